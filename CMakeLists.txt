@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.22)
+project(Cellar VERSION 0.1.0 DESCRIPTION "Ordered, versioned tables served over the Redis protocol" LANGUAGES CXX)
+
+option(CELLAR_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CELLAR_BUILD_TOOLS "Build the cellar program" ${PROJECT_IS_TOP_LEVEL})
+option(CELLAR_WERROR "Treat compiler warnings as errors" OFF)
+set(CELLAR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Targets.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+
+add_subdirectory(base)
+
+if(CELLAR_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

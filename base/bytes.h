@@ -1,0 +1,78 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+// Unchecked work on raw bytes. Callers own the bounds; bytes from outside go through ByteReader instead.
+namespace cellar {
+
+static_assert(std::endian::native == std::endian::little, "rows and files hold little-endian numbers");
+
+template <typename T>
+T load(const char* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);  // NOLINT(bugprone-sizeof-expression): T may be a pointer
+  return value;
+}
+
+// Functions that write return the end of what they wrote.
+template <typename T>
+char* store(char* to, T value) {
+  std::memcpy(to, &value, sizeof value);  // NOLINT(bugprone-sizeof-expression): T may be a pointer
+  return to + sizeof value;               // NOLINT(bugprone-sizeof-expression)
+}
+
+// Most names, keys and values are short, and two overlapping moves beat a call to memcpy for those.
+inline char* copy_bytes(char* to, std::string_view bytes) {
+  const char* from = bytes.data();
+  const size_t size = bytes.size();
+  const auto both_ends = [&]<size_t kWidth>() {
+    std::memcpy(to, from, kWidth);
+    std::memcpy(to + size - kWidth, from + size - kWidth, kWidth);
+  };
+  if (size > 32) {
+    std::memcpy(to, from, size);
+  } else if (size >= 16) {
+    both_ends.template operator()<16>();
+  } else if (size >= 8) {
+    both_ends.template operator()<8>();
+  } else if (size >= 4) {
+    both_ends.template operator()<4>();
+  } else if (size > 0) {
+    to[0] = from[0];
+    to[size / 2] = from[size / 2];
+    to[size - 1] = from[size - 1];
+  }
+  return to + size;
+}
+
+constexpr size_t kMaxVarintSize = 10;
+
+// Seven bits a byte, lowest first; the high bit says that more follow.
+inline char* store_varint(char* to, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) *to++ = static_cast<char>(value | 0x80);
+  *to++ = static_cast<char>(value);
+  return to;
+}
+
+inline uint64_t take_varint(const char*& from) {
+  uint64_t value = static_cast<uint8_t>(*from++);
+  if (value < 0x80) return value;
+  value &= 0x7f;
+  for (int shift = 7;; shift += 7) {
+    const uint64_t byte = static_cast<uint8_t>(*from++);
+    value |= (byte & 0x7f) << shift;
+    if (byte < 0x80) return value;
+  }
+}
+
+// Maps 0, -1, 1, -2... to 0, 1, 2, 3..., so that small differences make short varints.
+constexpr uint64_t zigzag(int64_t value) {
+  return (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63);
+}
+constexpr int64_t unzigzag(uint64_t value) { return static_cast<int64_t>((value >> 1) ^ (0 - (value & 1))); }
+
+}  // namespace cellar

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <limits>
+
+namespace cellar {
+
+// Microseconds since 1970.
+using Timestamp = int64_t;
+// Milliseconds since 1970. Data is there up to and including that millisecond, as in Redis.
+using Deadline = int64_t;
+
+constexpr int64_t kMicrosPerMilli = 1000;
+constexpr int64_t kMicrosPerSecond = 1000 * kMicrosPerMilli;
+constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
+
+constexpr bool has_passed(Deadline deadline, Timestamp now) { return now / kMicrosPerMilli > deadline; }
+
+// The first time at which `deadline` has passed.
+constexpr Timestamp passes_at(Deadline deadline) {
+  return deadline >= kNever / kMicrosPerMilli - 1 ? kNever : (deadline + 1) * kMicrosPerMilli;
+}
+
+// Where time comes from; tests supply their own. Any thread may call it.
+class TimeSource {
+ public:
+  virtual ~TimeSource() = default;
+  // The system clock, which may step either way.
+  virtual Timestamp wall() = 0;
+  // Microseconds from an arbitrary start, which never step.
+  virtual int64_t elapsed() = 0;
+
+  static TimeSource& system();
+};
+
+// The server's clock. It follows the system clock forward but never back: while ahead, it advances by elapsed time.
+// Thread-safe.
+class Clock {
+ public:
+  explicit Clock(TimeSource& source) : source_(source) {}
+
+  Timestamp now();
+  // Makes every later reading at least `time`.
+  void raise(Timestamp time);
+
+ private:
+  int64_t raise_offset(int64_t offset);
+
+  TimeSource& source_;
+  std::atomic<int64_t> offset_ = std::numeric_limits<int64_t>::min();  // now() - elapsed(); it only rises
+};
+
+}  // namespace cellar

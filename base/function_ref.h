@@ -1,0 +1,29 @@
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+namespace cellar {
+
+template <typename Signature>
+class FunctionRef;
+
+// A borrowed callable, for parameters only: it allocates nothing and must not outlive what it was made from.
+template <typename R, typename... Args>
+class FunctionRef<R(Args...)> {
+ public:
+  template <typename F>
+  requires(!std::is_same_v<F, FunctionRef> && std::is_invocable_r_v<R, const F&, Args...>)
+      FunctionRef(const F& callable)
+      : callable_(&callable), call_([](const void* target, Args... args) -> R {
+          return (*static_cast<const F*>(target))(std::forward<Args>(args)...);
+        }) {}
+
+  R operator()(Args... args) const { return call_(callable_, std::forward<Args>(args)...); }
+
+ private:
+  const void* callable_;
+  R (*call_)(const void*, Args...);
+};
+
+}  // namespace cellar

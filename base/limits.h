@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// The fixed limits that users can meet. docs/commands.md states them; those that can be set are in server/config.
+namespace cellar::limits {
+
+constexpr size_t kKiB = 1024;
+constexpr size_t kMiB = 1024 * kKiB;
+constexpr size_t kGiB = 1024 * kMiB;
+
+constexpr size_t kTableName = 128;
+constexpr size_t kFamilyName = 64;
+constexpr size_t kFamilies = 256;
+constexpr size_t kBuckets = 256;
+constexpr size_t kRowKey = 32767;
+constexpr size_t kQualifier = 65535;
+constexpr size_t kValue = 512 * kMiB;
+constexpr size_t kGlob = 1024;
+constexpr size_t kNumberText = 64;
+constexpr size_t kIndexedValue = 4096;
+
+// The largest integer that JavaScript and Lua hold exactly.
+constexpr int64_t kTimestamp = (int64_t{1} << 53) - 1;
+constexpr int64_t kDurationSeconds = int64_t{36525} * 24 * 60 * 60;  // 100 years
+
+// A scan's page ends early once it has passed either.
+constexpr size_t kPageBytes = 4 * kMiB;
+constexpr size_t kPageSkips = 10000;
+
+constexpr size_t kInlineRequest = 64 * kKiB;
+
+}  // namespace cellar::limits

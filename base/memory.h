@@ -1,0 +1,40 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdlib>
+
+#include "base/status.h"
+
+namespace cellar {
+
+// What an allocation of `size` bytes occupies: multiples of 16 up to 128, then four classes for each doubling. These
+// are jemalloc's classes. Asking for whole classes lets data grow in place, and be counted without the allocator.
+constexpr size_t size_class(size_t size) {
+  const size_t step = size <= 128 ? 16 : std::bit_floor(size - 1) / 4;
+  return (size + step - 1) & ~(step - 1);
+}
+
+// malloc and realloc that never return null; release with std::free.
+inline void* allocate(size_t size) {
+  void* memory = std::malloc(size);
+  CELLAR_ASSERT(memory != nullptr);
+  return memory;
+}
+
+inline void* reallocate(void* old, size_t size) {
+  void* memory = std::realloc(old, size);
+  CELLAR_ASSERT(memory != nullptr);
+  return memory;
+}
+
+constexpr size_t kCacheLine = 64;
+
+// Starts loading `size` bytes into the cache. The address need not be valid.
+inline void prefetch(const void* address, size_t size = 1) {
+  for (size_t offset = 0; offset < size; offset += kCacheLine) {
+    __builtin_prefetch(static_cast<const char*>(address) + offset);
+  }
+}
+
+}  // namespace cellar

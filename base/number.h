@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+
+// Numbers as text.
+namespace cellar {
+
+// Redis's integers: decimal, within 64 bits, with no +, spaces or leading zeros.
+std::optional<int64_t> parse_integer(std::string_view text);
+
+// The numbers of NUM tests and indexes: a 64-bit integer if written as one, else the nearest double.
+// A long double holds either exactly, so they compare by exact value.
+using Number = long double;
+std::optional<Number> parse_number(std::string_view text);
+
+// Operands and results of INCRBYFLOAT.
+std::optional<long double> parse_float(std::string_view text);
+std::string format_float(long double value);
+
+// The arithmetic of INCRBY and INCRBYFLOAT, with Redis's errors. A missing value is 0.
+Result<int64_t> increment(std::optional<std::string_view> value, int64_t delta);
+Result<std::string> increment_float(std::optional<std::string_view> value, long double delta);
+
+Status not_an_integer();
+Status not_a_float();
+
+}  // namespace cellar

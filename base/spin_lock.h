@@ -1,0 +1,33 @@
+#pragma once
+
+#include <atomic>
+
+namespace cellar {
+
+// Waits a little longer on each call: spins at first, then yields, then sleeps.
+class Backoff {
+ public:
+  void pause();
+
+ private:
+  unsigned rounds_ = 0;
+};
+
+// For sections of well under a millisecond that do no I/O. Not re-entrant.
+class SpinLock {
+ public:
+  void lock() {
+    if (held_.exchange(true, std::memory_order_acquire)) wait();
+  }
+  void unlock() { held_.store(false, std::memory_order_release); }
+  // Lets threads that are waiting take the lock first. Whoever relocks at once, slice after slice, calls this between.
+  void let_waiters_pass() const;
+
+ private:
+  void wait();
+
+  std::atomic<bool> held_ = false;
+  std::atomic<unsigned short> waiters_ = 0;
+};
+
+}  // namespace cellar

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cellar {
+
+constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+// Equality that ignores the case of ASCII letters.
+constexpr bool same_word(std::string_view a, std::string_view b) {
+  if (a.size() != b.size()) return false;
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (to_lower(a[i]) != to_lower(b[i])) return false;
+  }
+  return true;
+}
+
+std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
+
+// Users' bytes as text that is safe in a message, a log line or a terminal: control characters and invalid UTF-8
+// are escaped as in C, and anything past `most` bytes becomes "...".
+std::string printable(std::string_view bytes, size_t most = 128);
+
+}  // namespace cellar

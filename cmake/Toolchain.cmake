@@ -1,0 +1,20 @@
+# Language level, warnings and sanitizers for everything below this directory.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+# g++ 12 reports overlapping copies inside std::string that cannot happen (GCC bug 105329).
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+if(CELLAR_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(CELLAR_SANITIZE)
+  add_compile_options(-fsanitize=${CELLAR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${CELLAR_SANITIZE})
+endif()
