@@ -14,6 +14,7 @@ find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 
 add_subdirectory(base)
+add_subdirectory(engine/keys)
 
 if(CELLAR_BUILD_TESTS)
   enable_testing()
