@@ -20,6 +20,15 @@ std::string upper_case(std::string_view text) {
   return result;
 }
 
+std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> pieces;
+  for (size_t end; (end = text.find(separator)) != std::string_view::npos; text.remove_prefix(end + separator.size())) {
+    pieces.push_back(text.substr(0, end));
+  }
+  pieces.push_back(text);
+  return pieces;
+}
+
 std::string printable(std::string_view bytes, size_t most) {
   // fmt's debug form escapes what is not printable, and adds the quotes that are dropped here.
   const std::string escaped = fmt::format("{:?}", bytes.substr(0, most));

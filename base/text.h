@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cellar {
 
@@ -19,6 +20,9 @@ constexpr bool same_word(std::string_view a, std::string_view b) {
 
 std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);
+
+// The pieces of `text` between separators, empty ones too, so there is always at least one.
+std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 
 // Users' bytes as text that is safe in a message, a log line or a terminal: control characters and invalid UTF-8
 // are escaped as in C, and anything past `most` bytes becomes "...".

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/bytes.h"
+
 // The algorithm is RFC 1321's. Only functions marked for AVX2 use it, so the program still starts on any x86-64.
 namespace cellar {
 namespace {
@@ -15,6 +17,7 @@ namespace {
 constexpr size_t kLanes = 8;
 constexpr size_t kBatch = 32;
 constexpr size_t kBlock = 64;
+constexpr size_t kHalfBlock = kBlock / 2;
 constexpr size_t kLengthBytes = 8;
 
 constexpr uint32_t kInitialState[4] = {0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476};
@@ -65,8 +68,11 @@ struct Group {
   }
 }
 
+// Keeps the compiler from moving work across this point. Left alone, it undoes the interleaving of groups.
+[[gnu::target("avx2"), gnu::always_inline]] inline void pin(Words& words) { asm volatile("" : "+x"(words)); }
+
 template <size_t kStep>
-[[gnu::target("avx2"), gnu::always_inline]] inline void step(Group& group) {
+[[gnu::target("avx2"), gnu::always_inline]] inline void step(Group& group, const uint32_t* sines) {
   constexpr size_t kRound = kStep / 16;
   constexpr size_t kWords[4] = {kStep, 5 * kStep + 1, 3 * kStep + 5, 7 * kStep};
   constexpr int kRotation = kRotations[kRound][kStep % 4];
@@ -75,18 +81,23 @@ template <size_t kStep>
   const Words c = group.state[(66 - kStep) % 4];
   const Words d = group.state[(67 - kStep) % 4];
 
-  a += group.message[kWords[kRound] % 16] + kSines[kStep];
+  a += group.message[kWords[kRound] % 16] + sines[kStep];
+  pin(a);
   if constexpr (kRound == 0) a += d ^ (b & (c ^ d));
   if constexpr (kRound == 1) a += (c & ~d) | (b & d);
   if constexpr (kRound == 2) a += b ^ (c ^ d);
   if constexpr (kRound == 3) a += c ^ (b | ~d);
   a = b + (a << kRotation | a >> (32 - kRotation));
+  pin(a);
 }
 
 // Each step waits for the one before it, so a second group runs in the gaps almost for free.
 template <size_t kGroups, size_t... kTurn>
 [[gnu::target("avx2"), gnu::always_inline]] inline void all_steps(Group* groups, std::index_sequence<kTurn...>) {
-  (step<kTurn / kGroups>(groups[kTurn % kGroups]), ...);
+  // With the constants' values hidden, each is one load instead of three instructions that build it.
+  const uint32_t* sines = kSines;
+  asm("" : "+r"(sines));
+  (step<kTurn / kGroups>(groups[kTurn % kGroups], sines), ...);
 }
 
 // Adds the current block to the state of kGroups * 8 lanes.
@@ -97,7 +108,7 @@ template <size_t kGroups>
   for (size_t g = 0; g < kGroups; ++g) {
     const size_t lane = first_lane + g * kLanes;
     transpose(&batch.block[lane], 0, groups[g].message);
-    transpose(&batch.block[lane], kBlock / 2, groups[g].message + 8);
+    transpose(&batch.block[lane], kHalfBlock, groups[g].message + 8);
 #pragma GCC unroll 4
     for (size_t i = 0; i < 4; ++i) std::memcpy(&groups[g].state[i], &batch.state[i][lane], sizeof(Words));
   }
@@ -117,11 +128,19 @@ template <size_t kGroups>
 bool is_last_block(std::string_view input, size_t offset) { return input.size() + kLengthBytes < offset + kBlock; }
 
 // The 64 bytes at `offset` of the input followed by its padding: a one bit, zeros, and its length in bits.
-[[gnu::target("avx2")]] void fill_block(std::string_view input, size_t offset, char* block) {
+[[gnu::target("avx2"), gnu::always_inline]] inline void fill_block(std::string_view input, size_t offset, char* block) {
   std::memset(block, 0, kBlock);
   if (offset <= input.size()) {
-    const size_t copied = input.copy(block, kBlock, offset);
-    if (copied < kBlock) block[copied] = '\x80';
+    const char* from = input.data() + offset;
+    const size_t size = std::min(input.size() - offset, kBlock);
+    // Two overlapping copies of a fixed size need no call.
+    if (size > kHalfBlock) {
+      std::memcpy(block, from, kHalfBlock);
+      std::memcpy(block + size - kHalfBlock, from + size - kHalfBlock, kHalfBlock);
+    } else {
+      copy_bytes(block, {from, size});
+    }
+    if (size < kBlock) block[size] = '\x80';
   }
   if (is_last_block(input, offset)) {
     const uint64_t bits = input.size() * 8;

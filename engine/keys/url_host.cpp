@@ -20,13 +20,6 @@ constexpr size_t kLongestName = 253;
 constexpr size_t kLongestInput = 4096;
 constexpr size_t kNone = std::string_view::npos;
 
-std::vector<std::string_view> split_labels(std::string_view name) {
-  std::vector<std::string_view> labels;
-  for (size_t dot; (dot = name.find('.')) != kNone; name.remove_prefix(dot + 1)) labels.push_back(name.substr(0, dot));
-  labels.push_back(name);
-  return labels;
-}
-
 bool is_decimal(std::string_view text) { return !text.empty() && std::all_of(text.begin(), text.end(), is_digit); }
 
 bool is_ascii(std::string_view text) {
@@ -88,16 +81,6 @@ std::optional<std::string> canonical_ipv6(std::string_view bracketed) {
   return text + "]";
 }
 
-std::string decode_escapes(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    const int byte = escaped_byte(text);
-    decoded += byte < 0 ? text.front() : static_cast<char>(byte);
-    text.remove_prefix(byte < 0 ? 1 : 3);
-  }
-  return decoded;
-}
-
 void replace_all(std::string& text, std::string_view from, std::string_view to) {
   for (size_t at = 0; (at = text.find(from, at)) != kNone; at += to.size()) text.replace(at, from.size(), to);
 }
@@ -126,7 +109,7 @@ Result<std::string> ascii_name(std::string name) {
   for (const std::string_view dot : {"\u3002", "\uff0e", "\uff61"}) replace_all(name, dot, ".");
   replace_all(name, "\u1e9e", "\u00df");  // tables older than Unicode 15.1 turn the capital sharp s into "ss"
   std::string ascii;
-  for (const std::string_view label : split_labels(name)) {
+  for (const std::string_view label : split(name, ".")) {
     ascii += is_ascii(label) ? lower_case(label) : CELLAR_TRY(punycode(std::string(label)));
     ascii += '.';
   }
@@ -153,6 +136,20 @@ int escaped_byte(std::string_view text) {
   return std::from_chars(text.data() + 1, text.data() + 3, byte, 16).ptr == text.data() + 3 ? byte : -1;
 }
 
+std::string decode_escapes(std::string_view text) {
+  std::string decoded;
+  while (!text.empty()) {
+    const int byte = escaped_byte(text);
+    decoded += byte < 0 ? text.front() : static_cast<char>(byte);
+    text.remove_prefix(byte < 0 ? 1 : 3);
+  }
+  return decoded;
+}
+
+size_t port_colon(std::string_view host_and_port) {
+  return host_and_port.find(':', host_and_port.starts_with('[') ? host_and_port.find(']') : 0);
+}
+
 Result<std::string> canonical_host(std::string_view host) {
   if (host.empty()) return error("it has no host");
   if (host.size() > kLongestInput) return error("its host is longer than {} bytes", kLongestName);
@@ -163,7 +160,7 @@ Result<std::string> canonical_host(std::string_view host) {
 
   std::string name = CELLAR_TRY(ascii_name(decode_escapes(host)));
   if (name.ends_with('.')) name.pop_back();
-  const auto labels = split_labels(name);
+  const auto labels = split(name, ".");
   if (is_numeric(labels.back())) {
     if (auto address = canonical_ipv4(labels)) return std::move(*address);
     return error("its host ends in a number but is not a valid IPv4 address");

@@ -17,4 +17,10 @@ std::string reverse_host(std::string_view host);
 // The byte that `text` starts with when that is an escape such as %2F; otherwise -1.
 int escaped_byte(std::string_view text);
 
+// The text with each escape turned into its byte.
+std::string decode_escapes(std::string_view text);
+
+// Where the colon before the port is, or npos. An IPv6 address, in brackets, has colons of its own.
+size_t port_colon(std::string_view host_and_port);
+
 }  // namespace cellar

@@ -66,11 +66,6 @@ Result<std::string_view> take_host_and_port(std::string_view& url) {
   return authority.substr(at + 1);
 }
 
-// Where the colon before the port is, or kNone. An IPv6 address has colons of its own.
-size_t port_colon(std::string_view host_and_port) {
-  return host_and_port.find(':', host_and_port.starts_with('[') ? host_and_port.find(']') : 0);
-}
-
 Status append_port(std::string_view digits, std::string& key) {
   if (digits.empty()) return {};
   uint16_t port = 0;
