@@ -17,6 +17,10 @@ find_package(fmt REQUIRED)
 add_subdirectory(base)
 add_subdirectory(engine/keys)
 
+if(CELLAR_BUILD_TOOLS)
+  add_subdirectory(tools)
+endif()
+
 if(CELLAR_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

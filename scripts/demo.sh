@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# ./dev demo: a tour of a small Webtable on a throw-away server.
+set -euo pipefail
+# shellcheck source=scripts/server.sh
+source "$(dirname "${BASH_SOURCE[0]}")/server.sh"
+
+if (($# > 0)); then
+  echo "dev demo: it takes no arguments" >&2
+  exit 2
+fi
+
+explain() { printf '\n# %s\n' "$*"; }
+
+# Prints a command as it would be typed into redis-cli, and then its reply. An error reply ends the demo.
+show() {
+  local word line=">"
+  for word in "$@"; do
+    if [[ $word == *" "* ]]; then line+=" \"$word\""; else line+=" $word"; fi
+  done
+  echo "$line"
+  server_cli -e --no-raw "$@"
+}
+
+start_server "$CELLAR_BIN/cellar-server"
+
+explain "A table of web pages. Each keeps three versions of its contents, and the text of every link to it."
+show CTABLE CREATE webtable FAMILY contents VERSIONS 3 FAMILY anchor VERSIONS 1
+
+explain "With the URL flag, a row's key is its address with the host reversed, so that a site's pages sort together."
+show CKEY URL https://www.cnn.com/world
+
+explain "Four crawls of one page, at times 3, 5, 6 and 9. The fourth pushes out the first."
+show CPUT webtable www.cnn.com contents: "<html>Monday's news" TS 3 URL
+show CPUT webtable www.cnn.com contents: "<html>Tuesday's news" TS 5 URL
+show CPUT webtable www.cnn.com contents: "<html>Wednesday's news" TS 6 URL
+show CPUT webtable www.cnn.com contents: "<html>Thursday's news" TS 9 URL
+show CGET webtable www.cnn.com contents: VERSIONS ALL URL
+
+explain "The page as it stood at time 7."
+show CVAL webtable www.cnn.com contents: AT 7 URL
+
+explain "Columns need no declaring, so each site that links here gets its own."
+show CPUT webtable www.cnn.com anchor:cnnsi.com CNN anchor:my.look.ca CNN.com TS 9 URL
+show CGET webtable www.cnn.com FAMILY anchor URL
+
+explain "A few more pages, on this site and on others."
+for url in money.cnn.com/markets www.cnn.com/world www.cnnfn.com docs.python.org/3/; do
+  show CPUT webtable "$url" contents: "<html>" TS 10 URL
+done
+
+explain "One scan finds all of cnn.com in order, across the table's 16 buckets. cnnfn.com is another domain."
+show CSCAN webtable DOMAIN cnn.com KEYSONLY
+
+explain "That server is gone now. To start one of your own: ./dev run"

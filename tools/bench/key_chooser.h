@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <vector>
+
+namespace cellar::tools {
+
+// Draws the numbers of keys. The sequence is the same on every run, so that every server gets the same requests.
+class KeyChooser {
+ public:
+  KeyChooser(uint64_t keys, bool zipf);
+
+  // A number below `keys`: uniform, or by Zipf's law with the popular keys scattered among the rest.
+  uint64_t next();
+  // A uniform number below `limit`.
+  uint64_t below(uint64_t limit) { return static_cast<uint64_t>((__uint128_t{random_()} * limit) >> 64); }
+  // The number at this place in a random order of all the keys.
+  uint64_t shuffled(uint64_t place) const { return order_[place]; }
+
+ private:
+  std::mt19937_64 random_;
+  std::vector<uint32_t> order_;
+  bool zipf_;
+  double zeta_ = 0;
+  double eta_ = 0;
+};
+
+}  // namespace cellar::tools

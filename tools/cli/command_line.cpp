@@ -1,0 +1,101 @@
+#include "tools/cli/command_line.h"
+
+// CLI11 is slow to compile, so no other file includes it.
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "base/version.h"
+
+namespace cellar::tools {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kBadArguments = 2;
+
+// CLI11's own conversion would read 010 as 8, and -1 as a very large number.
+CLI::Option* add_count(CLI::App& app, const Option& option, Count count) {
+  const auto store = [count, names = option.names](const std::string& text) {
+    const auto number = parse_integer(text);
+    if (!number || *number < 0 || static_cast<uint64_t>(*number) < count.least ||
+        static_cast<uint64_t>(*number) > count.most) {
+      throw CLI::ValidationError(
+          fmt::format("{} takes a whole number from {} to {}, not '{}'", names, count.least, count.most, text));
+    }
+    *count.value = static_cast<uint64_t>(*number);
+  };
+  CLI::Option* added = app.add_option_function<std::string>(option.names, store, option.help);
+  return *count.value >= count.least ? added->default_str(std::to_string(*count.value)) : added;
+}
+
+CLI::Option* add_target(CLI::App& app, const Option& option) {
+  if (const auto* flag = std::get_if<bool*>(&option.target)) return app.add_flag(option.names, **flag, option.help);
+  if (const auto* count = std::get_if<Count>(&option.target)) return add_count(app, option, *count);
+  if (const auto* text = std::get_if<std::string*>(&option.target)) {
+    return app.add_option(option.names, **text, option.help)->default_str(**text);
+  }
+  CLI::Option* list = app.add_option(option.names, *std::get<std::vector<std::string>*>(option.target), option.help);
+  return list->allow_extra_args(list->get_positional());
+}
+
+void add_options(CLI::App& app, const std::vector<Option>& options, const std::string& heading) {
+  for (const Option& option : options) {
+    add_target(app, option)->type_name(option.value_name)->required(option.required)->group(heading);
+  }
+}
+
+std::vector<Option> connection_options(ConnectionFlags& flags) {
+  return {
+      {"-h", "HOST", &flags.host, "The server's host (127.0.0.1)"},
+      {"-p", "PORT", Count{&flags.port, 1, UINT16_MAX}, "The server's port (6379)"},
+      {"-s", "SOCKET", &flags.socket, "The server's Unix socket, in place of a host and port"},
+      {"-u", "URI", &flags.uri, "The server as redis://[[user:]password@]host[:port][/database]"},
+      {"-a", "PASSWORD", &flags.password, "The password; REDISCLI_AUTH keeps it off the command line"},
+  };
+}
+
+Status run(const Tool& tool, const ConnectionFlags& flags) {
+  CELLAR_TRY(tool.run(CELLAR_TRY(resolve_endpoint(flags))));
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) return error("cannot write to standard output");
+  return {};
+}
+
+}  // namespace
+
+int run_command_line(int argc, char** argv, const std::vector<Tool>& tools) {
+  CLI::App app("Tools for a Cellar server.", "cellar");
+  app.set_help_flag("--help", "Show this help");  // -h is the host, as in redis-cli
+  app.set_version_flag("--version", fmt::format("cellar {}", version()), "Show the version");
+  app.require_subcommand(0, 1);
+  ConnectionFlags flags;
+  add_options(app, connection_options(flags), "Connection");
+  for (const Tool& tool : tools) {
+    CLI::App& subcommand = *app.add_subcommand(tool.name, tool.summary);
+    add_options(subcommand, tool.options, "Options");
+    add_options(subcommand, connection_options(flags), "Connection");
+    subcommand.footer(fmt::format("{}{}Example:\n  {}", tool.notes, tool.notes.empty() ? "" : "\n", tool.example));
+  }
+  app.footer(fmt::format("Each subcommand has its own --help.\n\nExample:\n  {}", tools.front().example));
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    return app.exit(help_or_version);
+  } catch (const CLI::ParseError& mistake) {
+    fmt::print(stderr, "cellar: {}; see --help\n", printable(mistake.what(), 512));
+    return kBadArguments;
+  }
+
+  for (const Tool& tool : tools) {
+    if (!app.got_subcommand(tool.name)) continue;
+    const Status status = run(tool, flags);
+    if (!status) fmt::print(stderr, "cellar {}: {}\n", tool.name, status.message());
+    return status ? 0 : kFailed;
+  }
+  fmt::print(stderr, "{}", app.help());
+  return kBadArguments;
+}
+
+}  // namespace cellar::tools
