@@ -16,6 +16,8 @@ find_package(fmt REQUIRED)
 
 add_subdirectory(base)
 add_subdirectory(engine/keys)
+add_subdirectory(engine)
+add_subdirectory(persistence)
 
 if(CELLAR_BUILD_TOOLS)
   add_subdirectory(tools)

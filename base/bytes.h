@@ -49,6 +49,20 @@ inline char* copy_bytes(char* to, std::string_view bytes) {
   return to + size;
 }
 
+// Like compare() and ==, and quicker than calling memcmp for strings of a few bytes, such as column names.
+inline int compare_bytes(std::string_view a, std::string_view b) {
+  const size_t common = a.size() < b.size() ? a.size() : b.size();
+  size_t i = 0;
+  while (i + 8 <= common && load<uint64_t>(a.data() + i) == load<uint64_t>(b.data() + i)) i += 8;
+  for (; i < common; ++i) {
+    if (a[i] != b[i]) return static_cast<uint8_t>(a[i]) - static_cast<uint8_t>(b[i]);
+  }
+  return (a.size() > b.size() ? 1 : 0) - (a.size() < b.size() ? 1 : 0);
+}
+inline bool same_bytes(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && compare_bytes(a, b) == 0;
+}
+
 constexpr size_t kMaxVarintSize = 10;
 
 // Seven bits a byte, lowest first; the high bit says that more follow.

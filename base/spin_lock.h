@@ -19,6 +19,7 @@ class SpinLock {
   void lock() {
     if (held_.exchange(true, std::memory_order_acquire)) wait();
   }
+  bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
   void unlock() { held_.store(false, std::memory_order_release); }
   // Lets threads that are waiting take the lock first. Whoever relocks at once, slice after slice, calls this between.
   void let_waiters_pass() const;

@@ -1,0 +1,55 @@
+#include "engine/bucket.h"
+
+#include "engine/cells/packing.h"
+#include "engine/types/key_row.h"
+
+namespace cellar {
+
+Bucket::~Bucket() {
+  index.for_each([&](Row* row) { release(row); });
+}
+
+Row* Bucket::add(const RowKey& at, Row::Kind kind, size_t body_size, bool rules_mark) {
+  const Row header{
+      kind, capture_mark, rules_mark, false, 0, static_cast<uint16_t>(body_size), static_cast<uint32_t>(at.key.size())};
+  const size_t bytes = size_class(header.size());
+  usage.bytes += bytes;
+  Row* row = new (allocate(bytes)) Row(header);
+  copy_bytes(reinterpret_cast<char*>(row + 1), at.key);
+  index.insert(at.hash, row);
+  if (ordered) order.insert(row);
+  return row;
+}
+
+Row* Bucket::resize(const RowKey& at, Row* row, size_t body_size, size_t keep) {
+  const size_t old_bytes = size_class(row->size());
+  row->body_size = static_cast<uint16_t>(body_size);
+  const size_t bytes = size_class(row->size());
+  if (bytes == old_bytes) return row;
+
+  usage.bytes += bytes - old_bytes;
+  auto* moved = static_cast<Row*>(allocate(bytes));
+  std::memcpy(moved, row, sizeof(Row) + row->key_size + keep);
+  index.replace(at.hash, row, moved);
+  if (ordered) order.insert_or_replace(moved);
+  std::free(row);
+  return moved;
+}
+
+void Bucket::remove(const RowKey& at, Row* row) {
+  index.erase(at.hash, row);
+  if (ordered) order.erase(at.key);
+  release(row);
+}
+
+void Bucket::release(Row* row) {
+  if (ordered) {
+    release_columns(*this, *row);
+  } else {
+    release_value(usage, *row);
+  }
+  usage.bytes -= size_class(row->size());
+  std::free(row);
+}
+
+}  // namespace cellar

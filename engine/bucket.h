@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <optional>
+
+#include "base/spin_lock.h"
+#include "engine/cells/column_names.h"
+#include "engine/containers/hash_index.h"
+#include "engine/containers/skip_list.h"
+#include "engine/row.h"
+
+namespace cellar {
+
+class Capture;
+
+// What a bucket's rows hold.
+struct Usage {
+  size_t bytes = 0;
+  size_t cells = 0;      // tables: versions
+  size_t deadlines = 0;  // Redis databases: keys that have one
+};
+
+// One shard of a table, and the unit of locking. Nothing in it points into another. `lock` covers everything else.
+class alignas(kCacheLine) Bucket {
+ public:
+  Bucket() = default;
+  ~Bucket();
+
+  Row* find(const RowKey& at) const { return index.find(at.hash, at.key); }
+  // Adds a row whose body the caller then writes.
+  Row* add(const RowKey& at, Row::Kind kind, size_t body_size, bool rules_mark);
+  // Gives a row a body of another size, keeping the first `keep` bytes of it. The row may move.
+  Row* resize(const RowKey& at, Row* row, size_t body_size, size_t keep = 0);
+  // Frees a row and all that it owns. `at.key` may point into the row.
+  void remove(const RowKey& at, Row* row);
+
+  // Asks expiry to look at the row no later than `time`.
+  void wake_at(const RowKey& at, Timestamp time) {
+    if (time == kNever) return;
+    index.wake_at(at.hash, time);
+    if (time < wake.load(std::memory_order_relaxed)) wake.store(time, std::memory_order_relaxed);
+  }
+  // The last timestamp that the clock gave to this row, or to one that shares its slot. A slot for the whole bucket
+  // would run ahead of real time at a million writes a second.
+  Timestamp& last_stamp(const RowKey& at) { return stamps[at.hash % stamps.size()]; }
+
+  size_t bytes() const { return usage.bytes + index.bytes() + order.bytes() + names.bytes(); }
+
+  SpinLock lock;
+  bool ordered = true;  // false in Redis databases, which leave `order` empty
+  bool capture_mark = false;
+  Timestamp now = 0;  // the latest time that an access has seen; no later one sees less
+  HashIndex<Row> index;
+  SkipList<Row> order;
+  ColumnNames names;
+  Usage usage;
+  uint64_t reads = 0;
+  uint64_t writes = 0;
+
+  std::array<Timestamp, 8> stamps = {};
+  Timestamp highest_given = -1;  // no version whose timestamp did not come from `stamps` is newer
+
+  Capture* capture = nullptr;            // the snapshot that has yet to finish with this bucket
+  std::optional<uint64_t> sweep_cursor;  // where an ALTER's sweep goes on
+  std::atomic<Timestamp> wake = kNever;  // nothing expires earlier; may be read without the lock
+
+ private:
+  void release(Row* row);
+};
+
+}  // namespace cellar

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/limits.h"
+#include "engine/bucket.h"
+
+namespace cellar {
+
+// Timestamps from `since` up to but not including `until`.
+struct TimeWindow {
+  Timestamp since = 0;
+  Timestamp until = limits::kTimestamp + 1;
+
+  bool operator==(const TimeWindow&) const = default;
+};
+
+// A version in an allocation of its own: a large value, or any version of a long history. The value follows.
+class LoneVersion {
+ public:
+  static LoneVersion* make(Timestamp timestamp, std::string_view value, Usage& usage);
+  void free(Usage& usage);
+
+  // Eight bytes that sort newer timestamps first.
+  struct Order {
+    explicit Order(Timestamp timestamp) : bits(__builtin_bswap64(static_cast<uint64_t>(kNever - 1 - timestamp))) {}
+    std::string_view key() const { return {reinterpret_cast<const char*>(&bits), sizeof bits}; }
+    uint64_t bits;
+  };
+
+  std::string_view key() const { return order_.key(); }
+  Timestamp timestamp() const { return kNever - 1 - static_cast<Timestamp>(__builtin_bswap64(order_.bits)); }
+  std::string_view value() const { return {reinterpret_cast<const char*>(this + 1), size_}; }
+
+ private:
+  LoneVersion(Timestamp timestamp, size_t size) : order_(timestamp), size_(static_cast<uint32_t>(size)) {}
+
+  Order order_;
+  uint32_t size_;
+};
+
+// A version as it is read. It borrows its value.
+struct Version {
+  static constexpr size_t kLone = SIZE_MAX;
+
+  static Version of(LoneVersion* lone, Timestamp timestamp) { return {timestamp, lone, kLone}; }
+  static Version of(LoneVersion* lone) { return of(lone, lone->timestamp()); }
+
+  LoneVersion* lone() const { return size == kLone ? static_cast<LoneVersion*>(const_cast<void*>(data)) : nullptr; }
+  std::string_view value() const {
+    return size == kLone ? static_cast<const LoneVersion*>(data)->value()
+                         : std::string_view(static_cast<const char*>(data), size);
+  }
+
+  Timestamp timestamp;
+  const void* data;
+  size_t size;
+};
+
+using History = SkipList<LoneVersion>;
+
+// One column, unpacked to be read or changed. Its versions, newest first, are in an array while they are few and in a
+// History beyond that. It borrows from the row that it came from and from the values that it is given, until it has
+// been packed again (packing.h).
+class Column {
+ public:
+  static constexpr size_t kMostPacked = 32;
+  static constexpr size_t kLongestPacked = 256;  // a longer value is kept apart, so that other writes do not copy it
+
+  // Starts again as a column with no version.
+  void reset(std::string_view column_name) {
+    name = column_name;
+    deadline = kNever;
+    history_ = nullptr;
+    count_ = 0;
+  }
+
+  size_t size() const { return history_ != nullptr ? history_->size() : count_; }
+  bool empty() const { return size() == 0; }
+  // 0 is the newest.
+  Version at(size_t rank) const { return history_ != nullptr ? Version::of(history_->at(rank).get()) : few_[rank]; }
+
+  // Calls `visit` for each version in the window until it returns false.
+  template <typename Visit>
+  void for_each(TimeWindow window, bool oldest_first, Visit visit) const {
+    const auto offer = [&](const Version& version) {
+      if (version.timestamp >= window.until) return !oldest_first;
+      if (version.timestamp < window.since) return oldest_first;
+      return visit(version);
+    };
+    if (history_ == nullptr) {
+      for (size_t i = 0; i < count_ && offer(few_[oldest_first ? count_ - 1 - i : i]); ++i) {
+      }
+      return;
+    }
+    for (auto at = edge(window, oldest_first); at && offer(Version::of(at.get()));) at.step(oldest_first);
+  }
+
+  // Adds a version, in place of any with the same timestamp.
+  void put(Timestamp timestamp, std::string_view value, Usage& usage);
+  // Removes the versions in the window, and returns their number. A column left empty loses its deadline.
+  size_t erase(TimeWindow window, Usage& usage);
+
+  std::string_view name;
+  Deadline deadline = kNever;
+
+ private:
+  friend struct ColumnCodec;
+
+  History::Cursor edge(TimeWindow window, bool oldest) const;
+  void move_to_history(Usage& usage);
+
+  History* history_ = nullptr;
+  size_t count_ = 0;
+  Version few_[kMostPacked];
+};
+
+}  // namespace cellar

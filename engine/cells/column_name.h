@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Inside the engine a column's name is its family, a zero byte, and its qualifier. No family holds a zero, so such
+// names sort by plain bytes just as columns must, and a family or a column prefix is a range of them.
+namespace cellar {
+
+inline std::string_view family_of(std::string_view name) {
+  size_t size = 0;
+  while (name[size] != '\0') ++size;
+  return {name.data(), size};
+}
+
+// The name as users write it: family:qualifier.
+inline std::string written_name(std::string_view name) {
+  std::string written(name);
+  written[family_of(name).size()] = ':';
+  return written;
+}
+
+}  // namespace cellar

@@ -1,0 +1,80 @@
+#include "engine/cells/query.h"
+
+#include "base/glob.h"
+#include "base/text.h"
+#include "engine/cells/column_name.h"
+#include "engine/schema.h"
+
+namespace cellar {
+
+bool Test::accepts(const std::optional<Version>& version) const {
+  if (!version) return kind == kMissing;
+  const auto ordered = [&](const auto& a, const auto& b) {
+    return (orders & (a < b ? kLess : (a == b ? kEqual : kGreater))) != 0;
+  };
+  switch (kind) {
+    case kExists: return true;
+    case kBytes: return ordered(version->value(), text);
+    case kNumber: {
+      const std::optional<Number> value = parse_number(version->value());
+      return value && ordered(*value, number);
+    }
+    case kPrefix: return version->value().starts_with(text);
+    case kMatch: return glob_match(text, version->value());
+    case kTimestamp: return static_cast<Number>(version->timestamp) == number;
+    default: return false;
+  }
+}
+
+void Query::clear() {
+  rows.select_all();
+  columns.select_all();
+  window = {};
+  shape = {};
+  tests.clear();
+  families.clear();
+  arena.clear();
+}
+
+Result<std::string_view> Query::name_of(std::string_view written) {
+  size_t colon = 0;
+  while (colon < written.size() && written[colon] != ':') ++colon;
+  if (colon == written.size()) {
+    return error("'{}' is not a column; a column is family:qualifier, and the qualifier may be empty",
+                 printable(written));
+  }
+  const std::string_view family = written.substr(0, colon);
+  if (families.empty() || !same_bytes(families.back(), family)) CELLAR_TRY(check_family_name(family));
+  if (written.size() - colon - 1 > limits::kQualifier) {
+    return error("the qualifier of '{}' is longer than {} bytes", printable(written), limits::kQualifier);
+  }
+  char* name = arena.join(written);
+  name[colon] = '\0';
+  return std::string_view(name, written.size());
+}
+
+Result<std::string_view> Query::use(std::string_view written) {
+  const std::string_view name = CELLAR_TRY(name_of(written));
+  const std::string_view family = family_of(name);
+  if (families.empty() || !same_bytes(families.back(), family)) families.push_back(family);
+  return name;
+}
+
+Status Query::select_column(std::string_view written) {
+  const std::string_view name = CELLAR_TRY(use(written));
+  columns.select({name, just_after(name, arena)});
+  return {};
+}
+
+Status Query::select_prefix(std::string_view written) {
+  const std::string_view prefix = CELLAR_TRY(use(written));
+  columns.select({prefix, after_prefix(prefix, arena)});
+  return {};
+}
+
+Status Query::select_family(std::string_view family) {
+  CELLAR_TRY(check_family_name(family));
+  return select_prefix(arena.copy(family, ":"));
+}
+
+}  // namespace cellar

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/number.h"
+#include "engine/cells/column.h"
+#include "engine/cells/range_set.h"
+
+namespace cellar {
+
+// A condition after IF or WHERE.
+struct Test {
+  enum Kind : uint8_t { kRowExists, kRowMissing, kExists, kMissing, kBytes, kNumber, kPrefix, kMatch, kTimestamp };
+  // The outcomes that a comparison accepts, as bits.
+  enum Order : uint8_t { kLess = 1, kEqual = 2, kGreater = 4 };
+
+  // `version` is the column's, if it has one. Not for the kinds that test the row.
+  bool accepts(const std::optional<Version>& version) const;
+
+  Kind kind = kExists;
+  uint8_t orders = kEqual;
+  std::string_view column;
+  std::string_view text;
+  Number number = 0;  // also the timestamp
+};
+
+// Which of the selected cells a read returns, and in what order.
+struct Shape {
+  uint64_t versions = 1;
+  uint64_t columns = UINT64_MAX;
+  bool oldest_first = false;
+  bool columns_reversed = false;
+};
+
+// What a command selects and tests. It owns every string in it, and stops allocating when it is reused.
+struct Query {
+  void clear();
+
+  // Checks a column as users write it, family:qualifier, and gives its name (column_name.h).
+  Result<std::string_view> name_of(std::string_view written);
+  // The same, for a column that is selected, tested or written, whose family a STRICT table must therefore have.
+  Result<std::string_view> use(std::string_view written);
+
+  // Call columns.normalize() after the last of these.
+  Status select_column(std::string_view written);
+  Status select_prefix(std::string_view written);
+  Status select_family(std::string_view family);
+
+  RangeSet rows;
+  RangeSet columns;
+  TimeWindow window;
+  Shape shape;
+  std::vector<Test> tests;
+  std::vector<std::string_view> families;
+  Arena arena;
+};
+
+// EX, PX or PXAT, or none of them.
+struct Expiry {
+  Deadline deadline(Timestamp now) const { return relative ? now / kMicrosPerMilli + milliseconds : milliseconds; }
+
+  int64_t milliseconds = kNever;
+  bool relative = false;
+};
+
+}  // namespace cellar

@@ -1,0 +1,217 @@
+#include "engine/cells/row_editor.h"
+
+#include "engine/cells/row_view.h"
+
+namespace cellar {
+namespace {
+
+// A packed row is rewritten whole on each change, so past either of these it becomes a WideRow.
+constexpr size_t kMostPackedCells = 96;
+constexpr size_t kMostPackedBytes = 3072;
+
+std::string_view packed_body(const Row* row) {
+  return row != nullptr ? std::string_view(row->body(), row->body_size) : std::string_view();
+}
+
+}  // namespace
+
+// Writes a packed row's body, column by column in order.
+class RowEditor::Packer {
+ public:
+  Packer(ColumnNames& names, Buffer& out) : names_(names), out_(out) { out_.clear(); }
+
+  // `packed_name` is empty for a column that is new to the row.
+  void add(const Column& column, std::string_view packed_name) {
+    if (column.empty()) return;
+    if (out_.empty()) {
+      base_ = column.at(0).timestamp;
+      out_.put_fixed(base_);
+    }
+    if (!packed_name.empty()) {
+      out_.append(packed_name);
+    } else if (const std::optional<uint8_t> id = names_.intern(column.name)) {
+      out_.put_byte(*id);
+    } else {
+      out_.put_byte(PackedReader::kSpelledOut);
+      out_.put_string(column.name);
+    }
+    ColumnCodec::pack(column, base_, out_);
+    cells_ += column.size();
+  }
+
+  std::string_view body() const { return out_.view(); }
+  bool fits() const { return cells_ <= kMostPackedCells && out_.size() <= kMostPackedBytes; }
+
+ private:
+  ColumnNames& names_;
+  Buffer& out_;
+  Timestamp base_ = 0;
+  size_t cells_ = 0;
+};
+
+void RowEditor::edit(std::span<const std::string_view> names, FunctionRef<void(Column&, size_t)> change) {
+  begin();
+  Column column;
+  if (row_ != nullptr && row_->kind == Row::kWide) {
+    for (size_t i = 0; i < names.size(); ++i) {
+      WideColumn* old = WideRow::of(*row_).columns.find(names[i]);
+      old != nullptr ? old->unpack(column) : column.reset(names[i]);
+      change(column, i);
+      store_wide(old, column);
+    }
+    finish_wide();
+    return;
+  }
+
+  Packer packer(bucket_.names, context_.scratch);
+  size_t next = 0;
+  const auto change_and_pack = [&](Column& named, std::string_view packed_name) {
+    change(named, next++);
+    note_wake(named);
+    packer.add(named, packed_name);
+  };
+  const auto create = [&] {
+    Column added;
+    added.reset(names[next]);
+    change_and_pack(added, {});
+  };
+  for (PackedReader reader(bucket_.names, packed_body(row_)); !reader.done();) {
+    const std::string_view packed_name = reader.next(column);
+    int order = 1;
+    while (next < names.size() && (order = compare_bytes(names[next], column.name)) < 0) create();
+    order == 0 ? change_and_pack(column, packed_name) : packer.add(column, packed_name);
+  }
+  while (next < names.size()) create();
+  store_packed(packer);
+}
+
+void RowEditor::edit(const RangeSet& selection, FunctionRef<void(Column&)> change) {
+  begin();
+  edit_existing(selection, change);
+}
+
+void RowEditor::edit_existing(const RangeSet& selection, FunctionRef<void(Column&)> change) {
+  if (row_ == nullptr) return;
+  Column column;
+  if (row_->kind == Row::kWide) {
+    const auto& columns = WideRow::of(*row_).columns;
+    std::string resume;
+    for (const KeyRange& range : selection.ranges()) {
+      for (auto at = columns.lower_bound(range.from); at && at->key() < range.before;) {
+        at->unpack(column);
+        change(column);
+        const bool goes = column.empty();
+        if (goes) resume = column.name;
+        store_wide(at.get(), column);
+        if (goes) {
+          at = columns.lower_bound(resume);
+        } else {
+          at.next();
+        }
+      }
+    }
+    finish_wide();
+    return;
+  }
+
+  Packer packer(bucket_.names, context_.scratch);
+  for (PackedReader reader(bucket_.names, *row_); !reader.done();) {
+    const std::string_view packed_name = reader.next(column);
+    if (selection.contains(column.name)) {
+      change(column);
+      note_wake(column);
+    }
+    packer.add(column, packed_name);
+  }
+  store_packed(packer);
+}
+
+void RowEditor::remove() {
+  context_.preserve(table_, at_, row_);
+  if (row_ != nullptr) bucket_.remove(at_, std::exchange(row_, nullptr));
+}
+
+void RowEditor::begin() {
+  context_.preserve(table_, at_, row_);
+  sweep();
+}
+
+void RowEditor::sweep() {
+  if (row_ == nullptr || table_.is_swept(*row_)) return;
+  context_.preserve(table_, at_, row_);
+  row_->rules_mark = table_.rules_mark();
+  Retention retention(table_, false, context_.now());
+  edit_existing(all_columns(), [&](Column& column) {
+    column.erase({0, retention.sweep_floor(column)}, bucket_.usage);
+  });
+}
+
+void RowEditor::store_packed(const Packer& packer) {
+  const std::string_view body = packer.body();
+  if (body.empty()) {
+    if (row_ == nullptr) return;
+    row_ = bucket_.resize(at_, row_, 0);  // what the old body pointed to has been freed already
+    remove();
+    return;
+  }
+  const size_t size = packer.fits() ? body.size() : sizeof(void*);
+  row_ = row_ != nullptr ? bucket_.resize(at_, row_, size) : bucket_.add(at_, Row::kPacked, size, table_.rules_mark());
+  if (!packer.fits()) {
+    widen();
+    return;
+  }
+  copy_bytes(row_->body(), body);
+  bucket_.wake_at(at_, wake_);
+}
+
+// Makes the row a WideRow that holds the packed columns in the scratch buffer.
+void RowEditor::widen() {
+  const Buffer body = std::exchange(context_.scratch, Buffer());
+  row_->kind = Row::kWide;
+  store(row_->body(), new WideRow);
+  bucket_.usage.bytes += size_class(sizeof(WideRow));
+  Column column;
+  for (PackedReader reader(bucket_.names, body.view()); !reader.done();) {
+    reader.next(column);
+    store_wide(nullptr, column);
+  }
+  finish_wide();
+}
+
+// Cursors into the row's columns stay valid unless the column is new or goes.
+void RowEditor::store_wide(WideColumn* old, const Column& column) {
+  auto& columns = WideRow::of(*row_).columns;
+  note_wake(column);
+  bucket_.usage.bytes -= columns.bytes() + (old != nullptr ? old->bytes() : 0);
+  if (column.empty()) {
+    if (old != nullptr) std::free(columns.erase(column.name));
+  } else {
+    Buffer& versions = context_.scratch;
+    versions.clear();
+    Timestamp base = 0;
+    ColumnCodec::pack(column, base, versions);
+    const WideColumn header{static_cast<uint32_t>(column.name.size()), static_cast<uint32_t>(versions.size())};
+    WideColumn* stored = old;
+    if (old == nullptr || old->bytes() != header.bytes()) {
+      stored = new (allocate(header.bytes())) WideColumn(header);
+      copy_bytes(reinterpret_cast<char*>(stored + 1), column.name);
+      std::free(columns.insert_or_replace(stored));
+    }
+    *stored = header;
+    copy_bytes(reinterpret_cast<char*>(stored + 1) + header.name_size, versions.view());
+    bucket_.usage.bytes += header.bytes();
+  }
+  bucket_.usage.bytes += columns.bytes();
+}
+
+void RowEditor::finish_wide() {
+  WideRow& wide = WideRow::of(*row_);
+  if (wide.columns.empty()) {
+    remove();
+    return;
+  }
+  wide.wake = std::min(wide.wake, wake_);
+  bucket_.wake_at(at_, wake_);
+}
+
+}  // namespace cellar

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+
+#include "engine/cells/range_set.h"
+#include "engine/cells/retention.h"
+#include "engine/context.h"
+
+namespace cellar {
+
+struct WideColumn;
+
+// Changes one row's columns, however they are stored: it creates the row, widens it and removes it as needed, and keeps
+// snapshots and expiry informed. What the changes mean is RowWriter's business. The bucket must be locked.
+class RowEditor {
+ public:
+  // `at.key` must not point into the row.
+  RowEditor(Context& context, Table& table, const RowKey& at)
+      : context_(context), table_(table), bucket_(table.bucket(at)), at_(at), row_(bucket_.find(at)) {}
+
+  // Null while the row does not exist.
+  const Row* row() const { return row_; }
+
+  // Calls `change` on each named column with its place in `names`, which are in order and apart. A column that is
+  // missing comes empty, and one that is left empty goes.
+  void edit(std::span<const std::string_view> names, FunctionRef<void(Column&, size_t)> change);
+  // The same for the columns that exist in `selection`.
+  void edit(const RangeSet& selection, FunctionRef<void(Column&)> change);
+  void remove();
+  // Brings the row into line with the last ALTER, if it is not. Editing does this first.
+  void sweep();
+
+ private:
+  class Packer;
+
+  void edit_existing(const RangeSet& selection, FunctionRef<void(Column&)> change);
+  void begin();
+  void store_packed(const Packer& packer);
+  void widen();
+  void store_wide(WideColumn* old, const Column& column);
+  void finish_wide();
+  void note_wake(const Column& column) {
+    if (!column.empty()) wake_ = std::min(wake_, Retention(table_, true, 0).wake(column));
+  }
+
+  Context& context_;
+  Table& table_;
+  Bucket& bucket_;
+  RowKey at_;
+  Row* row_;
+  Timestamp wake_ = kNever;
+};
+
+}  // namespace cellar

@@ -1,0 +1,203 @@
+#include "engine/cells/row_operations.h"
+
+#include <numeric>
+
+#include "engine/cells/row_writer.h"
+
+namespace cellar {
+namespace {
+
+// The table that a write goes to, and what the write would have to create. Nothing is created until create().
+class WriteTarget {
+ public:
+  Status open(Context& context, std::string_view name, const Query& query, std::span<const std::string_view> columns) {
+    table_ = CELLAR_TRY(open_table(context, name, query));
+    std::string_view known;
+    for (const std::string_view column : columns) {
+      const std::string_view family = family_of(column);
+      if (same_bytes(family, std::exchange(known, family))) continue;
+      if (table_ != nullptr && table_->schema().find(family) != nullptr) continue;
+      if (!context.is_exclusive()) return Context::needs_exclusive();
+      if (!grown_) grown_ = std::make_unique<Schema>(table_ != nullptr ? table_->schema() : Schema());
+      grown_->set(grown_->default_family(family));
+      CELLAR_TRY(grown_->check());
+    }
+    if (table_ == nullptr) {
+      draft_ = CELLAR_TRY(context.engine().draft(name, *grown_));
+      table_ = draft_.get();
+    }
+    return {};
+  }
+
+  Table& table() const { return *table_; }
+
+  void create(Context& context) {
+    if (draft_) {
+      context.engine().add(context, draft_);
+    } else if (grown_) {
+      context.engine().alter(context, *table_, std::move(*grown_));
+    }
+  }
+
+ private:
+  Table* table_ = nullptr;
+  std::shared_ptr<Table> draft_;
+  std::unique_ptr<Schema> grown_;
+};
+
+void sort_columns(PutRequest& request) {
+  auto& names = request.names;
+  const auto out_of_order = [](std::string_view a, std::string_view b) { return compare_bytes(a, b) >= 0; };
+  if (std::adjacent_find(names.begin(), names.end(), out_of_order) == names.end()) return;
+
+  struct Given {
+    std::string_view name;
+    std::string_view value;
+    size_t place;
+  };
+  thread_local std::vector<Given> given;
+  given.clear();
+  for (size_t i = 0; i < names.size(); ++i) given.push_back({names[i], request.values[i], i});
+  std::sort(given.begin(), given.end(), [](const Given& a, const Given& b) {
+    const int order = compare_bytes(a.name, b.name);
+    return order != 0 ? order < 0 : a.place > b.place;
+  });
+  names.clear();
+  request.values.clear();
+  for (const Given& column : given) {
+    if (names.empty() || !same_bytes(names.back(), column.name)) request.add(column.name, column.value);
+  }
+}
+
+// Gives `put` a timestamp that makes it the newest in each of its columns, not counting those in `deleted`.
+Status stamp(const RowWriter& writer, const Bucket& bucket, const RangeSet* deleted, RowWriter::Put& put) {
+  put.timestamp = writer.next_stamp();
+  put.from_clock = true;
+  for (size_t i = 0; i < put.names.size() && put.timestamp <= bucket.highest_given; ++i) {
+    if (deleted != nullptr && deleted->contains(put.names[i])) continue;
+    const auto newest = writer.view().newest(put.names[i]);
+    if (!newest || newest->version.timestamp < put.timestamp) continue;
+    put.timestamp = newest->version.timestamp + 1;
+    put.from_clock = false;
+  }
+  if (put.timestamp <= limits::kTimestamp) return {};
+  return error("a column already has the highest timestamp, {}, so no write can be newer; delete it or give TS",
+               limits::kTimestamp);
+}
+
+Status check_not_aged_out(const Table& table, const RowWriter::Put& put, Timestamp now) {
+  for (size_t i = 0; table.ages() && i < put.names.size(); ++i) {
+    const Family* family = table.schema().find(family_of(put.names[i]));
+    if (family != nullptr && family->ttl_seconds > 0 && family->min_versions == 0 &&
+        put.timestamp < now - family->ttl_seconds * kMicrosPerSecond) {
+      return error("TS {} is already past the TTL of family '{}'; timestamps are microseconds since 1970",
+                   put.timestamp, family->name);
+    }
+  }
+  return {};
+}
+
+// Runs a change that creates nothing.
+Result<std::optional<size_t>> change_existing(Context& context, RowAddress row, const Query& query,
+                                              FunctionRef<size_t(RowWriter&)> change) {
+  CELLAR_TRY(check_row_key(row.key));
+  Table* table = CELLAR_TRY(open_table(context, row.table, query));
+  if (table == nullptr) return RowView(context).passes(query.tests) ? std::optional<size_t>(0) : std::nullopt;
+  const RowKey at = context.locate(*table, row.key);
+  const BucketLock lock(context, table->bucket(at));
+  RowWriter writer(context, *table, at);
+  return writer.view().passes(query.tests) ? std::optional(change(writer)) : std::nullopt;
+}
+
+}  // namespace
+
+Result<Table*> open_table(const Context& context, std::string_view name, const Query& query) {
+  Table* table = context.engine().find(name);
+  if (table == nullptr) {
+    CELLAR_TRY(check_table_name(name));
+  } else if (table->schema().strict) {
+    for (const std::string_view family : query.families) {
+      if (table->schema().find(family) != nullptr) continue;
+      return error("table '{0}' is STRICT and has no family '{1}'; to add it, say CTABLE ALTER {0} FAMILY {1}", name,
+                   family);
+    }
+  }
+  return table;
+}
+
+Status read_row(Context& context, RowAddress row, const Query& query, FunctionRef<Status(const RowView&)> read) {
+  CELLAR_TRY(check_row_key(row.key));
+  const Table* table = CELLAR_TRY(open_table(context, row.table, query));
+  if (table == nullptr) return read(RowView(context));
+  const RowKey at = context.locate(*table, row.key);
+  Bucket& bucket = table->bucket(at);
+  const BucketLock lock(context, bucket);
+  ++bucket.reads;
+  return read(RowView(context, *table, bucket, bucket.find(at)));
+}
+
+void PutRequest::clear() {
+  names.clear();
+  values.clear();
+  timestamp.reset();
+  expiry = {};
+  keep_deadlines = false;
+}
+
+Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const Query& query, PutRequest& request) {
+  CELLAR_TRY(check_row_key(row.key));
+  CELLAR_ASSERT(!request.names.empty());
+  sort_columns(request);
+  WriteTarget target;
+  CELLAR_TRY(target.open(context, row.table, query, request.names));
+  Table& table = target.table();
+  const RowKey at = context.locate(table, row.key);
+  const BucketLock lock(context, table.bucket(at));
+  RowWriter writer(context, table, at);
+
+  const RangeSet* deleted = query.columns.is_all() ? nullptr : &query.columns;
+  RowWriter::Put put{request.names, request.values, request.timestamp.value_or(0)};
+  if (!request.keep_deadlines) put.deadline = request.expiry.deadline(context.now());
+  if (request.timestamp) CELLAR_TRY(check_not_aged_out(table, put, context.now()));
+  if (!query.tests.empty() && !writer.view().passes(query.tests)) return std::optional<Timestamp>();
+  if (!request.timestamp) CELLAR_TRY(stamp(writer, table.bucket(at), deleted, put));
+
+  target.create(context);
+  if (deleted != nullptr) writer.erase(*deleted, {});
+  writer.put(put);
+  return std::optional(put.timestamp);
+}
+
+Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, std::string_view name, Expiry expiry,
+                         Compute compute) {
+  CELLAR_TRY(check_row_key(row.key));
+  WriteTarget target;
+  CELLAR_TRY(target.open(context, row.table, query, {&name, 1}));
+  Table& table = target.table();
+  const RowKey at = context.locate(table, row.key);
+  const BucketLock lock(context, table.bucket(at));
+  RowWriter writer(context, table, at);
+  if (!writer.view().passes(query.tests)) return false;
+
+  const auto old = writer.view().newest(name);
+  const std::string_view value = CELLAR_TRY(compute(old ? std::optional(old->version.value()) : std::nullopt));
+  RowWriter::Put put{{&name, 1}, {&value, 1}};
+  if (!old) put.deadline = expiry.deadline(context.now());
+  CELLAR_TRY(stamp(writer, table.bucket(at), nullptr, put));
+  target.create(context);
+  writer.put(put);
+  return true;
+}
+
+Result<std::optional<size_t>> erase_cells(Context& context, RowAddress row, const Query& query) {
+  return change_existing(context, row, query,
+                         [&](RowWriter& writer) { return writer.erase(query.columns, query.window); });
+}
+
+Result<std::optional<size_t>> expire_columns(Context& context, RowAddress row, const Query& query, Expiry expiry) {
+  return change_existing(context, row, query, [&](RowWriter& writer) {
+    return writer.set_deadlines(query.columns, expiry.deadline(context.now()));
+  });
+}
+
+}  // namespace cellar

@@ -1,0 +1,57 @@
+#include "engine/cells/row_view.h"
+
+namespace cellar {
+namespace {
+
+bool find_column(const Bucket& bucket, const Row& row, std::string_view name, Column& column) {
+  if (row.kind == Row::kWide) {
+    const WideColumn* found = WideRow::of(row).columns.find(name);
+    if (found != nullptr) found->unpack(column);
+    return found != nullptr;
+  }
+  for (PackedReader reader(bucket.names, row); !reader.done();) {
+    reader.next(column);
+    if (same_bytes(column.name, name)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+const RangeSet& all_columns() {
+  static const RangeSet all;
+  return all;
+}
+
+std::optional<RowView::Newest> RowView::newest(std::string_view name, Timestamp until) const {
+  Column column;
+  if (row_ == nullptr || !find_column(*bucket_, *row_, name, column)) return std::nullopt;
+  Retention retention(*table_, table_->is_swept(*row_), now());
+  std::optional<Newest> found;
+  column.for_each(live_part(retention, column, {0, until}), false, [&](const Version& version) {
+    found = {version, column.deadline};
+    return false;
+  });
+  return found;
+}
+
+bool RowView::has_any(const RangeSet& columns, TimeWindow window) const {
+  bool found = false;
+  read(columns, window, {}, [&](const Column& /*column*/, const Version& /*version*/) {
+    found = true;
+    return false;
+  });
+  return found;
+}
+
+bool RowView::passes(std::span<const Test> tests, Timestamp until) const {
+  return std::all_of(tests.begin(), tests.end(), [&](const Test& test) {
+    if (test.kind == Test::kRowExists || test.kind == Test::kRowMissing) {
+      return has_any(all_columns(), {}) == (test.kind == Test::kRowExists);
+    }
+    const std::optional<Newest> found = newest(test.column, until);
+    return test.accepts(found ? std::optional(found->version) : std::nullopt);
+  });
+}
+
+}  // namespace cellar

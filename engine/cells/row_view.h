@@ -1,0 +1,101 @@
+#pragma once
+
+#include "engine/cells/packing.h"
+#include "engine/cells/query.h"
+#include "engine/cells/retention.h"
+#include "engine/context.h"
+
+namespace cellar {
+
+// Calls `visit` for each stored column of a row that is in `selection`, live or not, until it returns false.
+template <typename Visit>
+void for_each_column(const Bucket& bucket, const Row& row, const RangeSet& selection, bool reversed, Visit visit) {
+  Column column;
+  if (row.kind == Row::kWide) {
+    const auto& columns = WideRow::of(row).columns;
+    const auto ranges = selection.ranges();
+    for (size_t i = 0; i < ranges.size(); ++i) {
+      const KeyRange& range = ranges[reversed ? ranges.size() - 1 - i : i];
+      auto at = reversed ? columns.last_before(range.before) : columns.lower_bound(range.from);
+      for (; at && (reversed ? at->key() >= range.from : at->key() < range.before); at.step(reversed)) {
+        prefetch(at.ahead(reversed ? -4 : 4));
+        at->unpack(column);
+        if (!visit(column)) return;
+      }
+    }
+    return;
+  }
+
+  // Packed columns can be read only forward, so going back means noting where each one starts.
+  std::vector<PackedReader> starts;
+  for (PackedReader reader(bucket.names, row); !reader.done();) {
+    if (reversed) starts.push_back(reader);
+    reader.next(column);
+    if (!reversed && selection.contains(column.name) && !visit(column)) return;
+  }
+  for (; !starts.empty(); starts.pop_back()) {
+    starts.back().next(column);
+    if (selection.contains(column.name) && !visit(column)) return;
+  }
+}
+
+// The live part of one row, or of none. It and what it returns are valid while the bucket is locked and unchanged.
+class RowView {
+ public:
+  explicit RowView(Context& context) : context_(context) {}
+  RowView(Context& context, const Table& table, const Bucket& bucket, const Row* row)
+      : context_(context), table_(&table), bucket_(&bucket), row_(row) {}
+
+  std::string_view key() const { return row_->key(); }
+  Timestamp now() const { return context_.now(); }
+
+  struct Newest {
+    Version version;
+    Deadline deadline;
+  };
+  // A column's newest live version before `until`.
+  std::optional<Newest> newest(std::string_view name, Timestamp until = kNoneLive) const;
+  // Whether all the tests hold, each looking at its column's newest version before `until`.
+  bool passes(std::span<const Test> tests, Timestamp until = kNoneLive) const;
+  // Whether read() would find any cell.
+  bool has_any(const RangeSet& columns, TimeWindow window) const;
+
+  // Calls `visit(column, version)` for each selected cell until it returns false.
+  template <typename Visit>
+  void read(const RangeSet& columns, TimeWindow window, const Shape& shape, Visit visit) const {
+    if (row_ == nullptr) return;
+    Retention retention(*table_, table_->is_swept(*row_), now());
+    uint64_t columns_left = shape.columns;
+    for_each_column(*bucket_, *row_, columns, shape.columns_reversed, [&](const Column& column) {
+      uint64_t taken = 0;
+      bool wanted = true;
+      column.for_each(live_part(retention, column, window), shape.oldest_first, [&](const Version& version) {
+        wanted = visit(column, version);
+        return ++taken < shape.versions && wanted;
+      });
+      if (taken == 0) ++skipped;
+      return taken == 0 || (wanted && --columns_left > 0);
+    });
+  }
+
+  // Selected columns that reads have passed over, for want of a version to return.
+  mutable size_t skipped = 0;
+
+ private:
+  TimeWindow live_part(Retention& retention, const Column& column, TimeWindow window) const {
+    const Timestamp floor = retention.floor(column);
+    if (floor <= window.since) return window;
+    if (column.at(column.size() - 1).timestamp < floor) context_.saw_expired();
+    return {floor, window.until};
+  }
+
+  Context& context_;
+  const Table* table_ = nullptr;
+  const Bucket* bucket_ = nullptr;
+  const Row* row_ = nullptr;
+};
+
+// Every column.
+const RangeSet& all_columns();
+
+}  // namespace cellar

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "engine/cells/row_editor.h"
+#include "engine/cells/row_view.h"
+
+namespace cellar {
+
+// The changes that a table's row can undergo. Each first drops what has expired in the columns that it touches, cannot
+// fail, and reports itself as an effect; apply() makes the same change from the effect. The bucket must be locked.
+class RowWriter {
+ public:
+  RowWriter(Context& context, Table& table, const RowKey& at)
+      : context_(context), table_(table), bucket_(table.bucket(at)), at_(at), editor_(context, table, at) {}
+
+  RowView view() const { return {context_, table_, bucket_, editor_.row()}; }
+
+  struct Put {
+    std::span<const std::string_view> names;  // in order and apart; their families exist
+    std::span<const std::string_view> values;
+    Timestamp timestamp = 0;
+    bool from_clock = false;           // the timestamp is next_stamp()
+    std::optional<Deadline> deadline;  // none: the columns keep theirs
+  };
+  // The clock's next timestamp for this row.
+  Timestamp next_stamp() const { return std::max(context_.now(), bucket_.last_stamp(at_) + 1); }
+  void put(const Put& put);
+  // Returns the number of live versions removed.
+  size_t erase(const RangeSet& columns, TimeWindow window);
+  // Returns the number of live columns selected.
+  size_t set_deadlines(const RangeSet& columns, Deadline deadline);
+  void erase_row();
+
+  Status apply(Effect effect, ByteReader& in);
+
+ private:
+  size_t drop_below(Column& column, Timestamp floor) {
+    return floor > 0 && !column.empty() ? column.erase({0, floor}, bucket_.usage) : 0;
+  }
+  void apply_put(ByteReader& in);
+  void restore(ByteReader& in);
+
+  Context& context_;
+  Table& table_;
+  Bucket& bucket_;
+  RowKey at_;
+  RowEditor editor_;
+};
+
+// Appends the effects that recreate a table's row just as it is stored.
+void save_cells(const Table& table, uint32_t bucket, const Row& row, Timestamp time, Buffer& out);
+
+}  // namespace cellar

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+
+#include "engine/cells/query.h"
+#include "engine/cells/row_view.h"
+
+// The operations on ranges of a table's rows. The caller holds the gate. Buckets are locked for about a millisecond at
+// a time, and the work resumes by key, so each row is seen atomically and at most once.
+namespace cellar {
+
+struct ScanPosition {
+  std::string after;  // the last key passed; empty at the start
+  bool done = false;
+};
+
+// What a scan's caller did with a row that passed the tests.
+enum class Taken : uint8_t { kNo, kYes, kYesAndFull };
+
+// Offers one page of rows in key order, from `position`, and moves that on. The page ends when `take` says that it is
+// full, or once limits::kPageSkips rows or cells have been passed over.
+Status scan_page(Context& context, std::string_view table, const Query& query, bool reversed, ScanPosition& position,
+                 FunctionRef<Taken(const RowView&)> take);
+
+// Counts the rows that a scan would return, or erases their selected versions, a slice at a time.
+class RangeJob {
+ public:
+  enum Kind : uint8_t { kCount, kErase };
+
+  RangeJob(Kind kind, std::string_view table, Query query) : kind_(kind), table_(table), query_(std::move(query)) {}
+
+  // Does a slice, and returns whether that was the last. The gate may be released between calls; if the table is
+  // dropped or truncated meanwhile, the job ends.
+  Result<bool> step(Context& context);
+  // The rows counted or changed so far.
+  size_t rows() const { return rows_; }
+
+ private:
+  size_t work_on(Context& context, Table& table, uint32_t bucket, size_t budget);
+
+  Kind kind_;
+  std::string table_;
+  Query query_;
+  std::optional<TableId> id_;
+  uint32_t bucket_ = 0;
+  uint32_t end_bucket_ = 0;
+  ScanPosition position_;
+  size_t rows_ = 0;
+};
+
+}  // namespace cellar

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/memory.h"
+#include "engine/containers/skip_list.h"
+
+namespace cellar {
+
+// Walks several skip lists as one, through a loser tree. No key may be in two of them, and none may change meanwhile.
+template <typename T>
+class Merge {
+ public:
+  // Starts at the first key not less than `key`; or, going backward, at the last that is less.
+  void seek(std::span<const SkipList<T>* const> lists, std::string_view key, bool backward) {
+    backward_ = backward;
+    sources_.resize(lists.size());
+    // Taking each list down one level in turn lets their cache misses overlap.
+    for (size_t i = 0; i < lists.size(); ++i) sources_[i].node = lists[i]->top();
+    for (bool deeper = true; std::exchange(deeper, false);) {
+      for (size_t i = 0; i < lists.size(); ++i) deeper |= lists[i]->descend(sources_[i].node, key);
+    }
+    const int lead = lists.size() == 1 ? kLoneLead : kLead;
+    lead_ = backward ? -lead : lead;
+    for (size_t i = 0; i < lists.size(); ++i) {
+      Source& source = sources_[i];
+      source.at = backward ? lists[i]->last_before(key, source.node) : lists[i]->lower_bound(key, source.node);
+      for (int ahead = 0; source.at && ahead <= lead; ++ahead) {
+        prefetch(source.at.ahead(backward ? -ahead : ahead), kItemBytes);
+      }
+    }
+    for (Source& source : sources_) source.read_key();
+    losers_.resize(lists.size());
+    winner_ = play(1);
+  }
+
+  explicit operator bool() const { return static_cast<bool>(sources_[winner_].at); }
+  T* get() const { return sources_[winner_].at.get(); }
+  std::string_view key() const { return sources_[winner_].key; }
+  // Which of the lists the current item is in.
+  size_t source() const { return winner_; }
+
+  void next() {
+    Source& source = sources_[winner_];
+    source.at.step(backward_);
+    if (source.at) prefetch(source.at.ahead(lead_), kItemBytes);
+    source.read_key();
+    for (size_t match = (winner_ + sources_.size()) / 2; match > 0; match /= 2) {
+      if (beats(losers_[match], winner_)) std::swap(losers_[match], winner_);
+    }
+  }
+
+ private:
+  static constexpr int kLead = 2;  // how far ahead in each list items are prefetched
+  static constexpr int kLoneLead = 8;
+  static constexpr size_t kItemBytes = 2 * kCacheLine;
+
+  struct Source {
+    void read_key() {
+      if (at) key = at->key();
+    }
+
+    const SkipListCore::Node* node;
+    typename SkipList<T>::Cursor at;
+    std::string_view key;
+  };
+
+  bool beats(size_t a, size_t b) const {
+    if (!sources_[a].at || !sources_[b].at) return static_cast<bool>(sources_[a].at);
+    return (sources_[a].key < sources_[b].key) != backward_;
+  }
+
+  // Fills in the tree from `match` down, and returns its winner. Places from sources_.size() on are the sources.
+  size_t play(size_t match) {
+    if (match >= sources_.size()) return match - sources_.size();
+    size_t winner = play(2 * match);
+    losers_[match] = play(2 * match + 1);
+    if (beats(losers_[match], winner)) std::swap(losers_[match], winner);
+    return winner;
+  }
+
+  std::vector<Source> sources_;
+  std::vector<size_t> losers_;
+  size_t winner_ = 0;
+  bool backward_ = false;
+  int lead_ = 0;
+};
+
+}  // namespace cellar

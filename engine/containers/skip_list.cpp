@@ -1,0 +1,383 @@
+#include "engine/containers/skip_list.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/bytes.h"
+#include "base/memory.h"
+
+namespace cellar {
+namespace {
+
+using Node = SkipListCore::Node;
+constexpr int kWidth = SkipListCore::kWidth;
+constexpr int kFewest = 8;  // a node with fewer entries is rebalanced with its neighbour
+constexpr int kMaxLevels = 24;
+constexpr uint64_t kNoHead = ~uint64_t{0};
+
+struct UpperNode : Node {
+  Node* down[kWidth];
+  uint32_t weights[kWidth];  // the number of items under each entry
+};
+
+UpperNode& upper(Node& node) { return static_cast<UpperNode&>(node); }
+const UpperNode& upper(const Node& node) { return static_cast<const UpperNode&>(node); }
+
+size_t node_bytes(int level) { return size_class(level == 0 ? sizeof(Node) : sizeof(UpperNode)); }
+
+// A separator is a length and then that many bytes.
+std::string_view separator_key(const void* separator) {
+  const char* bytes = static_cast<const char*>(separator);
+  return {bytes + sizeof(uint32_t), load<uint32_t>(bytes)};
+}
+
+uint64_t head_of(std::string_view key, size_t prefix) {
+  const size_t rest = key.size() - prefix;
+  if (rest >= 8) return __builtin_bswap64(load<uint64_t>(key.data() + prefix));
+  char padded[8] = {};
+  copy_bytes(padded, key.substr(prefix));
+  return __builtin_bswap64(load<uint64_t>(padded));
+}
+
+size_t common_prefix(std::string_view a, std::string_view b) {
+  return static_cast<size_t>(std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin());
+}
+
+uint32_t weight_before(const Node& node, int index) {
+  if (node.level == 0) return static_cast<uint32_t>(index);
+  return std::accumulate(upper(node).weights, upper(node).weights + index, uint32_t{0});
+}
+
+// Moves the entries from `from` on so that they start at `to`.
+void shift(Node& node, int from, int to) {
+  const auto move = [&](auto* array) { std::memmove(array + to, array + from, (node.count - from) * sizeof *array); };
+  move(node.heads);
+  move(node.items);
+  if (node.level > 0) {
+    move(upper(node).down);  // NOLINT(bugprone-sizeof-expression)
+    move(upper(node).weights);
+  }
+  node.count = static_cast<uint8_t>(node.count + to - from);
+  if (to < from) node.heads[node.count] = kNoHead;
+}
+
+}  // namespace
+
+struct SkipListCore::Entry {
+  void* item;
+  Node* down = nullptr;
+  uint32_t weight = 1;
+  uint32_t prefix = UINT32_MAX;  // the prefix that `head` follows, so that it is computed again only if that changes
+  uint64_t head = 0;
+
+  static int gather(const Node& node, Entry* out) {
+    for (int i = 0; i < node.count; ++i) {
+      out[i] = {node.items[i], nullptr, 1, node.prefix, node.heads[i]};
+      if (node.level > 0) {
+        out[i].down = upper(node).down[i];
+        out[i].weight = upper(node).weights[i];
+      }
+    }
+    return node.count;
+  }
+
+  void put(Node& node, int index, uint64_t new_head) const {
+    node.heads[index] = new_head;
+    node.items[index] = item;
+    if (node.level > 0) {
+      upper(node).down[index] = down;
+      upper(node).weights[index] = weight;
+    }
+  }
+};
+
+// The separators on either side of a node: every key that reaches it lies between them. Null at the list's ends.
+struct SkipListCore::Fences {
+  const void* low = nullptr;
+  const void* high = nullptr;
+};
+
+struct SkipListCore::Path {
+  struct {
+    Node* node;
+    int index;
+  } steps[kMaxLevels];
+  int bottom;
+
+  void add_weight(int change) {
+    for (int i = 0; i < bottom; ++i) upper(*steps[i].node).weights[steps[i].index] += static_cast<uint32_t>(change);
+  }
+
+  // The fences of the nodes at `depth` that hang from `width` adjacent entries, starting with the one on the path.
+  Fences fences(int depth, int width) const {
+    Fences found;
+    for (int i = depth - 1; i >= 0; --i, width = 1) {
+      const auto [node, index] = steps[i];
+      if (found.low == nullptr && index > 0) found.low = node->items[index];
+      if (found.high == nullptr && index + width < node->count) found.high = node->items[index + width];
+    }
+    return found;
+  }
+};
+
+std::string_view SkipListCore::key_at(int level, const void* item) const {
+  return level == 0 ? key_of_(item) : separator_key(item);
+}
+
+// On level 0, the first entry that is not less than `key`; above it, the entry that `key` lies under.
+int SkipListCore::search(const Node& node, std::string_view key) const {
+  const uint64_t head = head_of(key, node.prefix);
+  // Counting every head has no branch to mispredict, and asks for all of their cache lines at once.
+  int low = 0;
+#pragma GCC unroll 30
+  for (const uint64_t other : node.heads) low += other < head ? 1 : 0;
+  if (node.level > 0) low = std::max(low, 1);
+  int high = low;
+  while (high < node.count && node.heads[high] == head) ++high;
+  const int limit = node.level > 0 ? 1 : 0;
+  while (low < high) {
+    const int middle = (low + high) / 2;
+    if (key_at(node.level, node.items[middle]).compare(key) < limit) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low - limit;
+}
+
+bool SkipListCore::descend(const Node*& node, std::string_view key) const {
+  if (node == nullptr || node->level == 0) return false;
+  node = upper(*node).down[search(*node, key)];
+  prefetch(node, sizeof(Node));
+  return true;
+}
+
+SkipListCore::Position SkipListCore::position_of(std::string_view key, const Node* from) const {
+  while (descend(from, key)) {
+  }
+  if (from == nullptr) return {};
+  const int index = search(*from, key);
+  return index < from->count ? Position{from, index} : Position{from->next, 0};
+}
+
+SkipListCore::Position SkipListCore::position_at(size_t rank) const {
+  if (rank >= size_) return {};
+  const Node* node = top_;
+  while (node->level > 0) {
+    int index = 0;
+    while (rank >= upper(*node).weights[index]) rank -= upper(*node).weights[index++];
+    node = upper(*node).down[index];
+  }
+  return {node, static_cast<int>(rank)};
+}
+
+size_t SkipListCore::rank(std::string_view key) const {
+  size_t before = 0;
+  for (const Node* node = top_; node != nullptr;) {
+    const int index = search(*node, key);
+    before += weight_before(*node, index);
+    node = node->level > 0 ? upper(*node).down[index] : nullptr;
+  }
+  return before;
+}
+
+void SkipListCore::find_path(std::string_view key, Path& path) {
+  if (top_ == nullptr) top_ = new_node(0);
+  Node* node = top_;
+  for (path.bottom = 0;; ++path.bottom) {
+    const int index = search(*node, key);
+    path.steps[path.bottom] = {node, index};
+    if (node->level == 0) return;
+    __builtin_prefetch(&upper(*node).weights[index]);
+    node = upper(*node).down[index];
+    prefetch(node, sizeof(Node));
+  }
+}
+
+void SkipListCore::insert_at(Path& path, void* item) {
+  path.add_weight(1);
+  insert_entry(path, path.bottom, path.steps[path.bottom].index, {item});
+  ++size_;
+}
+
+void SkipListCore::insert_item(void* item) {
+  Path path;
+  find_path(key_of_(item), path);
+  insert_at(path, item);
+}
+
+void* SkipListCore::replace_item(void* item) {
+  const std::string_view key = key_of_(item);
+  Path path;
+  find_path(key, path);
+  const auto [node, index] = path.steps[path.bottom];
+  if (index < node->count && node->heads[index] == head_of(key, node->prefix) && key_of_(node->items[index]) == key) {
+    return std::exchange(node->items[index], item);
+  }
+  insert_at(path, item);
+  return nullptr;
+}
+
+void* SkipListCore::erase_item(std::string_view key) {
+  Path path;
+  find_path(key, path);
+  path.add_weight(-1);
+  const auto [node, index] = path.steps[path.bottom];
+  CELLAR_ASSERT(index < node->count);
+  void* item = node->items[index];
+  shift(*node, index + 1, index);
+  --size_;
+  rebalance(path, path.bottom);
+  return item;
+}
+
+void SkipListCore::insert_entry(Path& path, int depth, int index, const Entry& entry) {
+  Node& node = *path.steps[depth].node;
+  if (node.count < kWidth) {
+    shift(node, index, index + 1);
+    entry.put(node, index, head_of(key_at(node.level, entry.item), node.prefix));
+    return;
+  }
+
+  Entry entries[kWidth + 1];
+  Entry::gather(node, entries);
+  std::copy_backward(entries + index, entries + kWidth, entries + kWidth + 1);
+  entries[index] = entry;
+  // Keys that arrive in order would leave every node half empty if it were cut in the middle.
+  int cut = kWidth / 2;
+  if (node.next == nullptr && index == kWidth) cut = kWidth - 2;
+  if (node.previous == nullptr && index <= 1) cut = 3;
+
+  Node& right = *new_node(node.level);
+  right.previous = &node;
+  right.next = std::exchange(node.next, &right);
+  if (right.next != nullptr) right.next->previous = &right;
+  const Entry promoted = divide(node, right, entries, kWidth + 1, cut, path.fences(depth, 1));
+
+  if (depth == 0) {
+    CELLAR_ASSERT(node.level + 1 < kMaxLevels);
+    const Entry both[] = {{nullptr, &node, weight_before(node, node.count)}, promoted};
+    top_ = new_node(node.level + 1);
+    fill(*top_, both, 2, {});
+    return;
+  }
+  const auto [parent, parent_index] = path.steps[depth - 1];
+  upper(*parent).weights[parent_index] -= promoted.weight;
+  insert_entry(path, depth - 1, parent_index + 1, promoted);
+}
+
+void SkipListCore::rebalance(Path& path, int depth) {
+  Node& node = *path.steps[depth].node;
+  if (depth == 0) {
+    if (node.count > (node.level > 0 ? 1 : 0)) return;
+    top_ = node.level > 0 ? upper(node).down[0] : nullptr;
+    free_node(&node);
+    return;
+  }
+  if (node.count >= kFewest) return;
+
+  UpperNode& parent = upper(*path.steps[depth - 1].node);
+  int& index = path.steps[depth - 1].index;
+  index = std::min(index, parent.count - 2);
+  Node& left = *parent.down[index];
+  Node& right = *parent.down[index + 1];
+  const Fences fences = path.fences(depth, 2);
+
+  Entry entries[2 * kWidth];
+  const int seam = Entry::gather(left, entries);
+  const int count = seam + Entry::gather(right, entries + seam);
+  if (node.level == 0) {
+    free_separator(parent.items[index + 1]);
+  } else {
+    entries[seam] = {parent.items[index + 1], entries[seam].down, entries[seam].weight};
+  }
+
+  if (count > kWidth - kFewest / 2) {
+    const Entry promoted = divide(left, right, entries, count, count / 2, fences);
+    parent.weights[index] = weight_before(left, left.count);
+    promoted.put(parent, index + 1, head_of(separator_key(promoted.item), parent.prefix));
+    return;
+  }
+  fill(left, entries, count, fences);
+  left.next = right.next;
+  if (left.next != nullptr) left.next->previous = &left;
+  free_node(&right);
+  parent.weights[index] += parent.weights[index + 1];
+  shift(parent, index + 2, index + 1);
+  rebalance(path, depth - 1);
+}
+
+// Shares `entries` between two nodes, and returns the entry that leads to the right one.
+SkipListCore::Entry SkipListCore::divide(Node& left, Node& right, Entry* entries, int count, int cut,
+                                         const Fences& fences) {
+  void* separator = nullptr;
+  if (left.level > 0) {
+    separator = std::exchange(entries[cut].item, nullptr);
+  } else {
+    for (int i = 0; i < count; ++i) prefetch(entries[i].item);
+    const std::string_view first = key_of_(entries[cut].item);
+    separator = new_separator(first.substr(0, common_prefix(key_of_(entries[cut - 1].item), first) + 1));
+  }
+  fill(left, entries, cut, {fences.low, separator});
+  fill(right, entries + cut, count - cut, {separator, fences.high});
+  return {separator, &right, weight_before(right, right.count)};
+}
+
+void SkipListCore::fill(Node& node, const Entry* entries, int count, const Fences& fences) const {
+  const bool fenced = fences.low != nullptr && fences.high != nullptr;
+  node.prefix =
+      fenced ? static_cast<uint32_t>(common_prefix(separator_key(fences.low), separator_key(fences.high))) : 0;
+  node.count = static_cast<uint8_t>(count);
+  for (int i = 0; i < count; ++i) {
+    const Entry& entry = entries[i];
+    if (entry.item == nullptr) {
+      entry.put(node, i, 0);
+    } else {
+      entry.put(node, i,
+                entry.prefix == node.prefix ? entry.head : head_of(key_at(node.level, entry.item), node.prefix));
+    }
+  }
+  std::fill(node.heads + count, node.heads + kWidth, kNoHead);
+}
+
+SkipListCore::Node* SkipListCore::new_node(int level) {
+  bytes_ += node_bytes(level);
+  void* memory = allocate(node_bytes(level));
+  Node* node = level == 0 ? new (memory) Node : new (memory) UpperNode;
+  node->level = static_cast<uint8_t>(level);
+  node->previous = node->next = nullptr;
+  fill(*node, nullptr, 0, {});
+  return node;
+}
+
+void SkipListCore::free_node(Node* node) {
+  bytes_ -= node_bytes(node->level);
+  std::free(node);
+}
+
+void* SkipListCore::new_separator(std::string_view key) {
+  const size_t size = size_class(sizeof(uint32_t) + key.size());
+  bytes_ += size;
+  char* separator = static_cast<char*>(allocate(size));
+  copy_bytes(store(separator, static_cast<uint32_t>(key.size())), key);
+  return separator;
+}
+
+void SkipListCore::free_separator(void* separator) {
+  bytes_ -= size_class(sizeof(uint32_t) + separator_key(separator).size());
+  std::free(separator);
+}
+
+void SkipListCore::clear() {
+  while (top_ != nullptr) {
+    Node* node = std::exchange(top_, top_->level > 0 ? upper(*top_).down[0] : nullptr);
+    while (node != nullptr) {
+      for (int i = 1; node->level > 0 && i < node->count; ++i) free_separator(node->items[i]);
+      free_node(std::exchange(node, node->next));
+    }
+  }
+  size_ = 0;
+}
+
+}  // namespace cellar

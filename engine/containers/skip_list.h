@@ -1,0 +1,147 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace cellar {
+
+// A blocked skip list of pointers, in the byte order of their keys. Use it through SkipList<T>.
+//
+// Each level is a list of nodes of up to 30 entries, and a node that splits promotes one entry to the level above.
+// The keys that can reach a node share a prefix; beside each entry stand the 8 key bytes that follow it, so that a
+// search seldom reads a key.
+class SkipListCore {
+ public:
+  static constexpr int kWidth = 30;
+
+  struct Node {
+    uint8_t level;
+    uint8_t count;
+    uint32_t prefix;
+    Node* previous;
+    Node* next;
+    uint64_t heads[kWidth];
+    void* items[kWidth];  // above level 0: the lowest key that may lie under each entry, but for the first
+  };
+
+  struct Position {
+    const Node* node = nullptr;  // null past either end
+    int index = 0;
+  };
+
+  using KeyOf = std::string_view (*)(const void* item);
+
+  explicit SkipListCore(KeyOf key_of) : key_of_(key_of) {}
+  SkipListCore(const SkipListCore&) = delete;
+  SkipListCore& operator=(const SkipListCore&) = delete;
+  ~SkipListCore() { clear(); }
+
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  // The memory of the list itself, without the items.
+  size_t bytes() const { return bytes_; }
+  // How many keys are less than `key`.
+  size_t rank(std::string_view key) const;
+  void clear();
+
+  // A search one level at a time, so that searches of several lists can wait for memory together: start from top(),
+  // call descend() while it returns true, and give the node to lower_bound().
+  const Node* top() const { return top_; }
+  bool descend(const Node*& node, std::string_view key) const;
+
+ protected:
+  Position position_of(std::string_view key, const Node* from) const;
+  Position position_at(size_t rank) const;
+  void insert_item(void* item);
+  void* replace_item(void* item);
+  void* erase_item(std::string_view key);
+
+ private:
+  struct Entry;
+  struct Path;
+  struct Fences;
+
+  std::string_view key_at(int level, const void* item) const;
+  int search(const Node& node, std::string_view key) const;
+  void find_path(std::string_view key, Path& path);
+  void insert_at(Path& path, void* item);
+  void insert_entry(Path& path, int depth, int index, const Entry& entry);
+  void rebalance(Path& path, int depth);
+  Entry divide(Node& left, Node& right, Entry* entries, int count, int cut, const Fences& fences);
+  void fill(Node& node, const Entry* entries, int count, const Fences& fences) const;
+  Node* new_node(int level);
+  void free_node(Node* node);
+  void* new_separator(std::string_view key);
+  void free_separator(void* separator);
+
+  KeyOf key_of_;
+  Node* top_ = nullptr;
+  size_t size_ = 0;
+  size_t bytes_ = 0;
+};
+
+// Items in the order of their key(), which is unique and does not change. It does not own them, and is not
+// thread-safe. A cursor is invalid after any insert or erase, so long walks resume by key. All of it is O(log n).
+template <typename T>
+class SkipList : public SkipListCore {
+ public:
+  class Cursor {
+   public:
+    Cursor() = default;
+    explicit Cursor(Position at) : at_(at) {}
+
+    explicit operator bool() const { return at_.node != nullptr; }
+    T* get() const { return static_cast<T*>(at_.node->items[at_.index]); }
+    T* operator->() const { return get(); }
+
+    void next() {
+      if (++at_.index == at_.node->count) at_ = {at_.node->next, 0};
+    }
+    void previous() {
+      if (--at_.index >= 0) return;
+      const Node* node = at_.node->previous;
+      at_ = {node, node != nullptr ? node->count - 1 : 0};
+    }
+    void step(bool backward) { backward ? previous() : next(); }
+    // What to prefetch for the entry `distance` away: the item, or the node that holds it.
+    const void* ahead(int distance) const {
+      const int index = at_.index + distance;
+      if (index < 0) return at_.node->previous;
+      return index < at_.node->count ? at_.node->items[index] : at_.node->next;
+    }
+
+   private:
+    Position at_;
+  };
+
+  SkipList() : SkipListCore([](const void* item) { return static_cast<const T*>(item)->key(); }) {}
+
+  Cursor at(size_t rank) const { return Cursor(position_at(rank)); }
+  Cursor first() const { return at(0); }
+  Cursor last() const { return at(size() - 1); }
+  // The first item that is not less than `key`.
+  Cursor lower_bound(std::string_view key) const { return lower_bound(key, top()); }
+  Cursor lower_bound(std::string_view key, const Node* from) const { return Cursor(position_of(key, from)); }
+  // The last item that is less than `key`.
+  Cursor last_before(std::string_view key) const { return last_before(key, top()); }
+  Cursor last_before(std::string_view key, const Node* from) const {
+    Cursor cursor = lower_bound(key, from);
+    if (!cursor) return last();
+    cursor.previous();
+    return cursor;
+  }
+  T* find(std::string_view key) const {
+    const Cursor cursor = lower_bound(key);
+    return cursor && cursor->key() == key ? cursor.get() : nullptr;
+  }
+
+  // No item may have the same key.
+  void insert(T* item) { insert_item(item); }
+  // Takes the place of the item with the same key, which must still be readable, and returns that; else inserts.
+  T* insert_or_replace(T* item) { return static_cast<T*>(replace_item(item)); }
+  // The key must be there. Returns its item.
+  T* erase(std::string_view key) { return static_cast<T*>(erase_item(key)); }
+};
+
+}  // namespace cellar

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "base/clock.h"
+#include "engine/effects.h"
+#include "engine/gate.h"
+#include "engine/table.h"
+
+namespace cellar {
+
+class Context;
+
+// Hears of changes while Engine::observers is above zero. It is called under the locks that cover the change.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void row_changed(const Table& table, std::string_view key) = 0;
+  // The table or database is about to be created, altered, emptied or dropped, or is being swapped (then it is called
+  // both before and after). The gate is held exclusively.
+  virtual void table_changed(const Table& table) = 0;
+};
+
+// All the data: the tables, and Redis's databases. It knows nothing of sockets, files or RESP.
+// Threads reach it through a Context each. Lookups need the gate; whatever takes a Context needs it exclusively.
+class Engine {
+ public:
+  static constexpr size_t kDatabases = 16;
+  using Tables = std::map<std::string, std::shared_ptr<Table>, std::less<>>;
+
+  explicit Engine(TimeSource& time = TimeSource::system());
+
+  Gate& gate() { return gate_; }
+  Clock& clock() { return clock_; }
+
+  // Null when there is no such table.
+  Table* find(std::string_view name) const;
+  Table* table_by_id(TableId id) const;
+  const Tables& tables() const { return tables_; }
+  Table& database(size_t number) const { return *databases_[number]; }
+  // Tables and databases alike.
+  const std::map<TableId, std::shared_ptr<Table>>& everything() const { return by_id_; }
+
+  // A table that does not exist until it is given to add(), so that a write can be checked before it creates anything.
+  Result<std::shared_ptr<Table>> draft(std::string_view name, Schema schema) const;
+  void add(Context& context, std::shared_ptr<Table> table);
+  // The new limits bind at once; sweep_table() then brings the stored rows into line.
+  void alter(Context& context, Table& table, Schema schema);
+  // These leave the old rows to take_dropped(), and `table` is no longer in use afterwards.
+  void drop(Context& context, Table& table);
+  void truncate(Context& context, Table& table);
+  // Drops every table and empties every database.
+  void clear(Context& context);
+  void swap_databases(Context& context, size_t a, size_t b);
+
+  // Tables that have gone. Destroying them is slow and needs no lock. Thread-safe.
+  std::vector<std::shared_ptr<Table>> take_dropped();
+
+  // The effects that give any engine just these tables and databases, less their rows.
+  void describe(Buffer& out) const;
+  Status apply(Context& context, Effect effect, ByteReader& in);
+
+  // The bytes that the buckets count. It may trail each Context by a few KiB while that holds the gate.
+  size_t memory() const { return static_cast<size_t>(std::max<int64_t>(memory_.load(std::memory_order_relaxed), 0)); }
+
+  std::atomic<size_t> max_tables = 4096;
+  // False on a replica, which hides what has expired and waits to be told to remove it.
+  std::atomic<bool> removes_expired = true;
+  std::atomic<uint64_t> expired_keys = 0;
+  Observer* observer = nullptr;
+  std::atomic<size_t> observers = 0;
+
+ private:
+  friend class Context;
+
+  void install(std::shared_ptr<Table> table);
+  void start_database(size_t number, TableId id);
+  void replace_with_empty(Table& table, TableId id);
+  void retire(Table& table);
+  void announce(const Table& table) const;
+  Timestamp highest_stamp(const Table& table) const;
+
+  Gate gate_;
+  Clock clock_;
+  Tables tables_;
+  std::array<std::shared_ptr<Table>, kDatabases> databases_;
+  std::map<TableId, std::shared_ptr<Table>> by_id_;
+  TableId next_id_ = 0;
+  Timestamp stamp_floor_ = 0;  // the highest timestamp that the clock gave to a table that has gone
+  SpinLock dropped_lock_;
+  std::vector<std::shared_ptr<Table>> dropped_;
+  alignas(kCacheLine) std::atomic<int64_t> memory_ = 0;
+  std::atomic<Timestamp> reported_time_ = 0;
+};
+
+}  // namespace cellar

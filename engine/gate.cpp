@@ -1,0 +1,54 @@
+#include "engine/gate.h"
+
+#include "base/spin_lock.h"
+
+namespace cellar {
+
+bool Gate::enter(Mode mode, bool unless_stalled) {
+  return mode == kShared ? enter_shared(unless_stalled) : enter_exclusive(unless_stalled);
+}
+
+bool Gate::enter_shared(bool unless_stalled) {
+  const auto try_enter = [&] {
+    if (writers_ > 0) return false;
+    ++readers_;
+    if (writers_ == 0) return true;
+    --readers_;
+    return false;
+  };
+  if (try_enter()) return true;
+  ++stopped_readers_;
+  Backoff backoff;
+  bool entered = false;
+  while (!(entered = try_enter()) && !(unless_stalled && stalled_)) backoff.pause();
+  --stopped_readers_;
+  return entered;
+}
+
+bool Gate::enter_exclusive(bool unless_stalled) {
+  Backoff backoff;
+  for (; stopped_readers_ > 0; backoff.pause()) {
+    if (unless_stalled && stalled_) return false;
+  }
+  ++writers_;
+  for (; held_.exchange(true); backoff.pause()) {
+    if (unless_stalled && stalled_) {
+      --writers_;
+      return false;
+    }
+  }
+  while (readers_ > 0) backoff.pause();
+  return true;
+}
+
+void Gate::leave(Mode mode) {
+  if (mode == kShared) {
+    --readers_;
+  } else if (mode == kExclusive) {
+    stalled_.store(false, std::memory_order_relaxed);
+    held_ = false;
+    --writers_;
+  }
+}
+
+}  // namespace cellar

@@ -1,0 +1,42 @@
+#include "engine/locate_ahead.h"
+
+#include "engine/keys/md5.h"
+
+namespace cellar {
+
+void locate_ahead(std::span<Upcoming> batch) {
+  std::string_view sources[kMostUpcoming];
+  uint16_t heads[kMostUpcoming];
+  size_t salted = 0;
+  for (const auto& [table, hint] : batch) {
+    if (table != nullptr && !table->is_database()) sources[salted++] = table->schema().salt.source(hint.at.key);
+  }
+  if (salted > 0) md5_heads({sources, salted}, heads);
+
+  salted = 0;
+  for (auto& [table, hint] : batch) {
+    if (table == nullptr) continue;
+    const std::string_view key = hint.at.key;
+    hint = {table->id(), table->is_database()
+                             ? table->locate(key)
+                             : RowKey{key, hash_key(key), bucket_of(heads[salted++], table->schema().buckets)}};
+  }
+  if (batch.size() == 1) return;
+
+  // A bucket that is busy is passed over: waiting would cost more than the prefetch saves.
+  const auto each_index = [&](auto visit) {
+    for (const auto& [table, hint] : batch) {
+      if (table == nullptr) continue;
+      Bucket& bucket = table->bucket(hint.at);
+      if (!bucket.lock.try_lock()) continue;
+      visit(bucket, hint.at.hash);
+      bucket.lock.unlock();
+    }
+  };
+  each_index([](const Bucket& bucket, uint64_t hash) { bucket.index.prefetch_slot(hash); });
+  each_index([](const Bucket& bucket, uint64_t hash) {
+    bucket.index.prefetch_item(hash, (bucket.ordered ? 5 : 2) * kCacheLine);
+  });
+}
+
+}  // namespace cellar

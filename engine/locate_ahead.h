@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+
+#include "engine/context.h"
+
+namespace cellar {
+
+// A row that one of a batch of commands is about to use.
+struct Upcoming {
+  const Table* table = nullptr;  // null if the command has no such row
+  Context::Hint hint;            // the caller sets hint.at.key
+};
+
+constexpr size_t kMostUpcoming = 32;
+
+// Completes the hints, hashing the keys together, and starts loading the rows, so that a batch waits for memory once
+// instead of twice for each command. The gate must be held. No pointer to a row is kept, so anything may change after.
+void locate_ahead(std::span<Upcoming> batch);
+
+}  // namespace cellar

@@ -1,0 +1,136 @@
+#include "engine/schema.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace cellar {
+namespace {
+
+constexpr auto kNameCharacters = [] {
+  std::array<bool, 256> allowed = {};
+  for (int c = 0; c < 128; ++c) {
+    const char lower = to_lower(static_cast<char>(c));
+    allowed[c] = (lower >= 'a' && lower <= 'z') || is_digit(lower) || c == '_' || c == '.' || c == '-';
+  }
+  return allowed;
+}();
+
+bool is_name_character(char c) { return kNameCharacters[static_cast<unsigned char>(c)]; }
+
+template <typename Families>
+auto place_of(Families& families, std::string_view name) {
+  return std::partition_point(families.begin(), families.end(), [&](const Family& other) { return other.name < name; });
+}
+
+}  // namespace
+
+Status check_table_name(std::string_view name) {
+  if (!name.empty() && name.size() <= limits::kTableName &&
+      std::all_of(name.begin(), name.end(), [](char c) { return c == ':' || is_name_character(c); })) {
+    return {};
+  }
+  return error("invalid table name '{}': use 1 to {} of A-Z a-z 0-9 _ . : -", printable(name), limits::kTableName);
+}
+
+bool is_family_name(std::string_view name) {
+  return !name.empty() && name.size() <= limits::kFamilyName &&
+         std::all_of(name.begin(), name.end(), is_name_character);
+}
+
+Status check_family_name(std::string_view name) {
+  if (is_family_name(name)) return {};
+  return error("invalid family name '{}': use 1 to {} of A-Z a-z 0-9 _ . -", printable(name), limits::kFamilyName);
+}
+
+Status check_row_key(std::string_view key) {
+  if (!key.empty() && key.size() <= limits::kRowKey) return {};
+  return error("a row key is 1 to {} bytes, and this one is {}", limits::kRowKey, key.size());
+}
+
+const Family* Schema::find(std::string_view name) const {
+  const auto found = place_of(families, name);
+  return found != families.end() && found->name == name ? &*found : nullptr;
+}
+
+void Schema::set(Family family) {
+  const auto place = place_of(families, family.name);
+  if (place != families.end() && place->name == family.name) {
+    *place = std::move(family);
+  } else {
+    families.insert(place, std::move(family));
+  }
+}
+
+Status Schema::check() const {
+  if (buckets < 1 || buckets > limits::kBuckets) return error("BUCKETS must be from 1 to {}", limits::kBuckets);
+  if (salt.kind != Salt::Kind::kRow && salt.count == 0) return error("SALT needs a count of at least 1");
+  if (salt.kind == Salt::Kind::kFields && salt.delimiters.empty()) return error("SALT FIELDS needs a delimiter");
+  if (families.size() > limits::kFamilies) return error("a table has at most {} families", limits::kFamilies);
+  for (const Family& family : families) {
+    CELLAR_TRY(check_family_name(family.name));
+    if (family.versions != Family::kAllVersions && family.min_versions > family.versions) {
+      return error("MINVERSIONS {} is above VERSIONS {} in family '{}'", family.min_versions, family.versions,
+                   family.name);
+    }
+  }
+  return {};
+}
+
+void Schema::encode(Buffer& out) const {
+  out.put_varint(buckets);
+  out.put_byte(static_cast<uint8_t>(salt.kind));
+  out.put_varint(salt.count);
+  out.put_string(salt.delimiters);
+  out.put_byte(strict ? 1 : 0);
+  out.put_byte(cache ? 1 : 0);
+  out.put_varint(families.size());
+  for (const Family& family : families) {
+    out.put_string(family.name);
+    out.put_varint(family.versions);
+    out.put_varint(family.min_versions);
+    out.put_varint(static_cast<uint64_t>(family.ttl_seconds));
+    out.put_byte(family.compress ? 1 : 0);
+  }
+}
+
+Result<Schema> Schema::decode(ByteReader& in) {
+  Schema schema;
+  schema.buckets = static_cast<uint32_t>(in.varint(limits::kBuckets));
+  schema.salt.kind = static_cast<Salt::Kind>(in.varint(static_cast<uint8_t>(Salt::Kind::kFields)));
+  schema.salt.count = in.varint();
+  schema.salt.delimiters = in.string();
+  schema.strict = in.varint(1) != 0;
+  schema.cache = in.varint(1) != 0;
+  for (uint64_t left = in.varint(limits::kFamilies); left > 0; --left) {
+    schema.set({std::string(in.string()), in.varint(), in.varint(),
+                static_cast<int64_t>(in.varint(limits::kDurationSeconds)), in.varint(1) != 0});
+  }
+  if (!in.ok()) return error("a table's definition is malformed");
+  CELLAR_TRY(schema.check());
+  return schema;
+}
+
+Result<Schema> SchemaChange::applied_to(Schema schema) const {
+  schema.strict = strict.value_or(schema.strict);
+  schema.cache = cache.value_or(schema.cache);
+  for (const std::string& name : dropped) {
+    if (std::any_of(families.begin(), families.end(), [&](const FamilyChange& other) { return other.name == name; })) {
+      return error("family '{}' is named by both FAMILY and DROPFAMILY", printable(name));
+    }
+    if (schema.find(name) == nullptr) return error("DROPFAMILY names an unknown family '{}'", printable(name));
+    schema.families.erase(place_of(schema.families, name));
+  }
+  for (const FamilyChange& change : families) {
+    const Family* existing = schema.find(change.name);
+    const Family old = existing != nullptr ? *existing : schema.default_family(change.name);
+    schema.set({old.name, change.versions.value_or(old.versions), change.min_versions.value_or(old.min_versions),
+                change.ttl_seconds.value_or(old.ttl_seconds), change.compress.value_or(old.compress)});
+  }
+  CELLAR_TRY(schema.check());
+  return schema;
+}
+
+}  // namespace cellar

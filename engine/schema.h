@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/byte_reader.h"
+#include "base/status.h"
+#include "engine/keys/salt.h"
+
+namespace cellar {
+
+struct Family {
+  static constexpr uint64_t kAllVersions = 0;
+
+  std::string name;
+  uint64_t versions = 3;
+  uint64_t min_versions = 0;
+  int64_t ttl_seconds = 0;  // 0: none
+  bool compress = false;
+};
+
+// A table's definition. `buckets` and `salt` never change.
+struct Schema {
+  // Null when there is no such family.
+  const Family* find(std::string_view name) const;
+  // The family that a write, or FAMILY with no options, would add.
+  Family default_family(std::string_view name) const { return {std::string(name), cache ? 1U : 3U}; }
+  // Adds a family, or replaces the one with its name.
+  void set(Family family);
+  Status check() const;
+
+  void encode(Buffer& out) const;
+  static Result<Schema> decode(ByteReader& in);
+
+  uint32_t buckets = 16;
+  Salt salt;
+  bool strict = false;
+  bool cache = false;
+  std::vector<Family> families;  // sorted by name
+};
+
+// What CREATE or ALTER asks for. Whatever is not named stays as it is.
+struct SchemaChange {
+  struct FamilyChange {
+    std::string name;
+    std::optional<uint64_t> versions;
+    std::optional<uint64_t> min_versions;
+    std::optional<int64_t> ttl_seconds;
+    std::optional<bool> compress;
+  };
+
+  Result<Schema> applied_to(Schema schema) const;
+
+  std::optional<bool> strict;
+  std::optional<bool> cache;
+  std::vector<FamilyChange> families;
+  std::vector<std::string> dropped;
+};
+
+Status check_table_name(std::string_view name);
+bool is_family_name(std::string_view name);
+Status check_family_name(std::string_view name);
+Status check_row_key(std::string_view key);
+
+}  // namespace cellar

@@ -1,0 +1,74 @@
+#include "engine/table.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "engine/keys/md5.h"
+
+namespace cellar {
+
+Table::Table(TableId id, std::string name, Schema schema, Timestamp stamp_floor)
+    : id_(id),
+      name_(std::move(name)),
+      bucket_count_(schema.buckets),
+      buckets_(std::make_unique<Bucket[]>(schema.buckets)) {
+  redefine(std::move(schema), 0);
+  for (Bucket& bucket : buckets()) {
+    bucket.ordered = !is_database();
+    bucket.stamps.fill(stamp_floor);
+  }
+}
+
+RowKey Table::locate(std::string_view key) const {
+  // The log names buckets, so a database's salt cannot be the index's hash, whose seed changes with each run.
+  const uint16_t head = is_database() ? static_cast<uint16_t>(XXH3_64bits(key.data(), key.size()) >> 48)
+                                      : md5_head(schema_.salt.source(key));
+  return {key, hash_key(key), bucket_of(head, schema_.buckets)};
+}
+
+bool Table::changes_limits(const Schema& schema) const {
+  return std::any_of(schema_.families.begin(), schema_.families.end(), [&](const Family& old) {
+    const Family* now = schema.find(old.name);
+    return now == nullptr || now->versions != old.versions || now->min_versions != old.min_versions ||
+           now->ttl_seconds != old.ttl_seconds || now->compress != old.compress;
+  });
+}
+
+void Table::redefine(Schema schema, Timestamp now) {
+  if (changes_limits(schema)) {
+    CELLAR_ASSERT(buckets_to_sweep == 0);
+    former_schema_ = schema_;
+    altered_at_ = now;
+    rules_mark_ = !rules_mark_;
+    for (Bucket& bucket : buckets()) bucket.sweep_cursor = 0;
+    buckets_to_sweep = buckets().size();
+  }
+  schema_ = std::move(schema);
+  ages_ = std::any_of(schema_.families.begin(), schema_.families.end(),
+                      [](const Family& family) { return family.ttl_seconds > 0; });
+}
+
+BucketStats BucketStats::of(Bucket& bucket) {
+  bucket.lock.lock();
+  const BucketStats stats{bucket.index.size(), bucket.usage.cells, bucket.usage.deadlines,
+                          bucket.bytes(),      bucket.reads,       bucket.writes};
+  bucket.lock.unlock();
+  return stats;
+}
+
+BucketStats BucketStats::of(const Table& table) {
+  BucketStats total;
+  for (Bucket& bucket : table.buckets()) {
+    const BucketStats stats = of(bucket);
+    total.rows += stats.rows;
+    total.cells += stats.cells;
+    total.deadlines += stats.deadlines;
+    total.bytes += stats.bytes;
+    total.reads += stats.reads;
+    total.writes += stats.writes;
+  }
+  return total;
+}
+
+}  // namespace cellar

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "engine/bucket.h"
+#include "engine/schema.h"
+
+namespace cellar {
+
+// Names a table in the log. Never reused: truncating a table gives it a new one.
+using TableId = uint64_t;
+
+// A table, or one of Redis's databases: a table that has no name, keeps no order and salts with XXH3.
+// Holding the gate keeps it alive and its definition still; only Engine changes that, under the exclusive gate.
+class Table {
+ public:
+  Table(TableId id, std::string name, Schema schema, Timestamp stamp_floor);
+
+  TableId id() const { return id_; }
+  const std::string& name() const { return name_; }
+  bool is_database() const { return name_.empty(); }
+  // Which database it is now; SWAPDB changes that.
+  size_t database_number() const { return database_number_; }
+  const Schema& schema() const { return schema_; }
+
+  std::span<Bucket> buckets() const { return {buckets_.get(), bucket_count_}; }
+  Bucket& bucket(const RowKey& at) const { return buckets_[at.bucket]; }
+  RowKey locate(std::string_view key) const;
+
+  // Whether any family has a TTL.
+  bool ages() const { return ages_; }
+
+  // ALTER changes limits at once, and a sweep then brings the rows into line. Until it reaches a row, the former
+  // limits, as they stood at that moment, bind the row too, so that raising one brings nothing back.
+  bool rules_mark() const { return rules_mark_; }
+  bool is_swept(const Row& row) const { return row.rules_mark == rules_mark_; }
+  const Schema& former_schema() const { return former_schema_; }
+  Timestamp altered_at() const { return altered_at_; }
+  std::atomic<size_t> buckets_to_sweep = 0;
+
+ private:
+  friend class Engine;
+
+  // No sweep may be under way if the limits change.
+  void redefine(Schema schema, Timestamp now);
+  bool changes_limits(const Schema& schema) const;
+
+  TableId id_;
+  std::string name_;
+  size_t database_number_ = 0;
+  Schema schema_;
+  size_t bucket_count_;  // apart from the schema, so that a snapshot needs no gate
+  std::unique_ptr<Bucket[]> buckets_;
+  bool ages_ = false;
+  bool rules_mark_ = false;
+  Schema former_schema_;
+  Timestamp altered_at_ = 0;
+};
+
+// Totals that are read bucket by bucket, so they need not be of one moment.
+struct BucketStats {
+  static BucketStats of(Bucket& bucket);
+  static BucketStats of(const Table& table);
+
+  size_t rows = 0;
+  size_t cells = 0;
+  size_t deadlines = 0;
+  size_t bytes = 0;
+  uint64_t reads = 0;
+  uint64_t writes = 0;
+};
+
+}  // namespace cellar

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "engine/context.h"
+#include "engine/types/key_row.h"
+
+namespace cellar {
+
+// One Redis key, to read or change while its bucket is locked. A key that has expired is missing. Each change reports
+// itself as an effect, and apply() makes the same change from the effect.
+// A change invalidates the views that it has returned, and every other Key for the same key.
+class Key {
+ public:
+  enum Intent : uint8_t {
+    kRead,
+    kPeek,  // a read that does not count as a use of the key
+    kWrite,
+  };
+
+  // `at.key` must not point into the row.
+  Key(Context& context, Table& database, const RowKey& at, Intent intent)
+      : context_(context), table_(database), bucket_(database.bucket(at)), at_(at), row_(bucket_.find(at)) {
+    if (row_ != nullptr && row_->has_deadline && has_passed(deadline_of(*row_), context.now())) expire(intent);
+    if (intent == kRead) ++bucket_.reads;
+    if (row_ != nullptr && intent != kPeek) note_use();
+  }
+
+  bool exists() const { return row_ != nullptr; }
+  // These need the key to exist; string() also needs it to be one.
+  const Row& row() const { return *row_; }
+  Type type() const { return type_of(*row_); }
+  std::string_view string() const { return string_of(*row_); }
+  const Object* object() const { return object_of(*row_); }
+  // kNever when it has none, or is missing.
+  Deadline deadline() const { return row_ != nullptr ? deadline_of(*row_) : kNever; }
+
+  // Replaces whatever is there. `value` must not point into this key's own.
+  void set_string(std::string_view value, Deadline deadline);
+  // Overwrites part of a string, which is created, or lengthened with zeros, as needed.
+  void write_string(size_t offset, std::string_view bytes);
+  // The key must exist.
+  void set_deadline(Deadline deadline);
+  // Returns whether it existed.
+  bool erase();
+  // Lets `change` work on the key's collection, which must be of `type` if it exists and otherwise starts empty.
+  // `change` describes what it does in the buffer, for Object::apply; writing nothing there means that nothing changed.
+  void change(Type type, FunctionRef<void(Object&, Buffer&)> change);
+  // Makes this key a copy of another, which exists, deadline and all.
+  void copy_from(const Key& source);
+
+  Status apply(Effect effect, ByteReader& in);
+
+ private:
+  void expire(Intent intent);
+  void note_use() { store(row_->body(), static_cast<uint32_t>(context_.now() / kMicrosPerSecond)); }
+  // Reshapes or creates the row, keeping its object or the first `keep` bytes of its string. Returns where the value
+  // goes.
+  char* reshape(Row::Kind kind, size_t value_size, Deadline deadline, size_t keep);
+  void drop_object();
+  void store_object(std::unique_ptr<Object> object, Deadline deadline);
+
+  Context& context_;
+  Table& table_;
+  Bucket& bucket_;
+  RowKey at_;
+  Row* row_;
+};
+
+// Appends the effects that recreate a key just as it is stored.
+void save_key(const Table& table, uint32_t bucket, const Row& row, Buffer& out);
+
+}  // namespace cellar

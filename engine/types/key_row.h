@@ -1,0 +1,53 @@
+#pragma once
+
+#include "base/buffer.h"
+#include "engine/bucket.h"
+#include "engine/types/object.h"
+
+// How a Redis key lies in a Row. Its body is the second of its last use (4 bytes), its deadline if it has one, and then
+// a short string or a pointer to an Object.
+namespace cellar {
+
+constexpr size_t kLongestInlineString = 4096;
+
+inline size_t value_offset(bool has_deadline) { return sizeof(uint32_t) + (has_deadline ? sizeof(Deadline) : 0); }
+inline uint32_t last_use_of(const Row& row) { return load<uint32_t>(row.body()); }
+inline Deadline deadline_of(const Row& row) {
+  return row.has_deadline ? load<Deadline>(row.body() + sizeof(uint32_t)) : kNever;
+}
+inline std::string_view inline_value(const Row& row) {
+  const size_t offset = value_offset(row.has_deadline);
+  return {row.body() + offset, row.body_size - offset};
+}
+inline Object* object_of(const Row& row) {
+  return row.kind == Row::kObject ? load<Object*>(inline_value(row).data()) : nullptr;
+}
+inline Type type_of(const Row& row) { return row.kind == Row::kObject ? object_of(row)->type() : Type::kString; }
+
+// A string too long for its row, with room to grow. It has effects of its own, so save() and apply() have nothing to
+// do.
+class LongString final : public Object {
+ public:
+  Type type() const override { return Type::kString; }
+  size_t bytes() const override { return size_class(sizeof(LongString)) + text.capacity(); }
+  bool is_spent() const override { return false; }
+  void save(FunctionRef<void(std::string_view)> /*emit*/) const override {}
+  void apply(ByteReader& changes) override { changes.fail(); }
+
+  Buffer text;
+};
+
+inline std::string_view string_of(const Row& row) {
+  return row.kind == Row::kString ? inline_value(row) : static_cast<const LongString*>(object_of(row))->text.view();
+}
+
+// Frees what a key's row owns besides its own allocation.
+inline void release_value(Usage& usage, const Row& row) {
+  if (row.has_deadline) --usage.deadlines;
+  if (const Object* object = object_of(row)) {
+    usage.bytes -= object->bytes();
+    delete object;
+  }
+}
+
+}  // namespace cellar

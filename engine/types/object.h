@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/buffer.h"
+#include "base/byte_reader.h"
+#include "base/function_ref.h"
+
+namespace cellar {
+
+// The numbers are stored in files.
+enum class Type : uint8_t { kString = 0, kHash = 1, kList = 2, kSet = 3, kSortedSet = 4, kStream = 5 };
+
+// The value of a Redis key, unless that is a short string. Each type describes its changes in bytes of its own, which
+// go into the log and snapshots and so can never change meaning.
+class Object {
+ public:
+  virtual ~Object() = default;
+
+  virtual Type type() const = 0;
+  // All the memory that it holds, itself included, in O(1).
+  virtual size_t bytes() const = 0;
+  // Whether its key should go.
+  virtual bool is_spent() const = 0;
+  // Gives the changes that would make a new object into this one, in chunks of moderate size, none of which leaves it
+  // spent.
+  virtual void save(FunctionRef<void(std::string_view changes)> emit) const = 0;
+  // Makes the changes, reading to the end. They may be any bytes: it fails the reader on what is malformed or does not
+  // fit.
+  virtual void apply(ByteReader& changes) = 0;
+};
+
+// A new, empty collection; null for kString or an unknown type.
+std::unique_ptr<Object> make_object(Type type);
+
+}  // namespace cellar

@@ -1,0 +1,1 @@
+cellar_library(persistence USES cellar_engine)

@@ -1,0 +1,39 @@
+#include "persistence/janitor.h"
+
+namespace cellar {
+namespace {
+
+constexpr auto kIdlePause = std::chrono::milliseconds(100);
+// Between slices of about a millisecond, so that it takes about a third of a core at most.
+constexpr auto kBusyPause = std::chrono::milliseconds(1);
+
+}  // namespace
+
+Janitor::Janitor(Engine& engine, EffectSink* sink) : context_(engine, sink), thread_([this] { run(); }) {}
+
+Janitor::~Janitor() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  stop_signal_.notify_one();
+  thread_.join();
+}
+
+void Janitor::run() {
+  for (bool finished = true;; finished = work()) {
+    std::unique_lock lock(mutex_);
+    if (stop_signal_.wait_for(lock, finished ? kIdlePause : kBusyPause, [&] { return stopping_; })) return;
+  }
+}
+
+bool Janitor::work() {
+  context_.engine().take_dropped();
+  if (!context_.hold(Gate::kShared, true)) return true;
+  const bool swept = sweep_tables(context_);
+  const bool reaped = reaper_.step(context_);
+  context_.release();
+  return swept && reaped;
+}
+
+}  // namespace cellar

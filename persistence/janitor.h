@@ -1,0 +1,33 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "engine/context.h"
+#include "engine/upkeep.h"
+
+namespace cellar {
+
+// The thread that removes expired data, finishes sweeps and frees dropped tables, ten times a second.
+class Janitor {
+ public:
+  // What it removes is reported to `sink`, if there is one.
+  Janitor(Engine& engine, EffectSink* sink);
+  Janitor(const Janitor&) = delete;
+  Janitor& operator=(const Janitor&) = delete;
+  ~Janitor();
+
+ private:
+  void run();
+  bool work();
+
+  Context context_;
+  Reaper reaper_;
+  std::mutex mutex_;
+  std::condition_variable stop_signal_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace cellar
