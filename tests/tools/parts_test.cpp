@@ -1,0 +1,118 @@
+#include <map>
+
+#include "tests/support/test.h"
+#include "tools/bench/histogram.h"
+#include "tools/bench/key_chooser.h"
+#include "tools/bench/reply_counter.h"
+#include "tools/bench/request_pattern.h"
+#include "tools/client/endpoint.h"
+
+namespace cellar::test {
+namespace {
+
+using namespace tools;
+
+TEST_CASE("a URI gives a login, an address and a database, and flags override it") {
+  const Endpoint full = must(parse_uri("redis://ann:p%40ss:@[::1]:7000/3"));
+  CHECK(std::tie(full.user, full.password, full.database) == std::make_tuple("ann", "p@ss:", 3));
+  CHECK(full.name() == "[::1]:7000");
+
+  const Endpoint mixed = must(resolve_endpoint({.port = 7001, .uri = "redis://secret@db.example:7000/"}));
+  CHECK(std::tie(mixed.user, mixed.password) == std::make_tuple("", "secret"));
+  CHECK(mixed.name() == "db.example:7001");
+}
+
+TEST_CASE("a bad URI is refused without showing its password") {
+  for (const char* uri : {"http://secret@a", "redis://secret@a:0", "redis://secret@a:65536", "redis://secret@a/x"}) {
+    const auto endpoint = parse_uri(uri);
+    CHECK(!endpoint);
+    CHECK(!contains(endpoint.status().message(), "secret"));
+  }
+}
+
+TEST_CASE("a reply counts once its last byte has come, however the stream is cut") {
+  const std::vector<std::string> replies = {"+OK\r\n",
+                                            ":-12\r\n",
+                                            "$0\r\n\r\n",
+                                            "$10\r\n-ERR\r\n*0\r\n\r\n",
+                                            "*2\r\n$1\r\n0\r\n*1\r\n*2\r\n:5\r\n$2\r\nab\r\n",
+                                            "+12\r\n"};
+  std::string stream;
+  std::vector<size_t> ends;
+  ends.reserve(replies.size());
+  for (const std::string& reply : replies) ends.push_back((stream += reply).size());
+
+  for (size_t step = 1; step <= stream.size(); ++step) {
+    ReplyCounter counter;
+    for (size_t fed = 0; fed < stream.size(); fed += step) {
+      must(counter.feed(stream.substr(fed, step)));
+      const auto whole = std::count_if(ends.begin(), ends.end(), [&](size_t end) { return end <= fed + step; });
+      REQUIRE(counter.replies() == static_cast<uint64_t>(whole));
+    }
+  }
+}
+
+TEST_CASE("an error, a miss or another protocol is not counted as a reply") {
+  const std::pair<const char*, const char*> cases[] = {{"-OOM no room\r\n", "OOM no room"},
+                                                       {"*2\r\n:1\r\n-ERR inside\r\n", "ERR inside"},
+                                                       {"$-1\r\n", "found nothing"},
+                                                       {"*2\r\n$1\r\n0\r\n*0\r\n", "found nothing"},
+                                                       {"HTTP/1.1 400\r\n", "not RESP"}};
+  for (const auto& [stream, cause] : cases) {
+    ReplyCounter counter;
+    CHECK(contains(counter.feed(stream).message(), cause));
+    CHECK(counter.replies() == 0);
+  }
+}
+
+TEST_CASE("a pattern renders as RESP with its gaps filled") {
+  const RequestPattern pattern("A {value} [{group}; B {value}{number} {name}", "xy");
+  Buffer out;
+  pattern.render(Keyspace(5000), 4321, out);
+  CHECK(pattern.commands() == 2);
+  CHECK(out.view() ==
+        "*3\r\n$1\r\nA\r\n$2\r\nxy\r\n$14\r\n[bench0000004|\r\n"
+        "*3\r\n$1\r\nB\r\n$6\r\nxy4321\r\n$16\r\nbench:0000004321\r\n");
+}
+
+TEST_CASE("a key file may have a byte-order mark, CRLF, empty lines and repeats") {
+  const TempDir dir;
+  write_file(dir / "keys", "\xef\xbb\xbfpear\r\n\r\napple\r\npear\nfig");
+  const Keyspace keys = must(Keyspace::from_file(dir / "keys", 10));
+  Keyspace::Scratch scratch;
+  REQUIRE(keys.size() == 3);
+  CHECK(keys.key(0, scratch) == "apple");
+  CHECK(keys.key(2, scratch) == "pear");
+  CHECK(must(Keyspace::from_file(dir / "keys", 2)).size() == 2);
+
+  write_file(dir / "empty", "\n");
+  CHECK(contains(Keyspace::from_file(dir / "empty", 10).status().message(), "no keys"));
+  CHECK(contains(Keyspace::from_file(dir / "missing", 10).status().message(), "No such file"));
+}
+
+TEST_CASE("percentiles are right to within one percent") {
+  Histogram histogram;
+  CHECK(histogram.percentile(0.5) == 0);
+  for (uint64_t i = 1; i <= 1000; ++i) histogram.add(i * 1000, 2);
+  for (const double fraction : {0.001, 0.5, 0.99, 1.0}) {
+    CHECK(static_cast<double>(histogram.percentile(fraction)) == Approx(fraction * 1e6).epsilon(0.01));
+  }
+}
+
+TEST_CASE("Zipf's law draws its most popular key far more often than a uniform choice does") {
+  const auto top_share = [](bool zipf) {
+    constexpr int kDraws = 50000;
+    KeyChooser chooser(1000, zipf);
+    std::map<uint64_t, int> draws;
+    int most = 0;
+    for (int i = 0; i < kDraws; ++i) most = std::max(most, ++draws[chooser.next()]);
+    CHECK(draws.rbegin()->first < 1000);
+    return static_cast<double>(most) / kDraws;
+  };
+  // The sum of 1 / r^0.99 over 1000 ranks is 7.729.
+  CHECK(top_share(true) == Approx(1 / 7.729).epsilon(0.05));
+  CHECK(top_share(false) < 0.003);
+}
+
+}  // namespace
+}  // namespace cellar::test
