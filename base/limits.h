@@ -29,6 +29,11 @@ constexpr int64_t kDurationSeconds = int64_t{36525} * 24 * 60 * 60;  // 100 year
 constexpr size_t kPageBytes = 4 * kMiB;
 constexpr size_t kPageSkips = 10000;
 
+constexpr size_t kStreamEntry = kGiB;
+// A random sample with repeats, whose size the collection does not bound.
+constexpr size_t kSampleItems = 10'000'000;
+constexpr size_t kSampleBytes = 256 * kMiB;
+
 constexpr size_t kInlineRequest = 64 * kKiB;
 
 }  // namespace cellar::limits

@@ -24,6 +24,18 @@ std::optional<int64_t> whole_integer(std::string_view text) {
   return value;
 }
 
+template <typename Float>
+std::optional<Float> whole_float(std::string_view text, Float (*convert)(const char*, char**)) {
+  if (text.empty() || std::isspace(static_cast<unsigned char>(text[0]))) return std::nullopt;
+  const std::string terminated(text);
+  char* end = nullptr;
+  errno = 0;
+  const Float value = convert(terminated.c_str(), &end);
+  const bool out_of_range = errno == ERANGE && (std::isinf(value) || value == 0);
+  if (end != terminated.c_str() + text.size() || out_of_range || std::isnan(value)) return std::nullopt;
+  return value;
+}
+
 }  // namespace
 
 std::optional<int64_t> parse_integer(std::string_view text) {
@@ -46,17 +58,18 @@ std::optional<Number> parse_number(std::string_view text) {
   return value;
 }
 
+IntegerText::IntegerText(int64_t value)
+    : size_(static_cast<uint8_t>(std::to_chars(text_, std::end(text_), value).ptr - text_)) {}
+
+std::optional<double> parse_double(std::string_view text) {
+  double value = 0;
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), value);
+  if (failure == std::errc() && end == text.end() && !std::isnan(value)) return value;
+  return whole_float(text, std::strtod);
+}
+
 std::optional<long double> parse_float(std::string_view text) {
-  if (text.empty() || text.size() >= kFloatText || std::isspace(static_cast<unsigned char>(text[0]))) {
-    return std::nullopt;
-  }
-  const std::string terminated(text);
-  char* end = nullptr;
-  errno = 0;
-  const long double value = std::strtold(terminated.c_str(), &end);
-  const bool out_of_range = errno == ERANGE && (std::isinf(value) || value == 0);
-  if (end != terminated.c_str() + text.size() || out_of_range || std::isnan(value)) return std::nullopt;
-  return value;
+  return text.size() < kFloatText ? whole_float(text, std::strtold) : std::nullopt;
 }
 
 std::string format_float(long double value) {

@@ -13,6 +13,20 @@ namespace cellar {
 // Redis's integers: decimal, within 64 bits, with no +, spaces or leading zeros.
 std::optional<int64_t> parse_integer(std::string_view text);
 
+// An integer in decimal, without an allocation.
+class IntegerText {
+ public:
+  explicit IntegerText(int64_t value);
+  operator std::string_view() const { return {text_, size_}; }
+
+ private:
+  char text_[20];
+  uint8_t size_;
+};
+
+// Redis's doubles, such as scores: what strtod takes, but for NaN, leading space and what is out of range.
+std::optional<double> parse_double(std::string_view text);
+
 // The numbers of NUM tests and indexes: a 64-bit integer if written as one, else the nearest double.
 // A long double holds either exactly, so they compare by exact value.
 using Number = long double;

@@ -138,6 +138,18 @@ class HashIndex : public HashIndexCore {
   uint64_t scan(uint64_t cursor, size_t most, FunctionRef<void(T*)> visit) const {
     return scan_items(cursor, most, [&](void* item) { visit(static_cast<T*>(item)); });
   }
+  // Goes on through segments until about `count` items have been visited. `cursor` may be any number.
+  uint64_t scan_some(uint64_t cursor, size_t count, FunctionRef<void(T*)> visit) const {
+    size_t visited = 0;
+    cursor %= uint64_t{1} << kCursorBits;
+    do {
+      cursor = scan_items(cursor, count - visited, [&](void* item) {
+        ++visited;
+        visit(static_cast<T*>(item));
+      });
+    } while (cursor != 0 && visited < count);
+    return cursor;
+  }
   // `visit` may free the items, if the index is cleared next.
   void for_each(FunctionRef<void(T*)> visit) const {
     for (uint64_t cursor = scan(0, SIZE_MAX, visit); cursor != 0;) cursor = scan(cursor, SIZE_MAX, visit);

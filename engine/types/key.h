@@ -44,6 +44,11 @@ class Key {
   // Lets `change` work on the key's collection, which must be of `type` if it exists and otherwise starts empty.
   // `change` describes what it does in the buffer, for Object::apply; writing nothing there means that nothing changed.
   void change(Type type, FunctionRef<void(Object&, Buffer&)> change);
+  template <typename Collection, typename Change>
+  void change(const Change& typed) {
+    change(Collection::kType,
+           [&](Object& object, Buffer& changes) { typed(static_cast<Collection&>(object), &changes); });
+  }
   // Makes this key a copy of another, which exists, deadline and all.
   void copy_from(const Key& source);
 

@@ -30,6 +30,7 @@ class LongString final : public Object {
  public:
   Type type() const override { return Type::kString; }
   size_t bytes() const override { return size_class(sizeof(LongString)) + text.capacity(); }
+  std::string_view encoding() const override { return "raw"; }
   bool is_spent() const override { return false; }
   void save(FunctionRef<void(std::string_view)> /*emit*/) const override {}
   void apply(ByteReader& changes) override { changes.fail(); }

@@ -13,7 +13,9 @@ namespace cellar {
 enum class Type : uint8_t { kString = 0, kHash = 1, kList = 2, kSet = 3, kSortedSet = 4, kStream = 5 };
 
 // The value of a Redis key, unless that is a short string. Each type describes its changes in bytes of its own, which
-// go into the log and snapshots and so can never change meaning.
+// go into the log and snapshots and so can never change meaning. Every function that changes a collection takes a
+// Buffer to describe the change in, or null. A change invalidates all views into the collection, and must not be given
+// one.
 class Object {
  public:
   virtual ~Object() = default;
@@ -21,6 +23,8 @@ class Object {
   virtual Type type() const = 0;
   // All the memory that it holds, itself included, in O(1).
   virtual size_t bytes() const = 0;
+  // The name of the form that Redis would keep it in, for OBJECT ENCODING.
+  virtual std::string_view encoding() const = 0;
   // Whether its key should go.
   virtual bool is_spent() const = 0;
   // Gives the changes that would make a new object into this one, in chunks of moderate size, none of which leaves it
