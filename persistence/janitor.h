@@ -18,6 +18,9 @@ class Janitor {
   Janitor& operator=(const Janitor&) = delete;
   ~Janitor();
 
+  // Others may use it only under the exclusive gate, to set its sink.
+  Context& context() { return context_; }
+
  private:
   void run();
   bool work();

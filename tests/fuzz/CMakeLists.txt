@@ -18,3 +18,4 @@ function(cellar_fuzzer name)
 endfunction()
 
 cellar_fuzzer(url_key cellar_keys)
+cellar_fuzzer(data_folder cellar_disk_support)

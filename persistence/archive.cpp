@@ -1,0 +1,170 @@
+#include "persistence/archive.h"
+
+#include "base/limits.h"
+#include "engine/upkeep.h"
+#include "persistence/snapshot.h"
+
+namespace cellar {
+namespace {
+
+constexpr size_t kQueueShare = 20;  // a twentieth of the data
+constexpr size_t kLeastQueue = 2 * limits::kMiB;
+
+}  // namespace
+
+void Archive::attach(Context& context, Log::Lane& lane) {
+  Context exclusive(engine_);
+  exclusive.hold(Gate::kExclusive);
+  attached_.emplace_back(&context, &lane);
+  context.set_sink(logging_ ? &lane : nullptr);
+}
+
+void Archive::detach(Context& context) {
+  Context exclusive(engine_);
+  exclusive.hold(Gate::kExclusive);
+  attached_.remove_if([&](const auto& entry) { return entry.first == &context; });
+  context.set_sink(nullptr);
+}
+
+void Archive::set_logging(bool on) {
+  logging_ = on;
+  for (const auto& [context, lane] : attached_) context->set_sink(on ? lane : nullptr);
+}
+
+Status Archive::adopt(const Recovered& found, bool writes, bool logs) {
+  log_.resume_at(found.next);
+  newest_log_ = !found.logs.empty() ? found.logs.back().header
+                : found.snapshot    ? found.snapshot->header
+                                    : FileHeader{FileKind::kLog, Identity::random(), 1, 1, engine_.clock().now()};
+  has_files_ = !found.logs.empty();
+  if (found.snapshot) snapshot_bytes_ = found.snapshot->size;
+  for (const Recovered::Part& part : found.logs) loaded_log_bytes_ += part.good_size;
+  if (!writes) return {};
+
+  // What was loaded may be only in the system's cache, and must not be lost from under what is logged next.
+  LogFile last;
+  for (const Recovered::Part& part : found.logs) {
+    last = {CELLAR_TRY(folder_.files().open(folder_.path_of(part.name), FileSystem::kUpdate)), part.header,
+            part.good_size};
+    if (part.good_size < part.size) CELLAR_TRY(last.file->truncate(part.good_size));
+    CELLAR_TRY(last.file->sync());
+  }
+  CELLAR_TRY(folder_.files().sync_folder(folder_.path()));
+  CELLAR_TRY(folder_.remove_drafts());
+  if (found.logs.empty()) {
+    // A restored snapshot starts a history of its own.
+    newest_log_.identity.replication = Identity::random().replication;
+    last = CELLAR_TRY(folder_.create_log(newest_log_));
+  }
+  if (!found.manifest || found.manifest->log_number != newest_log_.log_number) {
+    CELLAR_TRY(folder_.write_manifest(newest_log_));
+  }
+  has_files_ = true;
+  CELLAR_TRY(
+      folder_.remove_logs_outside(found.snapshot ? found.snapshot->header.log_number : 1, newest_log_.log_number));
+  if (!logs) return {};
+  context_.hold(Gate::kExclusive);
+  log_.start(std::move(last));
+  set_logging(true);
+  context_.release();
+  log_.reserve_ahead();
+  has_base_ = true;
+  return {};
+}
+
+// For a store that was started to write nothing.
+Status Archive::create_folder() {
+  if (!folder_.is_locked()) {
+    Folder probe(folder_.files(), folder_.path());
+    if (folder_.files().exists(folder_.path()) && !CELLAR_TRY(probe.list()).empty()) {
+      return error("{} has been given another store's files since the start; move them away", folder_.shown());
+    }
+    CELLAR_TRY(folder_.files().make_folder(folder_.path()));
+    CELLAR_TRY(folder_.lock());
+  }
+  CELLAR_TRY(folder_.create_log(newest_log_));
+  CELLAR_TRY(folder_.write_manifest(newest_log_));
+  has_files_ = true;
+  return {};
+}
+
+// Makes spare_. A log that does not continue the one before skips a number, so that recovery never joins the two.
+Status Archive::prepare_log(bool continues) {
+  if (spare_.file != nullptr && spare_continues_ == continues) return {};
+  CELLAR_TRY(folder_.remove_logs_outside(1, newest_log_.log_number));
+  FileHeader header = newest_log_;
+  header.log_number += continues ? 1 : 2;
+  header.first_sequence = log_.synced();
+  header.created = engine_.clock().now();
+  spare_ = CELLAR_TRY(folder_.create_log(header));
+  spare_continues_ = continues;
+  newest_log_ = header;
+  return {};
+}
+
+Status Archive::snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on) {
+  Status outcome = take_snapshot(logs, at_cut, go_on);
+  if (outcome) return outcome;
+  // The first failure is the one to report, and the next try or start removes a draft that is left.
+  if (folder_.is_locked()) static_cast<void>(folder_.remove_drafts());
+  for (Buffer unwanted; capture_ != nullptr && capture_->next(unwanted);) {
+  }
+  return outcome;
+}
+
+Status Archive::take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on) {
+  if (!has_files_) CELLAR_TRY(create_folder());
+  // The log moves to a new file before the cut, so that the cut does no I/O. Loading skips what the two share.
+  const bool continues = log_.is_running();
+  if (!continues) {
+    CELLAR_TRY(prepare_log(false));
+  } else if (!rotated_) {
+    CELLAR_TRY(prepare_log(true));
+    CELLAR_TRY(folder_.write_manifest(newest_log_));
+    CELLAR_TRY(log_.rotate(spare_));
+    rotated_ = true;
+  }
+  const auto draft = CELLAR_TRY(folder_.create_draft(Folder::kSnapshot));
+
+  for (bool swept = false; !swept; context_.release()) {
+    CELLAR_TRY(go_on());
+    swept = context_.hold(Gate::kShared, true) && sweep_tables(context_);
+  }
+  while (!context_.hold(Gate::kExclusive, true)) CELLAR_TRY(go_on());
+  capture_ = std::make_unique<Capture>(context_);
+  queue_limit_ = std::max(engine_.memory() / kQueueShare, kLeastQueue);
+  if (!continues && logs) {
+    log_.start(std::move(spare_));
+    set_logging(true);
+    has_base_ = false;
+    rotated_ = true;
+  }
+  FileHeader header = newest_log_;
+  header.first_sequence = log_.next();
+  header.created = context_.now();
+  const uint64_t replaced = loaded_log_bytes_ + log_.bytes_written();
+  at_cut();
+  context_.release();
+
+  const uint64_t size = CELLAR_TRY(write_snapshot(*capture_, header, *draft, go_on));
+  // The log must reach the cut on the disk before the snapshot relies on it.
+  if (continues || logs) CELLAR_TRY(log_.sync());
+  CELLAR_TRY(folder_.install(*draft, Folder::kSnapshot));
+  if (!continues || !has_base_) CELLAR_TRY(folder_.write_manifest(newest_log_));
+  spare_ = {};
+  has_base_ = true;
+  rotated_ = false;
+  snapshot_bytes_ = size;
+  replaced_log_bytes_ = replaced;
+  log_.heal();
+  return folder_.remove_logs_outside(header.log_number, header.log_number);
+}
+
+Status Archive::stop_logging() {
+  context_.hold(Gate::kExclusive);
+  set_logging(false);
+  context_.release();
+  return log_.stop();
+}
+
+}  // namespace cellar

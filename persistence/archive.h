@@ -1,0 +1,69 @@
+#pragma once
+
+#include <list>
+
+#include "base/function_ref.h"
+#include "engine/capture.h"
+#include "persistence/log.h"
+#include "persistence/recovery.h"
+
+namespace cellar {
+
+// Keeps a folder in step with an engine: it loads it, turns the log on and off, and takes snapshots, in such an order
+// that the folder can be loaded after a crash at any step. One thread at a time calls it, holding no gate, except
+// where a function says otherwise.
+class Archive {
+ public:
+  Archive(Engine& engine, Folder& folder, Log& log) : engine_(engine), folder_(folder), log_(log), context_(engine) {}
+
+  // From now on `context` reports to `lane` while the log is on, and to nothing while it is off. Thread-safe.
+  void attach(Context& context, Log::Lane& lane);
+  void detach(Context& context);
+
+  // Takes over from recover(). With `writes` it drops torn tails and leftovers, and sets a new folder up.
+  Status adopt(const Recovered& found, bool writes, bool logs);
+  // Takes a snapshot, and removes the logs that it replaces. With `logs`, the log is on and healthy afterwards.
+  // `at_cut` is called under the exclusive gate. It gives up when `go_on` fails.
+  Status snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on);
+  Status stop_logging();
+
+  bool is_logging() const { return logging_; }
+  // Whether the log is of no use until a snapshot has been taken.
+  bool lacks_base() const { return !has_base_ || !log_.is_running(); }
+  // Whether a snapshot is so far behind that writers should wait. Any thread that holds the gate may ask.
+  bool is_congested() const { return capture_ != nullptr && capture_->queued() > queue_limit_; }
+
+  // Thread-safe.
+  uint64_t snapshot_bytes() const { return snapshot_bytes_; }
+  uint64_t log_bytes() const { return loaded_log_bytes_ + log_.bytes_written() - replaced_log_bytes_; }
+
+ private:
+  Status create_folder();
+  Status prepare_log(bool continues);
+  Status take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on);
+  // Needs the exclusive gate.
+  void set_logging(bool on);
+
+  Engine& engine_;
+  Folder& folder_;
+  Log& log_;
+  Context context_;
+
+  FileHeader newest_log_;
+  LogFile spare_;  // the newest log, if nothing has been written to it; kept for the next try if a snapshot fails
+  bool spare_continues_ = false;
+  bool has_files_ = false;
+  bool has_base_ = false;  // the running log follows on from the files that recovery would load
+  bool rotated_ = false;   // the running log was begun for a snapshot that has yet to succeed
+  std::atomic<uint64_t> snapshot_bytes_ = 0;
+  std::atomic<uint64_t> loaded_log_bytes_ = 0;
+  std::atomic<uint64_t> replaced_log_bytes_ = 0;
+
+  // These change only under the exclusive gate.
+  std::list<std::pair<Context*, Log::Lane*>> attached_;
+  bool logging_ = false;
+  std::unique_ptr<Capture> capture_;  // kept, empty, until the next cut
+  size_t queue_limit_ = 0;
+};
+
+}  // namespace cellar

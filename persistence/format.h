@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "base/buffer.h"
+#include "base/byte_reader.h"
+#include "base/clock.h"
+#include "base/status.h"
+
+// The bytes of Cellar's files, as docs/file-format.md describes them: a header, then frames, each of which holds
+// entries. This is a stored format: add to it, never change it.
+namespace cellar {
+
+// Numbers every entry that a store has logged, from 1.
+using Sequence = uint64_t;
+
+constexpr uint32_t kFormatVersion = 1;
+
+// The code of a failure that `cellar check --repair` can deal with.
+constexpr std::string_view kDamaged = "DAMAGED";
+inline Status damaged(const Status& cause) { return {kDamaged, cause.message()}; }
+
+// Which data a file belongs to.
+struct Identity {
+  static Identity random();
+
+  std::array<uint8_t, 16> store = {};
+  std::array<uint8_t, 20> replication = {};  // a line of history, inside which sequence numbers can be compared
+};
+
+enum class FileKind : uint32_t { kManifest = 1, kSnapshot = 2, kLog = 3 };
+
+struct FileHeader {
+  static constexpr size_t kSize = 84;
+
+  // A failure's message reads on from the file's name.
+  static Result<FileHeader> decode(std::string_view bytes);
+  std::string encode() const;
+  // Seeds the checksums of the file's frames, so that another file's are never taken for its own.
+  uint64_t seed() const;
+
+  FileKind kind = FileKind::kLog;
+  Identity identity;
+  // A log's own number; for a snapshot, the first log that follows it; for the manifest, the newest log.
+  uint64_t log_number = 1;
+  // A log holds no entry below this, and a snapshot holds the effects of exactly those below it.
+  Sequence first_sequence = 1;
+  Timestamp created = 0;
+};
+
+enum class EntryKind : uint8_t {
+  kRecord = 1,   // engine/effects.h
+  kMessage = 2,  // for whoever follows the log, such as a published message for a replica; loading skips it
+  kEnd = 3,      // closes a snapshot
+};
+
+inline void put_entry(Buffer& out, EntryKind kind, std::string_view bytes) {
+  char* to = store_varint(store(out.reserve(1 + kMaxVarintSize + bytes.size()), kind), bytes.size());
+  out.commit(copy_bytes(to, bytes));
+}
+
+// Entries that were written together, under one checksum.
+struct Frame {
+  static constexpr size_t kHeaderSize = 44;
+
+  // Empties `out`, leaving room for a header. Entries follow, and then seal().
+  static void start(Buffer& out) {
+    out.clear();
+    out.commit(out.reserve(kHeaderSize) + kHeaderSize);
+  }
+  void seal(Buffer& out, uint64_t seed) const;
+
+  // The size of the entries after these kHeaderSize bytes, if they are a frame's header.
+  static std::optional<uint64_t> body_size(const char* header, uint64_t seed);
+  // `bytes` are a header that body_size() accepts, and its body. Nothing if the body is damaged.
+  static std::optional<Frame> decode(std::string_view bytes, uint64_t seed);
+
+  Sequence first = 0;  // the first entry's number; a snapshot counts its own from 1
+  uint64_t count = 0;
+  Sequence synced = 0;    // every entry below this was known to be on the disk when the frame was written
+  std::string_view body;  // set by decode()
+};
+
+}  // namespace cellar

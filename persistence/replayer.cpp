@@ -1,0 +1,66 @@
+#include "persistence/replayer.h"
+
+#include "base/limits.h"
+
+namespace cellar {
+namespace {
+
+constexpr size_t kBatch = 2 * limits::kMiB;
+// Less than this takes no longer to apply than to hand to a thread.
+constexpr size_t kWorthAThread = 32 * limits::kKiB;
+
+Status wait_for(std::future<Status>& outcome) { return outcome.valid() ? outcome.get() : Status(); }
+
+}  // namespace
+
+Replayer::Replayer(Engine& engine, unsigned threads)
+    : engine_(engine), context_(engine), in_parallel_(threads > 1), shares_(std::max(threads, 1U)) {}
+
+Status Replayer::apply_in_order(std::string_view record) {
+  const RecordHeader header = CELLAR_TRY(RecordHeader::of(record));
+  if (header.scope == Scope::kBucket) return queue(header.bucket, record);
+  CELLAR_TRY(finish());
+  context_.hold(Gate::kExclusive);
+  Status applied = apply_record(context_, record);
+  context_.release();
+  engine_.take_dropped();
+  return applied;
+}
+
+Status Replayer::apply_in_any_order(std::string_view record) {
+  return queue(CELLAR_TRY(RecordHeader::of(record)).bucket, record);
+}
+
+Status Replayer::queue(uint8_t bucket, std::string_view record) {
+  Share& share = shares_[bucket % shares_.size()];
+  share.waiting.put_string(record);
+  // With this scope, an effect on more than a row is refused rather than run beside other threads.
+  store(share.waiting.data() + share.waiting.size() - record.size() + sizeof(Timestamp), Scope::kBucket);
+  return share.waiting.size() < kBatch ? Status() : launch(share);
+}
+
+Status Replayer::launch(Share& share) {
+  CELLAR_TRY(wait_for(share.outcome));
+  share.running.swap(share.waiting);
+  share.waiting.reset(2 * kBatch);
+  if (!in_parallel_ || share.running.size() < kWorthAThread) return apply_all(share.running);
+  share.outcome = std::async(std::launch::async, [this, &share] { return apply_all(share.running); });
+  return {};
+}
+
+Status Replayer::apply_all(const Buffer& records) {
+  Context context(engine_);
+  context.hold(Gate::kShared);
+  for (ByteReader in(records.view()); !in.done();) CELLAR_TRY(apply_record(context, in.string()));
+  return {};
+}
+
+Status Replayer::finish() {
+  for (Share& share : shares_) {
+    if (!share.waiting.empty()) CELLAR_TRY(launch(share));
+  }
+  for (Share& share : shares_) CELLAR_TRY(wait_for(share.outcome));
+  return {};
+}
+
+}  // namespace cellar

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+#include <future>
+
+#include "engine/context.h"
+
+namespace cellar {
+
+// Applies records to an engine on several threads, keeping the order of those that could affect each other.
+// One thread calls it, holding no gate. A failure may come from any record given so far.
+class Replayer {
+ public:
+  Replayer(Engine& engine, unsigned threads);
+
+  // A record of a log, or a snapshot's first.
+  Status apply_in_order(std::string_view record);
+  // One of a snapshot's other records.
+  Status apply_in_any_order(std::string_view record);
+  // Returns once every record has been applied.
+  Status finish();
+
+ private:
+  // The records of the buckets that one thread looks after.
+  struct Share {
+    Buffer waiting;
+    Buffer running;
+    std::future<Status> outcome;
+  };
+
+  Status queue(uint8_t bucket, std::string_view record);
+  Status launch(Share& share);
+  Status apply_all(const Buffer& records);
+
+  Engine& engine_;
+  Context context_;
+  bool in_parallel_;
+  std::deque<Share> shares_;
+};
+
+}  // namespace cellar

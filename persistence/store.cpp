@@ -1,0 +1,255 @@
+#include "persistence/store.h"
+
+#include <algorithm>
+
+namespace cellar {
+namespace {
+
+constexpr auto kTick = std::chrono::milliseconds(100);
+constexpr int64_t kLongestRetrySeconds = 5;
+
+double seconds(int64_t micros) { return static_cast<double>(micros) / kMicrosPerSecond; }
+
+}  // namespace
+
+Store::Writer::Writer(Store& store, Context& context)
+    : store_(store), context_(context), lane_(store.log_), counted_changes_(context.changes) {
+  store_.archive_.attach(context_, lane_);
+}
+
+Store::Writer::~Writer() {
+  store_.changes_ += context_.changes - counted_changes_;
+  store_.archive_.detach(context_);
+}
+
+Result<Sequence> Store::Writer::flush() {
+  if (context_.changes != counted_changes_) {
+    store_.changes_ += context_.changes - std::exchange(counted_changes_, context_.changes);
+  }
+  const Sequence position = store_.log_.next();
+  CELLAR_TRY(store_.log_.flush());
+  if (store_.safe() < position) store_.syncer_.request(position);
+  return position;
+}
+
+Status Store::Writer::commit() {
+  const Sequence position = CELLAR_TRY(flush());
+  if (store_.safe() < position) CELLAR_TRY(store_.log_.sync());
+  return store_.health();
+}
+
+Store::Store(Engine& engine, StoreOptions options)
+    : engine_(engine),
+      options_(std::move(options)),
+      folder_(*options_.files, options_.dir),
+      log_([this](const Status& trouble) {
+        options_.report(Severity::kWarning, trouble.message());
+        options_.wake();
+      }),
+      archive_(engine, folder_, log_),
+      syncer_(log_, *options_.time, options_.wake) {
+  stats_.load_started = stats_.last_save = options_.time->wall();
+  configure(options_.settings);
+}
+
+Store::~Store() {
+  if (const Status closed = close(FinalSave::kNoSave); !closed) options_.report(Severity::kWarning, closed.message());
+}
+
+Status Store::lock() {
+  if (options_.dir.empty()) return error("the data folder's name is empty; give one, such as cellar-data");
+  if (options_.settings.writes_files()) CELLAR_TRY(options_.files->make_folder(folder_.path()));
+  if (!options_.files->exists(folder_.path())) return {};
+  // A store that writes nothing and finds nothing leaves the folder to others.
+  if (!options_.settings.writes_files() && CELLAR_TRY(folder_.list()).empty()) return {};
+  return folder_.lock();
+}
+
+Status Store::note_progress(uint64_t done, uint64_t total) {
+  if (stopping_) return {"CANCELLED", "loading was stopped"};
+  if (done - stats_.loaded_bytes < limits::kMiB && total == stats_.bytes_to_load) return {};
+  {
+    const std::lock_guard lock(mutex_);
+    stats_.loaded_bytes = done;
+    stats_.bytes_to_load = total;
+  }
+  if (const int64_t now = options_.time->elapsed(); now - last_progress_report_ >= kMicrosPerSecond) {
+    last_progress_report_ = now;
+    options_.report(Severity::kNotice, fmt::format("Loading: {}% of {} MiB", done * 100 / total, total / limits::kMiB));
+  }
+  return {};
+}
+
+Status Store::load() {
+  CELLAR_TRY(lock());
+  const int64_t started = last_progress_report_ = options_.time->elapsed();
+  Recovered found;
+  if (folder_.is_locked()) {
+    const auto progress = [this](uint64_t done, uint64_t total) { return note_progress(done, total); };
+    if (const Status loaded = recover(folder_, engine_, {options_.load_threads, false, progress}, found); !loaded) {
+      if (stopping_) return loaded;
+      return error("{}. Nothing was changed. See: cellar check {}", loaded.message(), folder_.shown());
+    }
+  }
+  for (const std::string& warning : found.warnings) options_.report(Severity::kWarning, warning);
+  CELLAR_TRY(archive_.adopt(found, options_.settings.writes_files(), options_.settings.appendonly));
+  last_success_ = options_.time->elapsed();
+  if (found.snapshot || found.replayed > 0) {
+    options_.report(Severity::kNotice, fmt::format("Loaded {}{} logged records from {} in {:.3f} s",
+                                                   found.snapshot ? "a snapshot and " : "", found.replayed,
+                                                   folder_.shown(), seconds(last_success_ - started)));
+  }
+  changes_ += found.replayed;
+
+  // It must not remove anything before it has a sink.
+  const bool removes_expired = engine_.removes_expired.exchange(false);
+  archive_.attach(janitor_.emplace(engine_, nullptr).context(), janitor_lane_.emplace(log_));
+  engine_.removes_expired = removes_expired;
+  thread_ = std::thread([this] { run(); });
+  loading_ = false;
+  return {};
+}
+
+void Store::configure(StoreSettings settings) {
+  const std::lock_guard lock(mutex_);
+  syncer_.set_policy(settings.appendfsync);
+  if (settings.appendonly && !settings_.appendonly) ++requested_;
+  settings_ = std::move(settings);
+  signal_.notify_all();
+}
+
+uint64_t Store::request_snapshot() {
+  const std::lock_guard lock(mutex_);
+  signal_.notify_all();
+  return ++requested_;
+}
+
+std::optional<Status> Store::outcome(uint64_t ticket) const {
+  const std::lock_guard lock(mutex_);
+  return answered_ >= ticket ? std::optional(last_outcome_) : std::nullopt;
+}
+
+Status Store::save() {
+  const uint64_t ticket = request_snapshot();
+  std::unique_lock lock(mutex_);
+  signal_.wait(lock, [&] { return answered_ >= ticket || stopping_; });
+  return answered_ >= ticket ? last_outcome_ : error("the store is closing");
+}
+
+StoreStats Store::stats() const {
+  const std::lock_guard lock(mutex_);
+  StoreStats stats = stats_;
+  stats.loading = is_loading();
+  stats.changes = changes_ - saved_changes_;
+  stats.saving |= requested_ > answered_;
+  stats.appendonly = settings_.appendonly;
+  stats.log_ok = !log_.has_failed() && !log_.is_full();
+  stats.snapshot_bytes = archive_.snapshot_bytes();
+  stats.log_bytes = archive_.log_bytes();
+  return stats;
+}
+
+bool Store::snapshot_is_due() const {
+  if (requested_ > answered_) return true;
+  const int64_t now = options_.time->elapsed();
+  const int64_t pause = std::min(static_cast<int64_t>(stats_.failures_in_a_row), kLongestRetrySeconds);
+  if (pause > 0) return now - last_attempt_ >= pause * kMicrosPerSecond;
+  if (settings_.appendonly) {
+    if (archive_.lacks_base()) return true;
+    const uint64_t allowed =
+        std::max(settings_.rewrite_min_size, engine_.memory() / 100 * settings_.rewrite_percentage);
+    if (settings_.rewrite_percentage > 0 && archive_.log_bytes() > allowed) return true;
+  }
+  return std::any_of(settings_.save.begin(), settings_.save.end(), [&](const SavePoint& point) {
+    return changes_ - saved_changes_ >= std::max<uint64_t>(point.changes, 1) &&
+           (now - last_success_) / kMicrosPerSecond >= point.seconds;
+  });
+}
+
+Status Store::take_snapshot(std::unique_lock<std::mutex>& lock) {
+  const uint64_t ticket = requested_;
+  const bool logs = settings_.appendonly;
+  const bool is_final = closed_;
+  const int64_t started = options_.time->elapsed();
+  stats_.saving = true;
+  stats_.save_started = options_.time->wall();
+  lock.unlock();
+
+  uint64_t changes = 0;
+  Status outcome = archive_.snapshot(
+      logs, [&] { changes = changes_; },
+      [&] { return stopping_ && !is_final ? error("the store is closing") : Status(); });
+  const int64_t ended = options_.time->elapsed();
+  if (outcome) {
+    options_.report(Severity::kNotice, fmt::format("Saved a snapshot of {} bytes in {:.3f} s",
+                                                   archive_.snapshot_bytes(), seconds(ended - started)));
+  } else {
+    outcome = error("the snapshot failed: {}", outcome.message());
+    options_.report(Severity::kWarning, outcome.message());
+  }
+
+  lock.lock();
+  stats_.saving = false;
+  stats_.last_save_micros = ended - started;
+  stats_.failures_in_a_row = outcome ? 0 : stats_.failures_in_a_row + 1;
+  last_attempt_ = ended;
+  if (outcome) {
+    ++stats_.saves;
+    stats_.last_save = options_.time->wall();
+    saved_changes_ = changes;
+    last_success_ = ended;
+  }
+  answered_ = ticket;
+  last_outcome_ = outcome;
+  signal_.notify_all();
+  options_.wake();
+  return outcome;
+}
+
+void Store::run() {
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    if (!settings_.appendonly && archive_.is_logging()) {
+      lock.unlock();
+      if (const Status stopped = archive_.stop_logging(); !stopped)
+        options_.report(Severity::kWarning, stopped.message());
+      log_.heal();  // nothing is promised of the log any more
+      options_.wake();
+      lock.lock();
+    } else if (snapshot_is_due()) {
+      static_cast<void>(take_snapshot(lock));  // reported, and kept for outcome()
+    } else {
+      signal_.wait_for(lock, kTick);
+    }
+  }
+}
+
+void Store::stop_threads() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  signal_.notify_all();
+  if (thread_.joinable()) thread_.join();
+  if (!janitor_) return;
+  // It must not remove anything once it has no sink.
+  engine_.removes_expired = false;
+  archive_.detach(janitor_->context());
+  janitor_.reset();
+  janitor_lane_.reset();
+}
+
+Status Store::close(FinalSave final_save) {
+  stop_threads();
+  std::unique_lock lock(mutex_);
+  if (std::exchange(closed_, true) || is_loading()) return {};
+  const bool needed = settings_.appendonly ? !log_.sync() || archive_.lacks_base()
+                                           : !settings_.save.empty() && changes_ != saved_changes_;
+  const bool saves = final_save == FinalSave::kSave || (final_save == FinalSave::kIfNeeded && needed);
+  const Status saved = saves ? take_snapshot(lock) : Status();
+  lock.unlock();
+  const Status stopped = archive_.stop_logging();
+  return saved ? stopped : saved;
+}
+
+}  // namespace cellar

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "persistence/archive.h"
+#include "persistence/janitor.h"
+#include "persistence/syncer.h"
+
+namespace cellar {
+
+enum class Severity : uint8_t { kNotice, kWarning };
+
+// The callbacks may be called on any thread, and must not call the Store.
+struct StoreOptions {
+  std::string dir = "cellar-data";
+  StoreSettings settings;
+  unsigned load_threads = std::thread::hardware_concurrency();
+  FileSystem* files = &FileSystem::posix();
+  TimeSource* time = &TimeSource::system();
+  // Takes lines for a log, which are safe to print. A Store prints nothing itself.
+  std::function<void(Severity, std::string_view)> report = [](Severity, std::string_view) {};
+  // Called when safe(), health() or the outcome of a snapshot that somebody waits for may have changed.
+  std::function<void()> wake = [] {};
+};
+
+// The figures of INFO persistence.
+struct StoreStats {
+  bool loading = true;
+  Timestamp load_started = 0;
+  uint64_t loaded_bytes = 0;
+  uint64_t bytes_to_load = 0;
+  uint64_t changes = 0;  // since the last snapshot
+  bool saving = false;
+  Timestamp save_started = 0;
+  Timestamp last_save = 0;  // or the start, if there has been none since
+  int64_t last_save_micros = -1;
+  uint64_t saves = 0;
+  uint64_t failures_in_a_row = 0;
+  bool appendonly = false;
+  bool log_ok = true;
+  uint64_t snapshot_bytes = 0;
+  uint64_t log_bytes = 0;
+};
+
+// Makes an Engine durable, and runs its background work. Thread-safe. Unless a function says otherwise, its caller must
+// not hold the engine's gate.
+//
+// A thread that changes data has a Writer. It calls admit() before each change; then, having let go of the gate,
+// flush(); and it shows nobody what it wrote or read until safe() has reached the position that flush() gave.
+class Store {
+ public:
+  // Joins one thread's Context to the log. It must go before the Store does.
+  class Writer {
+   public:
+    Writer(Store& store, Context& context);
+    Writer(const Writer&) = delete;
+    Writer& operator=(const Writer&) = delete;
+    ~Writer();
+
+    // Under the gate: fails with MISCONF unless a change of about this size can be logged.
+    Status admit(size_t bytes) { return lane_.admit(bytes); }
+    // Hands every thread's changes so far to the system. After a failure, nothing that was read may be shown.
+    Result<Sequence> flush();
+    // flush(), and then waits for safe().
+    Status commit();
+
+   private:
+    Store& store_;
+    Context& context_;
+    Log::Lane lane_;
+    uint64_t counted_changes_ = 0;
+  };
+
+  enum class FinalSave : uint8_t { kIfNeeded, kSave, kNoSave };
+
+  // `engine` is empty, and outlives the Store.
+  Store(Engine& engine, StoreOptions options);
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  // Closes with FinalSave::kNoSave, if that has not been done.
+  ~Store();
+
+  // Creates the folder if the settings need one, and locks it. It is quick, and load() does it if need be.
+  Status lock();
+  // Reads the folder, and starts the background work. Until it succeeds, nothing else may use the engine's data.
+  Status load();
+  // Makes a load() on another thread fail soon.
+  void cancel_load() { stopping_ = true; }
+  bool is_loading() const { return loading_.load(std::memory_order_acquire); }
+
+  // These four never wait, and may be called under the gate; must_wait() only under it.
+  Sequence safe() const { return syncer_.safe(); }
+  // MISCONF while the engine holds changes that the log has lost. No data may be served then.
+  Status health() const { return log_.has_failed() ? log_.health() : Status(); }
+  // Whether writers should hold back, with no lock held, to let a snapshot catch up.
+  bool must_wait() const { return archive_.is_congested(); }
+  StoreStats stats() const;
+
+  // These three may be called under the gate, and take effect in the background.
+  void configure(StoreSettings settings);
+  // Asks for a snapshot whose cut is after this call, and returns a ticket for outcome().
+  uint64_t request_snapshot();
+  // Nothing until that snapshot has ended.
+  std::optional<Status> outcome(uint64_t ticket) const;
+  // Asks for a snapshot and waits for it.
+  Status save();
+
+  // Stops the background work and syncs the log. kIfNeeded takes a snapshot if there are changes that the settings
+  // promise to keep and the log does not have. No Writer may be in use any more.
+  Status close(FinalSave final_save);
+
+ private:
+  void run();
+  // These need mutex_.
+  bool snapshot_is_due() const;
+  Status take_snapshot(std::unique_lock<std::mutex>& lock);
+  Status note_progress(uint64_t done, uint64_t total);
+  void stop_threads();
+
+  Engine& engine_;
+  const StoreOptions options_;
+  Folder folder_;
+  Log log_;
+  Archive archive_;
+  Syncer syncer_;
+  std::atomic<bool> loading_ = true;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<uint64_t> changes_ = 0;
+  int64_t last_progress_report_ = 0;
+
+  mutable std::mutex mutex_;
+  std::condition_variable signal_;
+  StoreSettings settings_;
+  StoreStats stats_;
+  uint64_t saved_changes_ = 0;
+  uint64_t requested_ = 0;  // tickets
+  uint64_t answered_ = 0;
+  Status last_outcome_;
+  int64_t last_success_ = 0;  // elapsed time
+  int64_t last_attempt_ = 0;
+  bool closed_ = false;
+
+  std::optional<Janitor> janitor_;
+  std::optional<Log::Lane> janitor_lane_;
+  std::thread thread_;
+};
+
+}  // namespace cellar

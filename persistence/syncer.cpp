@@ -1,0 +1,53 @@
+#include "persistence/syncer.h"
+
+namespace cellar {
+namespace {
+
+constexpr auto kTick = std::chrono::milliseconds(100);
+// A tick short of a second, so that syncs are never further apart than one.
+constexpr int64_t kSyncInterval = kMicrosPerSecond - std::chrono::microseconds(kTick).count();
+
+}  // namespace
+
+Syncer::Syncer(Log& log, TimeSource& time, std::function<void()> on_synced)
+    : log_(log), time_(time), on_synced_(std::move(on_synced)), last_sync_(time.elapsed()), thread_([this] {
+        run();
+      }) {}
+
+Syncer::~Syncer() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  signal_.notify_one();
+  thread_.join();
+}
+
+void Syncer::request(Sequence position) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (position <= requested_) return;
+    requested_ = position;
+  }
+  signal_.notify_one();
+}
+
+void Syncer::run() {
+  for (Sequence answered = 0;;) {
+    std::unique_lock lock(mutex_);
+    const bool awaited = signal_.wait_for(lock, kTick, [&] { return stopping_ || requested_ > answered; });
+    if (stopping_) return;
+    answered = requested_;
+    lock.unlock();
+
+    const int64_t now = time_.elapsed();
+    const bool due = awaited || (policy_ != SyncPolicy::kNo && now - last_sync_ >= kSyncInterval);
+    if (due) last_sync_ = now;
+    // The flush is for entries that no reply waits for, such as expiry's. The log keeps and reports a failure.
+    static_cast<void>(due ? log_.sync() : log_.flush());
+    if (awaited) on_synced_();
+    log_.reserve_ahead();
+  }
+}
+
+}  // namespace cellar

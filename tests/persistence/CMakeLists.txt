@@ -1,0 +1,1 @@
+cellar_tests(cellar_persistence cellar_disk_support)

@@ -1,0 +1,1 @@
+cellar_library(disk_support USES cellar_persistence)
