@@ -18,6 +18,8 @@ add_subdirectory(base)
 add_subdirectory(engine/keys)
 add_subdirectory(engine)
 add_subdirectory(persistence)
+add_subdirectory(protocol)
+add_subdirectory(server)
 
 if(CELLAR_BUILD_TOOLS)
   add_subdirectory(tools)

@@ -21,7 +21,6 @@ void locate_ahead(std::span<Upcoming> batch) {
                              ? table->locate(key)
                              : RowKey{key, hash_key(key), bucket_of(heads[salted++], table->schema().buckets)}};
   }
-  if (batch.size() == 1) return;
 
   // A bucket that is busy is passed over: waiting would cost more than the prefetch saves.
   const auto each_index = [&](auto visit) {

@@ -1,0 +1,1 @@
+cellar_library(protocol USES cellar_base)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/arena.h"
+
+namespace cellar {
+
+// Splits a line as Redis splits inline commands and its configuration: at spaces, with "double quotes" that take
+// escapes such as \n and \x41, and 'single quotes'. Appends the words, kept in `arena`. False if quotes are unbalanced.
+bool split_words(std::string_view line, Arena& arena, std::vector<std::string_view>& words);
+
+}  // namespace cellar

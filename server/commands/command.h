@@ -1,0 +1,122 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "protocol/reply.h"
+#include "server/commands/arguments.h"
+
+namespace cellar {
+
+class Session;
+
+// Writes one reply, or suspends its session, or fails; what it wrote before failing is discarded. It runs under the
+// gate. It checks everything before it changes anything.
+using Handler = Status (*)(Session& session, Arguments& args, Reply& reply);
+
+// Up to kAllowBusy these are Redis's, in the order of kFlagNames.
+enum CommandFlag : uint32_t {
+  kWrite = 1 << 0,
+  kReadOnly = 1 << 1,
+  kDenyOom = 1 << 2,
+  kAdmin = 1 << 3,
+  kPubSub = 1 << 4,
+  kNoScript = 1 << 5,
+  kBlocking = 1 << 6,
+  kLoading = 1 << 7,
+  kStale = 1 << 8,
+  kSkipMonitor = 1 << 9,
+  kSkipSlowlog = 1 << 10,
+  kFast = 1 << 11,
+  kNoAuth = 1 << 12,
+  kNoMulti = 1 << 13,
+  kAllowBusy = 1 << 14,  // also runs, without the gate, while a script has stalled it
+  kExclusive = 1 << 24,  // needs the gate exclusively
+  kOneRow = 1 << 25,     // its first two arguments are a table and a row, which is worth prefetching
+};
+inline constexpr std::string_view kFlagNames[] = {"write",        "readonly", "denyoom", "admin",    "pubsub",
+                                                  "noscript",     "blocking", "loading", "stale",    "skip_monitor",
+                                                  "skip_slowlog", "fast",     "no_auth", "no_multi", "allow_busy"};
+
+// ACL categories, in the order of kCategoryNames.
+namespace acl {
+enum Category : uint32_t {
+  kKeyspace = 1 << 0,
+  kRead = 1 << 1,
+  kWrite = 1 << 2,
+  kSet = 1 << 3,
+  kSortedSet = 1 << 4,
+  kList = 1 << 5,
+  kHash = 1 << 6,
+  kString = 1 << 7,
+  kStream = 1 << 8,
+  kPubSub = 1 << 9,
+  kAdmin = 1 << 10,
+  kFast = 1 << 11,
+  kSlow = 1 << 12,
+  kBlocking = 1 << 13,
+  kDangerous = 1 << 14,
+  kConnection = 1 << 15,
+  kTransaction = 1 << 16,
+  kScripting = 1 << 17,
+  kTable = 1 << 18,
+};
+inline constexpr std::string_view kCategoryNames[] = {
+    "keyspace", "read", "write", "set",      "sortedset", "list",       "hash",        "string",    "stream", "pubsub",
+    "admin",    "fast", "slow",  "blocking", "dangerous", "connection", "transaction", "scripting", "table"};
+}  // namespace acl
+
+// In any case; 0 when there is none.
+uint32_t category_named(std::string_view name);
+
+// Where a command's keys are. Positions count the command's name as 0, and a negative `last` counts from the end.
+struct KeyPositions {
+  int first = 0;
+  int last = 0;
+  int step = 0;
+  // The position of a count that is followed by that many more keys, as in EVAL and ZUNION; 0 for none.
+  int counted = 0;
+  // For what neither describes, such as XREAD: appends the keys.
+  void (*find)(Arguments::List all, std::vector<std::string_view>& keys) = nullptr;
+};
+inline constexpr KeyPositions kNoKeys = {};
+inline constexpr KeyPositions kFirstKey = {1, 1, 1};
+
+// A command's one declaration, which dispatch, COMMAND and ACLs all read.
+struct CommandSpec {
+  std::string_view name;  // lower case; "config|get" for a subcommand, whose container needs no declaration
+  int arity;              // counting the name; negative means at least
+  uint32_t flags;
+  uint32_t categories;  // besides those that the flags imply
+  KeyPositions keys;
+  Handler handler;
+  // For COMMAND DOCS and HELP: names in lower case, KEYWORDS, [optional], (grouped), a|b, and ... to repeat.
+  std::string_view syntax;
+  std::string_view summary;
+};
+
+// A command in the table.
+struct Command : CommandSpec {
+  bool has(uint32_t flag) const { return (flags & flag) != 0; }
+  bool accepts(size_t count) const {
+    return arity >= 0 ? count == static_cast<size_t>(arity) : count >= static_cast<size_t>(-arity);
+  }
+  // Where the handler's arguments start.
+  size_t first_argument() const { return container != nullptr ? 2 : 1; }
+  std::vector<std::string_view> keys_in(Arguments::List all) const;
+
+  size_t index = 0;  // its place in all_commands()
+  std::string_view group;
+  const Command* container = nullptr;
+  std::vector<const Command*> subcommands;
+};
+
+// Containers and subcommands included.
+std::span<const Command* const> all_commands();
+// By its full name, in any case. Null when there is none.
+const Command* find_command(std::string_view name);
+// The command or subcommand that a request names; its container if the subcommand is unknown; else null.
+const Command* command_for(Arguments::List request);
+
+}  // namespace cellar

@@ -1,0 +1,78 @@
+#include <algorithm>
+
+#include "base/number.h"
+#include "base/version.h"
+#include "server/commands/groups.h"
+#include "server/session/session.h"
+
+namespace cellar {
+namespace {
+
+Status ping(Session& /*session*/, Arguments& args, Reply& reply) {
+  if (args.remaining() > 1) return wrong_arity("ping");
+  args.done() ? reply.simple("PONG") : reply.bulk(args.next());
+  return {};
+}
+
+Status echo(Session& /*session*/, Arguments& args, Reply& reply) {
+  reply.bulk(args.next());
+  return {};
+}
+
+Status quit(Session& session, Arguments& /*args*/, Reply& reply) {
+  session.ending = Session::kAfterReplies;
+  reply.ok();
+  return {};
+}
+
+Status check_client_name(std::string_view name) {
+  if (std::all_of(name.begin(), name.end(), [](char c) { return c >= '!' && c <= '~'; })) return {};
+  return error("Client names cannot contain spaces, newlines or special characters.");
+}
+
+Status hello(Session& session, Arguments& args, Reply& reply) {
+  const std::optional<int64_t> protocol = args.done() ? (reply.resp3() ? 3 : 2) : parse_integer(args.next());
+  if (!protocol) return error("Protocol version is not an integer or out of range");
+  if (*protocol < 2 || *protocol > 3) return {"NOPROTO", "unsupported protocol version"};
+  std::optional<std::string_view> name;
+  while (!args.done()) {
+    if (args.remaining() >= 3 && args.take("AUTH")) {
+      // As in a Redis with no password, the default user takes any.
+      if (args.next(2)[0] != "default") return {"WRONGPASS", "invalid username-password pair or user is disabled."};
+    } else if (args.remaining() >= 2 && args.take("SETNAME")) {
+      name = args.next();
+      CELLAR_TRY(check_client_name(*name));
+    } else {
+      return error("Syntax error in HELLO option '{}'", printable(args.next()));
+    }
+  }
+  if (name) session.name = *name;
+  reply.set_resp3(protocol == 3);
+
+  reply.map(7);
+  for (const std::string_view text : {"server", "redis", "version"}) reply.bulk(text);
+  reply.bulk(kRedisVersion);
+  reply.bulk("proto");
+  reply.integer(*protocol);
+  reply.bulk("id");
+  reply.integer(session.id());
+  for (const std::string_view text : {"mode", "standalone", "role", "master", "modules"}) reply.bulk(text);
+  reply.array(0);
+  return {};
+}
+
+constexpr uint32_t kAlways = kNoScript | kLoading | kStale | kFast | kNoAuth | kAllowBusy;
+
+constexpr CommandSpec kCommands[] = {
+    {"ping", -1, kFast, acl::kConnection, kNoKeys, ping, "[message]", "Returns PONG, or the message."},
+    {"echo", 2, kLoading | kStale | kFast, acl::kConnection, kNoKeys, echo, "message", "Returns the message."},
+    {"quit", -1, kAlways, acl::kConnection, kNoKeys, quit, "", "Closes the connection."},
+    {"hello", -1, kAlways, acl::kConnection, kNoKeys, hello, "[protover [AUTH username password] [SETNAME clientname]]",
+     "Chooses RESP2 or RESP3, and describes the server."},
+};
+
+}  // namespace
+
+CommandSpecs connection_commands() { return kCommands; }
+
+}  // namespace cellar

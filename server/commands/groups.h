@@ -1,0 +1,22 @@
+#pragma once
+
+#include "server/commands/command.h"
+
+// Each file of commands declares its own; command.cpp gathers them into the table.
+namespace cellar {
+
+using CommandSpecs = std::span<const CommandSpec>;
+
+CommandSpecs row_commands();
+CommandSpecs range_commands();
+CommandSpecs schema_commands();
+CommandSpecs row_key_commands();
+
+CommandSpecs connection_commands();
+
+CommandSpecs server_commands();
+CommandSpecs info_commands();
+CommandSpecs config_commands();
+CommandSpecs introspection_commands();
+
+}  // namespace cellar

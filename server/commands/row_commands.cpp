@@ -1,0 +1,195 @@
+#include "server/commands/cell_writer.h"
+#include "server/commands/groups.h"
+
+namespace cellar {
+namespace {
+
+constexpr WordSet kUrl = words({Word::kUrl});
+constexpr WordSet kGuardedWrite = words({Word::kUrl, Word::kIf}) | kExpiry;
+constexpr WordSet kRead = kUrl | kColumns | kReadTime | kShape;
+
+// A command on one row: its fixed arguments, and then its clauses.
+struct RowCommand {
+  // The third fixed argument, if there is one, is a column.
+  static Result<RowCommand> parse(Session& session, Arguments& args, size_t fixed_count, WordSet allowed) {
+    const Arguments::List fixed = args.next(fixed_count);
+    TableRequest& request = session.worker().table_request();
+    CELLAR_TRY(request.parse(args, allowed));
+    const std::string_view key = CELLAR_TRY(request.key(fixed[1]));
+    const std::string_view column = fixed_count > 2 ? CELLAR_TRY(request.query.use(fixed[2])) : std::string_view();
+    return RowCommand{&request, {fixed[0], key}, column, fixed.back()};
+  }
+
+  TableRequest* request;
+  RowAddress row;
+  std::string_view column;
+  std::string_view operand;
+};
+
+template <typename Integer>
+void integer_or_null(Reply& reply, std::optional<Integer> value) {
+  value ? reply.integer(*value) : reply.null();
+}
+
+Status cput(Session& session, Arguments& args, Reply& reply) {
+  constexpr WordSet kAllowed = kGuardedWrite | words({Word::kTs, Word::kKeepTtl, Word::kDel});
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kAllowed));
+  TableRequest& request = *command.request;
+  if (request.put.names.empty()) return error("CPUT needs a column and its value; CDEL only deletes");
+  integer_or_null(reply, CELLAR_TRY(put_row(session.context(), command.row, request.query, request.put)));
+  return {};
+}
+
+Status write_row(Session& session, RowAddress row, const TableRequest& request, CellWriter& writer) {
+  return read_row(session.context(), row, request.query,
+                  [&](const RowView& view) { return writer.write(view).status(); });
+}
+
+Status cget(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kRead));
+  CellWriter writer(session, *command.request, reply);
+  return write_row(session, command.row, *command.request, writer);
+}
+
+Status cmget(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view table = args.next();
+  const auto count = static_cast<size_t>(CELLAR_TRY(args.integer_of("the number of rows", 1)));
+  if (count > args.remaining()) return error("CMGET was told of {} rows, and only {} follow", count, args.remaining());
+  const Arguments::List rows = args.next(count);
+  TableRequest& request = session.worker().table_request();
+  CELLAR_TRY(request.parse(args, kRead));
+
+  CellWriter writer(session, request, reply);
+  reply.array(count);
+  for (const std::string_view row : rows) {
+    CELLAR_TRY(write_row(session, {table, CELLAR_TRY(request.key(row))}, request, writer));
+    CELLAR_TRY(session.check_reply_size(reply));
+  }
+  return {};
+}
+
+Status cval(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 3, kUrl | words({Word::kAt})));
+  const Query& query = command.request->query;
+  return read_row(session.context(), command.row, query, [&](const RowView& view) {
+    const auto newest = view.newest(command.column, query.window.until);
+    newest ? reply.bulk(newest->version.value()) : reply.null();
+    return Status();
+  });
+}
+
+Status cttl(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 3, kUrl));
+  return read_row(session.context(), command.row, command.request->query, [&](const RowView& view) {
+    const auto newest = view.newest(command.column);
+    if (!newest || newest->deadline == kNever) {
+      reply.integer(newest ? -1 : -2);
+    } else {
+      reply.integer((newest->deadline - view.now() / kMicrosPerMilli + 500) / 1000);
+    }
+    return Status();
+  });
+}
+
+Status cdel(Session& session, Arguments& args, Reply& reply) {
+  constexpr WordSet kAllowed = words({Word::kUrl, Word::kIf, Word::kAll}) | kColumns | kWriteTime;
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kAllowed));
+  if (command.request->has(Word::kAll) == command.request->has_any(kSelectors)) {
+    return error("CDEL needs either the columns to delete or ALL, for the whole row");
+  }
+  integer_or_null(reply, CELLAR_TRY(erase_cells(session.context(), command.row, command.request->query)));
+  return {};
+}
+
+Status cexpire(Session& session, Arguments& args, Reply& reply) {
+  constexpr WordSet kPersist = words({Word::kPersist});
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kGuardedWrite | kColumns | kPersist));
+  const TableRequest& request = *command.request;
+  if (!request.has_any(kExpiry | kPersist)) return error("CEXPIRE needs EX, PX, PXAT or PERSIST");
+  integer_or_null(reply, CELLAR_TRY(expire_columns(session.context(), command.row, request.query, request.put.expiry)));
+  return {};
+}
+
+// Returns whether the tests held.
+Result<bool> modify(Session& session, const RowCommand& command, Compute compute) {
+  const TableRequest& request = *command.request;
+  return modify_cell(session.context(), command.row, request.query, command.column, request.put.expiry, compute);
+}
+
+Status cincrby(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 4, kGuardedWrite));
+  const std::optional<int64_t> delta = parse_integer(command.operand);
+  if (!delta) return not_an_integer();
+  int64_t sum = 0;
+  std::string text;
+  const auto add = [&](std::optional<std::string_view> old) -> Result<std::string_view> {
+    sum = CELLAR_TRY(increment(old, *delta));
+    return text = std::to_string(sum);
+  };
+  CELLAR_TRY(modify(session, command, add)) ? reply.integer(sum) : reply.null();
+  return {};
+}
+
+Status cincrbyfloat(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 4, kGuardedWrite));
+  const std::optional<long double> delta = parse_float(command.operand);
+  if (!delta) return not_a_float();
+  std::string sum;
+  const auto add = [&](std::optional<std::string_view> old) -> Result<std::string_view> {
+    return sum = CELLAR_TRY(increment_float(old, *delta));
+  };
+  CELLAR_TRY(modify(session, command, add)) ? reply.bulk(sum) : reply.null();
+  return {};
+}
+
+Status cappend(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 4, kGuardedWrite));
+  std::string_view joined;
+  const auto append = [&](std::optional<std::string_view> old) -> Result<std::string_view> {
+    if (old.value_or("").size() + command.operand.size() > session.config().max_bulk) {
+      return error("string exceeds maximum allowed size (proto-max-bulk-len)");
+    }
+    return joined = command.request->query.arena.copy(old.value_or(""), command.operand);
+  };
+  CELLAR_TRY(modify(session, command, append)) ? reply.integer(joined.size()) : reply.null();
+  return {};
+}
+
+// Pieces of syntax that several commands share.
+#define EXPIRY "EX seconds|PX milliseconds|PXAT unix-milliseconds"
+#define TESTS " [IF test]... [URL]"
+
+constexpr uint32_t kReads = kReadOnly | kFast | kOneRow;
+constexpr uint32_t kWrites = kWrite | kFast | kOneRow;
+
+constexpr CommandSpec kCommands[] = {
+    {"cput", -5, kWrites | kDenyOom, acl::kTable, kFirstKey, cput,
+     "table row (column value)... [TS timestamp] [" EXPIRY "|KEEPTTL] [DEL selector]..." TESTS,
+     "Writes values to a row's columns under one timestamp, and returns it."},
+    {"cget", -3, kReads, acl::kTable, kFirstKey, cget,
+     "table row " CELLAR_COLUMNS CELLAR_READ_TIME CELLAR_SHAPE "[URL]",
+     "Returns a row's cells, each as its column, timestamp and value."},
+    {"cmget", -4, kReadOnly, acl::kTable, kFirstKey, cmget,
+     "table count row... " CELLAR_COLUMNS CELLAR_READ_TIME CELLAR_SHAPE "[URL]", "Returns the cells of several rows."},
+    {"cval", -4, kReads, acl::kTable, kFirstKey, cval, "table row column [AT timestamp] [URL]",
+     "Returns a column's newest value."},
+    {"cdel", -3, kWrites, acl::kTable, kFirstKey, cdel, "table row [ALL] " CELLAR_COLUMNS CELLAR_WRITE_TIME TESTS,
+     "Removes versions from the selected columns of a row, or from ALL."},
+    {"cincrby", -5, kWrites | kDenyOom, acl::kTable, kFirstKey, cincrby, "table row column delta [" EXPIRY "]" TESTS,
+     "Adds an integer to a column's value, as a new version."},
+    {"cincrbyfloat", -5, kWrites | kDenyOom, acl::kTable, kFirstKey, cincrbyfloat,
+     "table row column delta [" EXPIRY "]" TESTS,
+     "Adds a floating-point number to a column's value, as a new version."},
+    {"cappend", -5, kWrites | kDenyOom, acl::kTable, kFirstKey, cappend, "table row column bytes [" EXPIRY "]" TESTS,
+     "Appends to a column's value, as a new version."},
+    {"cexpire", -4, kWrites, acl::kTable, kFirstKey, cexpire, "table row " CELLAR_COLUMNS "(" EXPIRY "|PERSIST)" TESTS,
+     "Sets or removes the deadline of a row's columns."},
+    {"cttl", -4, kReads, acl::kTable, kFirstKey, cttl, "table row column [URL]",
+     "Returns the seconds left until a column's deadline."},
+};
+
+}  // namespace
+
+CommandSpecs row_commands() { return kCommands; }
+
+}  // namespace cellar

@@ -1,0 +1,147 @@
+#include "engine/upkeep.h"
+#include "server/commands/groups.h"
+#include "server/commands/schema_request.h"
+#include "server/session/session.h"
+
+namespace cellar {
+namespace {
+
+// Null when it is missing.
+Result<Table*> named_table(Session& session, std::string_view name) {
+  CELLAR_TRY(check_table_name(name));
+  return session.engine().find(name);
+}
+
+Result<Table*> existing_table(Session& session, std::string_view name) {
+  Table* table = CELLAR_TRY(named_table(session, name));
+  if (table == nullptr) return error("no such table '{}'", name);
+  return table;
+}
+
+Status create(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view name = args.next();
+  const SchemaRequest request = CELLAR_TRY(SchemaRequest::parse(args, true));
+  Schema schema = CELLAR_TRY(request.change.applied_to(request.base));
+  if (CELLAR_TRY(named_table(session, name)) == nullptr) {
+    session.engine().add(session.context(), CELLAR_TRY(session.engine().draft(name, std::move(schema))));
+  } else if (!request.if_not_exists) {
+    return error("table '{}' already exists; say IFNOTEXISTS to leave it as it is, or use CTABLE ALTER", name);
+  }
+  reply.ok();
+  return {};
+}
+
+Status alter(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view name = args.next();
+  const SchemaRequest request = CELLAR_TRY(SchemaRequest::parse(args, false));
+  Table& table = *CELLAR_TRY(existing_table(session, name));
+  session.engine().alter(session.context(), table, CELLAR_TRY(request.change.applied_to(table.schema())));
+  return session.run_in_slices(reply, [id = table.id()](Session& own, Reply& to) -> Result<bool> {
+    Table* altered = own.engine().table_by_id(id);
+    if (altered != nullptr && !sweep_table(own.context(), *altered)) return false;
+    to.ok();
+    return true;
+  });
+}
+
+template <void (Engine::*kRemove)(Context&, Table&)>
+Status remove(Session& session, Arguments& args, Reply& reply) {
+  Table* table = CELLAR_TRY(named_table(session, args.next()));
+  if (table != nullptr) (session.engine().*kRemove)(session.context(), *table);
+  reply.integer(table != nullptr);
+  return {};
+}
+
+Status list(Session& session, Arguments& /*args*/, Reply& reply) {
+  reply.array(session.engine().tables().size());
+  for (const auto& [name, table] : session.engine().tables()) reply.bulk(name);
+  return {};
+}
+
+template <typename Integer>
+void write_field(Reply& reply, std::string_view name, Integer value) {
+  reply.bulk(name);
+  reply.integer(value);
+}
+
+void write_salt(Reply& reply, const Salt& salt) {
+  constexpr std::string_view kSources[] = {"ROW", "PREFIX", "FIELDS"};
+  const auto kind = static_cast<size_t>(salt.kind);
+  reply.array(1 + kind);
+  reply.bulk(kSources[kind]);
+  if (salt.kind != Salt::Kind::kRow) reply.bulk(std::to_string(salt.count));
+  if (salt.kind == Salt::Kind::kFields) reply.bulk(salt.delimiters);
+}
+
+Status info(Session& session, Arguments& args, Reply& reply) {
+  const Table& table = *CELLAR_TRY(existing_table(session, args.next()));
+  const Schema& schema = table.schema();
+  reply.map(10);
+  reply.bulk("name");
+  reply.bulk(table.name());
+  write_field(reply, "buckets", schema.buckets);
+  reply.bulk("salt");
+  write_salt(reply, schema.salt);
+  write_field(reply, "strict", schema.strict);
+  write_field(reply, "cache", schema.cache);
+  reply.bulk("families");
+  reply.map(schema.families.size());
+  for (const Family& family : schema.families) {
+    reply.bulk(family.name);
+    reply.map(4);
+    write_field(reply, "versions", family.versions);
+    write_field(reply, "minversions", family.min_versions);
+    write_field(reply, "ttl", family.ttl_seconds);
+    reply.bulk("compress");
+    reply.bulk(family.compress ? "zstd" : "none");
+  }
+  reply.bulk("indexes");
+  reply.map(0);
+  const BucketStats total = BucketStats::of(table);
+  write_field(reply, "rows", total.rows);
+  write_field(reply, "cells", total.cells);
+  write_field(reply, "bytes", total.bytes);
+  return {};
+}
+
+Status buckets(Session& session, Arguments& args, Reply& reply) {
+  const Table& table = *CELLAR_TRY(existing_table(session, args.next()));
+  reply.array(table.buckets().size());
+  for (Bucket& bucket : table.buckets()) {
+    const BucketStats stats = BucketStats::of(bucket);
+    reply.map(4);
+    write_field(reply, "rows", stats.rows);
+    write_field(reply, "bytes", stats.bytes);
+    write_field(reply, "reads", stats.reads);
+    write_field(reply, "writes", stats.writes);
+  }
+  return {};
+}
+
+#define OPTIONS                                                                                                 \
+  "[STRICT (YES|NO)] [CACHE (YES|NO)] [FAMILY family [VERSIONS (count|ALL)] [MINVERSIONS count] [TTL seconds] " \
+  "[COMPRESS (ZSTD|NONE)]]..."
+
+constexpr KeyPositions kSecondKey = {2, 2, 1};
+
+constexpr CommandSpec kCommands[] = {
+    {"ctable|create", -3, kWrite | kDenyOom | kExclusive, acl::kTable, kSecondKey, create,
+     "table [IFNOTEXISTS] [BUCKETS count] [SALT (ROW|PREFIX length|FIELDS count delimiters)] " OPTIONS,
+     "Creates a table."},
+    {"ctable|alter", -3, kWrite | kExclusive, acl::kTable, kSecondKey, alter,
+     "table " OPTIONS " [DROPFAMILY family]...", "Changes a table's options, and adds, changes or drops families."},
+    {"ctable|drop", 3, kWrite | kExclusive, acl::kTable | acl::kDangerous, kSecondKey, remove<&Engine::drop>, "table",
+     "Removes a table and its rows."},
+    {"ctable|truncate", 3, kWrite | kExclusive, acl::kTable | acl::kDangerous, kSecondKey, remove<&Engine::truncate>,
+     "table", "Removes a table's rows, and keeps its definition."},
+    {"ctable|list", 2, kReadOnly, acl::kTable, kNoKeys, list, "", "Returns the tables' names."},
+    {"ctable|info", 3, kReadOnly, acl::kTable, kSecondKey, info, "table", "Returns a table's definition and size."},
+    {"ctable|buckets", 3, kReadOnly, acl::kTable, kSecondKey, buckets, "table",
+     "Returns each bucket's size and traffic."},
+};
+
+}  // namespace
+
+CommandSpecs schema_commands() { return kCommands; }
+
+}  // namespace cellar

@@ -1,0 +1,35 @@
+#include "server/commands/groups.h"
+#include "server/session/session.h"
+
+namespace cellar {
+namespace {
+
+Status flushall(Session& session, Arguments& args, Reply& reply) {
+  // Either way the data goes at once, and its memory is freed in the background.
+  if (!args.take("ASYNC")) args.take("SYNC");
+  CELLAR_TRY(args.end());
+  session.engine().clear(session.context());
+  reply.ok();
+  return {};
+}
+
+Status shutdown(Session& session, Arguments& args, Reply& /*reply*/) {
+  if (!args.take("NOSAVE")) args.take("SAVE");
+  CELLAR_TRY(args.end());
+  session.ending = Session::kAfterReplies;
+  session.server().request_stop();
+  return {};
+}
+
+constexpr CommandSpec kCommands[] = {
+    {"flushall", -1, kWrite | kExclusive, acl::kKeyspace | acl::kDangerous, kNoKeys, flushall, "[ASYNC|SYNC]",
+     "Removes every key and every table."},
+    {"shutdown", -1, kAdmin | kNoScript | kLoading | kStale | kNoMulti | kAllowBusy, 0, kNoKeys, shutdown,
+     "[NOSAVE|SAVE]", "Stops the server."},
+};
+
+}  // namespace
+
+CommandSpecs server_commands() { return kCommands; }
+
+}  // namespace cellar

@@ -1,0 +1,99 @@
+#include "server/config.h"
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "base/text.h"
+#include "protocol/words.h"
+
+namespace cellar {
+namespace {
+
+Status apply(Config& config, std::string_view name, Words words) {
+  const Setting* setting = find_setting(name);
+  if (setting == nullptr) return error("unknown setting '{}'; cellar-server --help lists them", printable(name));
+  const Status status = setting->set(config, words);
+  return status ? status : error("{}: {}", setting->name, status.message());
+}
+
+Status read_file(Config& config, const std::string& path) {
+  std::ifstream file(path);
+  std::string text;
+  for (size_t number = 1; std::getline(file, text); ++number) {
+    std::string_view line = text;
+    if (number == 1 && line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+    if (const size_t start = line.find_first_not_of(" \t\r"); start == std::string_view::npos || line[start] == '#') {
+      continue;
+    }
+    Arena arena;
+    std::vector<std::string_view> words;
+    Status status = split_words(line, arena, words) ? Status() : error("unbalanced quotes");
+    if (status && !words.empty()) status = apply(config, words[0], Words(words).subspan(1));
+    if (!status) return error("{}, line {}: {}", printable(path), number, status.message());
+  }
+  if (!file.eof()) return error("cannot read {}: {}", printable(path), std::strerror(errno));
+  config.file = std::filesystem::absolute(path);
+  return {};
+}
+
+}  // namespace
+
+Config Config::defaults() {
+  Config config;
+  for (const Setting& setting : settings()) CELLAR_ASSERT(setting.set(config, {&setting.initial, 1}));
+  return config;
+}
+
+Status Setting::set(Config& config, Words words) const {
+  if ((traits & kList) == 0) {
+    return words.size() == 1 ? access.parse(config, words) : error("expected one value, and got {}", words.size());
+  }
+  if (words.size() != 1) return words.empty() ? error("expected a value") : access.parse(config, words);
+  Arena arena;
+  std::vector<std::string_view> split;
+  return split_words(words[0], arena, split) ? access.parse(config, split) : error("unbalanced quotes");
+}
+
+const Setting* find_setting(std::string_view name) {
+  for (const Setting& setting : settings()) {
+    if (same_word(setting.name, name)) return &setting;
+  }
+  return nullptr;
+}
+
+Result<Config> read_config(Words arguments) {
+  Config config = Config::defaults();
+  size_t at = 0;
+  if (!arguments.empty() && !arguments[0].starts_with('-')) CELLAR_TRY(read_file(config, std::string(arguments[at++])));
+  while (at < arguments.size()) {
+    std::string_view name = arguments[at++];
+    if (!name.starts_with("--")) return error("expected a flag such as --port, and got '{}'", printable(name));
+    name.remove_prefix(2);
+    std::vector<std::string_view> words;
+    if (const size_t equals = name.find('='); equals != std::string_view::npos) {
+      words.push_back(name.substr(equals + 1));
+      name = name.substr(0, equals);
+    }
+    while (at < arguments.size() && !arguments[at].starts_with("--")) words.push_back(arguments[at++]);
+    CELLAR_TRY(apply(config, name, words));
+  }
+  return config;
+}
+
+std::string usage() {
+  std::string text =
+      "Usage: cellar-server [FILE] [--name value]...\n"
+      "       cellar-server --help | --version\n\n"
+      "FILE holds settings in redis.conf syntax, one a line. Flags override it.\n"
+      "Example: cellar-server --port 7400 --threads 2\n\n"
+      "Settings, with their defaults:\n";
+  for (const Setting& setting : settings()) {
+    text += fmt::format("  --{} {}\n      {}\n", setting.name, setting.initial.empty() ? "\"\"" : setting.initial,
+                        setting.help);
+  }
+  return text;
+}
+
+}  // namespace cellar

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "server/log.h"
+
+namespace cellar {
+
+// When a client that does not read its replies is disconnected. 0 is no limit.
+struct OutputLimit {
+  enum Class : uint8_t { kNormal, kReplica, kPubSub };
+
+  size_t hard = 0;
+  size_t soft = 0;
+  size_t soft_seconds = 0;
+};
+
+// The server's settings. Their names, defaults and meanings are in settings.cpp.
+struct Config {
+  static Config defaults();
+
+  std::string file;  // the configuration file that was read, if any
+
+  size_t port = 0;
+  std::vector<std::string> bind;
+  std::string unix_socket;
+  size_t unix_socket_permissions = 0;
+  size_t tcp_backlog = 0;
+  size_t tcp_keepalive = 0;
+  size_t idle_timeout = 0;
+  size_t threads = 0;
+  size_t max_clients = 0;
+
+  bool daemonize = false;
+  std::string pid_file;
+  LogLevel log_level = LogLevel::kNotice;
+  std::string log_file;
+  std::string dir;
+
+  size_t databases = 0;
+  size_t max_tables = 0;
+  size_t max_bulk = 0;
+  size_t query_buffer_limit = 0;
+  std::array<OutputLimit, 3> output_limits;
+};
+
+using Words = std::span<const std::string_view>;
+
+// One setting, for the configuration file, flags, --help and CONFIG alike.
+struct Setting {
+  enum Traits : uint8_t {
+    kAtStart = 0,
+    kLive = 1,  // CONFIG SET may change it
+    kList = 2,  // its value is several words
+  };
+
+  // Takes the words after the name. A list may also come as one word with spaces in it.
+  Status set(Config& config, Words words) const;
+
+  std::string_view name;
+  std::string_view initial;
+  uint8_t traits;
+  struct Access {
+    Status (*parse)(Config&, Words);
+    std::string (*show)(const Config&);
+  } access;
+  std::string_view help;
+};
+
+std::span<const Setting> settings();
+// Ignores case. Null when there is none.
+const Setting* find_setting(std::string_view name);
+
+// Reads a command line, less the program's name: an optional file in redis.conf syntax, then --name value flags.
+Result<Config> read_config(Words arguments);
+std::string usage();
+
+}  // namespace cellar

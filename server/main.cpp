@@ -1,0 +1,103 @@
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <fstream>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "server/net/network.h"
+
+// jemalloc reads this. Huge pages cut the cost of reaching a random row, and its thread returns freed memory to the
+// system while the server is idle.
+extern "C" {
+const char* malloc_conf = "background_thread:true,max_background_threads:1,dirty_decay_ms:2000";
+}
+
+namespace cellar {
+namespace {
+
+std::atomic<Server*> running = nullptr;
+
+void on_stop_signal(int /*signal*/) {
+  if (Server* server = running) server->request_stop();
+}
+
+// Holds the process id in a file while it exists.
+class PidFile {
+ public:
+  explicit PidFile(std::string path) : path_(std::move(path)) {}
+  PidFile(const PidFile&) = delete;
+  PidFile& operator=(const PidFile&) = delete;
+  ~PidFile() {
+    if (written_) unlink(path_.c_str());
+  }
+
+  Status write() {
+    if (path_.empty()) return {};
+    written_ = static_cast<bool>(std::ofstream(path_) << getpid() << '\n' << std::flush);
+    return written_ ? Status() : error("cannot write pidfile {}: {}", printable(path_), std::strerror(errno));
+  }
+
+ private:
+  std::string path_;
+  bool written_ = false;
+};
+
+Status fit_clients(Config& config) {
+  const size_t room = make_room_for_clients(config.max_clients, config.threads);
+  if (room == 0) return error("the limit on open files leaves no room for clients; raise it with ulimit -n");
+  if (room < config.max_clients) {
+    log(LogLevel::kWarning, "maxclients is {} instead of {}, to fit the limit on open files (ulimit -n)", room,
+        config.max_clients);
+  }
+  config.max_clients = room;
+  return {};
+}
+
+Status serve(Words arguments) {
+  Config config = CELLAR_TRY(read_config(arguments));
+  std::signal(SIGPIPE, SIG_IGN);
+  std::vector<Listener> listeners = CELLAR_TRY(Listener::open_all(config));
+  CELLAR_TRY(open_log(config.log_file));
+  set_log_level(config.log_level);
+  CELLAR_TRY(fit_clients(config));
+  if (config.daemonize && daemon(1, 0) != 0) return error("cannot daemonize: {}", std::strerror(errno));
+
+  std::string addresses;
+  for (const Listener& listener : listeners) addresses += (addresses.empty() ? "" : ", ") + printable(listener.name());
+  PidFile pid_file(config.pid_file);
+  Server server(config);
+  CELLAR_TRY(server.start());
+  CELLAR_TRY(pid_file.write());
+  running = &server;
+  std::signal(SIGTERM, on_stop_signal);
+  std::signal(SIGINT, on_stop_signal);
+  {
+    const Network network(server, std::move(listeners));
+    log(LogLevel::kNotice, "Cellar {} is ready to accept connections on {} (threads: {})", version(), addresses,
+        config.threads);
+    server.wait_for_stop_request();
+    log(LogLevel::kNotice, "shutting down");
+  }
+  running = nullptr;
+  return {};
+}
+
+}  // namespace
+}  // namespace cellar
+
+int main(int argc, char** argv) {
+  const std::vector<std::string_view> arguments(argv + 1, argv + argc);
+  for (const std::string_view argument : arguments) {
+    if (argument == "--help" || argument == "-h") return std::fputs(cellar::usage().c_str(), stdout) < 0 ? 1 : 0;
+    if (argument == "--version" || argument == "-v") {
+      fmt::print("cellar-server {}\n", cellar::version());
+      return 0;
+    }
+  }
+  const cellar::Status status = cellar::serve(arguments);
+  if (!status) fmt::print(stderr, "cellar-server: {}\n", status.message());
+  return status ? 0 : 1;
+}

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <uv.h>
+
+#include <optional>
+
+#include "server/net/loop.h"
+#include "server/session/session.h"
+
+namespace cellar {
+
+// A client's socket, with its buffers and its session. It lives on one loop, which owns it.
+//
+// A client may send a whole pipeline before it reads a reply, so unread output never stops the reading of input; a
+// client that lets it pass its limit is disconnected. Reading stops only while input waits for its turn to run.
+class Connection final : public Transport {
+ public:
+  Connection(Loop& loop, int socket, uint64_t session_id);
+  ~Connection() override;
+
+  void wake() override { loop_.schedule(*this); }
+  void wake_after(int64_t milliseconds) override;
+
+  // Goes on with a suspended command, and with input that is left over.
+  void take_turn();
+  void send();
+  // Applies the limits that depend on time.
+  void check_patience();
+  // Drops what is unsent. The loop destroys the connection later.
+  void close();
+
+  // The loop's lists that it is in.
+  bool scheduled = false;
+  bool awaits_sending = false;
+
+ private:
+  uv_stream_t* stream() { return reinterpret_cast<uv_stream_t*>(&socket_); }
+  uv_buf_t room_to_read();
+  void received(ssize_t size, const char* bytes);
+  void serve(std::string_view& input);
+  void set_reading(bool reading);
+  void sent(int status);
+  size_t unsent() const { return sending_.size() + session_.reply.bytes().size(); }
+  bool within_output_limit();
+  void drop(std::string_view reason);
+
+  Loop& loop_;
+  uv_pipe_t socket_ = {};  // libuv's pipe is any stream socket
+  uv_timer_t timer_ = {};
+  uv_write_t write_ = {};
+  int open_handles_ = 2;
+  bool closed_ = false;
+  bool reading_ = false;
+  bool input_ended_ = false;
+
+  RequestParser parser_;
+  Buffer input_;  // what has been read and not run starts at input_start_
+  size_t input_start_ = 0;
+  Buffer sending_;  // what libuv is writing
+  std::optional<int64_t> over_soft_limit_since_;
+  size_t queued_at_last_check_ = 0;
+  Session session_;
+};
+
+}  // namespace cellar

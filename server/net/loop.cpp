@@ -1,0 +1,121 @@
+#include "server/net/loop.h"
+
+#include <unistd.h>
+
+#include "server/net/connection.h"
+
+namespace cellar {
+namespace {
+
+constexpr size_t kReadSize = 64 * limits::kKiB;
+constexpr size_t kMostSpareBuffers = 128;
+constexpr size_t kLargestSpareBuffer = limits::kMiB;
+
+template <typename Handle>
+Loop& loop_of(Handle* handle) {
+  return *static_cast<Loop*>(handle->loop->data);
+}
+
+}  // namespace
+
+Loop::Loop(Worker& worker) : worker_(worker), read_buffer_(kReadSize) {
+  CELLAR_ASSERT(uv_loop_init(&uv_) == 0);
+  uv_.data = this;
+  uv_async_init(&uv_, &doorbell_, [](uv_async_t* handle) { loop_of(handle).worker_.run_posted(); });
+  uv_idle_init(&uv_, &runner_);
+  uv_check_init(&uv_, &sender_);
+  uv_check_start(&sender_, [](uv_check_t* handle) { loop_of(handle).send_replies(); });
+  uv_timer_init(&uv_, &second_);
+  uv_timer_start(
+      &second_, [](uv_timer_t* handle) { loop_of(handle).every_second(); }, 1000, 1000);
+  worker_.set_doorbell([this] { uv_async_send(&doorbell_); });
+}
+
+void Loop::start() {
+  thread_ = std::thread([this] { uv_run(&uv_, UV_RUN_DEFAULT); });
+}
+
+void Loop::stop() {
+  worker_.post([this] { close_all(); });
+  thread_.join();
+}
+
+Loop::~Loop() { uv_loop_close(&uv_); }
+
+void Loop::close_all() {
+  closing_ = true;
+  worker_.set_doorbell(nullptr);
+  send_replies();
+  for (const auto& [key, connection] : connections_) connection->close();
+  uv_walk(
+      &uv_,
+      [](uv_handle_t* handle, void* /*argument*/) {
+        if (uv_is_closing(handle) == 0) uv_close(handle, nullptr);
+      },
+      nullptr);
+}
+
+void Loop::adopt(int descriptor, uint64_t session_id) {
+  if (closing_) {
+    close(descriptor);
+    return;
+  }
+  worker_.refresh_config();
+  worker_.stats.connections.add();
+  auto connection = std::make_unique<Connection>(*this, descriptor, session_id);
+  Connection* key = connection.get();
+  connections_[key] = std::move(connection);
+}
+
+void Loop::schedule(Connection& connection) {
+  if (closing_ || std::exchange(connection.scheduled, true)) return;
+  scheduled_.push_back(&connection);
+  uv_idle_start(&runner_, [](uv_idle_t* handle) { loop_of(handle).run_scheduled(); });
+}
+
+void Loop::run_scheduled() {
+  // The runner stays on for one more iteration, so that the loop sends what these turns produce before it sleeps.
+  if (scheduled_.empty()) uv_idle_stop(&runner_);
+  for (Connection* connection : std::exchange(scheduled_, {})) {
+    connection->scheduled = false;
+    connection->take_turn();
+  }
+}
+
+void Loop::has_output(Connection& connection) {
+  if (!std::exchange(connection.awaits_sending, true)) with_output_.push_back(&connection);
+}
+
+void Loop::send_replies() {
+  for (Connection* connection : with_output_) {
+    connection->awaits_sending = false;
+    connection->send();
+  }
+  with_output_.clear();
+}
+
+void Loop::forget(Connection& connection) {
+  if (connection.scheduled) std::erase(scheduled_, &connection);
+  if (connection.awaits_sending) std::erase(with_output_, &connection);
+  connections_.erase(&connection);
+}
+
+void Loop::every_second() {
+  worker_.refresh_config();
+  spare_buffers_.clear();
+  for (const auto& [key, connection] : connections_) connection->check_patience();
+}
+
+Buffer Loop::take_buffer() {
+  if (spare_buffers_.empty()) return {};
+  Buffer buffer = std::move(spare_buffers_.back());
+  spare_buffers_.pop_back();
+  return buffer;
+}
+
+void Loop::give_back(Buffer buffer) {
+  buffer.reset(kLargestSpareBuffer);
+  if (buffer.capacity() > 0 && spare_buffers_.size() < kMostSpareBuffers) spare_buffers_.push_back(std::move(buffer));
+}
+
+}  // namespace cellar

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <semaphore.h>
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "server/config.h"
+
+namespace cellar {
+
+class Janitor;
+class Session;
+class Worker;
+
+// What all connections share: the data, the settings, and a Worker for each serving thread. It has no sockets
+// (net/network.h adds them). Thread-safe.
+class Server {
+ public:
+  explicit Server(Config config, TimeSource& time = TimeSource::system());
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  // Starts the background work.
+  Status start();
+
+  Engine& engine() { return engine_; }
+  TimeSource& time() const { return time_; }
+  const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }
+
+  // On a serving thread, Worker::config() is cheaper.
+  std::shared_ptr<const Config> config() const;
+  uint64_t config_version() const { return config_version_.load(std::memory_order_acquire); }
+  // Puts new settings into effect.
+  Status reconfigure(Config config);
+
+  // A session's id also says which worker it belongs to.
+  uint64_t new_session_id() { return ++last_session_id_; }
+  Worker& worker_of(uint64_t session_id) const { return *workers_[session_id % workers_.size()]; }
+  // Runs `task` on the session's own thread, holding no lock, and then wakes it. Nothing happens if it has gone.
+  void post(uint64_t session_id, std::function<void(Session&)> task) const;
+
+  // May be called from a signal handler.
+  void request_stop() { sem_post(&stop_requests_); }
+  void wait_for_stop_request();
+
+  const std::string& run_id() const { return run_id_; }
+  int64_t uptime_seconds() const { return (time_.elapsed() - started_) / kMicrosPerSecond; }
+
+  std::atomic<size_t> clients = 0;
+  std::atomic<uint64_t> rejected_connections = 0;
+
+ private:
+  TimeSource& time_;
+  Engine engine_;
+  mutable std::mutex config_mutex_;
+  std::shared_ptr<const Config> config_;
+  std::atomic<uint64_t> config_version_ = 1;
+  std::atomic<uint64_t> last_session_id_ = 0;
+  std::string run_id_;
+  int64_t started_;
+  sem_t stop_requests_ = {};
+  std::vector<std::unique_ptr<Worker>> workers_;
+  std::unique_ptr<Janitor> janitor_;
+};
+
+}  // namespace cellar

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "protocol/reply.h"
+#include "server/worker.h"
+
+namespace cellar {
+
+// What a session needs from its connection.
+class Transport {
+ public:
+  Transport(int socket, std::string peer, std::string local)
+      : descriptor(socket), peer_address(std::move(peer)), local_address(std::move(local)) {}
+  virtual ~Transport() = default;
+  // Asks, from the session's own thread, for a turn: to send output, resume a Suspension or close.
+  virtual void wake() = 0;
+  // The same, after a delay. A later call replaces an earlier one.
+  virtual void wake_after(int64_t milliseconds) = 0;
+
+  // The rest may be read from any thread.
+  const int descriptor;
+  const std::string peer_address;  // ip:port, or path:0 for a Unix socket
+  const std::string local_address;
+  Counter input_size;
+  Counter output_size;
+  Counter last_active;  // TimeSource::elapsed() at the last input
+};
+
+// A command that has not replied yet. Its session runs nothing else until it does, and destroys it if the client goes.
+class Suspension {
+ public:
+  enum Progress : uint8_t {
+    kDone,     // it has replied
+    kAgain,    // resume after other clients have had a turn
+    kWaiting,  // resume when the session is woken, which may also happen for other reasons
+  };
+
+  virtual ~Suspension() = default;
+  // Called under the shared gate. A failure is its reply.
+  virtual Result<Progress> resume(Session& session, Reply& reply) = 0;
+};
+
+// One client, as commands see it. It lives on its worker's thread.
+class Session {
+ public:
+  Session(Worker& worker, uint64_t id, Transport& transport);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  uint64_t id() const { return id_; }
+  Worker& worker() const { return worker_; }
+  Server& server() const { return worker_.server(); }
+  Context& context() const { return worker_.context(); }
+  Engine& engine() const { return context().engine(); }
+  const Config& config() const { return worker_.config(); }
+  Transport& transport() const { return transport_; }
+  void wake() const { transport_.wake(); }
+
+  // The selected database.
+  Table& database() const { return engine().database(database_number); }
+
+  // Runs `slice` until it returns true, having replied. Other clients are served in between, unless `atomic`.
+  using Slice = std::function<Result<bool>(Session&, Reply&)>;
+  Status run_in_slices(Reply& to, Slice slice);
+
+  // For commands whose reply can far outgrow the data: fails once it has passed the client's output limit.
+  Status check_reply_size(const Reply& to) const {
+    const size_t limit = config().output_limits[output_class].hard;
+    if (limit == 0 || to.bytes().size() <= limit) return {};
+    return error("the reply would pass client-output-buffer-limit; ask for less at once");
+  }
+
+  Reply reply;  // output that has yet to be sent
+  size_t database_number = 0;
+  std::string name;
+  OutputLimit::Class output_class = OutputLimit::kNormal;
+  // The command that is running or suspended, or else the last.
+  const Command* command = nullptr;
+  // Inside a transaction or a script, where nothing may suspend.
+  bool atomic = false;
+  // A handler sets this instead of replying.
+  std::unique_ptr<Suspension> suspension;
+
+  enum Ending : uint8_t { kOpen, kAfterReplies, kAtOnce };
+  Ending ending = kOpen;
+
+ private:
+  Worker& worker_;
+  uint64_t id_;
+  Transport& transport_;
+};
+
+}  // namespace cellar

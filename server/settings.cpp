@@ -1,0 +1,106 @@
+#include <sched.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "engine/engine.h"
+#include "server/setting_types.h"
+
+namespace cellar {
+namespace {
+
+constexpr std::string_view kLogLevels[] = {"debug", "verbose", "notice", "warning", "nothing"};
+constexpr std::string_view kClientClasses[] = {"normal", "slave", "pubsub"};
+
+Result<size_t> parse_threads(std::string_view text, size_t least, size_t most) {
+  if (!same_word(text, "auto")) return parse_count(text, least, most);
+  cpu_set_t allowed = {};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  return static_cast<size_t>(std::clamp(CPU_COUNT(&allowed), 1, 8));
+}
+
+Status parse_permissions(Config& config, Words words) {
+  size_t mode = 0;
+  const auto [end, failure] = std::from_chars(words[0].begin(), words[0].end(), mode, 8);
+  if (failure != std::errc() || end != words[0].end() || mode > 0777)
+    return error("argument must be octal, such as 770");
+  config.unix_socket_permissions = mode;
+  return {};
+}
+
+std::string show_permissions(const Config& config) { return fmt::format("{:o}", config.unix_socket_permissions); }
+
+Status parse_output_limits(Config& config, Words words) {
+  if (words.empty() || words.size() % 4 != 0) return error("expected a class, a hard limit, a soft limit and seconds");
+  for (; !words.empty(); words = words.subspan(4)) {
+    const size_t kind = CELLAR_TRY(parse_choice(same_word(words[0], "replica") ? "slave" : words[0], kClientClasses));
+    OutputLimit& limit = config.output_limits[kind];
+    limit.hard = CELLAR_TRY(parse_size(words[1], 0, INT64_MAX));
+    limit.soft = CELLAR_TRY(parse_size(words[2], 0, INT64_MAX));
+    limit.soft_seconds = CELLAR_TRY(parse_count(words[3], 0, INT32_MAX));
+  }
+  return {};
+}
+
+std::string show_output_limits(const Config& config) {
+  std::vector<std::string> classes;
+  for (const OutputLimit& limit : config.output_limits) {
+    classes.push_back(
+        fmt::format("{} {} {} {}", kClientClasses[classes.size()], limit.hard, limit.soft, limit.soft_seconds));
+  }
+  return join_words(classes);
+}
+
+constexpr uint8_t kAtStart = Setting::kAtStart;
+constexpr uint8_t kLive = Setting::kLive;
+constexpr uint8_t kList = Setting::kList;
+
+constexpr Setting kSettings[] = {
+    {"port", "6379", kAtStart, kCount<&Config::port, 0, 65535>, "TCP port; 0 turns TCP off"},
+    {"bind", "127.0.0.1", kList, kTexts<&Config::bind>,
+     "Addresses to listen on; * is all of IPv4, ::* all of IPv6, and a leading - makes one optional"},
+    {"unixsocket", "", kAtStart, kText<&Config::unix_socket>, "Path of a Unix socket to listen on"},
+    {"unixsocketperm",
+     "0",
+     kAtStart,
+     {parse_permissions, show_permissions},
+     "The Unix socket's permissions, in octal; 0 leaves them to the umask"},
+    {"tcp-backlog", "511", kAtStart, kCount<&Config::tcp_backlog, 1, INT32_MAX>,
+     "Connections that may wait to be accepted"},
+    {"tcp-keepalive", "300", kLive, kCount<&Config::tcp_keepalive, 0, 32767>,
+     "Idle seconds before TCP probes a client; 0 turns probes off"},
+    {"timeout", "0", kLive, kCount<&Config::idle_timeout, 0, INT32_MAX>,
+     "Seconds after which an idle client is closed; 0 is never"},
+    {"threads", "auto", kAtStart, kCount<&Config::threads, 1, 128, parse_threads>,
+     "Threads that serve clients; auto is one for each core, at most 8"},
+    {"maxclients", "10000", kLive, kCount<&Config::max_clients, 1, UINT32_MAX>,
+     "Most clients at once; lowered if the process may not open that many files"},
+
+    {"daemonize", "no", kAtStart, kSwitch<&Config::daemonize>, "Go into the background once listening"},
+    {"pidfile", "", kAtStart, kText<&Config::pid_file>, "File that holds the process id while the server runs"},
+    {"loglevel", "notice", kLive, kChoice<&Config::log_level, kLogLevels>,
+     "debug, verbose, notice, warning or nothing"},
+    {"logfile", "", kAtStart, kText<&Config::log_file>, "File to log to; empty means standard output"},
+    {"dir", "./cellar-data", kAtStart, kText<&Config::dir>, "Folder for the server's data"},
+
+    {"databases", "16", kAtStart, kCount<&Config::databases, Engine::kDatabases, Engine::kDatabases>,
+     "Number of Redis databases; always 16"},
+    {"max-tables", "4096", kLive, kCount<&Config::max_tables, 1, INT32_MAX>, "Most tables"},
+    {"proto-max-bulk-len", "512mb", kLive, kSize<&Config::max_bulk, limits::kMiB, limits::kValue>,
+     "Largest value, and largest reply for one row"},
+    {"client-query-buffer-limit", "1gb", kLive, kSize<&Config::query_buffer_limit, limits::kMiB, INT64_MAX>,
+     "Most input that one client may have waiting"},
+    {"client-output-buffer-limit",
+     "normal 1gb 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60",
+     kLive | kList,
+     {parse_output_limits, show_output_limits},
+     "For each class of client: unread output that disconnects it at once, and that does so after some seconds"},
+};
+
+}  // namespace
+
+std::span<const Setting> settings() { return kSettings; }
+
+}  // namespace cellar

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <unordered_map>
+
+#include "engine/context.h"
+#include "server/server.h"
+
+namespace cellar {
+
+struct Command;
+struct TableRequest;
+
+// A count that one thread adds to and any may read, without the cost of an atomic addition.
+class Counter {
+ public:
+  void add(uint64_t amount = 1) { set(get() + amount); }
+  void set(uint64_t value) { value_.store(value, std::memory_order_relaxed); }
+  uint64_t get() const { return value_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<uint64_t> value_ = 0;
+};
+
+struct WorkerStats {
+  Counter connections;
+  Counter commands;
+  Counter errors;
+  Counter input_bytes;
+  Counter output_bytes;
+  Counter keyspace_hits;
+  Counter keyspace_misses;
+};
+
+// What one serving thread owns. Only post(), for_each_session() and `stats` are for other threads.
+class Worker {
+ public:
+  explicit Worker(Server& server);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker();
+
+  Server& server() const { return server_; }
+  Context& context() { return context_; }
+  // Reused by every table command, so that parsing one allocates nothing.
+  TableRequest& table_request() { return *table_request_; }
+
+  // The settings as of the last refresh_config(), which comes between commands.
+  const Config& config() const { return *config_; }
+  void refresh_config();
+
+  // Queues a task for this thread. Any lock may be held.
+  void post(std::function<void()> task);
+  void run_posted();
+  // What post() calls to get run_posted() called soon. Empty while nothing serves.
+  void set_doorbell(std::function<void()> ring);
+
+  // Null when it has gone.
+  Session* find(uint64_t id) const;
+  // From another thread, a session's command state may be read only under the exclusive gate.
+  void for_each_session(FunctionRef<void(Session&)> visit) const;
+
+  WorkerStats stats;
+
+ private:
+  friend class Session;
+
+  Server& server_;
+  Context context_;
+  std::unique_ptr<TableRequest> table_request_;
+  std::shared_ptr<const Config> config_;
+  uint64_t config_version_ = 0;
+
+  std::mutex mailbox_mutex_;
+  std::vector<std::function<void()>> mailbox_;
+  std::function<void()> doorbell_;
+
+  mutable std::mutex sessions_mutex_;  // taken to change the map, and by other threads to read it
+  std::unordered_map<uint64_t, Session*> sessions_;
+};
+
+}  // namespace cellar
