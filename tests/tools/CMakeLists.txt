@@ -1,1 +1,2 @@
 cellar_tests(cellar_tools)
+add_dependencies(tools_tests cellar cellar-server)
