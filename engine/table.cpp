@@ -39,6 +39,8 @@ void Table::redefine(Schema schema, Timestamp now) {
   if (changes_limits(schema)) {
     CELLAR_ASSERT(buckets_to_sweep == 0);
     former_schema_ = schema_;
+    // A dropped family must stay dropped in rows not yet swept, even if a write then adds one of the same name.
+    std::erase_if(former_schema_.families, [&](const Family& old) { return schema.find(old.name) == nullptr; });
     altered_at_ = now;
     rules_mark_ = !rules_mark_;
     for (Bucket& bucket : buckets()) bucket.sweep_cursor = 0;

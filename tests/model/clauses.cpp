@@ -1,0 +1,167 @@
+#include "tests/model/clauses.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <cstdlib>
+#include <set>
+
+namespace cellar::model {
+namespace {
+
+// A long double holds every 64-bit integer and every double exactly.
+std::optional<long double> number_in(const std::string& text) {
+  if (text.empty() || text.size() > 64 || text.find_first_not_of("+-.eE0123456789") != std::string::npos) return {};
+  char* end = nullptr;
+  errno = 0;
+  const long long integer = std::strtoll(text.c_str(), &end, 10);
+  if (*end == '\0' && errno == 0) return integer;
+  const double real = std::strtod(text.c_str(), &end);
+  if (*end != '\0' || !std::isfinite(real)) return {};
+  return real;
+}
+
+template <typename T>
+bool compare(const T& left, const std::string& how, const T& right) {
+  if (left < right) return how == "LT" || how == "LE" || how == "NE";
+  if (left > right) return how == "GT" || how == "GE" || how == "NE";
+  return how == "EQ" || how == "LE" || how == "GE";
+}
+
+// Only `*` and `?` are special.
+bool matches(std::string_view glob, std::string_view text) {
+  if (glob.empty()) return text.empty();
+  if (glob[0] != '*') {
+    return !text.empty() && (glob[0] == '?' || glob[0] == text[0]) && matches(glob.substr(1), text.substr(1));
+  }
+  for (size_t skipped = 0; skipped <= text.size(); ++skipped) {
+    if (matches(glob.substr(1), text.substr(skipped))) return true;
+  }
+  return false;
+}
+
+bool under_host(const std::string& key, const std::string& host, std::string_view continuations) {
+  std::string reversed;
+  std::string rest = host;
+  for (size_t dot = 0; (dot = rest.rfind('.')) != std::string::npos; rest.resize(dot)) {
+    reversed += rest.substr(dot + 1) + ".";
+  }
+  reversed += rest;
+  return key == reversed ||
+         (key.starts_with(reversed) && continuations.find(key[reversed.size()]) != std::string::npos);
+}
+
+template <typename Read>
+void check_order(const Clauses& clauses, const Words& lowers, const Words& uppers, Read read) {
+  for (const std::string& lower : lowers) {
+    for (const std::string& upper : uppers) {
+      if (!clauses.has(lower) || !clauses.has(upper)) continue;
+      if (read(clauses.options.at(lower)) > read(clauses.options.at(upper))) throw Refusal();
+    }
+  }
+}
+
+}  // namespace
+
+ColumnName column_name(const std::string& text) {
+  const size_t colon = text.find(':');
+  return {text.substr(0, colon), text.substr(colon + 1)};
+}
+
+std::optional<int64_t> plain_integer(const std::string& text) {
+  const int64_t value = std::strtoll(text.c_str(), nullptr, 10);
+  return std::to_string(value) == text ? std::optional(value) : std::nullopt;
+}
+
+bool Test::passes(const Versions::value_type* version) const {
+  const std::string& kind = words[0];
+  if (version == nullptr || kind == "MISSING") return version == nullptr && kind == "MISSING";
+  if (kind == "EXISTS") return true;
+  const auto& [timestamp, value] = *version;
+  if (kind == "TS") return timestamp == std::stoll(words[1]);
+  if (kind == "PREFIX") return value.starts_with(words[1]);
+  if (kind == "MATCH") return matches(words[1], value);
+  if (kind == "BYTES") return compare(value, words[1], words[2]);
+  if (kind != "NUM") return compare(value, kind, words[1]);
+  return number_in(value) && compare(number_in(value), words[1], number_in(words[2]));
+}
+
+Clauses::Clauses(const Words& words, size_t start, bool takes_values) {
+  static const std::set<std::string> flags = {"ALL",     "OLDEST",  "COLREV", "WITHEXPIRY",
+                                              "KEEPTTL", "PERSIST", "REV",    "KEYSONLY"};
+  size_t at = start;
+  const auto next = [&] { return words.at(at++); };
+  while (at < words.size()) {
+    std::string word = next();
+    const bool deletes = word == "DEL";
+    if (deletes) word = next();
+    if (word.find(':') != std::string::npos) {
+      if (takes_values && !deletes) {
+        values[column_name(word)] = next();
+      } else {
+        selectors.push_back({column_name(word), false});
+      }
+    } else if (word == "FAMILY") {
+      selectors.push_back({{next(), ""}, true});
+    } else if (word == "COLPREFIX") {
+      selectors.push_back({column_name(next()), true});
+    } else if (word == "IF" || word == "WHERE") {
+      Test& test = tests.emplace_back();
+      if (const std::string subject = next(); subject != "ROW") test.column = column_name(subject);
+      const std::string kind = next();
+      test.words = {kind};
+      if (kind != "EXISTS" && kind != "MISSING") test.words.push_back(next());
+      if (kind == "NUM" || kind == "BYTES") test.words.push_back(next());
+    } else if (!options.emplace(word, flags.contains(word) ? "" : next()).second) {
+      throw Refusal();
+    }
+  }
+  check_order(*this, {"FROM", "AFTER"}, {"TO", "BEFORE"}, [](const std::string& key) { return key; });
+  check_order(*this, {"COLFROM", "COLAFTER"}, {"COLTO", "COLBEFORE"}, column_name);
+  check_order(*this, {"SINCE"}, {"UNTIL", "AT"}, plain_integer);
+  earliest = std::max(number("SINCE", 0), number("TS", 0));
+  latest = std::min({number("UNTIL", INT64_MAX) - 1, number("AT", INT64_MAX), number("TS", INT64_MAX)});
+}
+
+int64_t Clauses::number(const std::string& keyword, int64_t otherwise) const {
+  if (!has(keyword)) return otherwise;
+  return options.at(keyword) == "ALL" ? INT64_MAX : std::stoll(options.at(keyword));
+}
+
+bool Clauses::selects_row(const std::string& key) const {
+  return std::all_of(options.begin(), options.end(), [&](const auto& option) {
+    const auto& [keyword, bound] = option;
+    if (keyword == "FROM") return key >= bound;
+    if (keyword == "AFTER") return key > bound;
+    if (keyword == "TO") return key <= bound;
+    if (keyword == "BEFORE") return key < bound;
+    if (keyword == "PREFIX") return key.starts_with(bound);
+    if (keyword == "TOPREFIX") return key < bound || key.starts_with(bound);
+    if (keyword == "AFTERPREFIX") return key > bound && !key.starts_with(bound);
+    if (keyword == "HOST") return under_host(key, bound, "/:");
+    if (keyword == "DOMAIN") return under_host(key, bound, "./:");
+    return true;
+  });
+}
+
+bool Clauses::selects_column(const ColumnName& column) const {
+  for (const auto& [keyword, bound] : options) {
+    if (keyword[0] != 'C') continue;
+    if (keyword == "COLFROM" && column < column_name(bound)) return false;
+    if (keyword == "COLAFTER" && column <= column_name(bound)) return false;
+    if (keyword == "COLTO" && column > column_name(bound)) return false;
+    if (keyword == "COLBEFORE" && column >= column_name(bound)) return false;
+  }
+  return selectors.empty() || std::any_of(selectors.begin(), selectors.end(), [&](const Selector& selector) {
+           if (!selector.is_prefix) return column == selector.column;
+           return column.first == selector.column.first && column.second.starts_with(selector.column.second);
+         });
+}
+
+int64_t Clauses::deadline(int64_t now) const {
+  if (has("EX")) return now / 1000 + number("EX", 0) * 1000;
+  if (has("PX")) return now / 1000 + number("PX", 0);
+  return number("PXAT", -1);
+}
+
+}  // namespace cellar::model

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+// The words of table commands as the model reads them. It shares no code with the server's parser, and expects
+// well-formed commands.
+namespace cellar::model {
+
+using Words = std::vector<std::string>;
+using ColumnName = std::pair<std::string, std::string>;  // family and qualifier
+using Versions = std::map<int64_t, std::string, std::greater<>>;
+
+// Thrown for a command that must get an error.
+struct Refusal {};
+
+ColumnName column_name(const std::string& text);
+// The value of text that is a 64-bit integer as Redis writes one.
+std::optional<int64_t> plain_integer(const std::string& text);
+
+struct Selector {
+  ColumnName column;
+  bool is_prefix;
+};
+
+struct Test {
+  std::optional<ColumnName> column;  // none for ROW
+  Words words;
+
+  // `version` is null when the column, or the row, is missing.
+  bool passes(const Versions::value_type* version) const;
+};
+
+struct Clauses {
+  Clauses(const Words& words, size_t start, bool takes_values = false);
+
+  bool has(const std::string& keyword) const { return options.contains(keyword); }
+  int64_t number(const std::string& keyword, int64_t otherwise) const;
+
+  bool selects_row(const std::string& key) const;
+  bool selects_column(const ColumnName& column) const;
+  bool selects_time(int64_t timestamp) const { return timestamp >= earliest && timestamp <= latest; }
+  // The deadline that EX, PX or PXAT gives, or -1.
+  int64_t deadline(int64_t now) const;
+
+  std::map<std::string, std::string> options;  // flags have an empty value
+  std::vector<Selector> selectors;             // for CPUT, those of DEL
+  std::map<ColumnName, std::string> values;
+  std::vector<Test> tests;
+  int64_t earliest = 0;
+  int64_t latest = INT64_MAX;
+};
+
+}  // namespace cellar::model

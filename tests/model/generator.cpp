@@ -1,0 +1,246 @@
+#include "tests/model/generator.h"
+
+#include <utility>
+
+namespace cellar::model {
+
+using namespace std::literals;
+
+Words Generator::next() {
+  table_ = random_.percent(90) ? "main" : "other";
+  row_ = key();
+  if (random_.percent(2)) {
+    table_command();
+  } else if (random_.percent(12)) {
+    range_command();
+  } else {
+    row_command();
+  }
+  return finish();
+}
+
+Words Generator::create(const std::string& table) {
+  fixed_ = {"CTABLE", "CREATE", table};
+  if (random_.percent(30)) fixed_.emplace_back("IFNOTEXISTS");
+  profile_.one_bucket ? add({"BUCKETS", "1"}) : maybe(80, {"BUCKETS", random_.one_of({"1", "2", "7", "256"})});
+  maybe(80, random_.one_of<Words>({{"SALT", "ROW"},
+                                   {"SALT", "PREFIX", count(1, 8)},
+                                   {"SALT", "FIELDS", count(1, 2), "|"},
+                                   {"SALT", "FIELDS", count(1, 3), "./:"}}));
+  maybe(15, {"STRICT", "yes"});
+  maybe(15, {"CACHE", "yes"});
+  add({"FAMILY", "f", "VERSIONS", profile_.long_histories ? "ALL" : count(1, 5)});
+  add({"FAMILY", "f-x", "TTL", count(1, 30), "MINVERSIONS", count(0, 1)});
+  return finish();
+}
+
+Words Generator::finish() {
+  Words words = std::move(fixed_);
+  for (; !clauses_.empty(); clauses_.pop_back()) {
+    std::swap(clauses_.back(), clauses_[random_.below(clauses_.size())]);
+    words.insert(words.end(), clauses_.back().begin(), clauses_.back().end());
+  }
+  return words;
+}
+
+void Generator::maybe(size_t chance, Words clause) {
+  if (random_.percent(chance)) add(std::move(clause));
+}
+
+void Generator::row_command() {
+  const std::string command =
+      random_.percent(profile_.removals) ? random_.one_of({"CDEL", "CDEL", "CEXPIRE"})
+      : random_.percent(55)
+          ? "CPUT"
+          : random_.one_of({"CGET", "CGET", "CGET", "CMGET", "CVAL", "CTTL", "CINCRBY", "CINCRBYFLOAT", "CAPPEND"});
+  fixed_ = {command, table_, row_};
+  if (command == "CGET" || command == "CMGET") {
+    if (command == "CMGET") fixed_ = {command, table_, "3", row_, key(), key()};
+    add_columns();
+    add_time(true);
+    add_shape();
+    return;
+  }
+  if (command == "CVAL" || command == "CTTL") {
+    fixed_.push_back(column());
+    if (command == "CVAL") maybe(40, {"AT", timestamp()});
+    return;
+  }
+  if (random_.percent(20)) add_tests("IF");
+  if (command == "CDEL") {
+    const Words selected = random_.percent(15) ? Words{"ALL"} : selector();
+    fixed_.insert(fixed_.end(), selected.begin(), selected.end());
+    if (selected[0] != "ALL") add_columns();
+    if (selected[0] == "ALL") maybe(50, {random_.one_of({"COLFROM", "COLTO"}), column()});
+    add_time(false);
+  } else if (command == "CEXPIRE") {
+    add_columns();
+    add(random_.percent(30) ? Words{"PERSIST"} : expiry());
+  } else if (command == "CPUT") {
+    const size_t values = random_.percent(30) ? 1 + random_.below(profile_.most_values) : 1;
+    for (size_t i = 0; i < values; ++i) fixed_.insert(fixed_.end(), {column(), value()});
+    maybe(35, {"TS", timestamp()});
+    if (random_.percent(profile_.removals * 2)) add(random_.percent(40) ? Words{"KEEPTTL"} : expiry());
+    while (random_.percent(profile_.removals / 2)) {
+      add(selector());
+      clauses_.back().insert(clauses_.back().begin(), "DEL");
+    }
+  } else {
+    fixed_.push_back(column());
+    if (command == "CAPPEND") fixed_.push_back(value());
+    if (command == "CINCRBY") fixed_.push_back(random_.percent(5) ? "9223372036854775807" : count(-9, 9));
+    if (command == "CINCRBYFLOAT") fixed_.emplace_back(random_.one_of({"0.5", "-1.25", "3", "1e2", "0.1"}));
+    maybe(30, expiry());
+  }
+}
+
+void Generator::range_command() {
+  const bool deletes = random_.percent(profile_.removals / 2);
+  fixed_ = {deletes ? "CDELRANGE" : random_.one_of({"CSCAN", "CSCAN", "CCOUNT"}), table_};
+  add_rows();
+  add_columns();
+  add_time(!deletes);
+  if (random_.percent(35)) add_tests("WHERE");
+  if (fixed_[0] != "CSCAN") return;
+  add_shape();
+  maybe(40, {"REV"});
+  maybe(25, {"KEYSONLY"});
+  maybe(70, {"COUNT", count(1, 12)});
+}
+
+void Generator::table_command() {
+  if (random_.percent(70)) {
+    fixed_ = {"CTABLE", "ALTER", table_};
+    maybe(20, {"STRICT", random_.one_of({"yes", "no", "no"})});
+    maybe(10, {"CACHE", random_.one_of({"yes", "no"})});
+    maybe(15, {"DROPFAMILY", random_.one_of({"f-x", "g", "g"})});
+    add_families();
+  } else if (random_.percent(40)) {
+    fixed_ = create(table_);
+  } else if (random_.percent(30)) {
+    fixed_ = {"CTABLE", "LIST"};
+  } else {
+    fixed_ = {"CTABLE", random_.one_of({"DROP", "TRUNCATE"}), random_.percent(90) ? "other" : "main"};
+  }
+}
+
+void Generator::add_families() {
+  const std::string chosen = family();
+  for (const char* name : {"f", "f-x", "g"}) {
+    if (name != chosen && !random_.percent(25)) continue;
+    Words clause = {"FAMILY", name};
+    const int64_t scale = profile_.long_histories ? 20 : 1;
+    if (random_.percent(60))
+      clause.insert(clause.end(), {"VERSIONS", random_.percent(25) ? "ALL" : count(scale, 5 * scale)});
+    if (random_.percent(40))
+      clause.insert(clause.end(), {"MINVERSIONS", random_.percent(40) ? "0" : count(1, 2 * scale)});
+    if (random_.percent(50)) clause.insert(clause.end(), {"TTL", random_.percent(40) ? "0" : count(1, 40)});
+    add(clause);
+  }
+}
+
+Words Generator::selector() {
+  if (random_.percent(60)) return {column()};
+  if (random_.percent(40)) return {"FAMILY", family()};
+  const std::string name = column();
+  return {"COLPREFIX", name.substr(0, name.find(':') + 1 + random_.below(3))};
+}
+
+void Generator::add_columns() {
+  while (random_.percent(40)) add(selector());
+  for (const char* bound : {"COLFROM", "COLAFTER", "COLTO", "COLBEFORE"}) maybe(8, {bound, column()});
+}
+
+void Generator::add_time(bool reads) {
+  for (const char* bound : {"SINCE", "UNTIL"}) maybe(18, {bound, timestamp()});
+  maybe(8, {"TS", timestamp()});
+  if (reads) maybe(18, {"AT", timestamp()});
+}
+
+void Generator::add_shape() {
+  maybe(50, {"VERSIONS", random_.percent(50) ? "ALL" : count(1, 4)});
+  maybe(25, {"COLLIMIT", count(1, 6)});
+  for (const char* flag : {"OLDEST", "COLREV", "WITHEXPIRY"}) maybe(25, {flag});
+}
+
+void Generator::add_rows() {
+  for (const char* bound : {"FROM", "AFTER", "TO", "BEFORE", "PREFIX", "TOPREFIX", "AFTERPREFIX"}) {
+    // Bounds that share a start with each other are the ones that can fix a salt.
+    const std::string text = random_.percent(50) ? row_ : key();
+    maybe(14, {bound, random_.percent(40) ? text : text.substr(0, 1 + random_.below(text.size()))});
+  }
+  for (const char* keyword : {"HOST", "DOMAIN"}) maybe(8, {keyword, random_.one_of({"cnn.com", "www.cnn.com", "com"})});
+}
+
+void Generator::add_tests(const std::string& keyword) {
+  do {
+    const std::string presence = random_.one_of({"EXISTS", "MISSING"});
+    const std::string how = random_.one_of({"EQ", "NE", "LT", "LE", "GT", "GE"});
+    Words test = random_.one_of<Words>({
+        {presence},
+        {random_.one_of({"EQ", "NE"}), value()},
+        {"NUM", how, random_.one_of({"0", "3", "-2.5", "1e2", "9007199254740992", "9007199254740992.0"})},
+        {"BYTES", how, value()},
+        {"PREFIX", value().substr(0, random_.below(3))},
+        {"MATCH", random_.one_of({"*", "?", "a*", "*b", "*a*b?", "-?"})},
+        {"TS", timestamp()},
+    });
+    test.insert(test.begin(), {keyword, column()});
+    add(keyword == "IF" && random_.percent(15) ? Words{keyword, "ROW", presence} : test);
+  } while (random_.percent(20));
+}
+
+Words Generator::expiry() {
+  const int64_t now = model_.now() / 1000;
+  return random_.one_of<Words>({{"EX", count(1, 20)}, {"PX", count(1, 3000)}, {"PXAT", count(now - 1000, now + 9000)}});
+}
+
+std::string Generator::key() {
+  const size_t number = random_.below(profile_.rows);
+  static const Words starts = {
+      "com.cnn", "com.cnn.www", "com.cnn/", "com.cnn.www:81/", "com.cnnfn",    "com.cnn-foo",        "s|2010|",
+      "s|2011|", "s|",          "\0"s,      "\xff\xff",        "com.cnn.www/", std::string(200, 'k')};
+  const size_t round = number / starts.size();
+  return starts[number % starts.size()] + (round == 0   ? ""
+                                           : round == 1 ? "\0"s
+                                           : round == 2 ? "\xff"
+                                                        : std::to_string(round));
+}
+
+std::string Generator::family() { return random_.one_of({"f", "f", "f", "f-x", "g"}); }
+
+const Row::value_type* Generator::stored_column() {
+  const auto table = model_.tables().find(table_);
+  if (table == model_.tables().end() || !table->second.rows.contains(row_)) return nullptr;
+  const Row& row = table->second.rows.at(row_);
+  return &*std::next(row.begin(), static_cast<int64_t>(random_.below(row.size())));
+}
+
+std::string Generator::column() {
+  if (const auto* stored = random_.percent(40) ? stored_column() : nullptr) {
+    return stored->first.first + ":" + stored->first.second;
+  }
+  static const Words odd = {"a", "", "a\0"s, "\xff", "a:b", std::string(300, 'q')};
+  const size_t number = random_.below(profile_.qualifiers);
+  return family() + ":" + (number < odd.size() ? odd[number] : std::to_string(number));
+}
+
+std::string Generator::value() {
+  if (random_.percent(profile_.large_values)) return random_.text(random_.between(100, 700), "ab\0"sv);
+  if (random_.percent(50)) return count(-5, 5);
+  if (random_.percent(20)) return random_.one_of({"1e2", "-2.50", "+3", "03", ".5", "9007199254740993", "1e"});
+  return random_.text(random_.below(5), "ab\xff");
+}
+
+std::string Generator::timestamp() {
+  if (const auto* stored = random_.percent(45) ? stored_column() : nullptr) {
+    const Versions& versions = stored->second.versions;
+    const int64_t near = std::next(versions.begin(), static_cast<int64_t>(random_.below(versions.size())))->first;
+    return count(std::max<int64_t>(near - 1, 0), near + 1);
+  }
+  if (random_.percent(25)) return count(0, 60);
+  if (random_.percent(2)) return count(int64_t{1} << 52, (int64_t{1} << 52) + 9);
+  return count(model_.now() - 20'000'000, model_.now() + 2'000'000);
+}
+
+}  // namespace cellar::model

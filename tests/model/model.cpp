@@ -1,0 +1,307 @@
+#include "tests/model/model.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+#include <set>
+
+namespace cellar::model {
+namespace {
+
+constexpr const char* kNull = "$-1\r\n";
+constexpr const char* kOk = "+OK\r\n";
+
+Family family_or_default(const Table& table, const std::string& name) {
+  return table.families.contains(name) ? table.families.at(name) : Family{.versions = table.cache ? 1 : 3};
+}
+
+bool has_aged(const Family& family, int64_t timestamp, int64_t now) {
+  return family.ttl > 0 && now - timestamp > family.ttl * 1'000'000;
+}
+
+void apply_limits(const Table& table, Row& row, int64_t now) {
+  for (auto& [name, column] : row) {
+    if (!table.families.contains(name.first) || (column.deadline >= 0 && now / 1000 > column.deadline)) {
+      column.versions.clear();
+    }
+    const Family family = family_or_default(table, name.first);
+    while (std::ssize(column.versions) > family.versions || (std::ssize(column.versions) > family.min_versions &&
+                                                             has_aged(family, column.versions.rbegin()->first, now))) {
+      column.versions.erase(std::prev(column.versions.end()));
+    }
+  }
+  std::erase_if(row, [](const auto& entry) { return entry.second.versions.empty(); });
+}
+
+void apply_limits(Table& table, int64_t now) {
+  for (auto& [key, row] : table.rows) apply_limits(table, row, now);
+  std::erase_if(table.rows, [](const auto& entry) { return entry.second.empty(); });
+}
+
+void check_families(const Table& table, const Clauses& clauses) {
+  const auto check = [&](const ColumnName& column) {
+    if (table.strict && !table.families.contains(column.first)) throw Refusal();
+  };
+  for (const Selector& selector : clauses.selectors) check(selector.column);
+  for (const auto& [column, value] : clauses.values) check(column);
+  for (const Test& test : clauses.tests) {
+    if (test.column) check(*test.column);
+  }
+}
+
+const Row& row_or_empty(const Table& table, const std::string& key) {
+  static const Row empty;
+  return table.rows.contains(key) ? table.rows.at(key) : empty;
+}
+
+const Versions::value_type* newest(const Row& row, const ColumnName& name, int64_t latest = INT64_MAX) {
+  if (!row.contains(name)) return nullptr;
+  const Versions& versions = row.at(name).versions;
+  const auto found = versions.lower_bound(latest);
+  return found == versions.end() ? nullptr : &*found;
+}
+
+bool passes(const Row& row, const Clauses& clauses, int64_t latest = INT64_MAX) {
+  return std::all_of(clauses.tests.begin(), clauses.tests.end(), [&](const Test& test) {
+    if (test.column) return test.passes(newest(row, *test.column, latest));
+    return row.empty() == (test.words[0] == "MISSING");
+  });
+}
+
+Words cells(const Row& row, const Clauses& clauses) {
+  std::vector<Words> columns;
+  const size_t most = clauses.number("VERSIONS", clauses.has("SINCE") ? INT64_MAX : 1);
+  for (const auto& [name, column] : row) {
+    if (!clauses.selects_column(name)) continue;
+    Words found;
+    for (const auto& [timestamp, value] : column.versions) {
+      if (!clauses.selects_time(timestamp)) continue;
+      Words cell = {bulk(name.first + ":" + name.second), integer(timestamp), bulk(value)};
+      if (clauses.has("WITHEXPIRY")) cell.push_back(integer(column.deadline));
+      found.push_back(array(cell));
+    }
+    if (clauses.has("OLDEST")) std::reverse(found.begin(), found.end());
+    found.resize(std::min(found.size(), most));
+    if (!found.empty()) columns.push_back(std::move(found));
+  }
+  if (clauses.has("COLREV")) std::reverse(columns.begin(), columns.end());
+  columns.resize(std::min(std::ssize(columns), clauses.number("COLLIMIT", INT64_MAX)));
+  Words all;
+  for (const Words& column : columns) all.insert(all.end(), column.begin(), column.end());
+  return all;
+}
+
+int64_t erase_versions(Row& row, const Clauses& clauses) {
+  size_t count = 0;
+  for (auto& [name, column] : row) {
+    if (!clauses.selects_column(name)) continue;
+    count += std::erase_if(column.versions, [&](const auto& version) { return clauses.selects_time(version.first); });
+  }
+  return static_cast<int64_t>(count);
+}
+
+int64_t newest_written(const Row& row, const Clauses& clauses) {
+  int64_t timestamp = -1;
+  for (const auto& [name, value] : clauses.values) {
+    if (const auto* version = newest(row, name)) timestamp = std::max(timestamp, version->first);
+  }
+  return timestamp;
+}
+
+std::string add_integers(const std::string& left, const std::string& right) {
+  const auto a = plain_integer(left);
+  const auto b = plain_integer(right);
+  int64_t sum = 0;
+  if (!a || !b || __builtin_add_overflow(*a, *b, &sum)) throw Refusal();
+  return std::to_string(sum);
+}
+
+std::string add_reals(const std::string& left, const std::string& right) {
+  char* end = nullptr;
+  errno = 0;
+  const long double sum = std::stold(right) + std::strtold(left.c_str(), &end);
+  if (left.empty() || end != left.c_str() + left.size() || errno != 0 || !std::isfinite(sum)) throw Refusal();
+  std::string text(5200, '\0');
+  text.resize(std::snprintf(text.data(), text.size(), "%.17Lf", sum));
+  text.resize(text.find_last_not_of('0') + 1);
+  if (text.back() == '.') text.pop_back();
+  return text == "-0" ? "0" : text;
+}
+
+// Applies the options of CTABLE CREATE or ALTER.
+void define(Table& table, const Words& words) {
+  const auto cache = std::find(words.begin(), words.end(), "CACHE");
+  if (cache != words.end()) table.cache = cache[1] == "yes";
+  std::set<std::string> named;
+  std::set<std::string> dropped;
+  Family* family = nullptr;
+  for (size_t at = 3; at + 1 < words.size(); ++at) {
+    const std::string& word = words[at];
+    const std::string& value = words[at + 1];
+    if (word == "STRICT") table.strict = value == "yes";
+    if (word == "DROPFAMILY") dropped.insert(value);
+    if (word == "FAMILY") {
+      named.insert(value);
+      family = &table.families.emplace(value, family_or_default(table, value)).first->second;
+    }
+    if (family == nullptr) continue;
+    if (word == "VERSIONS") family->versions = value == "ALL" ? INT64_MAX : std::stoll(value);
+    if (word == "MINVERSIONS") family->min_versions = std::stoll(value);
+    if (word == "TTL") family->ttl = std::stoll(value);
+  }
+  for (const std::string& name : dropped) {
+    if (named.contains(name) || table.families.erase(name) == 0) throw Refusal();
+  }
+  for (const auto& [name, limits] : table.families) {
+    if (limits.min_versions > limits.versions) throw Refusal();
+  }
+}
+
+}  // namespace
+
+std::string integer(int64_t value) { return ":" + std::to_string(value) + "\r\n"; }
+
+std::string bulk(const std::string& text) { return "$" + std::to_string(text.size()) + "\r\n" + text + "\r\n"; }
+
+std::string array(const Words& elements) {
+  std::string text = "*" + std::to_string(elements.size()) + "\r\n";
+  for (const std::string& element : elements) text += element;
+  return text;
+}
+
+void Model::advance(int64_t micros) {
+  now_ += micros;
+  for (auto& [name, table] : tables_) apply_limits(table, now_);
+}
+
+std::string Model::run(const Words& words, const Stamper& stamper) try {
+  const std::string& command = words[0];
+  if (command == "CTABLE") return table_command(words);
+  Table missing;
+  Table& table = tables_.contains(words[1]) ? tables_.at(words[1]) : missing;
+  if (command == "CGET" || command == "CMGET" || command == "CVAL" || command == "CTTL") {
+    return read_command(table, words);
+  }
+  if (command == "CSCAN" || command == "CCOUNT" || command == "CDELRANGE") return range_command(table, words);
+  std::string reply = write_command(table, words, stamper);
+  if (!missing.families.empty()) tables_[words[1]] = missing;
+  return reply;
+} catch (const Refusal&) {
+  return std::string(kError);
+}
+
+std::string Model::table_command(const Words& words) {
+  const std::string& action = words[1];
+  if (action == "LIST") {
+    Words names;
+    for (const auto& [name, table] : tables_) names.push_back(bulk(name));
+    return array(names);
+  }
+  const std::string& name = words[2];
+  const bool exists = tables_.contains(name);
+  if (action == "DROP" || action == "TRUNCATE") {
+    if (exists) tables_.at(name).rows.clear();
+    if (action == "DROP") tables_.erase(name);
+    return integer(exists ? 1 : 0);
+  }
+  Table table = exists && action == "ALTER" ? tables_.at(name) : Table();
+  define(table, words);
+  if (exists && words.size() > 3 && words[3] == "IFNOTEXISTS") return kOk;
+  if (exists != (action == "ALTER")) throw Refusal();
+  apply_limits(table, now_);
+  tables_[name] = std::move(table);
+  return kOk;
+}
+
+std::string Model::read_command(const Table& table, const Words& words) const {
+  const std::string& command = words[0];
+  const size_t count = command == "CMGET" ? std::stoul(words[2]) : 0;
+  const Clauses clauses(words, 3 + count);
+  check_families(table, clauses);
+  if (command == "CMGET") {
+    Words rows;
+    for (size_t i = 0; i < count; ++i) rows.push_back(array(cells(row_or_empty(table, words[3 + i]), clauses)));
+    return array(rows);
+  }
+  const Row& row = row_or_empty(table, words[2]);
+  if (command == "CGET") return array(cells(row, clauses));
+  const ColumnName name = column_name(words[3]);
+  const auto* version = newest(row, name, clauses.latest);
+  if (command == "CVAL") return version != nullptr ? bulk(version->second) : kNull;
+  if (version == nullptr) return integer(-2);
+  const int64_t deadline = row.at(name).deadline;
+  return integer(deadline < 0 ? -1 : (deadline - now_ / 1000 + 500) / 1000);
+}
+
+std::string Model::range_command(Table& table, const Words& words) const {
+  const Clauses clauses(words, 2);
+  check_families(table, clauses);
+  const bool deletes = words[0] == "CDELRANGE";
+  if (deletes && words.size() == 2) throw Refusal();
+  Words rows;
+  for (auto& [key, row] : table.rows) {
+    if (!clauses.selects_row(key) || !passes(row, clauses, deletes ? INT64_MAX : clauses.latest)) continue;
+    const Words selected = cells(row, clauses);
+    if (selected.empty()) continue;
+    rows.push_back(clauses.has("KEYSONLY") ? bulk(key) : array({bulk(key), array(selected)}));
+    if (deletes) erase_versions(row, clauses);
+  }
+  if (deletes) apply_limits(table, now_);
+  if (clauses.has("REV")) std::reverse(rows.begin(), rows.end());
+  return words[0] == "CSCAN" ? array(rows) : integer(std::ssize(rows));
+}
+
+std::string Model::write_command(Table& table, const Words& words, const Stamper& stamper) const {
+  const std::string& command = words[0];
+  const bool puts = command != "CDEL" && command != "CEXPIRE";
+  Clauses clauses(words, 3, puts);
+  check_families(table, clauses);
+  for (const auto& [name, value] : clauses.values) {
+    const Family family = family_or_default(table, name.first);
+    if (family.min_versions == 0 && has_aged(family, clauses.number("TS", now_), now_)) throw Refusal();
+  }
+  Row row = row_or_empty(table, words[2]);
+  if (!passes(row, clauses)) return kNull;
+
+  std::string reply;
+  if (command == "CDEL") {
+    reply = integer(erase_versions(row, clauses));
+  } else if (command == "CEXPIRE") {
+    int64_t count = 0;
+    for (auto& [name, column] : row) {
+      if (!clauses.selects_column(name)) continue;
+      column.deadline = clauses.deadline(now_);
+      ++count;
+    }
+    reply = integer(count);
+  } else {
+    if (command != "CPUT") {
+      auto& [name, value] = *clauses.values.begin();
+      const auto* old = newest(row, name);
+      if (old != nullptr) clauses.options["KEEPTTL"];
+      if (command == "CAPPEND") value = (old != nullptr ? old->second : "") + value;
+      if (command == "CINCRBY") value = add_integers(old != nullptr ? old->second : "0", value);
+      if (command == "CINCRBYFLOAT") value = add_reals(old != nullptr ? old->second : "0", value);
+      reply = command == "CAPPEND"   ? integer(std::ssize(value))
+              : command == "CINCRBY" ? ":" + value + "\r\n"
+                                     : bulk(value);
+    }
+    if (!clauses.selectors.empty()) {
+      std::erase_if(row, [&](const auto& entry) { return clauses.selects_column(entry.first); });
+    }
+    const int64_t timestamp = clauses.has("TS") ? clauses.number("TS", 0) : stamper(newest_written(row, clauses));
+    for (const auto& [name, value] : clauses.values) {
+      table.families.emplace(name.first, family_or_default(table, name.first));
+      row[name].versions[timestamp] = value;
+      if (!clauses.has("KEEPTTL")) row[name].deadline = clauses.deadline(now_);
+    }
+    if (command == "CPUT") reply = integer(timestamp);
+  }
+  apply_limits(table, row, now_);
+  table.rows.erase(words[2]);
+  if (!row.empty()) table.rows[words[2]] = std::move(row);
+  return reply;
+}
+
+}  // namespace cellar::model

@@ -1,0 +1,271 @@
+#include "base/text.h"
+#include "engine/capture.h"
+#include "engine/upkeep.h"
+#include "tests/model/generator.h"
+#include "tests/support/local_session.h"
+#include "tests/support/manual_time.h"
+#include "tests/support/test.h"
+
+namespace cellar::test {
+namespace {
+
+using model::Model;
+
+std::string shown(const Request& words) {
+  std::string line;
+  for (const std::string& word : words) line += printable(word, 30) + " ";
+  return line;
+}
+
+void require_same(const std::string& actual, const std::string& expected) {
+  if (expected == model::kError ? actual.starts_with(expected) : actual == expected) return;
+  const size_t same =
+      std::mismatch(actual.begin(), actual.end(), expected.begin(), expected.end()).first - actual.begin();
+  const size_t from = same - std::min<size_t>(same, 80);
+  FAIL("from byte " << from << "\n got  " << printable(actual.substr(from), 240) << "\n not  "
+                    << printable(expected.substr(from), 240));
+}
+
+// All the pages of a scan, as one array of rows.
+std::string scan_pages(Commander& server, Request words) {
+  const auto given = std::find(words.begin(), words.end(), "COUNT");
+  const size_t count = given == words.end() ? 100 : std::stoul(given[1]);
+  words.insert(words.end(), {"CURSOR", "0"});
+  std::string rows;
+  size_t total = 0;
+  do {
+    const Value page = server.call(words);
+    if (page.is_error()) return page.raw;
+    words.back() = page[0].text;
+    const size_t size = page[1].elements.size();
+    // No table here is large enough to end a page early.
+    if (words.back() == "0" ? size > count : size != count) FAIL("a page of " << size << " rows");
+    total += size;
+    const size_t header = 4 + model::bulk(page[0].text).size();
+    rows += page.raw.substr(page.raw.find('\n', header) + 1);
+  } while (words.back() != "0");
+  return "*" + std::to_string(total) + "\r\n" + rows;
+}
+
+void require_same_data(Commander& server, Model& model) {
+  require_same(server.call({"CTABLE", "LIST"}).raw, model.run({"CTABLE", "LIST"}));
+  for (const auto& [name, table] : model.tables()) {
+    const Request scan = {"CSCAN", name, "VERSIONS", "ALL", "WITHEXPIRY"};
+    require_same(server.call({"CTABLE", "INFO", name}).field("strict").text, table.strict ? "1" : "0");
+    require_same(scan_pages(server, scan), model.run(scan));
+  }
+}
+
+// An engine that follows another by its records, as a replica or a restart does.
+struct Follower {
+  explicit Follower(TimeSource& time) : local(time) { local.server().engine().removes_expired = false; }
+
+  void apply(std::string_view record) {
+    Context context(local.server().engine());
+    context.hold(Gate::kExclusive);
+    if (const Status status = apply_record(context, record); !status) FAIL(status.message());
+  }
+
+  LocalSession local;
+};
+
+// The real command layer, the model, and two copies, all given the same history.
+class Trial final : EffectSink {
+ public:
+  Trial(const model::Profile& profile, uint64_t start) : random_(start), generator_(random_, profile, model_) {
+    real_.session().context().set_sink(this);
+    run(generator_.create("main"));
+  }
+
+  void step() {
+    if (random_.percent(10))
+      advance(random_.percent(10) ? random_.between(1, 4) * kMicrosPerSecond : random_.between(1, 3000));
+    const Request words = generator_.next();
+    INFO(shown(words));
+    words[1] == "ALTER" && random_.percent(50) ? alter_without_sweep(words) : run(words);
+
+    context_.hold(Gate::kShared);
+    if (random_.percent(3)) reaper_.step(context_);
+    if (random_.percent(1)) sweep_tables(context_);
+    context_.release();
+    if (capture_ ? random_.percent(30) : random_.percent(1)) continue_capture();
+    if (random_.below(150) == 0) compare_all();
+  }
+
+  void compare_all() {
+    require_same_data(real_, model_);
+    INFO("in the copy made from records");
+    require_same_data(replica_.local, model_);
+  }
+
+  // Gives everything a deadline, and leaves its removal to the Reaper.
+  void expire_everything() {
+    while (capture_) continue_capture();
+    for (const auto tables = model_.tables(); const auto& [name, table] : tables) {
+      for (const auto& [key, row] : table.rows) run({"CEXPIRE", name, key, "EX", "1"});
+    }
+    advance(100 * kMicrosPerSecond);
+    for (Engine* engine : {&real_.server().engine(), &replica_.local.server().engine()}) {
+      Context context(*engine, this);
+      context.hold(Gate::kShared);
+      for (Reaper reaper; !sweep_tables(context) || !reaper.step(context);) {
+      }
+      for (const auto& [name, table] : engine->tables()) {
+        for (const Bucket& bucket : table->buckets()) {
+          const size_t left = bucket.index.size() + bucket.order.size() + bucket.usage.cells + bucket.usage.bytes;
+          if (left != 0)
+            FAIL(bucket.index.size() << " rows and " << bucket.usage.bytes
+                                     << " bytes are left; primary: " << engine->removes_expired);
+        }
+      }
+    }
+    SUCCEED();
+  }
+
+ private:
+  Status admit(size_t /*bytes*/) override { return {}; }
+  void commit(std::string_view record) override {
+    replica_.apply(record);
+    if (capture_) since_capture_.emplace_back(record);
+  }
+
+  void advance(int64_t micros) {
+    time_.advance(micros);
+    model_.advance(micros);
+    if (random_.percent(2)) {
+      compare_all();
+      time_.step_wall(-kMicrosPerSecond);
+    }
+  }
+
+  void run(const Request& words) {
+    const std::string reply = words[0] == "CSCAN" ? scan_pages(real_, words) : real_.call(words).raw;
+    require_same(reply, model_.run(words, [&](int64_t newest) { return adopt_stamp(words, reply, newest); }));
+    if (words[0] == "CTABLE" && words[1] != "ALTER") last_stamps_.clear();
+  }
+
+  // Checks the timestamp that the server chose for a write.
+  int64_t adopt_stamp(const Request& words, const std::string& reply, int64_t newest) {
+    if (reply[0] == '-' || reply == "$-1\r\n") FAIL("a good write got " << reply);
+    int64_t stamp = 0;
+    if (words[0] == "CPUT") {
+      stamp = std::stoll(reply.substr(1));
+    } else if (const Value cells = real_.call({"CGET", words[1], words[2], words[3]}); !cells.elements.empty()) {
+      stamp = cells[0][1].integer();
+    } else {
+      // Its deadline had already passed, which the next comparison confirms.
+      highest_stamp_ = std::max(highest_stamp_ + 1, model_.now());
+      return highest_stamp_;
+    }
+    int64_t& last = last_stamps_[{words[1], words[2]}];
+    const int64_t least = std::max({model_.now(), last + 1, newest + 1});
+    const int64_t most = std::max({model_.now(), highest_stamp_ + 1, newest + 1});
+    if (stamp < least || stamp > most) FAIL("timestamp " << stamp << " is not between " << least << " and " << most);
+    if (stamp > newest + 1) last = stamp;
+    if (stamp <= std::max(model_.now(), highest_stamp_ + 1)) highest_stamp_ = std::max(highest_stamp_, stamp);
+    return stamp;
+  }
+
+  // Leaves the engine as other clients find it while an ALTER is under way.
+  void alter_without_sweep(const Request& words) {
+    if (model_.run(words) == model::kError) return require_same(real_.call(words).raw, std::string(model::kError));
+    context_.hold(Gate::kExclusive);
+    while (!sweep_tables(context_)) {
+    }
+    const model::Table& wanted = model_.tables().at(words[2]);
+    Table& table = *context_.engine().find(words[2]);
+    Schema schema = table.schema();
+    schema.strict = wanted.strict;
+    schema.cache = wanted.cache;
+    schema.families.clear();
+    for (const auto& [name, family] : wanted.families) {
+      const uint64_t versions = family.versions == INT64_MAX ? Family::kAllVersions : family.versions;
+      schema.set({name, versions, static_cast<uint64_t>(family.min_versions), family.ttl});
+    }
+    context_.engine().alter(context_, table, std::move(schema));
+    context_.release();
+  }
+
+  void continue_capture() {
+    if (!capture_) {
+      context_.hold(Gate::kExclusive);
+      capture_.emplace(context_);
+      context_.release();
+      restored_.emplace(time_).apply(capture_->header());
+    } else if (Buffer record; capture_->next(record)) {
+      restored_->apply(record.view());
+    } else {
+      capture_.reset();
+      for (const std::string& later : std::exchange(since_capture_, {})) restored_->apply(later);
+      INFO("in the copy made from a capture");
+      require_same_data(restored_->local, model_);
+    }
+  }
+
+  ManualTime time_;
+  Random random_;
+  Model model_{ManualTime::kStart};
+  model::Generator generator_;
+  Follower replica_{time_};
+  std::optional<Follower> restored_;
+  std::vector<std::string> since_capture_;
+  LocalSession real_{time_};
+  Context context_{real_.server().engine(), this};
+  Reaper reaper_;
+  std::optional<Capture> capture_;
+  std::map<std::pair<std::string, std::string>, int64_t> last_stamps_;
+  int64_t highest_stamp_ = 0;
+};
+
+void try_profile(const model::Profile& profile, int trials, int steps) {
+  for (int i = 0; i < trials; ++i) {
+    const uint64_t start = seed(100) + i;
+    CAPTURE(start);
+    Trial trial(profile, start);
+    for (int step = 0; step < steps; ++step) {
+      CAPTURE(step);
+      trial.step();
+    }
+    trial.compare_all();
+    trial.expire_everything();
+  }
+}
+
+TEST_CASE("a dropped family stays gone when a write adds it again before the sweep has finished") {
+  ManualTime time;
+  LocalSession local(time);
+  local("CPUT t old f:a 1 g:a 1 TS 1");
+  {
+    Context context(local.server().engine());
+    context.hold(Gate::kExclusive);
+    Table& table = *context.engine().find("t");
+    context.engine().alter(context, table, must(SchemaChange{.dropped = {"g"}}.applied_to(table.schema())));
+  }
+  local("CPUT t new g:a 2");
+  CHECK(local("CGET t old") == R"([["f:a", 1, "1"]])");
+}
+
+TEST_CASE("random commands on small rows agree with the model") {
+  try_profile({.rows = 60, .qualifiers = 4, .most_values = 3, .large_values = 2, .removals = 12}, 5, 1500);
+}
+
+TEST_CASE("random commands on rows of many columns agree with the model") {
+  try_profile({.rows = 4, .qualifiers = 400, .most_values = 50, .large_values = 1, .removals = 8}, 2, 1000);
+}
+
+TEST_CASE("random commands on more column names than a bucket interns agree with the model") {
+  try_profile({.rows = 60, .qualifiers = 2000, .most_values = 10, .large_values = 0, .removals = 6, .one_bucket = true},
+              1, 1200);
+}
+
+TEST_CASE("random commands on large values agree with the model") {
+  try_profile({.rows = 8, .qualifiers = 12, .most_values = 8, .large_values = 50, .removals = 10}, 4, 1200);
+}
+
+TEST_CASE("random commands on long histories agree with the model") {
+  try_profile({.rows = 2, .qualifiers = 2, .most_values = 4, .large_values = 2, .removals = 2, .long_histories = true},
+              4, 2000);
+}
+
+}  // namespace
+}  // namespace cellar::test
