@@ -1,1 +1,2 @@
 cellar_tests(cellar_engine)
+add_dependencies(concurrent_tests cellar-server)

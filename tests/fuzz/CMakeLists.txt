@@ -19,3 +19,4 @@ endfunction()
 
 cellar_fuzzer(url_key cellar_keys)
 cellar_fuzzer(data_folder cellar_disk_support)
+cellar_fuzzer(request cellar_protocol)

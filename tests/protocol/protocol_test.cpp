@@ -1,0 +1,92 @@
+#include "protocol/reply.h"
+#include "protocol/request_parser.h"
+#include "tests/support/test.h"
+
+namespace cellar::test {
+namespace {
+
+using namespace std::literals;
+
+// Gives the parser `first` bytes and then `step` more at a time. Each request comes out as [word|word|].
+std::string parse_in_pieces(std::string_view bytes, size_t first, size_t step) {
+  RequestParser parser;
+  std::string requests;
+  for (size_t start = 0, end = first; start < bytes.size();) {
+    // A connection's buffer may move between reads.
+    const std::string input(bytes.substr(start, end - start));
+    Arena arena;
+    std::vector<std::string_view> words;
+    const Result<size_t> size = input.empty() ? Result<size_t>(0) : parser.parse(input, {}, arena, words);
+    if (!size) return requests.append(size.status().message());
+    if (*size == 0 && end >= bytes.size()) return requests + "unfinished";
+    if (*size == 0) end += step;
+    start += *size;
+    if (words.empty()) continue;
+    requests += '[';
+    for (const std::string_view word : words) requests.append(word).append("|");
+    requests += ']';
+  }
+  return requests;
+}
+
+TEST_CASE("a request parses alike wherever it is split") {
+  for (const auto& [bytes, expected] : std::initializer_list<std::pair<std::string, std::string>>{
+           {"*2\r\n$4\r\nECHO\r\n$0\r\n\r\n*1\r\n$12\r\n\r\n\0*1\r\n$1\r\na\r\n"s, "[ECHO||][\r\n\0*1\r\n$1\r\na|]"s},
+           {"*0\r\n*-1\r\n\r\n\nPING\n*1\r\n$1\r\na\r\n", "[PING|][a|]"},
+           {" a\t\"b c\\x41\\n\" 'd\\'e\\n' \"\"\r\n", "[a|b cA\n|d'e\\n||]"},
+           {"*2\r\n$1\r\na\r\n$536870912\r\nb", "unfinished"},
+           {"a\r\n*1\r\n$536870913\r\n", "[a|]Protocol error: invalid bulk length"},
+           {"*1\r\n$-1\r\n", "Protocol error: invalid bulk length"},
+           {"*1\r\n$01\r\na\r\n", "Protocol error: invalid bulk length"},
+           {"*1\r\n$18446744073709551617\r\na\r\n", "Protocol error: invalid bulk length"},
+           {"*\r\n", "Protocol error: invalid multibulk length"},
+           {"*+1\r\n", "Protocol error: invalid multibulk length"},
+           {"*2\r\n$1\r\na\r\n:1\r\n", "Protocol error: expected '$', got ':'"},
+           {"a \"b\r\n", "Protocol error: unbalanced quotes in request"}}) {
+    for (size_t cut = 1; cut <= bytes.size(); ++cut) {
+      CAPTURE(bytes, cut);
+      REQUIRE(parse_in_pieces(bytes, cut, bytes.size()) == expected);
+      REQUIRE(parse_in_pieces(bytes, cut, 1) == expected);
+    }
+  }
+}
+
+TEST_CASE("a reply takes the form of its connection's protocol") {
+  const bool resp3 = GENERATE(false, true);
+  Reply reply;
+  reply.set_resp3(resp3);
+  reply.map(1);
+  reply.set(100);
+  reply.push(10);
+  reply.null();
+  reply.null_array();
+  reply.boolean(true);
+  reply.verbatim("hi");
+  CHECK(reply.bytes().view() == (resp3 ? "%1\r\n~100\r\n>10\r\n_\r\n_\r\n#t\r\n=6\r\ntxt:hi\r\n"
+                                       : "*2\r\n*100\r\n*10\r\n$-1\r\n*-1\r\n:1\r\n$2\r\nhi\r\n"));
+  reply.bytes().clear();
+  reply.integer(INT64_MIN);
+  reply.integer(-1);
+  reply.bulk("\r\n");
+  reply.simple("a\r\nb");
+  reply.error(error("c\nd"));
+  CHECK(reply.bytes().view() == ":-9223372036854775808\r\n:-1\r\n$2\r\n\r\n\r\n+a  b\r\n-ERR c d\r\n");
+}
+
+TEST_CASE("an array's size may be given after its elements") {
+  const size_t size = GENERATE(0, 9, 10, 99, 100, 1000);
+  Reply reply;
+  const size_t outer = reply.open();
+  const size_t inner = reply.open();
+  std::string expected = "*1\r\n*" + std::to_string(size) + "\r\n";
+  for (size_t i = 0; i < size; ++i) {
+    reply.integer(i);
+    expected += ":" + std::to_string(i) + "\r\n";
+  }
+  reply.close_array(inner, size);
+  reply.close_array(outer, 1);
+  CHECK(reply.bytes().view() == expected);
+}
+
+}  // namespace
+}  // namespace cellar::test
