@@ -31,7 +31,7 @@ constexpr size_t kPageSkips = 10000;
 
 constexpr size_t kStreamEntry = kGiB;
 // A random sample with repeats, whose size the collection does not bound.
-constexpr size_t kSampleItems = 10'000'000;
+constexpr size_t kSampleItems = 1'000'000;
 constexpr size_t kSampleBytes = 256 * kMiB;
 
 constexpr size_t kInlineRequest = 64 * kKiB;

@@ -8,7 +8,12 @@
 namespace cellar {
 namespace {
 
-Status apply_to_row(Context& context, Effect effect, ByteReader& in) {
+struct NamedRow {
+  Table* table;
+  RowKey at;
+};
+
+Result<NamedRow> take_row(const Context& context, ByteReader& in) {
   const TableId id = in.varint();
   const uint8_t bucket = in.byte();
   const std::string_view key = in.string();
@@ -16,10 +21,31 @@ Status apply_to_row(Context& context, Effect effect, ByteReader& in) {
   if (!in.ok() || table == nullptr || bucket >= table->buckets().size()) {
     return error("a change names table {} or its bucket {}, which does not exist", id, bucket);
   }
-  const RowKey at{key, hash_key(key), bucket};
+  return NamedRow{table, {key, hash_key(key), bucket}};
+}
+
+Status apply_move(Context& context, const NamedRow& from, ByteReader& in) {
+  const NamedRow to = CELLAR_TRY(take_row(context, in));
+  Bucket* buckets[] = {&from.table->bucket(from.at), &to.table->bucket(to.at)};
+  const bool one_bucket = buckets[0] == buckets[1];
+  if (!from.table->is_database() || !to.table->is_database() || (one_bucket && from.at.key == to.at.key)) {
+    in.fail();
+    return {};
+  }
+  if (std::less<>()(buckets[1], buckets[0])) std::swap(buckets[0], buckets[1]);
+  const BucketLock lock(context, std::span(buckets, one_bucket ? 1 : 2));
+  Key source(context, *from.table, from.at, Key::kWrite);
+  if (!source.exists() || source.object() == nullptr) in.fail();
+  if (in.ok()) Key(context, *to.table, to.at, Key::kWrite).take_object_of(source);
+  return {};
+}
+
+Status apply_to_row(Context& context, Effect effect, ByteReader& in) {
+  const auto [table, at] = CELLAR_TRY(take_row(context, in));
+  if (effect == Effect::kMoveObject) return apply_move(context, {table, at}, in);
   const BucketLock lock(context, table->bucket(at));
   if (table->is_database()) return Key(context, *table, at, Key::kWrite).apply(effect, in);
-  CELLAR_TRY(check_row_key(key));
+  CELLAR_TRY(check_row_key(at.key));
   return RowWriter(context, *table, at).apply(effect, in);
 }
 

@@ -33,6 +33,7 @@ enum class Effect : uint8_t {
   kSetKeyDeadline = 33,  // row, deadline
   kChangeObject = 34,    // row, Type, the changes as a string (Object::apply)
   kWriteString = 35,     // row, offset, bytes
+  kMoveObject = 36,      // row, another row, which takes its value and has no deadline
 };
 
 enum class Scope : uint8_t {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/double_text.h"
+
 namespace cellar {
 
 char* resp::write_long_header(char* to, char type, int64_t number) {
@@ -22,6 +24,11 @@ void Reply::line(char type, std::string_view first, std::string_view second) {
 void Reply::simple(std::string_view text) { line('+', text, {}); }
 
 void Reply::error(const Status& failure) { line('-', failure.code(), failure.message()); }
+
+void Reply::real(double value) {
+  const DoubleText text(value);
+  resp3_ ? line(',', text, {}) : bulk(text);
+}
 
 void Reply::verbatim(std::string_view text) {
   if (!resp3_) return bulk(text);

@@ -53,6 +53,7 @@ class Reply {
     out_.commit(resp::write_bulk(out_.reserve(resp::kMaxHeader + 2 + bytes.size()), bytes));
   }
   void bulk_or_null(std::optional<std::string_view> bytes) { bytes ? bulk(*bytes) : null(); }
+  void real(double value);
   // Text for people, which redis-cli prints as it is.
   void verbatim(std::string_view text);
   void null() { out_.append(resp3_ ? "_\r\n" : "$-1\r\n"); }

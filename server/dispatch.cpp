@@ -1,5 +1,7 @@
 #include "server/dispatch.h"
 
+#include "server/session/blocking.h"
+
 namespace cellar {
 namespace {
 
@@ -64,6 +66,7 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
   if (status && !held && !command->has(kAllowBusy)) status = busy();
   if (status) {
     status = execute(session, *command, request, session.reply);
+    if (!session.worker().offered_keys.empty()) session.server().waiters().serve(session);
     // A batch of quick commands shares one reading of the clock.
     if (!command->has(kFast) || context.is_exclusive()) context.tick();
   }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "persistence/janitor.h"
+#include "server/session/blocking.h"
 #include "server/session/session.h"
 
 namespace cellar {
@@ -21,6 +22,7 @@ std::string random_run_id() {
 Server::Server(Config config, TimeSource& time)
     : time_(time),
       engine_(time),
+      waiters_(std::make_unique<Waiters>()),
       config_(std::make_shared<const Config>(std::move(config))),
       run_id_(random_run_id()),
       started_(time.elapsed()) {

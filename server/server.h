@@ -16,6 +16,7 @@ namespace cellar {
 
 class Janitor;
 class Session;
+class Waiters;
 class Worker;
 
 // What all connections share: the data, the settings, and a Worker for each serving thread. It has no sockets
@@ -31,6 +32,7 @@ class Server {
   Status start();
 
   Engine& engine() { return engine_; }
+  Waiters& waiters() const { return *waiters_; }
   TimeSource& time() const { return time_; }
   const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }
 
@@ -59,6 +61,7 @@ class Server {
  private:
   TimeSource& time_;
   Engine engine_;
+  std::unique_ptr<Waiters> waiters_;
   mutable std::mutex config_mutex_;
   std::shared_ptr<const Config> config_;
   std::atomic<uint64_t> config_version_ = 1;

@@ -63,6 +63,8 @@ class Worker {
   void for_each_session(FunctionRef<void(Session&)> visit) const;
 
   WorkerStats stats;
+  // The databases and keys whose waiters are to be served after the current command (session/blocking.h).
+  std::vector<std::pair<size_t, std::string>> offered_keys;
 
  private:
   friend class Session;

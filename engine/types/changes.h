@@ -8,6 +8,11 @@
 // What the collections share in writing and reading their changes. A change is one byte that names it, then its fields.
 namespace cellar {
 
+// Starts a change, unless `changes` is null.
+inline void describe(Buffer* changes, uint8_t change) {
+  if (changes != nullptr) changes->put_byte(change);
+}
+
 // Starts a change whose first field is a string, unless `changes` is null.
 inline void describe(Buffer* changes, uint8_t change, std::string_view text) {
   if (changes == nullptr) return;

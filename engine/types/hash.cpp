@@ -21,6 +21,12 @@ void describe_set(Buffer& out, std::string_view name, std::string_view value) {
 
 }  // namespace
 
+void Hash::expect(size_t count, Buffer* changes) {
+  if (count <= kMostPacked || !fields_.is_packed()) return;
+  describe(changes, kUnpack);
+  fields_.unpack();
+}
+
 bool Hash::set(std::string_view name, std::string_view value, Buffer* changes) {
   if (changes != nullptr) describe_set(*changes, name, value);
   return fields_.set(name, value, kMostPacked);

@@ -13,6 +13,8 @@ class Hash final : public Object {
   const FieldMap& fields() const { return fields_; }
   size_t size() const { return fields_.size(); }
 
+  // Announces up to `count` additions, so that a collection that they could outgrow changes form first, as in Redis.
+  void expect(size_t count, Buffer* changes);
   // Returns whether the field is new.
   bool set(std::string_view name, std::string_view value, Buffer* changes);
   bool erase(std::string_view name, Buffer* changes);

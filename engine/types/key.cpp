@@ -35,11 +35,11 @@ char* Key::reshape(Row::Kind kind, size_t value_size, Deadline deadline, size_t 
   return row_->body() + offset;
 }
 
-void Key::drop_object() {
-  if (row_ == nullptr || row_->kind != Row::kObject) return;
-  const std::unique_ptr<Object> object(object_of(*row_));
+std::unique_ptr<Object> Key::take_object() {
+  std::unique_ptr<Object> object(object_of(*row_));
   bucket_.usage.bytes -= object->bytes();
   row_->kind = Row::kString;
+  return object;
 }
 
 void Key::store_object(std::unique_ptr<Object> object, Deadline deadline) {
@@ -49,7 +49,7 @@ void Key::store_object(std::unique_ptr<Object> object, Deadline deadline) {
 
 void Key::set_string(std::string_view value, Deadline deadline) {
   context_.preserve(table_, at_, row_);
-  drop_object();
+  if (row_ != nullptr && row_->kind == Row::kObject) take_object();
   if (value.size() <= kLongestInlineString) {
     copy_bytes(reshape(Row::kString, value.size(), deadline, 0), value);
   } else {
@@ -122,10 +122,21 @@ void Key::change(Type type, FunctionRef<void(Object&, Buffer&)> change) {
     if (object.is_spent()) erase();
     if (changes.empty() || row_ == nullptr) return;
   }
+  report_changes(type, changes.view());
+}
+
+void Key::report_changes(Type type, std::string_view changes) {
   if (Buffer* out = context_.report(Effect::kChangeObject, table_, at_)) {
     out->put_fixed(type);
-    out->put_string(changes.view());
+    out->put_string(changes);
   }
+}
+
+void Key::set_object(std::unique_ptr<Object> object) {
+  erase();
+  if (object->is_spent()) return;
+  object->save([&](std::string_view changes) { report_changes(object->type(), changes); });
+  store_object(std::move(object), kNever);
 }
 
 void Key::copy_from(const Key& source) {
@@ -142,6 +153,29 @@ void Key::copy_from(const Key& source) {
     });
   });
   if (source.deadline() != kNever) set_deadline(source.deadline());
+}
+
+void Key::move_from(Key& source) {
+  if (source.object() == nullptr) {
+    copy_from(source);
+    source.erase();
+    return;
+  }
+  const Deadline deadline = source.deadline();
+  take_object_of(source);
+  set_deadline(deadline);  // even if there is none, so that this key is reported as changed too
+}
+
+void Key::take_object_of(Key& source) {
+  erase();
+  context_.preserve(source.table_, source.at_, source.row_);
+  store_object(source.take_object(), kNever);
+  source.bucket_.remove(source.at_, std::exchange(source.row_, nullptr));
+  if (Buffer* out = context_.report(Effect::kMoveObject, source.table_, source.at_)) {
+    out->put_varint(table_.id());
+    out->put_byte(static_cast<uint8_t>(at_.bucket));
+    out->put_string(at_.key);
+  }
 }
 
 Status Key::apply(Effect effect, ByteReader& in) {

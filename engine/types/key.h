@@ -24,6 +24,8 @@ class Key {
     if (row_ != nullptr && intent != kPeek) note_use();
   }
 
+  const Table& database() const { return table_; }
+  const RowKey& at() const { return at_; }
   bool exists() const { return row_ != nullptr; }
   // These need the key to exist; string() also needs it to be one.
   const Row& row() const { return *row_; }
@@ -37,6 +39,8 @@ class Key {
   void set_string(std::string_view value, Deadline deadline);
   // Overwrites part of a string, which is created, or lengthened with zeros, as needed.
   void write_string(size_t offset, std::string_view bytes);
+  // Replaces whatever is there, deadline and all, with a collection; or with nothing, if that is spent.
+  void set_object(std::unique_ptr<Object> object);
   // The key must exist.
   void set_deadline(Deadline deadline);
   // Returns whether it existed.
@@ -51,6 +55,10 @@ class Key {
   }
   // Makes this key a copy of another, which exists, deadline and all.
   void copy_from(const Key& source);
+  // The same, but the other key goes, and it takes O(1).
+  void move_from(Key& source);
+  // The part of that which kMoveObject repeats. The source must hold an Object.
+  void take_object_of(Key& source);
 
   Status apply(Effect effect, ByteReader& in);
 
@@ -60,7 +68,9 @@ class Key {
   // Reshapes or creates the row, keeping its object or the first `keep` bytes of its string. Returns where the value
   // goes.
   char* reshape(Row::Kind kind, size_t value_size, Deadline deadline, size_t keep);
-  void drop_object();
+  // Leaves the row as a string of no meaning.
+  std::unique_ptr<Object> take_object();
+  void report_changes(Type type, std::string_view changes);
   void store_object(std::unique_ptr<Object> object, Deadline deadline);
 
   Context& context_;

@@ -12,6 +12,12 @@ namespace cellar {
 // The numbers are stored in files.
 enum class Type : uint8_t { kString = 0, kHash = 1, kList = 2, kSet = 3, kSortedSet = 4, kStream = 5 };
 
+// As TYPE gives it.
+constexpr std::string_view name_of(Type type) {
+  constexpr std::string_view kNames[] = {"string", "hash", "list", "set", "zset", "stream"};
+  return kNames[static_cast<size_t>(type)];
+}
+
 // The value of a Redis key, unless that is a short string. Each type describes its changes in bytes of its own, which
 // go into the log and snapshots and so can never change meaning. Every function that changes a collection takes a
 // Buffer to describe the change in, or null. A change invalidates all views into the collection, and must not be given

@@ -44,6 +44,13 @@ void Set::sample(Sample sample, Visit visit) const {
   }
 }
 
+void Set::expect(size_t count, Buffer* changes) {
+  if (count <= (only_integers_ ? kMostIntegers : kMostPacked) || !members_.is_packed()) return;
+  describe(changes, kUnpack);
+  members_.unpack();
+  leave_integers();
+}
+
 bool Set::add(std::string_view member, Buffer* changes) {
   if (!insert(member)) return false;
   describe(changes, kAdd, member);

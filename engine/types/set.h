@@ -21,6 +21,8 @@ class Set final : public Object {
   uint64_t scan(uint64_t cursor, size_t count, Visit visit) const;
   void sample(Sample sample, Visit visit) const;
 
+  // As Hash's.
+  void expect(size_t count, Buffer* changes);
   // Both return whether anything changed.
   bool add(std::string_view member, Buffer* changes);
   bool erase(std::string_view member, Buffer* changes);

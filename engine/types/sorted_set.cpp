@@ -47,8 +47,10 @@ double score_in(std::string_view key) {
 
 // The start of an allocation; the sort key follows. The skip list knows it as Ranked, and the hash index as Entry.
 struct Ranked {
-  uint32_t key_size;
+  uint32_t key_size : 31;
+  uint32_t minus_zero : 1;  // sorts as 0
 
+  double score() const { return minus_zero != 0 ? -0.0 : score_in(key()); }
   std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), key_size}; }
 };
 struct Entry : Ranked {
@@ -80,12 +82,13 @@ struct SortedSet::Large {
     Entry* entry = index.find(hash, member);
     const bool is_new = entry == nullptr;
     if (is_new) {
-      entry = new (allocate(entry_bytes(member))) Entry{{static_cast<uint32_t>(kScoreSize + member.size())}};
+      entry = new (allocate(entry_bytes(member))) Entry{{static_cast<uint32_t>(kScoreSize + member.size()), 0}};
       bytes += entry_bytes(member);
     } else {
       order.erase(entry->sort_key());
     }
     write_key(reinterpret_cast<char*>(entry + 1), ordinal_of(score), member);
+    entry->minus_zero = score == 0 && std::signbit(score) ? 1 : 0;
     order.insert(entry);
     if (is_new) index.insert(hash, entry);
   }
@@ -122,7 +125,7 @@ const char* SortedSet::find_packed(std::string_view member) const {
 
 std::optional<double> SortedSet::score(std::string_view member) const {
   if (large_) {
-    if (const Entry* entry = large_->index.find(hash_key(member), member)) return score_in(entry->sort_key());
+    if (const Entry* entry = large_->index.find(hash_key(member), member)) return entry->score();
   } else if (const char* entry = find_packed(member)) {
     return score_in(unpack_string(entry));
   }
@@ -174,7 +177,7 @@ void SortedSet::for_each(Ranks ranks, bool descending, Visit visit) const {
     auto cursor = large_->order.at(descending ? ranks.first + ranks.count - 1 : ranks.first);
     for (size_t i = 0; i < ranks.count; ++i, cursor.step(descending)) {
       if (i + 4 < ranks.count) prefetch(cursor.ahead(descending ? -4 : 4));
-      visit(member_in(cursor->key()), score_in(cursor->key()));
+      visit(member_in(cursor->key()), cursor->score());
     }
     return;
   }
@@ -189,10 +192,16 @@ void SortedSet::for_each(Ranks ranks, bool descending, Visit visit) const {
 
 uint64_t SortedSet::scan(uint64_t cursor, size_t count, Visit visit) const {
   if (large_) {
-    return large_->index.scan_some(cursor, count, [&](const Entry* at) { visit(at->key(), score_in(at->sort_key())); });
+    return large_->index.scan_some(cursor, count, [&](const Entry* at) { visit(at->key(), at->score()); });
   }
   for_each({0, size()}, false, visit);
   return 0;
+}
+
+void SortedSet::expect(size_t count, Buffer* changes) {
+  if (count <= kMostPacked || large_) return;
+  describe(changes, kUnpack);
+  unpack();
 }
 
 void SortedSet::set(std::string_view member, double score, Buffer* changes) {

@@ -9,7 +9,8 @@
 namespace cellar {
 
 // A Redis sorted set: members in the order of their scores, then of their bytes. Ranges of any kind are turned into
-// ranks, in O(log n), and then read or erased by rank. Scores are never NaN, and -0 is kept as 0.
+// ranks, in O(log n), and then read or erased by rank. Scores are never NaN. As in Redis, -0 becomes 0 while the set is
+// packed.
 class SortedSet final : public Object {
  public:
   static constexpr Type kType = Type::kSortedSet;
@@ -37,6 +38,8 @@ class SortedSet final : public Object {
   // As FieldMap's.
   uint64_t scan(uint64_t cursor, size_t count, Visit visit) const;
 
+  // As Hash's.
+  void expect(size_t count, Buffer* changes);
   // Adds the member, or moves it.
   void set(std::string_view member, double score, Buffer* changes);
   bool erase(std::string_view member, Buffer* changes);

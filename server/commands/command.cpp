@@ -21,6 +21,17 @@ constexpr Group kGroups[] = {
     {"table", schema_commands},
     {"table", row_key_commands},
 
+    {"string", string_commands},
+    {"generic", key_commands},
+    {"generic", database_commands},
+    {"hash", hash_commands},
+    {"list", list_commands},
+    {"set", set_commands},
+    {"sorted-set", sorted_set_commands},
+    {"sorted-set", sorted_range_commands},
+    {"sorted-set", sorted_algebra_commands},
+    {"stream", stream_commands},
+
     {"connection", connection_commands},
 
     {"server", server_commands},

@@ -12,6 +12,17 @@ CommandSpecs range_commands();
 CommandSpecs schema_commands();
 CommandSpecs row_key_commands();
 
+CommandSpecs string_commands();
+CommandSpecs key_commands();
+CommandSpecs database_commands();
+CommandSpecs hash_commands();
+CommandSpecs list_commands();
+CommandSpecs set_commands();
+CommandSpecs sorted_set_commands();
+CommandSpecs sorted_range_commands();
+CommandSpecs sorted_algebra_commands();
+CommandSpecs stream_commands();
+
 CommandSpecs connection_commands();
 
 CommandSpecs server_commands();
