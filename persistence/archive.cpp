@@ -134,9 +134,9 @@ Status Archive::take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef
   capture_ = std::make_unique<Capture>(context_);
   queue_limit_ = std::max(engine_.memory() / kQueueShare, kLeastQueue);
   if (!continues && logs) {
+    has_base_ = false;
     log_.start(std::move(spare_));
     set_logging(true);
-    has_base_ = false;
     rotated_ = true;
   }
   FileHeader header = newest_log_;

@@ -28,7 +28,7 @@ class Archive {
   Status stop_logging();
 
   bool is_logging() const { return logging_; }
-  // Whether the log is of no use until a snapshot has been taken.
+  // Whether the log is of no use until a snapshot has been taken. Thread-safe.
   bool lacks_base() const { return !has_base_ || !log_.is_running(); }
   // Whether a snapshot is so far behind that writers should wait. Any thread that holds the gate may ask.
   bool is_congested() const { return capture_ != nullptr && capture_->queued() > queue_limit_; }
@@ -53,8 +53,8 @@ class Archive {
   LogFile spare_;  // the newest log, if nothing has been written to it; kept for the next try if a snapshot fails
   bool spare_continues_ = false;
   bool has_files_ = false;
-  bool has_base_ = false;  // the running log follows on from the files that recovery would load
-  bool rotated_ = false;   // the running log was begun for a snapshot that has yet to succeed
+  std::atomic<bool> has_base_ = false;  // the running log follows on from the files that recovery would load
+  bool rotated_ = false;                // the running log was begun for a snapshot that has yet to succeed
   std::atomic<uint64_t> snapshot_bytes_ = 0;
   std::atomic<uint64_t> loaded_log_bytes_ = 0;
   std::atomic<uint64_t> replaced_log_bytes_ = 0;

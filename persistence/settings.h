@@ -9,6 +9,9 @@ namespace cellar {
 
 enum class SyncPolicy : uint8_t { kAlways, kEverySecond, kNo };
 
+// Whether stopping takes a snapshot. kIfNeeded does if the settings promise to keep changes that the log does not have.
+enum class FinalSave : uint8_t { kIfNeeded, kSave, kNoSave };
+
 // A snapshot is due this long after the last, if there have been this many changes.
 struct SavePoint {
   int64_t seconds;

@@ -12,17 +12,17 @@ double seconds(int64_t micros) { return static_cast<double>(micros) / kMicrosPer
 
 }  // namespace
 
-Store::Writer::Writer(Store& store, Context& context)
+StoreWriter::StoreWriter(Store& store, Context& context)
     : store_(store), context_(context), lane_(store.log_), counted_changes_(context.changes) {
   store_.archive_.attach(context_, lane_);
 }
 
-Store::Writer::~Writer() {
+StoreWriter::~StoreWriter() {
   store_.changes_ += context_.changes - counted_changes_;
   store_.archive_.detach(context_);
 }
 
-Result<Sequence> Store::Writer::flush() {
+Result<Sequence> StoreWriter::flush() {
   if (context_.changes != counted_changes_) {
     store_.changes_ += context_.changes - std::exchange(counted_changes_, context_.changes);
   }
@@ -32,7 +32,7 @@ Result<Sequence> Store::Writer::flush() {
   return position;
 }
 
-Status Store::Writer::commit() {
+Status StoreWriter::commit() {
   const Sequence position = CELLAR_TRY(flush());
   if (store_.safe() < position) CELLAR_TRY(store_.log_.sync());
   return store_.health();
@@ -66,7 +66,7 @@ Status Store::lock() {
 }
 
 Status Store::note_progress(uint64_t done, uint64_t total) {
-  if (stopping_) return {"CANCELLED", "loading was stopped"};
+  if (load_cancelled_) return {kCancelled, "loading was stopped"};
   if (done - stats_.loaded_bytes < limits::kMiB && total == stats_.bytes_to_load) return {};
   {
     const std::lock_guard lock(mutex_);
@@ -87,7 +87,7 @@ Status Store::load() {
   if (folder_.is_locked()) {
     const auto progress = [this](uint64_t done, uint64_t total) { return note_progress(done, total); };
     if (const Status loaded = recover(folder_, engine_, {options_.load_threads, false, progress}, found); !loaded) {
-      if (stopping_) return loaded;
+      if (loaded.code() == kCancelled) return loaded;
       return error("{}. Nothing was changed. See: cellar check {}", loaded.message(), folder_.shown());
     }
   }
@@ -120,6 +120,7 @@ void Store::configure(StoreSettings settings) {
 
 uint64_t Store::request_snapshot() {
   const std::lock_guard lock(mutex_);
+  if (!stats_.saving) stats_.save_started = options_.time->wall();
   signal_.notify_all();
   return ++requested_;
 }
@@ -239,12 +240,18 @@ void Store::stop_threads() {
   janitor_lane_.reset();
 }
 
+bool Store::needs_final_save() const {
+  const std::lock_guard lock(mutex_);
+  if (settings_.appendonly) return archive_.lacks_base();
+  return !settings_.save.empty() && changes_ != saved_changes_;
+}
+
 Status Store::close(FinalSave final_save) {
   stop_threads();
+  if (is_loading()) return {};
+  const bool needed = !log_.sync() || needs_final_save();
   std::unique_lock lock(mutex_);
-  if (std::exchange(closed_, true) || is_loading()) return {};
-  const bool needed = settings_.appendonly ? !log_.sync() || archive_.lacks_base()
-                                           : !settings_.save.empty() && changes_ != saved_changes_;
+  if (std::exchange(closed_, true)) return {};
   const bool saves = final_save == FinalSave::kSave || (final_save == FinalSave::kIfNeeded && needed);
   const Status saved = saves ? take_snapshot(lock) : Status();
   lock.unlock();

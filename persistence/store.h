@@ -46,34 +46,10 @@ struct StoreStats {
 // Makes an Engine durable, and runs its background work. Thread-safe. Unless a function says otherwise, its caller must
 // not hold the engine's gate.
 //
-// A thread that changes data has a Writer. It calls admit() before each change; then, having let go of the gate,
+// A thread that changes data has a StoreWriter. It calls admit() before each change; then, having let go of the gate,
 // flush(); and it shows nobody what it wrote or read until safe() has reached the position that flush() gave.
 class Store {
  public:
-  // Joins one thread's Context to the log. It must go before the Store does.
-  class Writer {
-   public:
-    Writer(Store& store, Context& context);
-    Writer(const Writer&) = delete;
-    Writer& operator=(const Writer&) = delete;
-    ~Writer();
-
-    // Under the gate: fails with MISCONF unless a change of about this size can be logged.
-    Status admit(size_t bytes) { return lane_.admit(bytes); }
-    // Hands every thread's changes so far to the system. After a failure, nothing that was read may be shown.
-    Result<Sequence> flush();
-    // flush(), and then waits for safe().
-    Status commit();
-
-   private:
-    Store& store_;
-    Context& context_;
-    Log::Lane lane_;
-    uint64_t counted_changes_ = 0;
-  };
-
-  enum class FinalSave : uint8_t { kIfNeeded, kSave, kNoSave };
-
   // `engine` is empty, and outlives the Store.
   Store(Engine& engine, StoreOptions options);
   Store(const Store&) = delete;
@@ -85,8 +61,9 @@ class Store {
   Status lock();
   // Reads the folder, and starts the background work. Until it succeeds, nothing else may use the engine's data.
   Status load();
-  // Makes a load() on another thread fail soon.
-  void cancel_load() { stopping_ = true; }
+  // Makes a load() on another thread fail soon, with this code.
+  static constexpr std::string_view kCancelled = "CANCELLED";
+  void cancel_load() { load_cancelled_ = true; }
   bool is_loading() const { return loading_.load(std::memory_order_acquire); }
 
   // These four never wait, and may be called under the gate; must_wait() only under it.
@@ -106,11 +83,14 @@ class Store {
   // Asks for a snapshot and waits for it.
   Status save();
 
-  // Stops the background work and syncs the log. kIfNeeded takes a snapshot if there are changes that the settings
-  // promise to keep and the log does not have. No Writer may be in use any more.
+  // Whether FinalSave::kIfNeeded would take a snapshot now.
+  bool needs_final_save() const;
+  // Stops the background work and syncs the log. No StoreWriter may be in use any more.
   Status close(FinalSave final_save);
 
  private:
+  friend class StoreWriter;
+
   void run();
   // These need mutex_.
   bool snapshot_is_due() const;
@@ -125,6 +105,7 @@ class Store {
   Archive archive_;
   Syncer syncer_;
   std::atomic<bool> loading_ = true;
+  std::atomic<bool> load_cancelled_ = false;
   std::atomic<bool> stopping_ = false;
   std::atomic<uint64_t> changes_ = 0;
   int64_t last_progress_report_ = 0;
@@ -144,6 +125,28 @@ class Store {
   std::optional<Janitor> janitor_;
   std::optional<Log::Lane> janitor_lane_;
   std::thread thread_;
+};
+
+// Joins one thread's Context to the log. It must go before the Store does.
+class StoreWriter {
+ public:
+  StoreWriter(Store& store, Context& context);
+  StoreWriter(const StoreWriter&) = delete;
+  StoreWriter& operator=(const StoreWriter&) = delete;
+  ~StoreWriter();
+
+  // Under the gate: fails with MISCONF unless a change of about this size can be logged.
+  Status admit(size_t bytes) { return lane_.admit(bytes); }
+  // Hands every thread's changes so far to the system. After a failure, nothing that was read may be shown.
+  Result<Sequence> flush();
+  // flush(), and then waits for safe().
+  Status commit();
+
+ private:
+  Store& store_;
+  Context& context_;
+  Log::Lane lane_;
+  uint64_t counted_changes_ = 0;
 };
 
 }  // namespace cellar

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "base/text.h"
 #include "protocol/words.h"
@@ -11,14 +12,23 @@
 namespace cellar {
 namespace {
 
-Status apply(Config& config, std::string_view name, Words words) {
+// The settings that have been named so far.
+using Named = std::set<const Setting*>;
+
+Status apply(Config& config, Named& named, std::string_view name, Words words) {
   const Setting* setting = find_setting(name);
   if (setting == nullptr) return error("unknown setting '{}'; cellar-server --help lists them", printable(name));
-  const Status status = setting->set(config, words);
+  const bool adds = !named.insert(setting).second && (setting->traits & Setting::kAdds) != 0;
+  const std::string earlier = adds ? setting->access.show(config) : "";
+  Status status = setting->set(config, words);
+  if (status && adds && !setting->access.show(config).empty()) {
+    const std::string both = earlier + " " + setting->access.show(config);
+    status = setting->set(config, std::array{std::string_view(both)});
+  }
   return status ? status : error("{}: {}", setting->name, status.message());
 }
 
-Status read_file(Config& config, const std::string& path) {
+Status read_file(Config& config, Named& named, const std::string& path) {
   std::ifstream file(path);
   std::string text;
   for (size_t number = 1; std::getline(file, text); ++number) {
@@ -30,7 +40,7 @@ Status read_file(Config& config, const std::string& path) {
     Arena arena;
     std::vector<std::string_view> words;
     Status status = split_words(line, arena, words) ? Status() : error("unbalanced quotes");
-    if (status && !words.empty()) status = apply(config, words[0], Words(words).subspan(1));
+    if (status && !words.empty()) status = apply(config, named, words[0], Words(words).subspan(1));
     if (!status) return error("{}, line {}: {}", printable(path), number, status.message());
   }
   if (!file.eof()) return error("cannot read {}: {}", printable(path), std::strerror(errno));
@@ -65,8 +75,10 @@ const Setting* find_setting(std::string_view name) {
 
 Result<Config> read_config(Words arguments) {
   Config config = Config::defaults();
+  Named named;
   size_t at = 0;
-  if (!arguments.empty() && !arguments[0].starts_with('-')) CELLAR_TRY(read_file(config, std::string(arguments[at++])));
+  if (!arguments.empty() && !arguments[0].starts_with('-'))
+    CELLAR_TRY(read_file(config, named, std::string(arguments[at++])));
   while (at < arguments.size()) {
     std::string_view name = arguments[at++];
     if (!name.starts_with("--")) return error("expected a flag such as --port, and got '{}'", printable(name));
@@ -77,7 +89,7 @@ Result<Config> read_config(Words arguments) {
       name = name.substr(0, equals);
     }
     while (at < arguments.size() && !arguments[at].starts_with("--")) words.push_back(arguments[at++]);
-    CELLAR_TRY(apply(config, name, words));
+    CELLAR_TRY(apply(config, named, name, words));
   }
   return config;
 }

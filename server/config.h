@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "persistence/settings.h"
 #include "server/log.h"
 
 namespace cellar {
@@ -20,7 +21,7 @@ struct OutputLimit {
 };
 
 // The server's settings. Their names, defaults and meanings are in settings.cpp.
-struct Config {
+struct Config : StoreSettings {
   static Config defaults();
 
   std::string file;  // the configuration file that was read, if any
@@ -56,6 +57,7 @@ struct Setting {
     kAtStart = 0,
     kLive = 1,  // CONFIG SET may change it
     kList = 2,  // its value is several words
+    kAdds = 4,  // in a file or flags, naming it again adds to the list, and "" empties it
   };
 
   // Takes the words after the name. A list may also come as one word with spaces in it.

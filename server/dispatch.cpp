@@ -23,22 +23,36 @@ void refuse(Session& session, const Status& failure) {
   session.reply.error(failure);
 }
 
+// About what a write adds to the log.
+size_t logged_size(Arguments::List request) {
+  constexpr size_t kOverhead = 16;
+  size_t size = kOverhead * request.size();
+  for (const std::string_view argument : request) size += argument.size();
+  return size;
+}
+
 Status busy() { return {"BUSY", "Cellar is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE."}; }
 
 }  // namespace
 
-Status admit(Session& /*session*/, const Command* command, Arguments::List request) {
+Status admit(Session& session, const Command* command, Arguments::List request) {
   if (command == nullptr) return unknown_command(request);
   if (request.size() > 1 && !command->subcommands.empty()) {
     return error("unknown subcommand '{}'. Try {} HELP.", request[1].substr(0, kQuoted), upper_case(command->name));
   }
   if (!command->accepts(request.size())) return wrong_arity(command->name);
+  if (!command->has(kLoading)) {
+    Status usable = session.check_store(command->has(kWrite) ? logged_size(request) : 0);
+    // Administration, such as SAVE, is the way out of a failed log.
+    if (!usable && !(command->has(kAdmin) && usable.code() == "MISCONF")) return usable;
+  }
   return {};
 }
 
 Status execute(Session& session, const Command& command, Arguments::List request, Reply& reply) {
   const size_t start = reply.bytes().size();
   session.command = &command;
+  session.shows_data |= !command.has(kLoading | kAdmin);
   Arguments args(request, command.first_argument());
   Status status = command.handler(session, args, reply);
   if (!status) {
@@ -61,6 +75,8 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
   Context& context = session.context();
   const bool exclusive = command != nullptr && command->has(kExclusive);
   const bool held = context.hold(exclusive ? Gate::kExclusive : Gate::kShared, true);
+
+  if (held && command != nullptr && command->has(kWrite | kExclusive) && session.must_wait_to_write()) return false;
 
   Status status = admit(session, command, request);
   if (status && !held && !command->has(kAllowBusy)) status = busy();
@@ -86,6 +102,8 @@ Suspension::Progress resume(Session& session) {
     refuse(session, progress.status());
   } else if (*progress != Suspension::kDone) {
     return *progress;
+  } else {
+    session.shows_data |= !session.command->has(kLoading | kAdmin);
   }
   session.suspension.reset();
   return Suspension::kDone;

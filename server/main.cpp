@@ -59,6 +59,7 @@ Status fit_clients(Config& config) {
 Status serve(Words arguments) {
   Config config = CELLAR_TRY(read_config(arguments));
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size then acts as a full disk
   std::vector<Listener> listeners = CELLAR_TRY(Listener::open_all(config));
   CELLAR_TRY(open_log(config.log_file));
   set_log_level(config.log_level);
@@ -76,13 +77,16 @@ Status serve(Words arguments) {
   std::signal(SIGINT, on_stop_signal);
   {
     const Network network(server, std::move(listeners));
-    log(LogLevel::kNotice, "Cellar {} is ready to accept connections on {} (threads: {})", version(), addresses,
-        config.threads);
-    server.wait_for_stop_request();
+    if (server.wait_until_loaded()) {
+      log(LogLevel::kNotice, "Cellar {} is ready to accept connections on {} (threads: {})", version(), addresses,
+          config.threads);
+      server.wait_for_stop_request();
+    }
     log(LogLevel::kNotice, "shutting down");
   }
+  Status stopped = server.stop();
   running = nullptr;
-  return {};
+  return stopped;
 }
 
 }  // namespace

@@ -2,12 +2,20 @@
 
 #include <unistd.h>
 
-#include "persistence/janitor.h"
+#include "persistence/store.h"
 #include "server/session/blocking.h"
 #include "server/session/session.h"
 
 namespace cellar {
 namespace {
+
+// Below this, clients wait the moment that loading takes rather than be told LOADING.
+constexpr uint64_t kQuickLoad = 8 * limits::kMiB;
+
+template <typename Future>
+bool is_ready_soon(const Future& future) {
+  return future.wait_for(std::chrono::milliseconds(2)) == std::future_status::ready;
+}
 
 std::string random_run_id() {
   uint32_t words[5] = {};
@@ -31,11 +39,51 @@ Server::Server(Config config, TimeSource& time)
   for (size_t i = 0; i < config_->threads; ++i) workers_.push_back(std::make_unique<Worker>(*this));
 }
 
-Server::~Server() { sem_destroy(&stop_requests_); }
+Server::~Server() {
+  if (loaded_.valid()) {
+    store_->cancel_load();
+    loaded_.wait();
+  }
+  for (const auto& worker : workers_) worker->set_store(nullptr);
+  store_.reset();
+  sem_destroy(&stop_requests_);
+}
 
 Status Server::start() {
-  janitor_ = std::make_unique<Janitor>(engine_, nullptr);
-  return {};
+  StoreOptions options{.dir = config_->dir, .settings = *config_, .time = &time_};
+  options.report = [](Severity severity, std::string_view line) {
+    log(severity == Severity::kWarning ? LogLevel::kWarning : LogLevel::kNotice, "{}", line);
+  };
+  // Each loop looks at the replies that it holds at the end of an iteration.
+  options.wake = [this] {
+    for (const auto& worker : workers_) worker->post([] {});
+  };
+  store_ = std::make_unique<Store>(engine_, std::move(options));
+  CELLAR_TRY(store_->lock());
+  for (const auto& worker : workers_) worker->set_store(store_.get());
+  loaded_ = std::async(std::launch::async, [this] { return store_->load(); });
+  while (!is_ready_soon(loaded_)) {
+    if (store_->stats().bytes_to_load > kQuickLoad) return {};
+  }
+  return loaded_.get();
+}
+
+bool Server::wait_until_loaded() {
+  while (loaded_.valid() && !is_ready_soon(loaded_)) {
+    int stop_requests = 0;
+    sem_getvalue(&stop_requests_, &stop_requests);
+    if (stop_requests > 0) store_->cancel_load();
+  }
+  return !store_->is_loading();
+}
+
+Status Server::stop() {
+  if (loaded_.valid()) {
+    if (Status loaded = loaded_.get(); !loaded) return loaded.code() == Store::kCancelled ? Status() : loaded;
+  }
+  // A snapshot that was asked for has been taken, and lacks only what has changed since.
+  const bool is_saved = final_save_ == FinalSave::kSave && store_->stats().changes == 0;
+  return store_->close(is_saved ? FinalSave::kIfNeeded : final_save_.load());
 }
 
 std::shared_ptr<const Config> Server::config() const {
@@ -47,6 +95,7 @@ Status Server::reconfigure(Config config) {
   const std::lock_guard lock(config_mutex_);
   engine_.max_tables = config.max_tables;
   set_log_level(config.log_level);
+  if (store_) store_->configure(config);
   config_ = std::make_shared<const Config>(std::move(config));
   ++config_version_;
   return {};
@@ -63,7 +112,13 @@ void Server::post(uint64_t session_id, std::function<void(Session&)> task) const
 }
 
 void Server::wait_for_stop_request() {
-  while (sem_wait(&stop_requests_) != 0) {
+  for (;; ++refused_stops) {
+    while (sem_wait(&stop_requests_) != 0) {
+    }
+    const FinalSave asked = final_save_;
+    const bool saves = asked == FinalSave::kSave || (asked == FinalSave::kIfNeeded && store_->needs_final_save());
+    if (!saves || store_->save()) return;
+    log(LogLevel::kWarning, "not shutting down, since the data could not be saved; SHUTDOWN NOSAVE stops regardless");
   }
 }
 

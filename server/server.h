@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <functional>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -14,9 +15,9 @@
 
 namespace cellar {
 
-class Janitor;
 class Session;
 class Waiters;
+class Store;
 class Worker;
 
 // What all connections share: the data, the settings, and a Worker for each serving thread. It has no sockets
@@ -28,11 +29,18 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
-  // Starts the background work.
+  // Takes the data folder and loads it: a small one at once, a large one in the background. Without this, the server
+  // has no files and no background work.
   Status start();
+  // False if loading failed or was interrupted by request_stop(); stop() then says which.
+  bool wait_until_loaded();
+  // Makes the data safe, once nothing serves any more.
+  Status stop();
 
   Engine& engine() { return engine_; }
   Waiters& waiters() const { return *waiters_; }
+  // Null until start().
+  Store* store() const { return store_.get(); }
   TimeSource& time() const { return time_; }
   const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }
 
@@ -49,8 +57,13 @@ class Server {
   void post(uint64_t session_id, std::function<void(Session&)> task) const;
 
   // May be called from a signal handler.
-  void request_stop() { sem_post(&stop_requests_); }
+  void request_stop(FinalSave final_save = FinalSave::kIfNeeded) {
+    final_save_ = final_save;
+    sem_post(&stop_requests_);
+  }
+  // Returns after a request, and the snapshot that it needs. If that fails, the request is refused and this waits on.
   void wait_for_stop_request();
+  std::atomic<uint64_t> refused_stops = 0;
 
   const std::string& run_id() const { return run_id_; }
   int64_t uptime_seconds() const { return (time_.elapsed() - started_) / kMicrosPerSecond; }
@@ -69,8 +82,10 @@ class Server {
   std::string run_id_;
   int64_t started_;
   sem_t stop_requests_ = {};
+  std::atomic<FinalSave> final_save_ = FinalSave::kIfNeeded;
   std::vector<std::unique_ptr<Worker>> workers_;
-  std::unique_ptr<Janitor> janitor_;
+  std::unique_ptr<Store> store_;
+  std::future<Status> loaded_;
 };
 
 }  // namespace cellar

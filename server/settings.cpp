@@ -12,6 +12,7 @@ namespace cellar {
 namespace {
 
 constexpr std::string_view kLogLevels[] = {"debug", "verbose", "notice", "warning", "nothing"};
+constexpr std::string_view kSyncPolicies[] = {"always", "everysec", "no"};
 constexpr std::string_view kClientClasses[] = {"normal", "slave", "pubsub"};
 
 Result<size_t> parse_threads(std::string_view text, size_t least, size_t most) {
@@ -53,6 +54,25 @@ std::string show_output_limits(const Config& config) {
   return join_words(classes);
 }
 
+Status parse_save_points(Config& config, Words words) {
+  if (words.size() % 2 != 0) return error("expected pairs of seconds and changes, or \"\" for no timed snapshots");
+  std::vector<SavePoint> points;
+  for (; !words.empty(); words = words.subspan(2)) {
+    const auto seconds = static_cast<int64_t>(CELLAR_TRY(parse_count(words[0], 1, INT32_MAX)));
+    const size_t changes = CELLAR_TRY(parse_count(words[1], 0, INT64_MAX));
+    points.push_back({seconds, changes});
+  }
+  config.save = std::move(points);
+  return {};
+}
+
+std::string show_save_points(const Config& config) {
+  std::vector<std::string> points;
+  points.reserve(config.save.size());
+  for (const SavePoint& point : config.save) points.push_back(fmt::format("{} {}", point.seconds, point.changes));
+  return join_words(points);
+}
+
 constexpr uint8_t kAtStart = Setting::kAtStart;
 constexpr uint8_t kLive = Setting::kLive;
 constexpr uint8_t kList = Setting::kList;
@@ -84,6 +104,18 @@ constexpr Setting kSettings[] = {
      "debug, verbose, notice, warning or nothing"},
     {"logfile", "", kAtStart, kText<&Config::log_file>, "File to log to; empty means standard output"},
     {"dir", "./cellar-data", kAtStart, kText<&Config::dir>, "Folder for the server's data"},
+    {"appendonly", "yes", kLive, kSwitch<&Config::appendonly>, "Log every change before acknowledging it"},
+    {"appendfsync", "everysec", kLive, kChoice<&Config::appendfsync, kSyncPolicies>,
+     "When the log is synced to the disk: always (before each reply), everysec or no"},
+    {"save",
+     "3600 1 300 100 60 10000",
+     kLive | kList | Setting::kAdds,
+     {parse_save_points, show_save_points},
+     "Pairs of seconds and changes after which a snapshot is taken; \"\" turns timed snapshots off"},
+    {"auto-aof-rewrite-min-size", "64mb", kLive, kSize<&Config::rewrite_min_size, 0, INT64_MAX>,
+     "The log's size below which it never causes a snapshot"},
+    {"auto-aof-rewrite-percentage", "100", kLive, kCount<&Config::rewrite_percentage, 0, 1000000>,
+     "The log's size, as a percentage of the data's, that causes a snapshot; 0 is never"},
 
     {"databases", "16", kAtStart, kCount<&Config::databases, Engine::kDatabases, Engine::kDatabases>,
      "Number of Redis databases; always 16"},

@@ -1,5 +1,6 @@
 #include "server/worker.h"
 
+#include "persistence/store.h"
 #include "server/commands/table_request.h"
 
 namespace cellar {
@@ -10,6 +11,10 @@ Worker::Worker(Server& server)
 }
 
 Worker::~Worker() = default;
+
+void Worker::set_store(Store* store) {
+  writer_ = store != nullptr ? std::make_unique<StoreWriter>(*store, context_) : nullptr;
+}
 
 void Worker::refresh_config() {
   const uint64_t version = server_.config_version();

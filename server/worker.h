@@ -12,6 +12,7 @@ namespace cellar {
 
 struct Command;
 struct TableRequest;
+class StoreWriter;
 
 // A count that one thread adds to and any may read, without the cost of an atomic addition.
 class Counter {
@@ -44,6 +45,9 @@ class Worker {
 
   Server& server() const { return server_; }
   Context& context() { return context_; }
+  // Null while the server has no store.
+  StoreWriter* writer() const { return writer_.get(); }
+  void set_store(Store* store);
   // Reused by every table command, so that parsing one allocates nothing.
   TableRequest& table_request() { return *table_request_; }
 
@@ -71,6 +75,7 @@ class Worker {
 
   Server& server_;
   Context context_;
+  std::unique_ptr<StoreWriter> writer_;
   std::unique_ptr<TableRequest> table_request_;
   std::shared_ptr<const Config> config_;
   uint64_t config_version_ = 0;

@@ -35,6 +35,7 @@ constexpr Group kGroups[] = {
     {"connection", connection_commands},
 
     {"server", server_commands},
+    {"server", persistence_commands},
     {"server", info_commands},
     {"server", config_commands},
     {"server", introspection_commands},

@@ -26,6 +26,7 @@ CommandSpecs stream_commands();
 CommandSpecs connection_commands();
 
 CommandSpecs server_commands();
+CommandSpecs persistence_commands();
 CommandSpecs info_commands();
 CommandSpecs config_commands();
 CommandSpecs introspection_commands();

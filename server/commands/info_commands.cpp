@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/version.h"
+#include "persistence/store.h"
 #include "server/commands/groups.h"
 #include "server/session/session.h"
 
@@ -55,6 +56,47 @@ void memory_section(Session& session, Fields& fields) {
   fields.add("used_memory_rss", resident);
 }
 
+// A snapshot does the work of both Redis's RDB save and its AOF rewrite, so both sets of fields describe it.
+void persistence_section(Session& session, Fields& fields) {
+  const Store* store = session.server().store();
+  const StoreStats stats = store != nullptr ? store->stats() : StoreStats{.loading = false};
+  const Timestamp now = session.server().time().wall();
+  const int64_t last_seconds = stats.last_save_micros < 0 ? -1 : stats.last_save_micros / kMicrosPerSecond;
+  const int64_t current_seconds = stats.saving ? std::max<int64_t>(now - stats.save_started, 0) / kMicrosPerSecond : -1;
+  const std::string_view outcome = stats.failures_in_a_row == 0 ? "ok" : "err";
+  fields.add("loading", int{stats.loading});
+  fields.add("async_loading", 0);
+  fields.add("rdb_changes_since_last_save", stats.changes);
+  fields.add("rdb_bgsave_in_progress", int{stats.saving});
+  fields.add("rdb_last_save_time", stats.last_save / kMicrosPerSecond);
+  fields.add("rdb_last_bgsave_status", outcome);
+  fields.add("rdb_last_bgsave_time_sec", last_seconds);
+  fields.add("rdb_current_bgsave_time_sec", current_seconds);
+  fields.add("rdb_saves", stats.saves);
+  fields.add("aof_enabled", int{stats.appendonly});
+  fields.add("aof_rewrite_in_progress", int{stats.saving});
+  fields.add("aof_rewrite_scheduled", 0);
+  fields.add("aof_last_rewrite_time_sec", last_seconds);
+  fields.add("aof_current_rewrite_time_sec", current_seconds);
+  fields.add("aof_last_bgrewrite_status", outcome);
+  fields.add("aof_rewrites", stats.saves);
+  fields.add("aof_rewrites_consecutive_failures", stats.failures_in_a_row);
+  fields.add("aof_last_write_status", stats.log_ok ? "ok" : "err");
+  if (stats.appendonly) {
+    fields.add("aof_current_size", stats.snapshot_bytes + stats.log_bytes);
+    fields.add("aof_base_size", stats.snapshot_bytes);
+  }
+  if (!stats.loading) return;
+  const double done =
+      static_cast<double>(stats.loaded_bytes) / static_cast<double>(std::max<uint64_t>(stats.bytes_to_load, 1));
+  const double seconds = static_cast<double>(now - stats.load_started) / kMicrosPerSecond;
+  fields.add("loading_start_time", stats.load_started / kMicrosPerSecond);
+  fields.add("loading_total_bytes", stats.bytes_to_load);
+  fields.add("loading_loaded_bytes", stats.loaded_bytes);
+  fields.add("loading_loaded_perc", fmt::format("{:.2f}", 100 * done));
+  fields.add("loading_eta_seconds", done > 0 ? static_cast<int64_t>(seconds * (1 - done) / done) : 1);
+}
+
 void stats_section(Session& session, Fields& fields) {
   const Server& server = session.server();
   fields.add("total_connections_received", total(server, &WorkerStats::connections));
@@ -92,8 +134,9 @@ struct Section {
 };
 
 constexpr Section kSections[] = {
-    {"Server", server_section}, {"Clients", clients_section}, {"Memory", memory_section},
-    {"Stats", stats_section},   {"CPU", cpu_section},         {"Tables", tables_section},
+    {"Server", server_section},           {"Clients", clients_section}, {"Memory", memory_section},
+    {"Persistence", persistence_section}, {"Stats", stats_section},     {"CPU", cpu_section},
+    {"Tables", tables_section},
 };
 
 Status info(Session& session, Arguments& args, Reply& reply) {

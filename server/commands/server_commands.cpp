@@ -13,19 +13,9 @@ Status flushall(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-Status shutdown(Session& session, Arguments& args, Reply& /*reply*/) {
-  if (!args.take("NOSAVE")) args.take("SAVE");
-  CELLAR_TRY(args.end());
-  session.ending = Session::kAfterReplies;
-  session.server().request_stop();
-  return {};
-}
-
 constexpr CommandSpec kCommands[] = {
     {"flushall", -1, kWrite | kExclusive, acl::kKeyspace | acl::kDangerous, kNoKeys, flushall, "[ASYNC|SYNC]",
      "Removes every key and every table."},
-    {"shutdown", -1, kAdmin | kNoScript | kLoading | kStale | kNoMulti | kAllowBusy, 0, kNoKeys, shutdown,
-     "[NOSAVE|SAVE]", "Stops the server."},
 };
 
 }  // namespace

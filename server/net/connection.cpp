@@ -154,24 +154,46 @@ void Connection::serve(std::string_view& input) {
   loop_.has_output(*this);
 }
 
-void Connection::send() {
-  if (closed_) return;
-  Buffer& output = session_.reply.bytes();
-  if (sending_.empty() && !output.empty()) {
-    session_.worker().stats.output_bytes.add(output.size());
-    uv_buf_t bytes = {output.data(), output.size()};
-    const int written = uv_try_write(stream(), &bytes, 1);
-    if (written < 0 && written != UV_EAGAIN) return close();
-    const auto taken = static_cast<size_t>(std::max(written, 0));
-    if (taken < output.size()) {
-      bytes = {output.data() + taken, output.size() - taken};
-      sending_.swap(output);
-      const auto done = [](uv_write_t* write, int status) { connection_of(write).sent(status); };
-      if (uv_write(&write_, stream(), &bytes, 1, done) != 0) return close();
-    }
-    output.clear();
+void Connection::write(Buffer& output) {
+  if (closed_ || !sending_.empty() || output.empty()) return;
+  session_.worker().stats.output_bytes.add(output.size());
+  uv_buf_t bytes = {output.data(), output.size()};
+  const int written = uv_try_write(stream(), &bytes, 1);
+  if (written < 0 && written != UV_EAGAIN) return close();
+  const auto taken = static_cast<size_t>(std::max(written, 0));
+  if (taken < output.size()) {
+    bytes = {output.data() + taken, output.size() - taken};
+    sending_.swap(output);
+    const auto done = [](uv_write_t* request, int status) { connection_of(request).sent(status); };
+    if (uv_write(&write_, stream(), &bytes, 1, done) != 0) return close();
   }
+  loop_.give_back(std::move(output));
+}
+
+// Replies cannot be told apart any more, so the client gets one error and loses its connection.
+void Connection::withhold_output(const Status& failure) {
+  held_.clear();
+  session_.reply.bytes().clear();
+  session_.reply.error(failure);
+  session_.shows_data = false;
+  session_.ending = Session::kAfterReplies;
+  session_.suspension.reset();
+}
+
+bool Connection::send(const LogProgress& progress) {
+  if (!progress.health && session_.shows_data) withhold_output(progress.health);
+  Buffer& output = session_.reply.bytes();
+  if (held_until_ <= progress.safe || !progress.health) write(held_);
+  // Later output stays apart from what is held, or a client that never pauses would never be answered.
+  if (held_.empty() && progress.position > progress.safe && !output.empty()) {
+    held_.swap(output);
+    held_until_ = progress.position;
+  } else if (held_.empty()) {
+    write(output);
+  }
+  if (closed_) return false;
   if (output.empty()) loop_.give_back(std::move(output));
+  if (output.empty() && held_.empty()) session_.shows_data = false;
   output_size.set(unsent());
   if (unsent() == 0) {
     over_soft_limit_since_.reset();
@@ -179,6 +201,7 @@ void Connection::send() {
   } else if (!within_output_limit()) {
     drop("its unread output passed client-output-buffer-limit");
   }
+  return !held_.empty() && held_until_ > progress.safe;
 }
 
 void Connection::sent(int status) {

@@ -9,6 +9,13 @@
 
 namespace cellar {
 
+// How far the log has got, as a loop sees it before sending.
+struct LogProgress {
+  uint64_t position = 0;  // what output that is made by now must wait for
+  uint64_t safe = 0;
+  Status health;
+};
+
 // A client's socket, with its buffers and its session. It lives on one loop, which owns it.
 //
 // A client may send a whole pipeline before it reads a reply, so unread output never stops the reading of input; a
@@ -23,7 +30,8 @@ class Connection final : public Transport {
 
   // Goes on with a suspended command, and with input that is left over.
   void take_turn();
-  void send();
+  // Sends the output that the log covers, and returns whether more is waiting for it.
+  bool send(const LogProgress& progress);
   // Applies the limits that depend on time.
   void check_patience();
   // Drops what is unsent. The loop destroys the connection later.
@@ -39,8 +47,10 @@ class Connection final : public Transport {
   void received(ssize_t size, const char* bytes);
   void serve(std::string_view& input);
   void set_reading(bool reading);
+  void write(Buffer& output);
+  void withhold_output(const Status& failure);
   void sent(int status);
-  size_t unsent() const { return sending_.size() + session_.reply.bytes().size(); }
+  size_t unsent() const { return sending_.size() + held_.size() + session_.reply.bytes().size(); }
   bool within_output_limit();
   void drop(std::string_view reason);
 
@@ -57,6 +67,8 @@ class Connection final : public Transport {
   Buffer input_;  // what has been read and not run starts at input_start_
   size_t input_start_ = 0;
   Buffer sending_;  // what libuv is writing
+  Buffer held_;     // comes next, once the log is safe up to held_until_
+  uint64_t held_until_ = 0;
   std::optional<int64_t> over_soft_limit_since_;
   size_t queued_at_last_check_ = 0;
   Session session_;

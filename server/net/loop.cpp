@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "persistence/store.h"
 #include "server/net/connection.h"
 
 namespace cellar {
@@ -45,6 +46,8 @@ Loop::~Loop() { uv_loop_close(&uv_); }
 void Loop::close_all() {
   closing_ = true;
   worker_.set_doorbell(nullptr);
+  // A failure shows again in send_replies().
+  if (StoreWriter* writer = worker_.writer()) static_cast<void>(writer->commit());
   send_replies();
   for (const auto& [key, connection] : connections_) connection->close();
   uv_walk(
@@ -87,11 +90,19 @@ void Loop::has_output(Connection& connection) {
 }
 
 void Loop::send_replies() {
-  for (Connection* connection : with_output_) {
-    connection->awaits_sending = false;
-    connection->send();
+  if (with_output_.empty()) return;
+  LogProgress progress;
+  if (StoreWriter* writer = worker_.writer()) {
+    const Store& store = *worker_.server().store();
+    const Result<Sequence> flushed = writer->flush();
+    // Health is read last: a new log counts what the failed one lost as safe before a snapshot has made it so.
+    progress = {flushed ? *flushed : 0, store.safe(), flushed ? store.health() : flushed.status()};
+    if (!progress.health) progress.position = 0;
   }
-  with_output_.clear();
+  std::erase_if(with_output_, [&](Connection* connection) {
+    connection->awaits_sending = connection->send(progress);
+    return !connection->awaits_sending;
+  });
 }
 
 void Loop::forget(Connection& connection) {

@@ -39,7 +39,7 @@ class Loop {
   void adopt(int descriptor, uint64_t session_id);
   // Gives the connection a turn in the next iteration.
   void schedule(Connection& connection);
-  // Sends its output at the end of this iteration, or at the next send_replies().
+  // Sends its output at the end of this iteration, or at the next send_replies(), once the log covers it.
   void has_output(Connection& connection);
   void send_replies();
   // Destroys a connection whose handles have closed.

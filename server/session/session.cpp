@@ -1,13 +1,24 @@
 #include "server/session/session.h"
 
+#include "persistence/store.h"
+#include "server/commands/command.h"
+
 namespace cellar {
 namespace {
+
+constexpr size_t kSliceBytes = 256 * limits::kKiB;  // about the most that a slice logs
 
 class SlicedCommand final : public Suspension {
  public:
   explicit SlicedCommand(Session::Slice slice) : slice_(std::move(slice)) {}
 
   Result<Progress> resume(Session& session, Reply& reply) override {
+    const bool writes = session.command->has(kWrite);
+    CELLAR_TRY(session.check_store(writes ? kSliceBytes : 0));
+    if (writes && session.must_wait_to_write()) {
+      session.transport().wake_after(1);
+      return kWaiting;
+    }
     return CELLAR_TRY(slice_(session, reply)) ? kDone : kAgain;
   }
 
@@ -26,6 +37,15 @@ Session::~Session() {
   const std::lock_guard lock(worker_.sessions_mutex_);
   worker_.sessions_.erase(id_);
 }
+
+Status Session::check_store(size_t written_bytes) {
+  const Store* store = server().store();
+  if (store == nullptr) return {};
+  if (store->is_loading()) return {"LOADING", "Cellar is loading the dataset in memory"};
+  return written_bytes > 0 ? worker_.writer()->admit(written_bytes) : store->health();
+}
+
+bool Session::must_wait_to_write() const { return server().store() != nullptr && server().store()->must_wait(); }
 
 Status Session::run_in_slices(Reply& to, Slice slice) {
   while (!CELLAR_TRY(slice(*this, to))) {

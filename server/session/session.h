@@ -67,6 +67,11 @@ class Session {
   using Slice = std::function<Result<bool>(Session&, Reply&)>;
   Status run_in_slices(Reply& to, Slice slice);
 
+  // Fails with LOADING or MISCONF unless the data may be used and `written_bytes` of changes, if any, can be logged.
+  Status check_store(size_t written_bytes);
+  // Whether a write should wait a moment, with no lock held, for a snapshot to catch up. Needs the gate.
+  bool must_wait_to_write() const;
+
   // For commands whose reply can far outgrow the data: fails once it has passed the client's output limit.
   Status check_reply_size(const Reply& to) const {
     const size_t limit = config().output_limits[output_class].hard;
@@ -82,6 +87,8 @@ class Session {
   const Command* command = nullptr;
   // Inside a transaction or a script, where nothing may suspend.
   bool atomic = false;
+  // Whether its unsent output may show data, and so must be withheld if the log fails.
+  bool shows_data = false;
   // A handler sets this instead of replying.
   std::unique_ptr<Suspension> suspension;
 

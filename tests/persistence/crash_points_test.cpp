@@ -26,7 +26,7 @@ class Trial {
         while (!instance_->store.health()) static_cast<void>(instance_->store.save());
         if (n % (changes / 2 + 1) == 0) save();
       }
-      if (instance_->store.close(Store::FinalSave::kIfNeeded)) note_synced(history_.size() - 1);
+      if (instance_->store.close(FinalSave::kIfNeeded)) note_synced(history_.size() - 1);
       instance_.reset();
     }
     note_images();

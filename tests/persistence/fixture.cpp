@@ -151,9 +151,4 @@ Result<std::string> load_image(const FakeDisk::Image& image, unsigned threads) {
   return instance.contents();
 }
 
-bool eventually(const std::function<bool()>& condition) {
-  for (int tries = 0; tries < 30000 && !condition(); ++tries) std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  return condition();
-}
-
 }  // namespace cellar::test

@@ -3,6 +3,7 @@
 #include "persistence/store.h"
 #include "tests/support/disk/fake_disk.h"
 #include "tests/support/manual_time.h"
+#include "tests/support/process.h"
 
 namespace cellar::test {
 
@@ -33,14 +34,11 @@ struct Instance {
   std::string reported;
   Store store;
   Context context{engine};
-  Store::Writer writer{store, context};
+  StoreWriter writer{store, context};
   Status loaded;
 };
 
 // The contents that a start on these files gives.
 Result<std::string> load_image(const FakeDisk::Image& image, unsigned threads = 1);
-
-// Waits for another thread to make `condition` true; false if that takes absurdly long.
-bool eventually(const std::function<bool()>& condition);
 
 }  // namespace cellar::test

@@ -43,7 +43,7 @@ TEST_CASE("a snapshot holds the data of one moment, whatever changes while it is
     ++rounds;
   };
   must(instance.store.save());
-  must(instance.store.close(Store::FinalSave::kNoSave));
+  must(instance.store.close(FinalSave::kNoSave));
   CHECK(rounds > 2);
   const FakeDisk::Image files = disk.after_power_cut();
   for (const unsigned threads : {1, 2, 7}) {
@@ -57,7 +57,7 @@ TEST_CASE("writers on many threads are logged in the order of events, through sn
   Instance instance(disk, {.appendfsync = GENERATE(SyncPolicy::kAlways, SyncPolicy::kNo)});
   const auto append_to_keys = [&](char mark) {
     Context context(instance.engine);
-    Store::Writer writer(instance.store, context);
+    StoreWriter writer(instance.store, context);
     for (int i = 0; i < 6000; ++i) {
       context.hold(Gate::kShared);
       CELLAR_ASSERT(writer.admit(100));
@@ -157,7 +157,7 @@ TEST_CASE("changing appendonly between runs or during one loses nothing") {
     REQUIRE(instance.contents() == expected);
     must(instance.put(std::to_string(++row), "value"));
     expected = instance.contents();
-    must(instance.store.close(Store::FinalSave::kIfNeeded));
+    must(instance.store.close(FinalSave::kIfNeeded));
   }
 
   Instance instance(disk, kSnapshotsOnly);
@@ -201,7 +201,7 @@ TEST_CASE("with neither a log nor save points nothing is written unless a snapsh
   {
     Instance instance(disk, kNoFiles);
     must(instance.put("a", "value"));
-    must(instance.store.close(Store::FinalSave::kIfNeeded));
+    must(instance.store.close(FinalSave::kIfNeeded));
   }
   CHECK_FALSE(disk.exists("data"));
   Instance instance(disk, kNoFiles);
