@@ -4,10 +4,12 @@ set -euo pipefail
 scripts=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=scripts/server.sh
 source "$scripts/server.sh"
+# shellcheck source=scripts/bench_durability.sh
+source "$scripts/bench_durability.sh"
 
 rounds=3
 rows=1000000
-suites=(rows bucket strings growth)
+suites=(rows bucket strings growth durability)
 declare -A programs=([cellar]=$CELLAR_BIN/cellar-server)
 servers=(cellar)
 

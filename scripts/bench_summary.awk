@@ -67,6 +67,7 @@ function print_growth(    r, small) {
 $1 == "speed" { record("cpu", $3, $2, $9) }
 $1 == "speed" && $3 == "load" { record("memory", "rows", $2, $10 / 1048576) }
 $1 == "speed" && $3 == "string-get" { record("memory", "strings", $2, $10 / 1048576) }
+$1 == "always" || $1 == "seconds" || $1 == "peak" { record($1, $3, $2, $4) }
 $1 == "growth" { record("growth", $3 " " $4, $2, $9) }
 
 END {
@@ -74,5 +75,8 @@ END {
   print "Medians of the rounds, +- half their range."
   print_comparison("cpu", "Server CPU for each operation, in microseconds", 1)
   print_comparison("memory", "Resident memory after loading, in MiB", 0)
+  print_comparison("always", "Elapsed time for each unpipelined write under appendfsync always, in microseconds", 1)
+  print_comparison("seconds", "Snapshots and restarts, in seconds", 1)
+  print_comparison("peak", "Peak memory during a snapshot, as a multiple of that before it", 0)
   print_growth()
 }

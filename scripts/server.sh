@@ -11,11 +11,16 @@ server_cli() { redis-cli -s "$scratch/data/socket" "$@"; }
 
 # start_server PROGRAM [FLAG...]: starts Cellar, Redis or Valkey, empty, on a free loopback port.
 start_server() {
+  mkdir "$scratch/data"
+  resume_server "$@"
+}
+
+# resume_server PROGRAM [FLAG...]: the same, on the files that kill_server left.
+resume_server() {
   server_port=
   while [[ -z $server_port ]] || grep -qs ":$(printf %04X "$server_port") " /proc/net/tcp /proc/net/tcp6; do
     server_port=$((20000 + RANDOM % 10000))
   done
-  mkdir "$scratch/data"
   "$@" --bind 127.0.0.1 --port "$server_port" --dir "$scratch/data" --unixsocket "$scratch/data/socket" \
     >"$scratch/server.log" 2>&1 &
   server_pid=$!
@@ -25,8 +30,14 @@ start_server() {
       cat "$scratch/server.log" >&2
       exit 1
     fi
-    sleep 0.05
+    sleep 0.02
   done
+}
+
+kill_server() {
+  kill -KILL "$server_pid"
+  wait "$server_pid" 2>/dev/null || true
+  server_pid=
 }
 
 stop_server() {
