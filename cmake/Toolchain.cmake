@@ -9,7 +9,9 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 # g++ 12 reports overlapping copies inside std::string that cannot happen (GCC bug 105329).
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# clang's -Wshadow objects to a class's enumerator that shares its name with one in the namespace.
+add_compile_options(-Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wshadow> -Wno-missing-field-initializers
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 if(CELLAR_WERROR)
   add_compile_options(-Werror)
 endif()

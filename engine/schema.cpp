@@ -22,7 +22,8 @@ bool is_name_character(char c) { return kNameCharacters[static_cast<unsigned cha
 
 template <typename Families>
 auto place_of(Families& families, std::string_view name) {
-  return std::partition_point(families.begin(), families.end(), [&](const Family& other) { return other.name < name; });
+  return std::partition_point(families.begin(), families.end(),
+                              [&](const Family& other) { return other.name.compare(name) < 0; });
 }
 
 }  // namespace
