@@ -19,6 +19,7 @@ constexpr size_t kQualifier = 65535;
 constexpr size_t kValue = 512 * kMiB;
 constexpr size_t kGlob = 1024;
 constexpr size_t kNumberText = 64;
+constexpr size_t kIndexes = 256;
 constexpr size_t kIndexedValue = 4096;
 
 // The largest integer that JavaScript and Lua hold exactly.

@@ -1,2 +1,3 @@
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-cellar_library(engine FOLDERS cells containers types USES cellar_base cellar_keys PkgConfig::xxhash)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+cellar_library(engine FOLDERS cells containers types USES cellar_base cellar_keys PkgConfig::xxhash PkgConfig::zstd)

@@ -91,6 +91,9 @@ class Context {
   // Whether expired data may be removed now, by an operation that is not itself a write.
   bool may_remove_expired() const { return engine_.removes_expired && (sink_ == nullptr || sink_->admit(0)); }
 
+  // Brings Engine::memory() up to date with this context's changes.
+  void publish_memory();
+
   // For one operation at a time.
   Buffer scratch;
   // Changes made through this context.
@@ -111,7 +114,6 @@ class Context {
     uncounted_ += change;
     if (uncounted_ > kSlack || uncounted_ < -kSlack) publish_memory();
   }
-  void publish_memory();
 
   Engine& engine_;
   EffectSink* sink_;

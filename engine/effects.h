@@ -22,6 +22,8 @@ enum class Effect : uint8_t {
   kTruncate = 3,       // id, new id: of a table or a database
   kStart = 4,          // next id, highest timestamp that the clock gave, each database's id: empties the engine
   kSwapDatabases = 5,  // number, number
+  kCreateIndex = 6,    // id, column, 1 if numeric: builds it from the rows
+  kDropIndex = 7,      // id, column
 
   kPut = 16,           // row, timestamp - time (signed), PutFlags, [deadline], count, each: column, value
   kEraseCells = 17,    // row, ranges, since, until. With an empty window it removes only what has expired

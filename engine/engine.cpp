@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "engine/context.h"
+#include "engine/cells/column_name.h"
+#include "engine/cells/index_builder.h"
 #include "engine/upkeep.h"
 
 namespace cellar {
@@ -55,6 +56,9 @@ void Engine::alter(Context& context, Table& table, Schema schema) {
   // A row has one bit to say which limits it has met, so an earlier sweep must end first.
   while (table.changes_limits(schema) && !sweep_table(context, table)) {
   }
+  for (const auto& index : std::vector(table.indexes())) {
+    if (schema.find(family_of(index->column)) == nullptr) drop_index(context, table, index->column);
+  }
   table.redefine(std::move(schema), context.now());
   if (Buffer* out = context.report(Effect::kDefineTable)) encode_definition(table, *out);
 }
@@ -98,8 +102,8 @@ void Engine::swap_databases(Context& context, size_t a, size_t b) {
   }
 }
 
-std::vector<std::shared_ptr<Table>> Engine::take_dropped() {
-  std::vector<std::shared_ptr<Table>> taken;
+std::vector<std::shared_ptr<void>> Engine::take_dropped() {
+  std::vector<std::shared_ptr<void>> taken;
   dropped_lock_.lock();
   taken.swap(dropped_);
   dropped_lock_.unlock();
@@ -122,6 +126,14 @@ void Engine::replace_with_empty(Table& table, TableId id) {
   announce(table);
   auto empty = std::make_shared<Table>(id, table.name(), table.schema(), highest_stamp(table));
   empty->database_number_ = table.database_number();
+  for (const auto& old : table.indexes()) {
+    if (old->state == ColumnIndex::kFailed) continue;
+    auto& index =
+        *empty->indexes_.emplace_back(std::make_shared<ColumnIndex>(old->column, old->numeric, table.buckets().size()));
+    if (old->state == ColumnIndex::kBuilding) continue;
+    for (uint32_t number = 0; number < table.buckets().size(); ++number) index.part(number).build_cursor.reset();
+    index.state = ColumnIndex::kReady;
+  }
   install(std::move(empty));
   retire(table);
 }
@@ -129,9 +141,12 @@ void Engine::replace_with_empty(Table& table, TableId id) {
 void Engine::retire(Table& table) {
   stamp_floor_ = highest_stamp(table);
   memory_ -= static_cast<int64_t>(BucketStats::of(table).bytes);
-  auto node = by_id_.extract(table.id());
+  discard(std::move(by_id_.extract(table.id()).mapped()));
+}
+
+void Engine::discard(std::shared_ptr<void> gone) {
   dropped_lock_.lock();
-  dropped_.push_back(std::move(node.mapped()));
+  dropped_.push_back(std::move(gone));
   dropped_lock_.unlock();
 }
 
@@ -157,6 +172,11 @@ void Engine::describe(Buffer& out) const {
   for (const auto& [name, table] : tables_) {
     out.put_byte(static_cast<uint8_t>(Effect::kDefineTable));
     encode_definition(*table, out);
+    for (const auto& index : table->indexes()) {
+      if (index->state != ColumnIndex::kReady) continue;
+      out.put_byte(static_cast<uint8_t>(Effect::kCreateIndex));
+      encode_index(*table, *index, out);
+    }
   }
 }
 
@@ -207,6 +227,8 @@ Status Engine::apply(Context& context, Effect effect, ByteReader& in) {
       }
       return {};
     }
+    case Effect::kCreateIndex:
+    case Effect::kDropIndex: return apply_to_index(context, effect, in);
     case Effect::kSwapDatabases: {
       const size_t first = in.varint(kDatabases - 1);
       swap_databases(context, first, in.varint(kDatabases - 1));

@@ -25,6 +25,18 @@ class Observer {
   virtual void table_changed(const Table& table) = 0;
 };
 
+// Redis's maxmemory-policy. The volatile ones come last, and take only what would expire anyway.
+enum class EvictionPolicy : uint8_t {
+  kNoEviction,
+  kAllKeysLru,
+  kAllKeysLfu,
+  kAllKeysRandom,
+  kVolatileLru,
+  kVolatileLfu,
+  kVolatileRandom,
+  kVolatileTtl
+};
+
 // All the data: the tables, and Redis's databases. It knows nothing of sockets, files or RESP.
 // Threads reach it through a Context each. Lookups need the gate; whatever takes a Context needs it exclusively.
 class Engine {
@@ -57,8 +69,13 @@ class Engine {
   void clear(Context& context);
   void swap_databases(Context& context, size_t a, size_t b);
 
-  // Tables that have gone. Destroying them is slow and needs no lock. Thread-safe.
-  std::vector<std::shared_ptr<Table>> take_dropped();
+  // Adds an index, in place of a failed one, that build_index() then fills and reports.
+  ColumnIndex& start_index(Context& context, Table& table, std::string_view column, bool numeric);
+  // Returns whether there was one.
+  bool drop_index(Context& context, Table& table, std::string_view column);
+
+  // Tables and indexes that have gone. Destroying them is slow and needs no lock. Thread-safe.
+  std::vector<std::shared_ptr<void>> take_dropped();
 
   // The effects that give any engine just these tables and databases, less their rows.
   void describe(Buffer& out) const;
@@ -71,6 +88,10 @@ class Engine {
   // False on a replica, which hides what has expired and waits to be told to remove it.
   std::atomic<bool> removes_expired = true;
   std::atomic<uint64_t> expired_keys = 0;
+  // For Evictor. 0 is no limit.
+  std::atomic<size_t> max_memory = 0;
+  std::atomic<EvictionPolicy> eviction_policy = EvictionPolicy::kNoEviction;
+  std::atomic<uint64_t> evicted_rows = 0;
   Observer* observer = nullptr;
   std::atomic<size_t> observers = 0;
 
@@ -81,6 +102,8 @@ class Engine {
   void start_database(size_t number, TableId id);
   void replace_with_empty(Table& table, TableId id);
   void retire(Table& table);
+  void discard(std::shared_ptr<void> gone);
+  Status apply_to_index(Context& context, Effect effect, ByteReader& in);
   void announce(const Table& table) const;
   Timestamp highest_stamp(const Table& table) const;
 
@@ -92,7 +115,7 @@ class Engine {
   TableId next_id_ = 0;
   Timestamp stamp_floor_ = 0;  // the highest timestamp that the clock gave to a table that has gone
   SpinLock dropped_lock_;
-  std::vector<std::shared_ptr<Table>> dropped_;
+  std::vector<std::shared_ptr<void>> dropped_;
   alignas(kCacheLine) std::atomic<int64_t> memory_ = 0;
   std::atomic<Timestamp> reported_time_ = 0;
 };

@@ -26,10 +26,13 @@ struct Row {
   bool capture_mark : 1;  // differs from its bucket's while a snapshot has yet to save the row
   bool rules_mark : 1;    // differs from its table's while an ALTER has yet to reach the row
   bool has_deadline : 1;  // Redis keys only
-  uint8_t usage;          // for eviction
+  uint8_t usage;          // uses since it was made, less what eviction has aged
   uint16_t body_size;
   uint32_t key_size;
 
+  void count_use() {
+    if (usage < UINT8_MAX) ++usage;
+  }
   std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), key_size}; }
   const char* body() const { return key().end(); }
   char* body() { return reinterpret_cast<char*>(this + 1) + key_size; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/cells/column_index.h"
 #include "engine/keys/md5.h"
 
 namespace cellar {
@@ -25,6 +26,12 @@ RowKey Table::locate(std::string_view key) const {
   const uint16_t head = is_database() ? static_cast<uint16_t>(XXH3_64bits(key.data(), key.size()) >> 48)
                                       : md5_head(schema_.salt.source(key));
   return {key, hash_key(key), bucket_of(head, schema_.buckets)};
+}
+
+ColumnIndex* Table::index_on(std::string_view column) const {
+  const auto found =
+      std::partition_point(indexes_.begin(), indexes_.end(), [&](const auto& index) { return index->column < column; });
+  return found != indexes_.end() && (*found)->column == column ? found->get() : nullptr;
 }
 
 bool Table::changes_limits(const Schema& schema) const {

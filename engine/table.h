@@ -10,6 +10,8 @@
 
 namespace cellar {
 
+class ColumnIndex;
+
 // Names a table in the log. Never reused: truncating a table gives it a new one.
 using TableId = uint64_t;
 
@@ -29,6 +31,11 @@ class Table {
   std::span<Bucket> buckets() const { return {buckets_.get(), bucket_count_}; }
   Bucket& bucket(const RowKey& at) const { return buckets_[at.bucket]; }
   RowKey locate(std::string_view key) const;
+
+  // In order of column, whatever their state.
+  const std::vector<std::shared_ptr<ColumnIndex>>& indexes() const { return indexes_; }
+  // Null when the column has none.
+  ColumnIndex* index_on(std::string_view column) const;
 
   // Whether any family has a TTL.
   bool ages() const { return ages_; }
@@ -54,6 +61,7 @@ class Table {
   Schema schema_;
   size_t bucket_count_;  // apart from the schema, so that a snapshot needs no gate
   std::unique_ptr<Bucket[]> buckets_;
+  std::vector<std::shared_ptr<ColumnIndex>> indexes_;
   bool ages_ = false;
   bool rules_mark_ = false;
   Schema former_schema_;

@@ -1,5 +1,6 @@
 #include "engine/upkeep.h"
 
+#include "engine/cells/index_builder.h"
 #include "engine/cells/row_writer.h"
 #include "engine/types/key.h"
 
@@ -23,6 +24,8 @@ struct KeyList {
   std::vector<std::string_view> keys;
 };
 
+}  // namespace
+
 Timestamp wake_of(const Table& table, const Bucket& bucket, const Row& row) {
   if (table.is_database()) return passes_at(deadline_of(row));
   if (row.kind == Row::kWide) return WideRow::of(row).wake;
@@ -34,8 +37,6 @@ Timestamp wake_of(const Table& table, const Bucket& bucket, const Row& row) {
   });
   return wake;
 }
-
-}  // namespace
 
 bool sweep_table(Context& context, Table& table) {
   size_t spent = 0;
@@ -64,6 +65,17 @@ bool sweep_tables(Context& context) {
     if (table->buckets_to_sweep == 0) continue;
     sweep_table(context, *table);
     return false;
+  }
+  return true;
+}
+
+bool build_indexes(Context& context) {
+  for (const auto& [name, table] : context.engine().tables()) {
+    for (const auto& index : table->indexes()) {
+      if (index->state != ColumnIndex::kBuilding || !context.may_remove_expired()) continue;
+      build_index(context, *table, *index);
+      return false;
+    }
   }
   return true;
 }

@@ -10,6 +10,12 @@ namespace cellar {
 bool sweep_table(Context& context, Table& table);
 bool sweep_tables(Context& context);
 
+// Goes on with indexes whose client has left before they were built.
+bool build_indexes(Context& context);
+
+// When a row next loses something to expiry; for a wide row, no later than that.
+Timestamp wake_of(const Table& table, const Bucket& bucket, const Row& row);
+
 // Removes what has expired. A pass visits only the parts of each hash index where something is due.
 class Reaper {
  public:

@@ -32,8 +32,10 @@ bool Janitor::work() {
   if (!context_.hold(Gate::kShared, true)) return true;
   const bool swept = sweep_tables(context_);
   const bool reaped = reaper_.step(context_);
+  const bool built = build_indexes(context_);
+  const bool evicted = evictor_.make_room(context_) != Evictor::kMoreToDo;
   context_.release();
-  return swept && reaped;
+  return swept && reaped && built && evicted;
 }
 
 }  // namespace cellar

@@ -5,11 +5,13 @@
 #include <thread>
 
 #include "engine/context.h"
+#include "engine/evictor.h"
 #include "engine/upkeep.h"
 
 namespace cellar {
 
-// The thread that removes expired data, finishes sweeps and frees dropped tables, ten times a second.
+// The thread that removes expired data, finishes sweeps, index builds and evictions, and frees dropped tables, ten
+// times a second.
 class Janitor {
  public:
   // What it removes is reported to `sink`, if there is one.
@@ -27,6 +29,7 @@ class Janitor {
 
   Context context_;
   Reaper reaper_;
+  Evictor evictor_;
   std::mutex mutex_;
   std::condition_variable stop_signal_;
   bool stopping_ = false;

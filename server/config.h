@@ -11,6 +11,8 @@
 
 namespace cellar {
 
+enum class EvictionPolicy : uint8_t;
+
 // When a client that does not read its replies is disconnected. 0 is no limit.
 struct OutputLimit {
   enum Class : uint8_t { kNormal, kReplica, kPubSub };
@@ -44,6 +46,8 @@ struct Config : StoreSettings {
 
   size_t databases = 0;
   size_t max_tables = 0;
+  size_t max_memory = 0;
+  EvictionPolicy eviction_policy = {};
   size_t max_bulk = 0;
   size_t query_buffer_limit = 0;
   std::array<OutputLimit, 3> output_limits;

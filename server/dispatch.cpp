@@ -46,6 +46,9 @@ Status admit(Session& session, const Command* command, Arguments::List request) 
     // Administration, such as SAVE, is the way out of a failed log.
     if (!usable && !(command->has(kAdmin) && usable.code() == "MISCONF")) return usable;
   }
+  if (command->has(kDenyOom) && session.worker().is_out_of_memory()) {
+    return {"OOM", "command not allowed when used memory > 'maxmemory'."};
+  }
   return {};
 }
 
@@ -78,6 +81,7 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
 
   if (held && command != nullptr && command->has(kWrite | kExclusive) && session.must_wait_to_write()) return false;
 
+  if (held) session.worker().make_room();
   Status status = admit(session, command, request);
   if (status && !held && !command->has(kAllowBusy)) status = busy();
   if (status) {

@@ -25,6 +25,12 @@ std::string random_run_id() {
   return id;
 }
 
+void set_limits(Engine& engine, const Config& config) {
+  engine.max_tables = config.max_tables;
+  engine.max_memory = config.max_memory;
+  engine.eviction_policy = config.eviction_policy;
+}
+
 }  // namespace
 
 Server::Server(Config config, TimeSource& time)
@@ -35,7 +41,7 @@ Server::Server(Config config, TimeSource& time)
       run_id_(random_run_id()),
       started_(time.elapsed()) {
   sem_init(&stop_requests_, 0, 0);
-  engine_.max_tables = config_->max_tables;
+  set_limits(engine_, *config_);
   for (size_t i = 0; i < config_->threads; ++i) workers_.push_back(std::make_unique<Worker>(*this));
 }
 
@@ -93,7 +99,7 @@ std::shared_ptr<const Config> Server::config() const {
 
 Status Server::reconfigure(Config config) {
   const std::lock_guard lock(config_mutex_);
-  engine_.max_tables = config.max_tables;
+  set_limits(engine_, config);
   set_log_level(config.log_level);
   if (store_) store_->configure(config);
   config_ = std::make_shared<const Config>(std::move(config));

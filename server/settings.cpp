@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::string_view kLogLevels[] = {"debug", "verbose", "notice", "warning", "nothing"};
 constexpr std::string_view kSyncPolicies[] = {"always", "everysec", "no"};
+constexpr std::string_view kPolicies[] = {"noeviction",   "allkeys-lru",  "allkeys-lfu",     "allkeys-random",
+                                          "volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl"};
 constexpr std::string_view kClientClasses[] = {"normal", "slave", "pubsub"};
 
 Result<size_t> parse_threads(std::string_view text, size_t least, size_t most) {
@@ -120,6 +122,9 @@ constexpr Setting kSettings[] = {
     {"databases", "16", kAtStart, kCount<&Config::databases, Engine::kDatabases, Engine::kDatabases>,
      "Number of Redis databases; always 16"},
     {"max-tables", "4096", kLive, kCount<&Config::max_tables, 1, INT32_MAX>, "Most tables"},
+    {"maxmemory", "0", kLive, kSize<&Config::max_memory, 0, INT64_MAX>, "Most memory for data; 0 is no limit"},
+    {"maxmemory-policy", "noeviction", kLive, kChoice<&Config::eviction_policy, kPolicies>,
+     "What goes at maxmemory: noeviction, allkeys-lru, -lfu or -random, or volatile-lru, -lfu, -random or -ttl"},
     {"proto-max-bulk-len", "512mb", kLive, kSize<&Config::max_bulk, limits::kMiB, limits::kValue>,
      "Largest value, and largest reply for one row"},
     {"client-query-buffer-limit", "1gb", kLive, kSize<&Config::query_buffer_limit, limits::kMiB, INT64_MAX>,

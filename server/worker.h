@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "engine/context.h"
+#include "engine/evictor.h"
 #include "server/server.h"
 
 namespace cellar {
@@ -51,6 +52,11 @@ class Worker {
   // Reused by every table command, so that parsing one allocates nothing.
   TableRequest& table_request() { return *table_request_; }
 
+  // Evicts what maxmemory requires. It comes before each request, and a transaction or a script is one request.
+  void make_room() { full_at_ = evictor_.make_room(context_) == Evictor::kFull ? context_.changes : UINT64_MAX; }
+  // Whether that failed. A request that has already changed something is let finish.
+  bool is_out_of_memory() const { return full_at_ == context_.changes; }
+
   // The settings as of the last refresh_config(), which comes between commands.
   const Config& config() const { return *config_; }
   void refresh_config();
@@ -76,6 +82,8 @@ class Worker {
   Server& server_;
   Context context_;
   std::unique_ptr<StoreWriter> writer_;
+  Evictor evictor_;
+  uint64_t full_at_ = UINT64_MAX;
   std::unique_ptr<TableRequest> table_request_;
   std::shared_ptr<const Config> config_;
   uint64_t config_version_ = 0;

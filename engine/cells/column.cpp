@@ -2,11 +2,14 @@
 
 namespace cellar {
 
-LoneVersion* LoneVersion::make(Timestamp timestamp, std::string_view value, Usage& usage) {
-  const size_t bytes = size_class(sizeof(LoneVersion) + value.size());
+LoneVersion* LoneVersion::make(Timestamp timestamp, std::string_view value, bool compressed, Usage& usage) {
+  std::string_view stored = compressed && value.size() > Column::kLongestPacked ? compress(value) : value;
+  if (stored.size() >= value.size()) stored = value;
+  const size_t bytes = size_class(sizeof(LoneVersion) + stored.size());
   usage.bytes += bytes;
-  auto* version = new (allocate(bytes)) LoneVersion(timestamp, value.size());
-  copy_bytes(reinterpret_cast<char*>(version + 1), value);
+  auto* version = new (allocate(bytes)) LoneVersion(timestamp, stored.size());
+  if (stored.size() < value.size()) version->full_size_ = static_cast<uint32_t>(value.size());
+  copy_bytes(reinterpret_cast<char*>(version + 1), stored);
   return version;
 }
 
@@ -20,10 +23,10 @@ History::Cursor Column::edge(TimeWindow window, bool oldest) const {
                 : history_->lower_bound(LoneVersion::Order(window.until - 1).key());
 }
 
-void Column::put(Timestamp timestamp, std::string_view value, Usage& usage) {
+void Column::put(Timestamp timestamp, std::string_view value, bool compressed, Usage& usage) {
   if (history_ == nullptr && count_ == kMostPacked) move_to_history(usage);
   if (history_ != nullptr) {
-    LoneVersion* added = LoneVersion::make(timestamp, value, usage);
+    LoneVersion* added = LoneVersion::make(timestamp, value, compressed, usage);
     usage.bytes -= history_->bytes();
     if (LoneVersion* old = history_->insert_or_replace(added)) {
       old->free(usage);
@@ -34,6 +37,9 @@ void Column::put(Timestamp timestamp, std::string_view value, Usage& usage) {
     return;
   }
 
+  const Version added = value.size() > kLongestPacked
+                            ? Version::of(LoneVersion::make(timestamp, value, compressed, usage))
+                            : Version{timestamp, value.data(), value.size()};
   size_t rank = 0;
   while (rank < count_ && few_[rank].timestamp > timestamp) ++rank;
   if (rank == count_ || few_[rank].timestamp < timestamp) {
@@ -42,8 +48,15 @@ void Column::put(Timestamp timestamp, std::string_view value, Usage& usage) {
   } else if (LoneVersion* old = few_[rank].lone()) {
     old->free(usage);
   }
-  few_[rank] = value.size() > kLongestPacked ? Version::of(LoneVersion::make(timestamp, value, usage))
-                                             : Version{timestamp, value.data(), value.size()};
+  few_[rank] = added;
+}
+
+void Column::recode(bool compressed, Usage& usage) {
+  for (size_t rank = 0; rank < size(); ++rank) {
+    const Version version = at(rank);
+    if (version.lone() == nullptr || version.lone()->is_compressed() == compressed) continue;
+    put(version.timestamp, version.value(), compressed, usage);
+  }
 }
 
 size_t Column::erase(TimeWindow window, Usage& usage) {
@@ -83,7 +96,7 @@ void Column::move_to_history(Usage& usage) {
   for (size_t i = 0; i < count_; ++i) {
     const Version& version = few_[i];
     history_->insert(version.lone() != nullptr ? version.lone()
-                                               : LoneVersion::make(version.timestamp, version.value(), usage));
+                                               : LoneVersion::make(version.timestamp, version.value(), false, usage));
   }
   count_ = 0;
   usage.bytes += size_class(sizeof(History)) + history_->bytes();

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "engine/bucket.h"
+#include "engine/cells/compression.h"
 
 namespace cellar {
 
@@ -21,7 +22,7 @@ struct TimeWindow {
 // A version in an allocation of its own: a large value, or any version of a long history. The value follows.
 class LoneVersion {
  public:
-  static LoneVersion* make(Timestamp timestamp, std::string_view value, Usage& usage);
+  static LoneVersion* make(Timestamp timestamp, std::string_view value, bool compressed, Usage& usage);
   void free(Usage& usage);
 
   // Eight bytes that sort newer timestamps first.
@@ -33,13 +34,19 @@ class LoneVersion {
 
   std::string_view key() const { return order_.key(); }
   Timestamp timestamp() const { return kNever - 1 - static_cast<Timestamp>(__builtin_bswap64(order_.bits)); }
-  std::string_view value() const { return {reinterpret_cast<const char*>(this + 1), size_}; }
+  bool is_compressed() const { return full_size_ != 0; }
+  // A compressed one's is valid only until this thread reads another.
+  std::string_view value() const {
+    const std::string_view stored(reinterpret_cast<const char*>(this + 1), size_);
+    return is_compressed() ? decompress(stored, full_size_) : stored;
+  }
 
  private:
   LoneVersion(Timestamp timestamp, size_t size) : order_(timestamp), size_(static_cast<uint32_t>(size)) {}
 
   Order order_;
   uint32_t size_;
+  uint32_t full_size_ = 0;
 };
 
 // A version as it is read. It borrows its value.
@@ -100,7 +107,9 @@ class Column {
   }
 
   // Adds a version, in place of any with the same timestamp.
-  void put(Timestamp timestamp, std::string_view value, Usage& usage);
+  void put(Timestamp timestamp, std::string_view value, bool compressed, Usage& usage);
+  // Stores the large values again, compressed or not.
+  void recode(bool compressed, Usage& usage);
   // Removes the versions in the window, and returns their number. A column left empty loses its deadline.
   size_t erase(TimeWindow window, Usage& usage);
 

@@ -57,6 +57,11 @@ class Retention {
     return time;
   }
 
+  bool compresses(const Column& column) {
+    const Family* limits = family(column);
+    return limits != nullptr && limits->compress;
+  }
+
   const Family* family(const Column& column) {
     const std::string_view name = family_of(column.name);
     if (last_ == nullptr || !same_bytes(last_->name, name)) last_ = table_.schema().find(name);

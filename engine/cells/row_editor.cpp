@@ -1,5 +1,6 @@
 #include "engine/cells/row_editor.h"
 
+#include "engine/cells/column_index.h"
 #include "engine/cells/row_view.h"
 
 namespace cellar {
@@ -56,7 +57,7 @@ void RowEditor::edit(std::span<const std::string_view> names, FunctionRef<void(C
     for (size_t i = 0; i < names.size(); ++i) {
       WideColumn* old = WideRow::of(*row_).columns.find(names[i]);
       old != nullptr ? old->unpack(column) : column.reset(names[i]);
-      change(column, i);
+      change_column(column, [&] { change(column, i); });
       store_wide(old, column);
     }
     finish_wide();
@@ -66,7 +67,7 @@ void RowEditor::edit(std::span<const std::string_view> names, FunctionRef<void(C
   Packer packer(bucket_.names, context_.scratch);
   size_t next = 0;
   const auto change_and_pack = [&](Column& named, std::string_view packed_name) {
-    change(named, next++);
+    change_column(named, [&] { change(named, next++); });
     note_wake(named);
     packer.add(named, packed_name);
   };
@@ -99,7 +100,7 @@ void RowEditor::edit_existing(const RangeSet& selection, FunctionRef<void(Column
     for (const KeyRange& range : selection.ranges()) {
       for (auto at = columns.lower_bound(range.from); at && at->key() < range.before;) {
         at->unpack(column);
-        change(column);
+        change_column(column, [&] { change(column); });
         const bool goes = column.empty();
         if (goes) resume = column.name;
         store_wide(at.get(), column);
@@ -118,7 +119,7 @@ void RowEditor::edit_existing(const RangeSet& selection, FunctionRef<void(Column
   for (PackedReader reader(bucket_.names, *row_); !reader.done();) {
     const std::string_view packed_name = reader.next(column);
     if (selection.contains(column.name)) {
-      change(column);
+      change_column(column, [&] { change(column); });
       note_wake(column);
     }
     packer.add(column, packed_name);
@@ -128,7 +129,25 @@ void RowEditor::edit_existing(const RangeSet& selection, FunctionRef<void(Column
 
 void RowEditor::remove() {
   context_.preserve(table_, at_, row_);
-  if (row_ != nullptr) bucket_.remove(at_, std::exchange(row_, nullptr));
+  if (row_ == nullptr) return;
+  Column column;
+  for (const auto& index : table_.indexes()) {
+    if (find_column(bucket_, *row_, index->column, column)) change_indexed(column, [&] { column.reset({}); });
+  }
+  bucket_.remove(at_, std::exchange(row_, nullptr));
+}
+
+void RowEditor::change_indexed(Column& column, FunctionRef<void()> change) {
+  const ColumnIndex* index = table_.index_on(column.name);
+  if (index == nullptr || index->state == ColumnIndex::kFailed) return change();
+  thread_local std::string entries[2];
+  const auto note_entry = [&](std::string& entry) {
+    column.empty() ? entry.clear() : index->entry_key(column.at(0).value(), at_.key, entry);
+  };
+  note_entry(entries[0]);
+  change();
+  note_entry(entries[1]);
+  index->replace(at_, entries[0], entries[1], bucket_.usage);
 }
 
 void RowEditor::begin() {
@@ -143,6 +162,9 @@ void RowEditor::sweep() {
   Retention retention(table_, false, context_.now());
   edit_existing(all_columns(), [&](Column& column) {
     column.erase({0, retention.sweep_floor(column)}, bucket_.usage);
+    const Family* former = table_.former_schema().find(family_of(column.name));
+    if (former != nullptr && former->compress != retention.compresses(column))
+      column.recode(!former->compress, bucket_.usage);
   });
 }
 

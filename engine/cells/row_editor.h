@@ -19,7 +19,7 @@ class RowEditor {
       : context_(context), table_(table), bucket_(table.bucket(at)), at_(at), row_(bucket_.find(at)) {}
 
   // Null while the row does not exist.
-  const Row* row() const { return row_; }
+  Row* row() const { return row_; }
 
   // Calls `change` on each named column with its place in `names`, which are in order and apart. A column that is
   // missing comes empty, and one that is left empty goes.
@@ -35,6 +35,10 @@ class RowEditor {
 
   void edit_existing(const RangeSet& selection, FunctionRef<void(Column&)> change);
   void begin();
+  void change_column(Column& column, FunctionRef<void()> change) {
+    table_.indexes().empty() ? change() : change_indexed(column, change);
+  }
+  void change_indexed(Column& column, FunctionRef<void()> change);
   void store_packed(const Packer& packer);
   void widen();
   void store_wide(WideColumn* old, const Column& column);

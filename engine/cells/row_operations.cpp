@@ -1,7 +1,6 @@
 #include "engine/cells/row_operations.h"
 
-#include <numeric>
-
+#include "engine/cells/column_index.h"
 #include "engine/cells/row_writer.h"
 
 namespace cellar {
@@ -97,6 +96,14 @@ Status check_not_aged_out(const Table& table, const RowWriter::Put& put, Timesta
   return {};
 }
 
+Status check_indexed(const Table& table, const RowWriter::Put& put) {
+  for (size_t i = 0; !table.indexes().empty() && i < put.names.size(); ++i) {
+    const ColumnIndex* index = table.index_on(put.names[i]);
+    if (index != nullptr && index->state != ColumnIndex::kFailed) CELLAR_TRY(index->admits(put.values[i]));
+  }
+  return {};
+}
+
 // Runs a change that creates nothing.
 Result<std::optional<size_t>> change_existing(Context& context, RowAddress row, const Query& query,
                                               FunctionRef<size_t(RowWriter&)> change) {
@@ -133,7 +140,9 @@ Status read_row(Context& context, RowAddress row, const Query& query, FunctionRe
   Bucket& bucket = table->bucket(at);
   const BucketLock lock(context, bucket);
   ++bucket.reads;
-  return read(RowView(context, *table, bucket, bucket.find(at)));
+  Row* found = bucket.find(at);
+  if (found != nullptr && table->schema().cache) found->count_use();
+  return read(RowView(context, *table, bucket, found));
 }
 
 void PutRequest::clear() {
@@ -158,6 +167,7 @@ Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const
   const RangeSet* deleted = query.columns.is_all() ? nullptr : &query.columns;
   RowWriter::Put put{request.names, request.values, request.timestamp.value_or(0)};
   if (!request.keep_deadlines) put.deadline = request.expiry.deadline(context.now());
+  CELLAR_TRY(check_indexed(table, put));
   if (request.timestamp) CELLAR_TRY(check_not_aged_out(table, put, context.now()));
   if (!query.tests.empty() && !writer.view().passes(query.tests)) return std::optional<Timestamp>();
   if (!request.timestamp) CELLAR_TRY(stamp(writer, table.bucket(at), deleted, put));
@@ -182,6 +192,7 @@ Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, s
   const auto old = writer.view().newest(name);
   const std::string_view value = CELLAR_TRY(compute(old ? std::optional(old->version.value()) : std::nullopt));
   RowWriter::Put put{{&name, 1}, {&value, 1}};
+  CELLAR_TRY(check_indexed(table, put));
   if (!old) put.deadline = expiry.deadline(context.now());
   CELLAR_TRY(stamp(writer, table.bucket(at), nullptr, put));
   target.create(context);

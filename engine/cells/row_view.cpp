@@ -1,7 +1,6 @@
 #include "engine/cells/row_view.h"
 
 namespace cellar {
-namespace {
 
 bool find_column(const Bucket& bucket, const Row& row, std::string_view name, Column& column) {
   if (row.kind == Row::kWide) {
@@ -15,8 +14,6 @@ bool find_column(const Bucket& bucket, const Row& row, std::string_view name, Co
   }
   return false;
 }
-
-}  // namespace
 
 const RangeSet& all_columns() {
   static const RangeSet all;

@@ -39,6 +39,9 @@ void for_each_column(const Bucket& bucket, const Row& row, const RangeSet& selec
   }
 }
 
+// Unpacks a row's stored column, live or not, and returns whether it has one.
+bool find_column(const Bucket& bucket, const Row& row, std::string_view name, Column& column);
+
 // The live part of one row, or of none. It and what it returns are valid while the bucket is locked and unchanged.
 class RowView {
  public:

@@ -60,10 +60,12 @@ struct Decoded {
 }  // namespace
 
 void RowWriter::put(const Put& put) {
+  if (editor_.row() != nullptr) editor_.row()->count_use();
   Retention retention(table_, true, context_.now());
   editor_.edit(put.names, [&](Column& column, size_t i) {
     drop_below(column, retention.floor(column));
-    column.put(put.timestamp, put.values[i], bucket_.usage);
+    column.put(put.timestamp, put.values[i],
+               put.values[i].size() > Column::kLongestPacked && retention.compresses(column), bucket_.usage);
     if (put.deadline) column.deadline = *put.deadline;
     drop_below(column, retention.floor_after_write(column));
   });
@@ -182,9 +184,13 @@ void RowWriter::restore(ByteReader& in) {
   }
   if (!in.ok()) return;
   timestamp = context_.now();
+  Retention retention(table_, true, timestamp);
   editor_.edit(decoded.names, [&](Column& column, size_t i) {
     ByteReader from(decoded.values[i]);
-    column.deadline = read_column(from, [&](std::string_view value) { column.put(timestamp, value, bucket_.usage); });
+    column.deadline = read_column(from, [&](std::string_view value) {
+      column.put(timestamp, value, value.size() > Column::kLongestPacked && retention.compresses(column),
+                 bucket_.usage);
+    });
   });
 }
 

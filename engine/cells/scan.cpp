@@ -1,5 +1,7 @@
 #include "engine/cells/scan.h"
 
+#include "base/text.h"
+#include "engine/cells/column_index.h"
 #include "engine/cells/row_operations.h"
 #include "engine/cells/row_writer.h"
 #include "engine/containers/merge.h"
@@ -41,22 +43,20 @@ std::pair<uint32_t, uint32_t> buckets_for(const Table& table, const RangeSet& ro
   return {bucket, bucket + 1};
 }
 
-// Calls `visit(bucket, row)` on the rows of locked buckets, from `position` on, until it returns false.
-template <typename Visit>
-void walk(std::span<Bucket* const> buckets, const RangeSet& rows, bool reversed, ScanPosition& position, Visit visit) {
-  thread_local Merge<Row> merge;
-  const SkipList<Row>* lists[limits::kBuckets];
-  for (size_t i = 0; i < buckets.size(); ++i) lists[i] = &buckets[i]->order;
-
-  const Row* last = nullptr;
+// Calls `visit(which list, item)` on the items of locked buckets' lists, from `position` on, until it returns false.
+template <typename T, typename Visit>
+void walk(std::span<const SkipList<T>* const> lists, const RangeSet& keys, bool reversed, ScanPosition& position,
+          Visit visit) {
+  thread_local Merge<T> merge;
+  const T* last = nullptr;
   bool wanted = true;
-  const auto ranges = rows.ranges();
+  const auto ranges = keys.ranges();
   for (size_t i = 0; i < ranges.size(); ++i) {
     auto [from, before] = ranges[reversed ? ranges.size() - 1 - i : i];
     const std::string_view after = position.after;
     if (!after.empty()) reversed ? before = std::min(before, after) : from = std::max(from, after);
     if (from >= before) continue;
-    merge.seek({lists, buckets.size()}, reversed ? before : from, reversed);
+    merge.seek(lists, reversed ? before : from, reversed);
     if (merge && merge.key() == after) merge.next();
     for (; merge && (reversed ? merge.key() >= from : merge.key() < before); merge.next()) {
       if (!wanted) {
@@ -64,38 +64,92 @@ void walk(std::span<Bucket* const> buckets, const RangeSet& rows, bool reversed,
         return;
       }
       last = merge.get();
-      wanted = visit(*buckets[merge.source()], *last);
+      wanted = visit(merge.source(), *last);
     }
   }
   position.done = true;
 }
 
+// One page of a scan over some of a table's buckets.
+class Page {
+ public:
+  Page(Context& context, const Table& table, const Query& query, FunctionRef<Taken(const RowView&)> take)
+      : context_(context), table_(table), query_(query), take_(take) {
+    std::tie(first_, end_) = buckets_for(table, query.rows);
+  }
+
+  // Walks the list that `list_of` gives for each bucket's number; `row_of(bucket, item)` gives a row, or null to skip.
+  template <typename T, typename ListOf, typename RowOf>
+  void fill(const RangeSet& keys, bool reversed, ScanPosition& position, ListOf list_of, RowOf row_of) {
+    const size_t count = end_ - first_;
+    Bucket* buckets[limits::kBuckets];
+    const SkipList<T>* lists[limits::kBuckets];
+    for (uint32_t i = 0; i < count; ++i) {
+      buckets[i] = &table_.buckets()[first_ + i];
+      lists[i] = &list_of(first_ + i);
+    }
+    position.done = count == 0;
+    for (bool first_slice = true; !position.done && !full_; first_slice = false) {
+      for (size_t i = 0; !first_slice && i < count; ++i) buckets[i]->lock.let_waiters_pass();
+      const BucketLock lock(context_, {buckets, count});
+      for (size_t i = 0; first_slice && i < count; ++i) ++buckets[i]->reads;
+      size_t seen = 0;
+      walk<T>({lists, count}, keys, reversed, position, [&](size_t source, const T& item) {
+        offer(*buckets[source], row_of(*buckets[source], item));
+        return !full_ && ++seen < kReadSlice;
+      });
+    }
+  }
+
+ private:
+  void offer(const Bucket& bucket, const Row* row) {
+    const RowView view(context_, table_, bucket, row);
+    const bool passes = row != nullptr && (query_.tests.empty() || view.passes(query_.tests, query_.window.until));
+    const Taken taken = passes ? take_(view) : Taken::kNo;
+    skipped_ += std::max<size_t>(view.skipped, taken == Taken::kNo ? 1 : 0);
+    full_ = taken == Taken::kYesAndFull || skipped_ >= limits::kPageSkips;
+  }
+
+  Context& context_;
+  const Table& table_;
+  const Query& query_;
+  FunctionRef<Taken(const RowView&)> take_;
+  uint32_t first_ = 0;
+  uint32_t end_ = 0;
+  size_t skipped_ = 0;
+  bool full_ = false;
+};
+
+Status scan_index(Context& context, const Table* table, const Query& query, ScanOrder order, ScanPosition& position,
+                  FunctionRef<Taken(const RowView&)> take) {
+  const ColumnIndex* index = table != nullptr ? table->index_on(order.by) : nullptr;
+  if (index == nullptr || index->state != ColumnIndex::kReady) {
+    return error("BY needs a finished index on '{}'; CINDEX CREATE makes one", printable(written_name(order.by)));
+  }
+  Arena arena;
+  RangeSet entries;
+  index->narrow(query, entries, arena);
+  const auto list_of = [&](uint32_t bucket) -> const auto& { return index->part(bucket).entries; };
+  const auto row_of = [&](const Bucket& bucket, const IndexEntry& entry) -> const Row* {
+    const std::string_view key = entry.row_key();
+    const Row* row = query.rows.contains(key) ? bucket.find({key, hash_key(key)}) : nullptr;
+    return RowView(context, *table, bucket, row).newest(order.by) ? row : nullptr;
+  };
+  Page(context, *table, query, take).fill<IndexEntry>(entries, order.reversed, position, list_of, row_of);
+  return {};
+}
+
 }  // namespace
 
-Status scan_page(Context& context, std::string_view name, const Query& query, bool reversed, ScanPosition& position,
+Status scan_page(Context& context, std::string_view name, const Query& query, ScanOrder order, ScanPosition& position,
                  FunctionRef<Taken(const RowView&)> take) {
   const Table* table = CELLAR_TRY(open_table(context, name, query));
-  const auto [first, end] = table != nullptr ? buckets_for(*table, query.rows) : std::pair<uint32_t, uint32_t>();
-  Bucket* opened[limits::kBuckets];
-  for (uint32_t i = first; i < end; ++i) opened[i - first] = &table->buckets()[i];
-  const std::span<Bucket* const> buckets(opened, end - first);
-  position.done = buckets.empty();
-
-  size_t skipped = 0;
-  bool full = false;
-  for (bool first_slice = true; !position.done && !full; first_slice = false) {
-    for (size_t i = 0; !first_slice && i < buckets.size(); ++i) buckets[i]->lock.let_waiters_pass();
-    const BucketLock lock(context, buckets);
-    for (size_t i = 0; first_slice && i < buckets.size(); ++i) ++buckets[i]->reads;
-    size_t seen = 0;
-    walk(buckets, query.rows, reversed, position, [&](const Bucket& bucket, const Row& row) {
-      const RowView view(context, *table, bucket, &row);
-      const Taken taken = query.tests.empty() || view.passes(query.tests, query.window.until) ? take(view) : Taken::kNo;
-      skipped += std::max<size_t>(view.skipped, taken == Taken::kNo ? 1 : 0);
-      full = taken == Taken::kYesAndFull || skipped >= limits::kPageSkips;
-      return !full && ++seen < kReadSlice;
-    });
-  }
+  if (!order.by.empty()) return scan_index(context, table, query, order, position, take);
+  position.done = table == nullptr;
+  if (table == nullptr) return {};
+  const auto list_of = [&](uint32_t bucket) -> const auto& { return table->buckets()[bucket].order; };
+  const auto row_of = [](const Bucket& /*bucket*/, const Row& row) { return &row; };
+  Page(context, *table, query, take).fill<Row>(query.rows, order.reversed, position, list_of, row_of);
   return {};
 }
 
@@ -128,7 +182,8 @@ size_t RangeJob::work_on(Context& context, Table& table, uint32_t number, size_t
   size_t spent = 0;
   Arena keys;
   std::vector<std::string_view> doomed;
-  walk({&bucket, 1}, query_.rows, false, position_, [&](const Bucket& /*bucket*/, const Row& row) {
+  const SkipList<Row>* const list = &bucket->order;
+  walk<Row>({&list, 1}, query_.rows, false, position_, [&](size_t /*source*/, const Row& row) {
     const RowView view(context, table, *bucket, &row);
     if (view.passes(query_.tests, tested_until) && view.has_any(query_.columns, query_.window)) {
       ++rows_;

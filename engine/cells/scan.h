@@ -10,16 +10,21 @@
 namespace cellar {
 
 struct ScanPosition {
-  std::string after;  // the last key passed; empty at the start
+  std::string after;  // the last key passed, of a row or an index entry; empty at the start
   bool done = false;
 };
 
 // What a scan's caller did with a row that passed the tests.
 enum class Taken : uint8_t { kNo, kYes, kYesAndFull };
 
-// Offers one page of rows in key order, from `position`, and moves that on. The page ends when `take` says that it is
+struct ScanOrder {
+  bool reversed = false;
+  std::string_view by;  // an indexed column, or empty for key order
+};
+
+// Offers one page of rows in order, from `position`, and moves that on. The page ends when `take` says that it is
 // full, or once limits::kPageSkips rows or cells have been passed over.
-Status scan_page(Context& context, std::string_view table, const Query& query, bool reversed, ScanPosition& position,
+Status scan_page(Context& context, std::string_view table, const Query& query, ScanOrder order, ScanPosition& position,
                  FunctionRef<Taken(const RowView&)> take);
 
 // Counts the rows that a scan would return, or erases their selected versions, a slice at a time.

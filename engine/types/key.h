@@ -21,7 +21,9 @@ class Key {
       : context_(context), table_(database), bucket_(database.bucket(at)), at_(at), row_(bucket_.find(at)) {
     if (row_ != nullptr && row_->has_deadline && has_passed(deadline_of(*row_), context.now())) expire(intent);
     if (intent == kRead) ++bucket_.reads;
-    if (row_ != nullptr && intent != kPeek) note_use();
+    if (row_ == nullptr || intent == kPeek) return;
+    note_use();
+    row_->count_use();
   }
 
   const Table& database() const { return table_; }

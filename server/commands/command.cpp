@@ -19,6 +19,7 @@ constexpr Group kGroups[] = {
     {"table", row_commands},
     {"table", range_commands},
     {"table", schema_commands},
+    {"table", index_commands},
     {"table", row_key_commands},
 
     {"string", string_commands},

@@ -10,6 +10,7 @@ using CommandSpecs = std::span<const CommandSpec>;
 CommandSpecs row_commands();
 CommandSpecs range_commands();
 CommandSpecs schema_commands();
+CommandSpecs index_commands();
 CommandSpecs row_key_commands();
 
 CommandSpecs string_commands();

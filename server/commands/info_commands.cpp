@@ -54,6 +54,8 @@ void memory_section(Session& session, Fields& fields) {
   uv_resident_set_memory(&resident);
   fields.add("used_memory", session.engine().memory());
   fields.add("used_memory_rss", resident);
+  fields.add("maxmemory", session.config().max_memory);
+  fields.add("maxmemory_policy", find_setting("maxmemory-policy")->access.show(session.config()));
 }
 
 // A snapshot does the work of both Redis's RDB save and its AOF rewrite, so both sets of fields describe it.
@@ -104,6 +106,7 @@ void stats_section(Session& session, Fields& fields) {
   fields.add("total_net_input_bytes", total(server, &WorkerStats::input_bytes));
   fields.add("total_net_output_bytes", total(server, &WorkerStats::output_bytes));
   fields.add("rejected_connections", server.rejected_connections.load());
+  fields.add("evicted_keys", session.engine().evicted_rows.load());
   fields.add("total_error_replies", total(server, &WorkerStats::errors));
 }
 

@@ -63,15 +63,19 @@ class PageWriter {
 Status cscan(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
   TableRequest& request = session.worker().table_request();
-  CELLAR_TRY(request.parse(
-      args, kRange | kReadTime | kShape | words({Word::kRev, Word::kKeysOnly, Word::kCount, Word::kCursor})));
-  const CursorScope scope{table, request.has(Word::kRev), {}};
+  CELLAR_TRY(request.parse(args, kRange | kReadTime | kShape |
+                                     words({Word::kRev, Word::kBy, Word::kKeysOnly, Word::kCount, Word::kCursor})));
+  const ScanOrder order{request.has(Word::kRev), request.has(Word::kBy) ? request.text(Word::kBy) : ""};
+  if (!order.by.empty() && request.has_any(words({Word::kAt, Word::kUntil, Word::kTs}))) {
+    return error("BY cannot go with AT, UNTIL or TS, since an index holds only the newest values");
+  }
+  const CursorScope scope{table, order.reversed, order.by};
   ScanPosition position;
   if (request.has(Word::kCursor)) position.after = CELLAR_TRY(scope.decode(request.text(Word::kCursor)));
 
   PageWriter page(session, request, reply);
   const auto take = [&](const RowView& row) { return page.take(row); };
-  CELLAR_TRY(scan_page(session.context(), table, request.query, scope.reversed, position, take));
+  CELLAR_TRY(scan_page(session.context(), table, request.query, order, position, take));
   return page.finish(position.done ? "0" : scope.encode(position.after));
 }
 
@@ -107,7 +111,7 @@ Status cdelrange(Session& session, Arguments& args, Reply& reply) {
 constexpr CommandSpec kCommands[] = {
     {"cscan", -2, kReadOnly, acl::kTable, kFirstKey, cscan,
      "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME CELLAR_SHAPE
-     "[WHERE test]... [REV] [KEYSONLY] [COUNT count] [CURSOR cursor]",
+     "[WHERE test]... [REV] [BY column] [KEYSONLY] [COUNT count] [CURSOR cursor]",
      "Returns a page of rows in key order, and the cursor for the next."},
     {"ccount", -2, kReadOnly, acl::kTable, kFirstKey, ccount,
      "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME "[WHERE test]...",

@@ -1,3 +1,5 @@
+#include "engine/cells/column_index.h"
+#include "engine/cells/column_name.h"
 #include "engine/upkeep.h"
 #include "server/commands/groups.h"
 #include "server/commands/schema_request.h"
@@ -73,6 +75,18 @@ void write_salt(Reply& reply, const Salt& salt) {
   if (salt.kind == Salt::Kind::kFields) reply.bulk(salt.delimiters);
 }
 
+void write_indexes(Reply& reply, const Table& table) {
+  const size_t opened = reply.open();
+  size_t finished = 0;
+  for (const auto& index : table.indexes()) {
+    if (index->state != ColumnIndex::kReady) continue;
+    reply.bulk(written_name(index->column));
+    reply.bulk(index->numeric ? "num" : "bytes");
+    ++finished;
+  }
+  reply.close_map(opened, finished);
+}
+
 Status info(Session& session, Arguments& args, Reply& reply) {
   const Table& table = *CELLAR_TRY(existing_table(session, args.next()));
   const Schema& schema = table.schema();
@@ -96,7 +110,7 @@ Status info(Session& session, Arguments& args, Reply& reply) {
     reply.bulk(family.compress ? "zstd" : "none");
   }
   reply.bulk("indexes");
-  reply.map(0);
+  write_indexes(reply, table);
   const BucketStats total = BucketStats::of(table);
   write_field(reply, "rows", total.rows);
   write_field(reply, "cells", total.cells);

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/bucket.h"
+
+namespace cellar {
+
+struct Query;
+class RangeSet;
+class Arena;
+
+// A row's place in an index. Its key follows: the value in a form that sorts as bytes, and then the row's key.
+struct IndexEntry {
+  uint32_t size;
+  uint32_t value_size;
+
+  std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), size}; }
+  std::string_view row_key() const { return key().substr(value_size); }
+};
+
+// A table's rows in the order of one column's newest stored value. Each bucket indexes its own rows in a part of its
+// own, under its own lock. Entries can outlive their column's expiry, so a reader checks the row.
+//
+// Only a finished index is logged, so after a crash one is whole or absent. Entries are never logged, but rebuilt.
+class ColumnIndex {
+ public:
+  enum State : uint8_t {
+    kBuilding,
+    kReady,
+    kFailed,  // the build met a value that is too long; the index is no longer kept up
+  };
+
+  struct Part {
+    ~Part() { clear(); }
+    size_t bytes() const { return entry_bytes + entries.bytes(); }
+    void clear();
+
+    SkipList<IndexEntry> entries;
+    size_t entry_bytes = 0;
+    std::optional<uint64_t> build_cursor = 0;  // where the build goes on in the bucket's hash index
+  };
+
+  ColumnIndex(std::string_view column_name, bool is_numeric, size_t buckets)
+      : column(column_name), numeric(is_numeric), parts_to_build(buckets), parts_(std::make_unique<Part[]>(buckets)) {}
+
+  Part& part(uint32_t bucket) const { return parts_[bucket]; }
+
+  // Makes `entry` the key for this value and row; empty if the value is left out of the index.
+  void entry_key(std::string_view value, std::string_view row_key, std::string& entry) const;
+  // Changes a row's entry. Either key may be empty, and during the build the old entry may be missing.
+  void replace(const RowKey& at, std::string_view old_entry, std::string_view new_entry, Usage& usage) const;
+  // Fails for a value too long to be written to the column.
+  Status admits(std::string_view value) const;
+  // Narrows `entries` to where rows that pass the query's tests on this column can be.
+  void narrow(const Query& query, RangeSet& entries, Arena& arena) const;
+
+  const std::string column;
+  const bool numeric;
+  std::atomic<State> state = kBuilding;
+  std::atomic<size_t> parts_to_build;
+
+ private:
+  std::unique_ptr<Part[]> parts_;
+};
+
+}  // namespace cellar

@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "engine/cells/column_name.h"
+#include "engine/cells/index_builder.h"
+
+namespace cellar {
+
+ColumnIndex& Engine::start_index(Context& context, Table& table, std::string_view column, bool numeric) {
+  drop_index(context, table, column);
+  announce(table);
+  auto& indexes = table.indexes_;
+  const auto place =
+      std::find_if(indexes.begin(), indexes.end(), [&](const auto& other) { return other->column > column; });
+  return **indexes.insert(place, std::make_shared<ColumnIndex>(column, numeric, table.buckets().size()));
+}
+
+bool Engine::drop_index(Context& context, Table& table, std::string_view column) {
+  auto& indexes = table.indexes_;
+  const auto place =
+      std::find_if(indexes.begin(), indexes.end(), [&](const auto& other) { return other->column == column; });
+  if (place == indexes.end()) return false;
+  const Context::Step step(context);
+  announce(table);
+  const ColumnIndex::State state = (*place)->state;
+  if (Buffer* out = state == ColumnIndex::kReady ? context.report(Effect::kDropIndex) : nullptr) {
+    out->put_varint(table.id());
+    out->put_string(column);
+  }
+  for (uint32_t number = 0; number < table.buckets().size(); ++number) {
+    Bucket& bucket = table.buckets()[number];
+    const BucketLock lock(context, bucket);
+    bucket.usage.bytes -= (*place)->part(number).bytes();
+  }
+  discard(std::move(*place));
+  indexes.erase(place);
+  return state != ColumnIndex::kFailed;
+}
+
+Status Engine::apply_to_index(Context& context, Effect effect, ByteReader& in) {
+  const TableId id = in.varint();
+  const std::string_view column = in.string();
+  const bool numeric = effect == Effect::kCreateIndex && in.varint(1) != 0;
+  Table* table = table_by_id(id);
+  if (!in.ok() || table == nullptr || column.find('\0') == std::string_view::npos ||
+      table->schema().find(family_of(column)) == nullptr) {
+    return error("a change to an index of table {} does not fit those before it", id);
+  }
+  if (effect == Effect::kCreateIndex) {
+    rebuild_index(context, *table, start_index(context, *table, column, numeric));
+  } else {
+    drop_index(context, *table, column);
+  }
+  return {};
+}
+
+}  // namespace cellar
