@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "persistence/store.h"
 #include "server/commands/groups.h"
+#include "server/session/blocking.h"
 #include "server/session/session.h"
 
 namespace cellar {
@@ -47,6 +48,7 @@ void server_section(Session& session, Fields& fields) {
 void clients_section(Session& session, Fields& fields) {
   fields.add("connected_clients", session.server().clients.load());
   fields.add("maxclients", session.config().max_clients);
+  fields.add("blocked_clients", session.server().waiters().size());
 }
 
 void memory_section(Session& session, Fields& fields) {

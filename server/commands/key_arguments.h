@@ -141,12 +141,15 @@ Status erase_members(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-// Puts a finished collection in place of whatever the key holds, and replies with its size.
+// Puts a finished collection in place of whatever the first key holds, and replies with its size.
 template <typename Collection>
-void store_result(OpenKey destination, std::unique_ptr<Collection> result, Reply& reply) {
+Status store_result(const KeyLock& keys, std::unique_ptr<Collection> result, Reply& reply) {
+  CELLAR_TRY(keys.session().check_store(result->bytes()));  // it may be far larger than the request that was admitted
+  OpenKey destination = keys.open(0, Key::kWrite);
   reply.integer(result->size());
   destination.set_object(std::move(result));
   destination.offer();
+  return {};
 }
 
 inline constexpr uint32_t kFastRead = kReadOnly | kFast;

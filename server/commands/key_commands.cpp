@@ -100,6 +100,10 @@ Status persist(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
+size_t bytes_of(const Key& key) {
+  return size_class(key.row().size()) + (key.object() != nullptr ? key.object()->bytes() : 0);
+}
+
 enum class Transfer : uint8_t { kCopy, kMove };
 
 // From the first key to the second, which is another. Returns whether it did.
@@ -138,8 +142,10 @@ Status copy(Session& session, Arguments& args, Reply& reply) {
     }
   }
   if (database == session.database_number && source == destination) return same_object();
-  reply.integer(
-      transfer(KeyLock(session, source, session.engine().database(database), destination), Transfer::kCopy, replace));
+  const KeyLock keys(session, source, session.engine().database(database), destination);
+  // The whole value goes into the log.
+  if (const OpenKey key = keys.open(0, Key::kPeek); key.exists()) CELLAR_TRY(session.check_store(bytes_of(key)));
+  reply.integer(transfer(keys, Transfer::kCopy, replace));
   return {};
 }
 
@@ -193,7 +199,7 @@ Status references(const Session& /*session*/, const Key& /*key*/, Reply& reply) 
 
 Status memory(const Session& /*session*/, const Key& key, Reply& reply) {
   constexpr size_t kIndexSlot = sizeof(uint64_t);
-  reply.integer(kIndexSlot + size_class(key.row().size()) + (key.object() != nullptr ? key.object()->bytes() : 0));
+  reply.integer(kIndexSlot + bytes_of(key));
   return {};
 }
 

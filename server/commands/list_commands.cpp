@@ -80,6 +80,7 @@ Result<bool> move_element(const KeyLock& keys, List::End from, List::End to, Rep
   const List& source = *CELLAR_TRY(keys.open(0, Key::kWrite).as<List>());
   if (source.size() == 0) return false;
   const std::string element(source.at(from == List::kFront ? 0 : source.size() - 1));
+  CELLAR_TRY(keys.session().check_store(element.size()));
   reply.bulk(element);
   // Pushing first keeps a list of one that rotates from losing its key, and so its deadline.
   CELLAR_TRY(

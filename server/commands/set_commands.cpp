@@ -156,7 +156,8 @@ Status combine(Session& session, Arguments& args, Reply& reply) {
   const KeyLock keys(session, args.rest());
   auto result = std::make_unique<Set>();
   kOperation(CELLAR_TRY(open_sets(keys, kStores ? 1 : 0)), *result);
-  kStores ? store_result(keys.open(0, Key::kWrite), std::move(result), reply) : write_members(reply, *result);
+  if (kStores) return store_result(keys, std::move(result), reply);
+  write_members(reply, *result);
   return {};
 }
 

@@ -167,10 +167,26 @@ void Combination::subtract(SortedSet::Visit visit) const {
   for (const auto& [member, score] : left) visit(member, score);
 }
 
-void reply_with_members(Combination& combination, Reply& reply) {
-  std::vector<std::pair<double, std::string>> members;
+using Members = std::vector<std::pair<double, std::string>>;
+
+Members sorted_result(Combination& combination) {
+  Members members;
   combination.run([&](std::string_view member, double score) { members.emplace_back(score, member); });
   std::sort(members.begin(), members.end());
+  return members;
+}
+
+std::unique_ptr<SortedSet> make_set(const Members& members) {
+  auto set = std::make_unique<SortedSet>();
+  // The set takes its final form at once, because passing through the packed one would turn -0 into 0.
+  const auto is_long = [](const auto& entry) { return entry.second.size() > kLongestPacked; };
+  set->expect(std::any_of(members.begin(), members.end(), is_long) ? SIZE_MAX : members.size(), nullptr);
+  for (const auto& [score, member] : members) set->set(member, score, nullptr);
+  return set;
+}
+
+void reply_with_members(Combination& combination, Reply& reply) {
+  const Members members = sorted_result(combination);
   const ScoredMembers write(reply, members.size(), combination.with_scores());
   for (const auto& [score, member] : members) write(member, score);
 }
@@ -190,12 +206,9 @@ Status run_combination(Session& session, Arguments& args, Reply& reply, Operatio
   Combination combination(operation, std::move(operands));
   CELLAR_TRY(combination.parse_options(args, output));
 
+  if (output == Output::kStore) return store_result(keys, make_set(sorted_result(combination)), reply);
   if (output == Output::kMembers) {
     reply_with_members(combination, reply);
-  } else if (output == Output::kStore) {
-    auto result = std::make_unique<SortedSet>();
-    combination.run([&](std::string_view member, double score) { result->set(member, score, nullptr); });
-    store_result(keys.open(0, Key::kWrite), std::move(result), reply);
   } else {
     size_t common = 0;
     combination.run([&](std::string_view, double) { ++common; });

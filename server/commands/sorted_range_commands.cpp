@@ -147,10 +147,11 @@ Status zrangestore(Session& session, Arguments& args, Reply& reply) {
   const Range range = CELLAR_TRY(RangeRequest::parse(args, {}, {}, true)).range;
   const SortedSet& source = *CELLAR_TRY(keys.open(1, Key::kRead).as<SortedSet>());
   auto result = std::make_unique<SortedSet>();
-  source.for_each(range.ranks_in(source), range.descending,
+  const Ranks ranks = range.ranks_in(source);
+  if (range.by == By::kRank) result->expect(ranks.count, nullptr);  // Redis knows the size ahead only then
+  source.for_each(ranks, range.descending,
                   [&](std::string_view member, double score) { result->set(member, score, nullptr); });
-  store_result(keys.open(0, Key::kWrite), std::move(result), reply);
-  return {};
+  return store_result(keys, std::move(result), reply);
 }
 
 template <By kBy>
