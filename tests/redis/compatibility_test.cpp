@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "tests/support/server.h"
+
+namespace cellar::test {
+namespace {
+
+using Json = nlohmann::json;
+
+// The suite splits at spaces, and " turns that off and on.
+Request words_of(const std::string& line) {
+  Request words(1);
+  bool quoted = false;
+  for (const char c : line) {
+    if (c == '"') {
+      quoted = !quoted;
+    } else if (c == ' ' && !quoted) {
+      words.emplace_back();
+    } else {
+      words.back() += c;
+    }
+  }
+  return words;
+}
+
+Json to_json(const Value& reply) {
+  if (reply.is_null()) return nullptr;
+  if (reply.type == ':') return reply.integer();
+  if (reply.type != '*') return reply.text;
+  Json elements = Json::array();
+  for (const Value& element : reply.elements) elements.push_back(to_json(element));
+  return elements;
+}
+
+Json with_innermost_sorted(Json value) {
+  if (!value.is_array()) return value;
+  for (Json& element : value) element = with_innermost_sorted(element);
+  if (std::none_of(value.begin(), value.end(), [](const Json& element) { return element.is_array(); })) {
+    std::sort(value.begin(), value.end());
+  }
+  return value;
+}
+
+// Returns false if it needs a command that Cellar leaves out.
+bool run_case(const TestServer& server, const Json& one) {
+  Client client = server.connect();
+  REQUIRE(client("FLUSHALL") == "+OK");
+  Json replies = Json::array();
+  Json expected = Json::array();
+  for (const Json& line : one["command"]) {
+    const Value reply = client.call(words_of(line));
+    if (reply.is_error() &&
+        (reply.text.starts_with("ERR unknown command") || reply.text.starts_with("ERR unknown subcommand"))) {
+      return false;
+    }
+    const Json& wanted = one["result"][replies.size()];
+    const bool sorts = one.value("sort_result", false);
+    replies.push_back(sorts ? with_innermost_sorted(to_json(reply)) : to_json(reply));
+    expected.push_back(sorts ? with_innermost_sorted(wanted) : wanted);
+  }
+  INFO(one["command"].dump());
+  CHECK(replies.dump() == expected.dump());
+  return true;
+}
+
+TEST_CASE("every case of the resp-compatibility suite passes, unless it needs a command that is left out") {
+  const auto path = shared_data("resp-compatibility.json");
+  if (!path) return;
+  const TestServer server;
+  size_t supported = 0;
+  for (const Json& one : Json::parse(read_file(*path))) {
+    if (one.contains("skipped") || one.value("tags", "") == "cluster") continue;
+    supported += run_case(server, one) ? 1 : 0;
+  }
+  CHECK(supported >= 237);
+}
+
+}  // namespace
+}  // namespace cellar::test
