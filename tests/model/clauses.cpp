@@ -7,9 +7,7 @@
 #include <set>
 
 namespace cellar::model {
-namespace {
 
-// A long double holds every 64-bit integer and every double exactly.
 std::optional<long double> number_in(const std::string& text) {
   if (text.empty() || text.size() > 64 || text.find_first_not_of("+-.eE0123456789") != std::string::npos) return {};
   char* end = nullptr;
@@ -20,6 +18,8 @@ std::optional<long double> number_in(const std::string& text) {
   if (*end != '\0' || !std::isfinite(real)) return {};
   return real;
 }
+
+namespace {
 
 template <typename T>
 bool compare(const T& left, const std::string& how, const T& right) {

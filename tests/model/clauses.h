@@ -22,6 +22,9 @@ ColumnName column_name(const std::string& text);
 // The value of text that is a 64-bit integer as Redis writes one.
 std::optional<int64_t> plain_integer(const std::string& text);
 
+// The value of text that NUM takes. A long double holds every 64-bit integer and every double exactly.
+std::optional<long double> number_in(const std::string& text);
+
 struct Selector {
   ColumnName column;
   bool is_prefix;

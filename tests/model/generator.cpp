@@ -11,6 +11,9 @@ Words Generator::next() {
   row_ = key();
   if (random_.percent(2)) {
     table_command();
+  } else if (random_.percent(1)) {
+    fixed_ = {"CINDEX", random_.percent(75) ? "CREATE" : "DROP", table_, column()};
+    if (fixed_[1] == "CREATE") maybe(50, {"NUM"});
   } else if (random_.percent(12)) {
     range_command();
   } else {
@@ -102,10 +105,24 @@ void Generator::range_command() {
   add_time(!deletes);
   if (random_.percent(35)) add_tests("WHERE");
   if (fixed_[0] != "CSCAN") return;
+  if (random_.percent(40)) add_index_order();
   add_shape();
   maybe(40, {"REV"});
   maybe(25, {"KEYSONLY"});
   maybe(70, {"COUNT", count(1, 12)});
+}
+
+void Generator::add_index_order() {
+  std::string by = column();
+  if (const auto table = model_.tables().find(table_);
+      table != model_.tables().end() && !table->second.indexes.empty()) {
+    const auto& indexes = table->second.indexes;
+    const ColumnName& name = std::next(indexes.begin(), static_cast<int64_t>(random_.below(indexes.size())))->first;
+    by = name.first + ":" + name.second;
+  }
+  if (random_.percent(70)) clauses_.clear();
+  add({"BY", by});
+  if (random_.percent(70)) add_tests("WHERE", by);
 }
 
 void Generator::table_command() {
@@ -135,6 +152,7 @@ void Generator::add_families() {
     if (random_.percent(40))
       clause.insert(clause.end(), {"MINVERSIONS", random_.percent(40) ? "0" : count(1, 2 * scale)});
     if (random_.percent(50)) clause.insert(clause.end(), {"TTL", random_.percent(40) ? "0" : count(1, 40)});
+    if (random_.percent(40)) clause.insert(clause.end(), {"COMPRESS", random_.one_of({"zstd", "zstd", "none"})});
     add(clause);
   }
 }
@@ -172,7 +190,7 @@ void Generator::add_rows() {
   for (const char* keyword : {"HOST", "DOMAIN"}) maybe(8, {keyword, random_.one_of({"cnn.com", "www.cnn.com", "com"})});
 }
 
-void Generator::add_tests(const std::string& keyword) {
+void Generator::add_tests(const std::string& keyword, const std::string& usual_column) {
   do {
     const std::string presence = random_.one_of({"EXISTS", "MISSING"});
     const std::string how = random_.one_of({"EQ", "NE", "LT", "LE", "GT", "GE"});
@@ -185,7 +203,7 @@ void Generator::add_tests(const std::string& keyword) {
         {"MATCH", random_.one_of({"*", "?", "a*", "*b", "*a*b?", "-?"})},
         {"TS", timestamp()},
     });
-    test.insert(test.begin(), {keyword, column()});
+    test.insert(test.begin(), {keyword, usual_column.empty() || random_.percent(10) ? column() : usual_column});
     add(keyword == "IF" && random_.percent(15) ? Words{keyword, "ROW", presence} : test);
   } while (random_.percent(20));
 }

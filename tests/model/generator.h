@@ -35,8 +35,9 @@ class Generator {
   void add_time(bool reads);
   void add_shape();
   void add_rows();
-  void add_tests(const std::string& keyword);
+  void add_tests(const std::string& keyword, const std::string& usual_column = {});
   void add_families();
+  void add_index_order();
   Words selector();
   Words expiry();
   Words finish();

@@ -10,6 +10,7 @@ namespace cellar::model {
 namespace {
 
 constexpr const char* kNull = "$-1\r\n";
+constexpr size_t kIndexedBytes = 4096;
 constexpr const char* kOk = "+OK\r\n";
 
 Family family_or_default(const Table& table, const std::string& name) {
@@ -92,6 +93,34 @@ Words cells(const Row& row, const Clauses& clauses) {
   return all;
 }
 
+Words keys_in_order(const Table& table, const Clauses& clauses) {
+  const ColumnName by = column_name(clauses.has("BY") ? clauses.options.at("BY") : ":");
+  if (clauses.has("BY") &&
+      (!table.indexes.contains(by) || clauses.has("AT") || clauses.has("UNTIL") || clauses.has("TS"))) {
+    throw Refusal();
+  }
+  std::set<std::tuple<long double, std::string, std::string>> sorted;
+  for (const auto& [key, row] : table.rows) {
+    const auto* version = newest(row, by);
+    if (!clauses.has("BY")) {
+      sorted.emplace(0, "", key);
+    } else if (version != nullptr && !table.indexes.at(by)) {
+      sorted.emplace(0, version->second, key);
+    } else if (version != nullptr && number_in(version->second)) {
+      sorted.emplace(*number_in(version->second), "", key);
+    }
+  }
+  Words keys;
+  for (const auto& entry : sorted) keys.push_back(std::get<2>(entry));
+  return keys;
+}
+
+void check_indexed_sizes(const Table& table, const Clauses& clauses) {
+  for (const auto& [name, value] : clauses.values) {
+    if (value.size() > kIndexedBytes && table.indexes.contains(name) && !table.indexes.at(name)) throw Refusal();
+  }
+}
+
 int64_t erase_versions(Row& row, const Clauses& clauses) {
   size_t count = 0;
   for (auto& [name, column] : row) {
@@ -148,10 +177,12 @@ void define(Table& table, const Words& words) {
     if (family == nullptr) continue;
     if (word == "VERSIONS") family->versions = value == "ALL" ? INT64_MAX : std::stoll(value);
     if (word == "MINVERSIONS") family->min_versions = std::stoll(value);
+    if (word == "COMPRESS") family->compress = value == "zstd";
     if (word == "TTL") family->ttl = std::stoll(value);
   }
   for (const std::string& name : dropped) {
     if (named.contains(name) || table.families.erase(name) == 0) throw Refusal();
+    std::erase_if(table.indexes, [&](const auto& index) { return index.first.first == name; });
   }
   for (const auto& [name, limits] : table.families) {
     if (limits.min_versions > limits.versions) throw Refusal();
@@ -178,6 +209,7 @@ void Model::advance(int64_t micros) {
 std::string Model::run(const Words& words, const Stamper& stamper) try {
   const std::string& command = words[0];
   if (command == "CTABLE") return table_command(words);
+  if (command == "CINDEX") return index_command(words);
   Table missing;
   Table& table = tables_.contains(words[1]) ? tables_.at(words[1]) : missing;
   if (command == "CGET" || command == "CMGET" || command == "CVAL" || command == "CTTL") {
@@ -214,6 +246,25 @@ std::string Model::table_command(const Words& words) {
   return kOk;
 }
 
+std::string Model::index_command(const Words& words) {
+  const ColumnName column = column_name(words[3]);
+  const bool exists = tables_.contains(words[2]);
+  if (words[1] == "DROP") return integer(exists ? static_cast<int64_t>(tables_.at(words[2]).indexes.erase(column)) : 0);
+  if (!exists) throw Refusal();
+  Table& table = tables_.at(words[2]);
+  const bool numeric = words.size() > 4;
+  if (table.strict && !table.families.contains(column.first)) throw Refusal();
+  if (table.indexes.contains(column) && table.indexes.at(column) != numeric) throw Refusal();
+  for (const auto& [key, row] : table.rows) {
+    const auto* version = newest(row, column);
+    if (!numeric && !table.indexes.contains(column) && version != nullptr && version->second.size() > kIndexedBytes)
+      throw Refusal();
+  }
+  table.families.emplace(column.first, family_or_default(table, column.first));
+  table.indexes[column] = numeric;
+  return kOk;
+}
+
 std::string Model::read_command(const Table& table, const Words& words) const {
   const std::string& command = words[0];
   const size_t count = command == "CMGET" ? std::stoul(words[2]) : 0;
@@ -240,7 +291,8 @@ std::string Model::range_command(Table& table, const Words& words) const {
   const bool deletes = words[0] == "CDELRANGE";
   if (deletes && words.size() == 2) throw Refusal();
   Words rows;
-  for (auto& [key, row] : table.rows) {
+  for (const std::string& key : keys_in_order(table, clauses)) {
+    Row& row = table.rows.at(key);
     if (!clauses.selects_row(key) || !passes(row, clauses, deletes ? INT64_MAX : clauses.latest)) continue;
     const Words selected = cells(row, clauses);
     if (selected.empty()) continue;
@@ -261,6 +313,7 @@ std::string Model::write_command(Table& table, const Words& words, const Stamper
     const Family family = family_or_default(table, name.first);
     if (family.min_versions == 0 && has_aged(family, clauses.number("TS", now_), now_)) throw Refusal();
   }
+  check_indexed_sizes(table, clauses);
   Row row = row_or_empty(table, words[2]);
   if (!passes(row, clauses)) return kNull;
 
@@ -287,6 +340,7 @@ std::string Model::write_command(Table& table, const Words& words, const Stamper
               : command == "CINCRBY" ? ":" + value + "\r\n"
                                      : bulk(value);
     }
+    check_indexed_sizes(table, clauses);
     if (!clauses.selectors.empty()) {
       std::erase_if(row, [&](const auto& entry) { return clauses.selects_column(entry.first); });
     }

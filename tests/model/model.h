@@ -15,12 +15,14 @@ struct Family {
   int64_t versions = 3;  // INT64_MAX for ALL
   int64_t min_versions = 0;
   int64_t ttl = 0;
+  bool compress = false;
 };
 
 struct Table {
   bool strict = false;
   bool cache = false;
   std::map<std::string, Family> families;
+  std::map<ColumnName, bool> indexes;  // whether each is numeric
   std::map<std::string, Row> rows;
 };
 
@@ -46,6 +48,7 @@ class Model {
 
  private:
   std::string table_command(const Words& words);
+  std::string index_command(const Words& words);
   std::string read_command(const Table& table, const Words& words) const;
   std::string range_command(Table& table, const Words& words) const;
   std::string write_command(Table& table, const Words& words, const Stamper& stamper) const;

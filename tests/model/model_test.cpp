@@ -53,6 +53,12 @@ void require_same_data(Commander& server, Model& model) {
     const Request scan = {"CSCAN", name, "VERSIONS", "ALL", "WITHEXPIRY"};
     require_same(server.call({"CTABLE", "INFO", name}).field("strict").text, table.strict ? "1" : "0");
     require_same(scan_pages(server, scan), model.run(scan));
+    require_same(std::to_string(server.call({"CTABLE", "INFO", name}).field("indexes").elements.size()),
+                 std::to_string(2 * table.indexes.size()));
+    for (const auto& [column, numeric] : table.indexes) {
+      const Request by = {"CSCAN", name, "KEYSONLY", "BY", column.first + ":" + column.second};
+      require_same(scan_pages(server, by), model.run(by));
+    }
   }
 }
 
@@ -180,7 +186,7 @@ class Trial final : EffectSink {
     schema.families.clear();
     for (const auto& [name, family] : wanted.families) {
       const uint64_t versions = family.versions == INT64_MAX ? Family::kAllVersions : family.versions;
-      schema.set({name, versions, static_cast<uint64_t>(family.min_versions), family.ttl});
+      schema.set({name, versions, static_cast<uint64_t>(family.min_versions), family.ttl, family.compress});
     }
     context_.engine().alter(context_, table, std::move(schema));
     context_.release();
