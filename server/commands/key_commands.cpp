@@ -186,7 +186,12 @@ Status idle_time(const Session& session, const Key& key, Reply& reply) {
   return {};
 }
 
-Status frequency(const Session& /*session*/, const Key& /*key*/, Reply& /*reply*/) {
+Status frequency(const Session& session, const Key& key, Reply& reply) {
+  const EvictionPolicy policy = session.config().eviction_policy;
+  if (policy == EvictionPolicy::kAllKeysLfu || policy == EvictionPolicy::kVolatileLfu) {
+    reply.integer(key.row().usage);
+    return {};
+  }
   return error(
       "An LFU maxmemory policy is not selected, access frequency not tracked. Please note that when switching between "
       "policies at runtime LRU and LFU data will take some time to adjust.");

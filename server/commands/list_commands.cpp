@@ -96,7 +96,7 @@ Status lmove(Session& session, Arguments& args, Reply& reply) {
   const List::End from = kNamesEnds ? CELLAR_TRY(parse_end(args)) : List::kBack;
   const List::End to = kNamesEnds ? CELLAR_TRY(parse_end(args)) : List::kFront;
   if (!args.done()) demand.timeout = CELLAR_TRY(parse_timeout_seconds(session, args.next()));
-  demand.attempt = [from, to](const KeyLock& keys, Reply& out) { return move_element(keys, from, to, out); };
+  demand.attempt = [=](const KeyLock& keys, Reply& out) { return move_element(keys, from, to, out); };
   return session.server().waiters().take_or_wait(session, std::move(demand), reply);
 }
 

@@ -11,7 +11,8 @@ namespace {
 
 Result<int64_t> check_timeout(const Session& session, long double millis) {
   if (millis < 0) return error("timeout is negative");
-  if (millis > INT64_MAX - session.context().now() / kMicrosPerMilli) return error("timeout is out of range");
+  const int64_t longest = INT64_MAX - session.context().now() / kMicrosPerMilli;
+  if (millis > longest) return error("timeout is out of range");
   return static_cast<int64_t>(millis);
 }
 

@@ -75,6 +75,17 @@ TEST_CASE("OBJECT IDLETIME counts from the last use, which looking is not") {
   CHECK(client("OBJECT IDLETIME k") == "0");
 }
 
+TEST_CASE("OBJECT FREQ counts uses, but only under an LFU policy") {
+  ManualTime time;
+  Config config = Config::defaults();
+  config.eviction_policy = EvictionPolicy::kAllKeysLfu;
+  LocalSession counting(time, config);
+  LocalSession plain(time);
+  for (const char* command : {"SET k v", "GET k", "GET k"}) CHECK(counting(command) == plain(command));
+  CHECK(counting("OBJECT FREQ k") == "2");
+  CHECK(plain("OBJECT FREQ k").starts_with("-ERR An LFU maxmemory policy is not selected"));
+}
+
 TEST_CASE("a request for a vast reply or string is refused, and changes nothing") {
   ManualTime time;
   LocalSession client(time);
