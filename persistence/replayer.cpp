@@ -1,11 +1,13 @@
 #include "persistence/replayer.h"
 
+#include <algorithm>
+
 #include "base/limits.h"
 
 namespace cellar {
 namespace {
 
-constexpr size_t kBatch = 2 * limits::kMiB;
+constexpr size_t kBatch = 4 * limits::kMiB;
 // Less than this takes no longer to apply than to hand to a thread.
 constexpr size_t kWorthAThread = 32 * limits::kKiB;
 
@@ -33,6 +35,7 @@ Status Replayer::apply_in_any_order(std::string_view record) {
 
 Status Replayer::queue(uint8_t bucket, std::string_view record) {
   Share& share = shares_[bucket % shares_.size()];
+  share.waiting.put_byte(bucket);
   share.waiting.put_string(record);
   // With this scope, an effect on more than a row is refused rather than run beside other threads.
   store(share.waiting.data() + share.waiting.size() - record.size() + sizeof(Timestamp), Scope::kBucket);
@@ -49,9 +52,16 @@ Status Replayer::launch(Share& share) {
 }
 
 Status Replayer::apply_all(const Buffer& records) {
+  std::vector<std::pair<uint8_t, std::string_view>> sorted;
+  for (ByteReader in(records.view()); !in.done();) {
+    const uint8_t bucket = in.byte();
+    sorted.emplace_back(bucket, in.string());
+  }
+  // One bucket at a time, so that its order and its index stay in the cache.
+  std::stable_sort(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
   Context context(engine_);
   context.hold(Gate::kShared);
-  for (ByteReader in(records.view()); !in.done();) CELLAR_TRY(apply_record(context, in.string()));
+  for (const auto& [bucket, record] : sorted) CELLAR_TRY(apply_record(context, record));
   return {};
 }
 

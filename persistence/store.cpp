@@ -83,6 +83,8 @@ Status Store::note_progress(uint64_t done, uint64_t total) {
 Status Store::load() {
   CELLAR_TRY(lock());
   const int64_t started = last_progress_report_ = options_.time->elapsed();
+  // Nothing may expire or be evicted from under the records still to come, or before the janitor has a sink.
+  const bool removes_expired = engine_.removes_expired.exchange(false);
   Recovered found;
   if (folder_.is_locked()) {
     const auto progress = [this](uint64_t done, uint64_t total) { return note_progress(done, total); };
@@ -101,8 +103,6 @@ Status Store::load() {
   }
   changes_ += found.replayed;
 
-  // It must not remove anything before it has a sink.
-  const bool removes_expired = engine_.removes_expired.exchange(false);
   archive_.attach(janitor_.emplace(engine_, nullptr).context(), janitor_lane_.emplace(log_));
   engine_.removes_expired = removes_expired;
   thread_ = std::thread([this] { run(); });

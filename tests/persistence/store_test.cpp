@@ -268,6 +268,21 @@ TEST_CASE("after a restart with the clock set back, time goes on from where it w
   CHECK(instance.engine.clock().now() >= reached);
 }
 
+TEST_CASE("nothing may expire or be evicted while a folder loads") {
+  FakeDisk disk;
+  must(Instance(disk).put("a", "value"));
+  Engine engine;
+  std::set<bool> removes_while_reading;
+  disk.before = [&](std::string_view name, const std::string&) {
+    if (name == "read") removes_while_reading.insert(engine.removes_expired);
+    return true;
+  };
+  Store store(engine, {.dir = "data", .files = &disk});
+  must(store.load());
+  CHECK(removes_while_reading == std::set{false});
+  CHECK(engine.removes_expired);
+}
+
 TEST_CASE("real files are private, locked against a second store, and restored by copying the snapshot") {
   namespace fs = std::filesystem;
   const TempDir temp;
