@@ -66,11 +66,10 @@ measure() {
   for server in "${servers[@]}"; do
     if [[ $server == cellar ]]; then
       server_flags=(--threads 1) bench_flags=()
-      [[ $("${programs[cellar]}" --help) != *appendonly* ]] || server_flags+=(--appendonly no --save "")
     else
-      server_flags=(--appendonly no --save "") bench_flags=(--emulate)
+      server_flags=() bench_flags=(--emulate)
     fi
-    start_server "${programs[$server]}" "${server_flags[@]}"
+    start_server "${programs[$server]}" "${server_flags[@]}" --appendonly no --save ""
     if [[ $* == *string-* && -z $(server_cli COMMAND INFO SET) ]]; then
       echo "$server has no SET, so it is left out of the strings suite" >&2
     else

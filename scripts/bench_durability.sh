@@ -28,7 +28,7 @@ measure_log() {
   "${load[@]}" -p "$server_port" -P 32 -r "$rows" -n "$rows" -t load,put |
     sed "1d; s/^/speed,$server,logged-/" >>"$scratch/results.csv"
   kill_server
-  timed "restart from log" resume_server "${launch[@]}" --appendonly yes
+  timed "restart (log)" resume_server "${launch[@]}" --appendonly yes
   stop_server
 
   start_server "${launch[@]}" --appendonly yes --appendfsync always
@@ -41,7 +41,7 @@ measure_snapshot() {
   "${load[@]}" -p "$server_port" -P 32 -r "$rows" -t load >/dev/null
   timed snapshot save_now
   kill_server
-  timed "restart, snapshot" resume_server "${launch[@]}" --appendonly no
+  timed "restart (snapshot)" resume_server "${launch[@]}" --appendonly no
   stop_server
 }
 

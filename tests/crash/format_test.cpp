@@ -3,7 +3,7 @@
 
 #include "tests/support/server.h"
 
-// tests/crash/format-1 is what a server made of write_history(). Released files must load for ever, so once a format
+// tests/crash/format-1 is what a server made of write_folder(). Released files must load for ever, so once a format
 // is released its folder and these commands stay as they are. To make the folder of a format that is not yet released:
 //   crash_tests "[write-format-1]"
 namespace cellar::test {
@@ -22,25 +22,35 @@ void run_all(Client& client, const std::string& suffix, std::initializer_list<st
 }
 
 // Called twice, so that everything is in the snapshot under one name and in the log under another.
-void write_history(Client& client, const std::string& suffix) {
+void write_tables(Client& client, const std::string& suffix) {
   run_all(client, suffix,
           {"CTABLE CREATE pages{0} BUCKETS 4 SALT FIELDS 1 / FAMILY meta VERSIONS 3 FAMILY link VERSIONS ALL",
            "CPUT pages{0} com.example/a meta:title first TS 1000",
            "CPUT pages{0} com.example/a meta:title second meta:bytes \"\\x00\\xff\" TS 2000",
            "CPUT pages{0} com.example/a meta:title third meta:unwanted x TS 3000",
-           "CDEL pages{0} com.example/a meta:unwanted", "CTABLE ALTER pages{0} FAMILY meta VERSIONS 2",
+           "CDEL pages{0} com.example/a meta:unwanted",
+           "CTABLE ALTER pages{0} FAMILY meta VERSIONS 2",
            "CPUT pages{0} org.example/b meta:a lasting TS 1000 PXAT {1}",
-           "CPUT pages{0} org.example/b meta:b later TS 1000", "CEXPIRE pages{0} org.example/b meta:b PXAT {1}",
-           "CPUT pages{0} org.example/brief meta:a gone PX 1", "CPUT pages{0} org.example/deleted meta:a gone",
-           "CDEL pages{0} org.example/deleted ALL", "CPUT dropped{0} row f:v gone", "CTABLE DROP dropped{0}",
-           "CPUT emptied{0} row f:v gone", "CTABLE TRUNCATE emptied{0}", "CPUT emptied{0} kept f:v value"});
+           "CPUT pages{0} org.example/b meta:b later TS 1000",
+           "CEXPIRE pages{0} org.example/b meta:b PXAT {1}",
+           "CPUT pages{0} org.example/brief meta:a gone PX 1",
+           "CPUT pages{0} org.example/deleted meta:a gone",
+           "CDEL pages{0} org.example/deleted ALL",
+           "CINDEX CREATE pages{0} meta:title",
+           "CINDEX CREATE pages{0} meta:a NUM",
+           "CINDEX DROP pages{0} meta:a",
+           "CPUT dropped{0} row f:v gone",
+           "CTABLE DROP dropped{0}",
+           "CPUT emptied{0} row f:v gone",
+           "CTABLE TRUNCATE emptied{0}",
+           "CPUT emptied{0} kept f:v value"});
   Request wide = {"CPUT", "pages" + suffix, "net.example/wide"};
   for (int i = 0; i < 600; ++i) wide.insert(wide.end(), {fmt::format("link:{:03}", i), std::to_string(i)});
   wide.insert(wide.end(), {"meta:large", std::string(5000, 'x')});
   REQUIRE_FALSE(client.call(wide).is_error());
 }
 
-void check_history(Client& client, const std::string& suffix) {
+void check_tables(Client& client, const std::string& suffix) {
   const auto reply = [&](std::string_view line) { return client(fmt::format(fmt::runtime(line), suffix)); };
   CHECK(reply("CSCAN pages{} KEYSONLY") == R"(["0", ["com.example/a", "net.example/wide", "org.example/b"]])");
   CHECK(reply("CVAL pages{} com.example/a meta:title") == R"("third")");
@@ -54,15 +64,83 @@ void check_history(Client& client, const std::string& suffix) {
   CHECK(client.call({"CGET", "pages" + suffix, "net.example/wide", "FAMILY", "link"}).elements.size() == 600);
   CHECK(reply("CVAL pages{} net.example/wide link:599") == R"("599")");
   CHECK(client.call({"CVAL", "pages" + suffix, "net.example/wide", "meta:large"}).text == std::string(5000, 'x'));
+  CHECK(reply("CSCAN pages{} BY meta:title KEYSONLY") == R"(["0", ["com.example/a"]])");
+  CHECK(reply("CINDEX DROP pages{} meta:a") == "0");
   CHECK(reply("CCOUNT dropped{}") == "0");
   CHECK(reply("CSCAN emptied{} KEYSONLY") == R"(["0", ["kept"]])");
 }
 
+void write_keys(Client& client, const std::string& suffix) {
+  run_all(client, suffix,
+          {"SET string{0} hello PXAT {1}",
+           "SETRANGE string{0} 1 a",
+           "APPEND string{0} !",
+           "SET deleted{0} gone",
+           "DEL deleted{0}",
+           "HSET renamed{0} a 1 b 2 c 3",
+           "RENAME renamed{0} hash{0}",
+           "HDEL hash{0} b",
+           "PEXPIREAT hash{0} {1}",
+           "RPUSH list{0} b x c x d e",
+           "LPUSH list{0} a z",
+           "LPOP list{0}",
+           "RPOP list{0}",
+           "LREM list{0} 1 x",
+           "LREM list{0} -1 x",
+           "LINSERT list{0} AFTER c y",
+           "LSET list{0} 0 A",
+           "SADD integers{0} 3 1 2",
+           "SREM integers{0} 2",
+           "SADD set{0} 1 member",
+           "ZADD zset{0} 0 first 1.5 a -inf low 2 b 3 c",
+           "ZREM zset{0} b",
+           "ZREMRANGEBYRANK zset{0} 1 1",
+           "XADD stream{0} 1-1 f a",
+           "XADD stream{0} 2-0 f b",
+           "XADD stream{0} 3-0 f c",
+           "XDEL stream{0} 3-0",
+           "XTRIM stream{0} MAXLEN 1"});
+  for (const std::string command : {"HSET", "ZADD", "SADD", "RPUSH"}) {
+    Request large = {command, command + suffix};
+    for (int i = 0; i < 600; ++i) large.insert(large.end(), {std::to_string(i), fmt::format("e{}", i)});
+    REQUIRE_FALSE(client.call(large).is_error());
+  }
+  run_all(client, suffix, {"SELECT 1", "SET flushed{0} gone", "FLUSHDB", "SET swapped{0} value"});
+  run_all(client, suffix, {suffix == "-saved" ? "SWAPDB 1 2" : "SWAPDB 1 3", "SELECT 0"});
+}
+
+void check_keys(Client& client, const std::string& suffix) {
+  const std::pair<std::string_view, std::string_view> expected[] = {
+      {"GET string{}", R"("hallo!")"},
+      {"PEXPIRETIME string{}", kYear2100},
+      {"EXISTS deleted{}", "0"},
+      {"HGETALL hash{}", R"(["a", "1", "c", "3"])"},
+      {"PEXPIRETIME hash{}", kYear2100},
+      {"LRANGE list{} 0 -1", R"(["A", "b", "c", "y", "d"])"},
+      {"SMEMBERS integers{}", R"(["1", "3"])"},
+      {"SMISMEMBER set{} 1 member other", "[1, 1, 0]"},
+      {"ZRANGE zset{} 0 -1 WITHSCORES", R"(["low", "-inf", "a", "1.5", "c", "3"])"},
+      {"XRANGE stream{} - +", R"([["2-0", ["f", "b"]]])"},
+      {"XADD stream{} 3-* f d", R"("3-1")"},
+      {"HLEN HSET{}", "600"},
+      {"ZRANK ZADD{} e599", "599"},
+      {"SCARD SADD{}", "1200"},
+      {"LINDEX RPUSH{} 1199", R"("e599")"},
+      {suffix == "-saved" ? "SELECT 2" : "SELECT 3", "+OK"},
+      {"MGET swapped{0} flushed{0}", R"(["value", nil])"},
+      {"SELECT 0", "+OK"},
+  };
+  for (const auto& [command, reply] : expected)
+    CHECK(client(fmt::format(fmt::runtime(command), suffix)) == std::string(reply));
+}
+
 void write_folder(TestServer& server) {
   Client client = server.connect();
-  write_history(client, "-saved");
+  write_tables(client, "-saved");
+  write_keys(client, "-saved");
   REQUIRE(client("SAVE") == "+OK");
-  write_history(client, "-logged");
+  write_tables(client, "-logged");
+  write_keys(client, "-logged");
   REQUIRE(server.stop(SIGTERM) == 0);
 }
 
@@ -77,7 +155,10 @@ TEST_CASE("the checked-in folder of format 1 loads, and so does the same history
   }
   server.start();
   Client client = server.connect();
-  for (const char* suffix : {"-saved", "-logged"}) check_history(client, suffix);
+  for (const char* suffix : {"-saved", "-logged"}) {
+    check_tables(client, suffix);
+    check_keys(client, suffix);
+  }
 }
 
 TEST_CASE("write the folder of format 1", "[.write-format-1]") {
