@@ -30,10 +30,10 @@ void Reply::real(double value) {
   resp3_ ? line(',', text, {}) : bulk(text);
 }
 
-void Reply::verbatim(std::string_view text) {
+void Reply::verbatim(std::string_view text, std::string_view format) {
   if (!resp3_) return bulk(text);
   header('=', static_cast<int64_t>(text.size() + 4));
-  out_.append("txt:");
+  out_.append((std::string(format) + "   ").substr(0, 3) + ':');
   out_.append(text);
   out_.append("\r\n");
 }

@@ -55,7 +55,8 @@ class Reply {
   void bulk_or_null(std::optional<std::string_view> bytes) { bytes ? bulk(*bytes) : null(); }
   void real(double value);
   // Text for people, which redis-cli prints as it is.
-  void verbatim(std::string_view text);
+  void verbatim(std::string_view text, std::string_view format = "txt");
+  void big_number(std::string_view digits) { resp3_ ? line('(', digits, {}) : bulk(digits); }
   void null() { out_.append(resp3_ ? "_\r\n" : "$-1\r\n"); }
   void null_array() { out_.append(resp3_ ? "_\r\n" : "*-1\r\n"); }
 

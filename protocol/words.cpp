@@ -52,4 +52,22 @@ bool split_words(std::string_view line, Arena& arena, std::vector<std::string_vi
   }
 }
 
+std::string quote_word(std::string_view word) {
+  constexpr std::string_view kSpecial = "\\\"\n\r\t\a\b";
+  constexpr std::string_view kEscapes = "\\\"nrtab";
+  constexpr std::string_view kHex = "0123456789abcdef";
+  std::string quoted = "\"";
+  for (const char c : word) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (const size_t special = kSpecial.find(c); special != std::string_view::npos) {
+      quoted += {'\\', kEscapes[special]};
+    } else if (byte < ' ' || byte > '~') {
+      quoted += {'\\', 'x', kHex[byte >> 4], kHex[byte & 15]};
+    } else {
+      quoted += c;
+    }
+  }
+  return quoted + '"';
+}
+
 }  // namespace cellar

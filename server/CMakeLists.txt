@@ -1,8 +1,15 @@
 pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv)
 find_package(spdlog REQUIRED)
 
-cellar_library(server FOLDERS commands net session
+cellar_library(server FOLDERS commands net scripting session
   USES cellar_persistence cellar_protocol PkgConfig::uv spdlog::spdlog)
+
+# The extensions' pkg-config files would also link Lua's C build, whose errors skip destructors.
+find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1-c++)
+find_library(CELLAR_LUA_CJSON lua5.1-cjson REQUIRED)
+find_library(CELLAR_LUA_BITOP lua5.1-bitop REQUIRED)
+target_link_libraries(cellar_server PRIVATE OpenSSL::Crypto ${CELLAR_LUA_CJSON} ${CELLAR_LUA_BITOP} PkgConfig::lua)
 
 cellar_program(cellar-server cellar_server)
 if(NOT CELLAR_SANITIZE)

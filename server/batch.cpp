@@ -1,6 +1,7 @@
 #include "server/batch.h"
 
 #include "server/dispatch.h"
+#include "server/session/meter.h"
 
 namespace cellar {
 namespace {
@@ -34,6 +35,7 @@ Batch::Outcome Batch::run(Session& session, RequestParser& parser, std::string_v
 
   Context& context = session.context();
   look_ahead(session);
+  session.worker().meter().stop();
   const size_t output_start = session.reply.bytes().size();
   for (size_t i = 0; i < size_; ++i) {
     context.hint = upcoming_[i].table != nullptr ? &upcoming_[i].hint : nullptr;

@@ -51,6 +51,12 @@ struct Config : StoreSettings {
   size_t max_bulk = 0;
   size_t query_buffer_limit = 0;
   std::array<OutputLimit, 3> output_limits;
+
+  int64_t slowlog_threshold = 0;  // microseconds; negative is never
+  size_t slowlog_length = 0;
+  size_t latency_threshold = 0;  // milliseconds; 0 is never
+  size_t busy_threshold = 0;     // the same
+  size_t script_memory_limit = 0;
 };
 
 using Words = std::span<const std::string_view>;

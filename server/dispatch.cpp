@@ -1,6 +1,10 @@
 #include "server/dispatch.h"
 
 #include "server/session/blocking.h"
+#include "server/session/meter.h"
+#include "server/session/pubsub.h"
+#include "server/session/transaction.h"
+#include "server/session/watches.h"
 
 namespace cellar {
 namespace {
@@ -18,8 +22,15 @@ Status unknown_command(Arguments::List request) {
 // A web page can make a browser send HTTP to this port, with commands in the body.
 bool looks_like_http(std::string_view name) { return same_word(name, "POST") || same_word(name, "Host:"); }
 
-void refuse(Session& session, const Status& failure) {
-  session.worker().stats.errors.add();
+void refuse(Session& session, const Command* command, const Status& failure) {
+  session.worker().meter().count_error(failure.code(), command, &CommandStats::rejected);
+  if (command != nullptr) session.command = command;
+  if (command != nullptr && command->name == "exec") {
+    session.transaction.reset();
+    session.watching.reset();
+    return session.reply.error(transaction_discarded(failure));
+  }
+  if (session.transaction) session.transaction->abort();
   session.reply.error(failure);
 }
 
@@ -32,6 +43,72 @@ size_t logged_size(Arguments::List request) {
 }
 
 Status busy() { return {"BUSY", "Cellar is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE."}; }
+
+// Runs an admitted command under the gate, once the meter has started. A failure has written nothing.
+Status execute(Session& session, const Command& command, Arguments::List request, Reply& reply) {
+  Meter& meter = session.worker().meter();
+  const uint64_t started = meter.mark();
+  const size_t start = reply.bytes().size();
+  session.command = &command;
+  session.shows_data |= !command.has(kLoading | kAdmin);
+  Arguments args(request, command.first_argument());
+  Status status = command.handler(session, args, reply);
+  if (!status) {
+    reply.bytes().truncate(start);
+    if (status.code() == Context::kNeedsExclusive) {
+      if (!session.context().hold(Gate::kExclusive, true)) return busy();
+      meter.start();
+      return execute(session, command, request, reply);
+    }
+    meter.count_error(status.code(), &command, &CommandStats::failed);
+  }
+  session.worker().stats.commands.add();
+  meter.record(session, command, request, started);
+  return status;
+}
+
+void run(Session& session, const Command& command, Arguments::List request) {
+  Worker& worker = session.worker();
+  Context& context = worker.context();
+  if (worker.meter().is_stopped() || context.is_exclusive()) worker.meter().start();
+  if (const Status status = execute(session, command, request, session.reply); !status) session.reply.error(status);
+  // While a script stalls the gate, what it has offered must wait for its end.
+  if (!worker.offered_keys.empty() && !command.has(kAllowBusy)) session.server().waiters().serve(session);
+  // A batch of quick commands shares one reading of the clock.
+  if (!command.has(kFast) || context.is_exclusive()) {
+    context.tick();
+    worker.meter().stop();
+  }
+}
+
+Status check_session_state(const Session& session, const Command& command, bool held) {
+  if (session.transaction && command.has(kNoMulti)) return error("Command not allowed inside a transaction");
+  if (only_listens(session) && !command.has(kWhileListening)) {
+    return error(
+        "Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context",
+        command.name);
+  }
+  return held || command.has(kAllowBusy) ? Status() : busy();
+}
+
+// For a session that queues, subscribes or has been killed, and for any while the gate is stalled.
+Status run_with_care(Session& session, const Command& command, Arguments::List request, bool held) {
+  const auto lock = held ? std::unique_lock<std::mutex>() : session.worker().lock_sessions();
+  CELLAR_TRY(check_session_state(session, command, held));
+  if (session.subscriber) session.subscriber->deliver();
+  if (session.killed) session.ending = Session::kAtOnce;
+  if (session.ending != Session::kOpen) return {};
+  if (session.transaction && !command.has(kNotQueued)) {
+    CELLAR_TRY(session.transaction->add(command, request, session.config().query_buffer_limit));
+    session.command = &command;
+    session.reply.simple("QUEUED");
+    return {};
+  }
+  session.worker().meter().stop();
+  run(session, command, request);
+  if (session.subscriber) session.subscriber->deliver();
+  return {};
+}
 
 }  // namespace
 
@@ -52,21 +129,14 @@ Status admit(Session& session, const Command* command, Arguments::List request) 
   return {};
 }
 
-Status execute(Session& session, const Command& command, Arguments::List request, Reply& reply) {
-  const size_t start = reply.bytes().size();
-  session.command = &command;
-  session.shows_data |= !command.has(kLoading | kAdmin);
-  Arguments args(request, command.first_argument());
-  Status status = command.handler(session, args, reply);
-  if (!status) {
-    reply.bytes().truncate(start);
-    if (status.code() == Context::kNeedsExclusive) {
-      if (!session.context().hold(Gate::kExclusive, true)) return busy();
-      return execute(session, command, request, reply);
-    }
-  }
-  session.worker().stats.commands.add();
-  return status;
+Status transaction_discarded(const Status& cause) {
+  const std::string code = cause.code() == "ERR" ? "" : fmt::format("{} ", cause.code());
+  return {"EXECABORT", fmt::format("Transaction discarded because of: {}{}", code, cause.message())};
+}
+
+Status AtomicRun::execute(const Command& command, Arguments::List request, Reply& reply) const {
+  session_.worker().meter().start();
+  return cellar::execute(session_, command, request, reply);
 }
 
 bool dispatch(Session& session, const Command* command, Arguments::List request) {
@@ -83,14 +153,16 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
 
   if (held) session.worker().make_room();
   Status status = admit(session, command, request);
-  if (status && !held && !command->has(kAllowBusy)) status = busy();
-  if (status) {
-    status = execute(session, *command, request, session.reply);
-    if (!session.worker().offered_keys.empty()) session.server().waiters().serve(session);
-    // A batch of quick commands shares one reading of the clock.
-    if (!command->has(kFast) || context.is_exclusive()) context.tick();
+  if (status && (!held || session.transaction || session.subscriber || session.killed.load(std::memory_order_relaxed)))
+      [[unlikely]] {
+    status = run_with_care(session, *command, request, held);
+  } else if (status) {
+    run(session, *command, request);
   }
-  if (!status) refuse(session, status);
+  if (!status) {
+    const auto lock = held ? std::unique_lock<std::mutex>() : session.worker().lock_sessions();
+    refuse(session, command, status);
+  }
   return true;
 }
 
@@ -101,9 +173,11 @@ Suspension::Progress resume(Session& session) {
   }
   const size_t start = session.reply.bytes().size();
   const Result<Suspension::Progress> progress = session.suspension->resume(session, session.reply);
+  session.blocked = progress && *progress == Suspension::kWaiting;
   if (!progress) {
     session.reply.bytes().truncate(start);
-    refuse(session, progress.status());
+    session.worker().meter().count_error(progress.status().code(), session.command, &CommandStats::failed);
+    session.reply.error(progress.status());
   } else if (*progress != Suspension::kDone) {
     return *progress;
   } else {

@@ -16,7 +16,33 @@ Suspension::Progress resume(Session& session);
 // The checks that come before any command, also one in a transaction or a script.
 Status admit(Session& session, const Command* command, Arguments::List request);
 
-// Runs an admitted command under the gate. A failure has written nothing.
-Status execute(Session& session, const Command& command, Arguments::List request, Reply& reply);
+// EXEC's reply when it cannot run for that reason.
+Status transaction_discarded(const Status& cause);
+
+// The inside of a transaction or a script, whose command holds the gate exclusively. While it exists, all changes are
+// one record made at one time, and no command suspends.
+class AtomicRun {
+ public:
+  explicit AtomicRun(Session& session)
+      : session_(session),
+        step_(session.context()),
+        command_(session.command),
+        was_atomic_(std::exchange(session.atomic, true)) {}
+  AtomicRun(const AtomicRun&) = delete;
+  AtomicRun& operator=(const AtomicRun&) = delete;
+  ~AtomicRun() {
+    session_.command = command_;
+    session_.atomic = was_atomic_;
+  }
+
+  // Runs an admitted command. A failure has written nothing.
+  Status execute(const Command& command, Arguments::List request, Reply& reply) const;
+
+ private:
+  Session& session_;
+  const Context::Step step_;
+  const Command* command_;
+  bool was_atomic_;
+};
 
 }  // namespace cellar

@@ -3,8 +3,12 @@
 #include <unistd.h>
 
 #include "persistence/store.h"
+#include "server/scripting/scripts.h"
 #include "server/session/blocking.h"
+#include "server/session/diagnostics.h"
+#include "server/session/pubsub.h"
 #include "server/session/session.h"
+#include "server/session/watches.h"
 
 namespace cellar {
 namespace {
@@ -37,6 +41,10 @@ Server::Server(Config config, TimeSource& time)
     : time_(time),
       engine_(time),
       waiters_(std::make_unique<Waiters>()),
+      watches_(std::make_unique<Watches>(engine_)),
+      pubsub_(std::make_unique<PubSub>()),
+      scripts_(std::make_unique<Scripts>()),
+      diagnostics_(std::make_unique<Diagnostics>()),
       config_(std::make_shared<const Config>(std::move(config))),
       run_id_(random_run_id()),
       started_(time.elapsed()) {
@@ -121,9 +129,11 @@ void Server::wait_for_stop_request() {
   for (;; ++refused_stops) {
     while (sem_wait(&stop_requests_) != 0) {
     }
+    stopping_ = true;
     const FinalSave asked = final_save_;
     const bool saves = asked == FinalSave::kSave || (asked == FinalSave::kIfNeeded && store_->needs_final_save());
     if (!saves || store_->save()) return;
+    stopping_ = false;
     log(LogLevel::kWarning, "not shutting down, since the data could not be saved; SHUTDOWN NOSAVE stops regardless");
   }
 }

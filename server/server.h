@@ -15,9 +15,13 @@
 
 namespace cellar {
 
+class Diagnostics;
+class PubSub;
+class Scripts;
 class Session;
 class Waiters;
 class Store;
+class Watches;
 class Worker;
 
 // What all connections share: the data, the settings, and a Worker for each serving thread. It has no sockets
@@ -41,6 +45,10 @@ class Server {
   Waiters& waiters() const { return *waiters_; }
   // Null until start().
   Store* store() const { return store_.get(); }
+  Watches& watches() const { return *watches_; }
+  PubSub& pubsub() const { return *pubsub_; }
+  Scripts& scripts() const { return *scripts_; }
+  Diagnostics& diagnostics() const { return *diagnostics_; }
   TimeSource& time() const { return time_; }
   const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }
 
@@ -59,8 +67,11 @@ class Server {
   // May be called from a signal handler.
   void request_stop(FinalSave final_save = FinalSave::kIfNeeded) {
     final_save_ = final_save;
+    stopping_ = true;
     sem_post(&stop_requests_);
   }
+  // The request that is being carried out, if any.
+  std::optional<FinalSave> stop_request() const { return stopping_ ? std::optional(final_save_.load()) : std::nullopt; }
   // Returns after a request, and the snapshot that it needs. If that fails, the request is refused and this waits on.
   void wait_for_stop_request();
   std::atomic<uint64_t> refused_stops = 0;
@@ -75,6 +86,10 @@ class Server {
   TimeSource& time_;
   Engine engine_;
   std::unique_ptr<Waiters> waiters_;
+  std::unique_ptr<Watches> watches_;
+  std::unique_ptr<PubSub> pubsub_;
+  std::unique_ptr<Scripts> scripts_;
+  std::unique_ptr<Diagnostics> diagnostics_;
   mutable std::mutex config_mutex_;
   std::shared_ptr<const Config> config_;
   std::atomic<uint64_t> config_version_ = 1;
@@ -83,6 +98,7 @@ class Server {
   int64_t started_;
   sem_t stop_requests_ = {};
   std::atomic<FinalSave> final_save_ = FinalSave::kIfNeeded;
+  std::atomic<bool> stopping_ = false;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::unique_ptr<Store> store_;
   std::future<Status> loaded_;

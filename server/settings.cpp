@@ -75,6 +75,14 @@ std::string show_save_points(const Config& config) {
   return join_words(points);
 }
 
+Status parse_slowlog_threshold(Config& config, Words words) {
+  config.slowlog_threshold =
+      words[0] == "-1" ? -1 : static_cast<int64_t>(CELLAR_TRY(parse_count(words[0], 0, INT64_MAX)));
+  return {};
+}
+
+std::string show_slowlog_threshold(const Config& config) { return std::to_string(config.slowlog_threshold); }
+
 constexpr uint8_t kAtStart = Setting::kAtStart;
 constexpr uint8_t kLive = Setting::kLive;
 constexpr uint8_t kList = Setting::kList;
@@ -134,6 +142,19 @@ constexpr Setting kSettings[] = {
      kLive | kList,
      {parse_output_limits, show_output_limits},
      "For each class of client: unread output that disconnects it at once, and that does so after some seconds"},
+
+    {"slowlog-log-slower-than",
+     "10000",
+     kLive,
+     {parse_slowlog_threshold, show_slowlog_threshold},
+     "Microseconds from which a command goes in SLOWLOG; -1 is never"},
+    {"slowlog-max-len", "128", kLive, kCount<&Config::slowlog_length, 0, INT64_MAX>, "Commands that SLOWLOG keeps"},
+    {"latency-monitor-threshold", "0", kLive, kCount<&Config::latency_threshold, 0, INT32_MAX>,
+     "Milliseconds from which LATENCY LATEST reports a command; 0 is never"},
+    {"busy-reply-threshold", "5000", kLive, kCount<&Config::busy_threshold, 0, INT32_MAX>,
+     "Milliseconds that a script runs before other clients get BUSY and may kill it; 0 is for ever"},
+    {"script-memory-limit", "256mb", kLive, kSize<&Config::script_memory_limit, limits::kMiB, INT64_MAX>,
+     "Most memory that Lua may use"},
 };
 
 }  // namespace

@@ -2,11 +2,15 @@
 
 #include "persistence/store.h"
 #include "server/commands/table_request.h"
+#include "server/session/meter.h"
 
 namespace cellar {
 
 Worker::Worker(Server& server)
-    : server_(server), context_(server.engine()), table_request_(std::make_unique<TableRequest>()) {
+    : server_(server),
+      context_(server.engine()),
+      meter_(std::make_unique<Meter>(*this)),
+      table_request_(std::make_unique<TableRequest>()) {
   refresh_config();
 }
 
@@ -14,6 +18,13 @@ Worker::~Worker() = default;
 
 void Worker::set_store(Store* store) {
   writer_ = store != nullptr ? std::make_unique<StoreWriter>(*store, context_) : nullptr;
+}
+
+void Worker::with_spare_context(FunctionRef<void()> work) {
+  Context spare(server_.engine());
+  current_context_ = &spare;
+  work();
+  current_context_ = &context_;
 }
 
 void Worker::refresh_config() {

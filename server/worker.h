@@ -11,6 +11,7 @@
 
 namespace cellar {
 
+class Meter;
 struct Command;
 struct TableRequest;
 class StoreWriter;
@@ -18,12 +19,18 @@ class StoreWriter;
 // A count that one thread adds to and any may read, without the cost of an atomic addition.
 class Counter {
  public:
-  void add(uint64_t amount = 1) { set(get() + amount); }
+  void add(uint64_t amount = 1) { set(value_.load(std::memory_order_relaxed) + amount); }
   void set(uint64_t value) { value_.store(value, std::memory_order_relaxed); }
-  uint64_t get() const { return value_.load(std::memory_order_relaxed); }
+  uint64_t get() const {
+    const uint64_t start = start_.load(std::memory_order_acquire);
+    return value_.load(std::memory_order_relaxed) - start;
+  }
+  // From any thread, for a counter that is never set().
+  void reset() { start_.store(value_.load(std::memory_order_relaxed), std::memory_order_release); }
 
  private:
   std::atomic<uint64_t> value_ = 0;
+  std::atomic<uint64_t> start_ = 0;
 };
 
 struct WorkerStats {
@@ -45,7 +52,10 @@ class Worker {
   ~Worker();
 
   Server& server() const { return server_; }
-  Context& context() { return context_; }
+  Context& context() { return *current_context_; }
+  // Runs `work` with a context that holds nothing, in the middle of a script whose own holds the gate.
+  void with_spare_context(FunctionRef<void()> work);
+  Meter& meter() const { return *meter_; }
   // Null while the server has no store.
   StoreWriter* writer() const { return writer_.get(); }
   void set_store(Store* store);
@@ -71,6 +81,8 @@ class Worker {
   Session* find(uint64_t id) const;
   // From another thread, a session's command state may be read only under the exclusive gate.
   void for_each_session(FunctionRef<void(Session&)> visit) const;
+  // Holds for_each_session() off, for a command that runs without the gate.
+  std::unique_lock<std::mutex> lock_sessions() const { return std::unique_lock(sessions_mutex_); }
 
   WorkerStats stats;
   // The databases and keys whose waiters are to be served after the current command (session/blocking.h).
@@ -81,6 +93,8 @@ class Worker {
 
   Server& server_;
   Context context_;
+  Context* current_context_ = &context_;
+  std::unique_ptr<Meter> meter_;
   std::unique_ptr<StoreWriter> writer_;
   Evictor evictor_;
   uint64_t full_at_ = UINT64_MAX;

@@ -1,5 +1,7 @@
 #include "server/commands/arguments.h"
 
+#include <algorithm>
+
 #include "base/number.h"
 
 namespace cellar {
@@ -17,6 +19,12 @@ Result<int64_t> Arguments::integer() {
 
 Status Arguments::end() const { return done() ? Status() : syntax_error(); }
 
+Result<std::string_view> Arguments::label(std::string_view what) {
+  const std::string_view word = next();
+  if (std::all_of(word.begin(), word.end(), [](char c) { return c >= '!' && c <= '~'; })) return word;
+  return error("{} cannot contain spaces, newlines or special characters.", what);
+}
+
 Result<std::string_view> Arguments::value_of(std::string_view keyword) {
   if (done()) return error("an argument is missing after {}", printable(keyword));
   return next();
@@ -33,6 +41,11 @@ Result<int64_t> Arguments::integer_of(std::string_view keyword, int64_t least, i
 Status syntax_error() { return error("syntax error"); }
 
 Status wrong_arity(std::string_view command) { return error("wrong number of arguments for '{}' command", command); }
+
+Status wrong_subcommand_arity(Arguments::List request) {
+  return error("unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.", request[1],
+               upper_case(request[0]));
+}
 
 Status given_twice(std::string_view keyword) { return error("{} is given twice", keyword); }
 

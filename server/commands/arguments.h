@@ -41,6 +41,8 @@ class Arguments {
   Result<std::string_view> value();
   Result<int64_t> integer();
   Status end() const;
+  // A word for CLIENT LIST, which must be printable and have no spaces. `what` starts the error.
+  Result<std::string_view> label(std::string_view what);
 
   // For Cellar's commands, whose errors name the word at fault.
   Result<std::string_view> value_of(std::string_view keyword);
@@ -53,6 +55,7 @@ class Arguments {
 
 Status syntax_error();
 Status wrong_arity(std::string_view command);
+Status wrong_subcommand_arity(Arguments::List request);
 Status given_twice(std::string_view keyword);
 
 }  // namespace cellar

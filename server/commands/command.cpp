@@ -34,11 +34,16 @@ constexpr Group kGroups[] = {
     {"stream", stream_commands},
 
     {"connection", connection_commands},
+    {"connection", client_commands},
+    {"transactions", transaction_commands},
+    {"pubsub", pubsub_commands},
+    {"scripting", script_commands},
 
     {"server", server_commands},
     {"server", persistence_commands},
     {"server", info_commands},
     {"server", config_commands},
+    {"server", diagnostic_commands},
     {"server", introspection_commands},
 };
 

@@ -31,9 +31,11 @@ enum CommandFlag : uint32_t {
   kFast = 1 << 11,
   kNoAuth = 1 << 12,
   kNoMulti = 1 << 13,
-  kAllowBusy = 1 << 14,  // also runs, without the gate, while a script has stalled it
-  kExclusive = 1 << 24,  // needs the gate exclusively
-  kOneRow = 1 << 25,     // its first two arguments are a table and a row, which is worth prefetching
+  kAllowBusy = 1 << 14,       // also runs, without the gate, while a script has stalled it
+  kExclusive = 1 << 24,       // needs the gate exclusively
+  kOneRow = 1 << 25,          // its first two arguments are a table and a row, which is worth prefetching
+  kNotQueued = 1 << 26,       // runs at once after MULTI
+  kWhileListening = 1 << 27,  // allowed in RESP2's subscriber mode
 };
 inline constexpr std::string_view kFlagNames[] = {"write",        "readonly", "denyoom", "admin",    "pubsub",
                                                   "noscript",     "blocking", "loading", "stale",    "skip_monitor",

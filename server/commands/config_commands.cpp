@@ -2,6 +2,10 @@
 
 #include "base/glob.h"
 #include "server/commands/groups.h"
+#include "server/config_rewrite.h"
+#include "server/net/listener.h"
+#include "server/session/diagnostics.h"
+#include "server/session/meter.h"
 #include "server/session/session.h"
 
 namespace cellar {
@@ -23,10 +27,68 @@ Status get(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
+Status change(Config& config, const Setting& setting, std::string_view value) {
+  if ((setting.traits & Setting::kLive) == 0) return error("can't set immutable config");
+  const size_t max_clients = config.max_clients;
+  CELLAR_TRY(setting.set(config, {&value, 1}));
+  if (config.max_clients <= max_clients) return {};
+  const size_t room = make_room_for_clients(config.max_clients, config.threads);
+  if (room == config.max_clients) return {};
+  return error("The operating system is not able to handle the specified number of clients, try with {}", room);
+}
+
+// All of the settings change, or none.
+Status set(Session& session, Arguments& args, Reply& reply) {
+  if (args.remaining() % 2 != 0) return syntax_error();
+  Config config = *session.server().config();
+  std::vector<const Setting*> named;
+  while (!args.done()) {
+    const std::string_view name = args.next();
+    const Setting* setting = find_setting(name);
+    if (setting == nullptr)
+      return error("Unknown option or number of arguments for CONFIG SET - '{}'", printable(name));
+    const bool repeated = std::find(named.begin(), named.end(), setting) != named.end();
+    if (const Status status = repeated ? error("duplicate parameter") : change(config, *setting, args.next());
+        !status) {
+      return error("CONFIG SET failed (possibly related to argument '{}') - {}", name, status.message());
+    }
+    named.push_back(setting);
+  }
+  CELLAR_TRY(session.server().reconfigure(std::move(config)));
+  session.worker().refresh_config();
+  session.server().diagnostics().keep_slow(session.config().slowlog_length);
+  reply.ok();
+  return {};
+}
+
+Status resetstat(Session& session, Arguments& /*args*/, Reply& reply) {
+  Server& server = session.server();
+  for (const auto& worker : server.workers()) worker->meter().reset();
+  server.rejected_connections = 0;
+  server.engine().expired_keys = 0;
+  server.engine().evicted_rows = 0;
+  server.diagnostics().forget_peak_memory();
+  reply.ok();
+  return {};
+}
+
+Status rewrite(Session& session, Arguments& /*args*/, Reply& reply) {
+  const std::shared_ptr<const Config> config = session.server().config();
+  if (config->file.empty()) return error("The server is running without a config file");
+  if (const Status status = rewrite_config_file(*config); !status)
+    return error("Rewriting config file: {}", status.message());
+  reply.ok();
+  return {};
+}
+
 constexpr uint32_t kAdministers = kAdmin | kNoScript | kLoading | kStale;
 
 constexpr CommandSpec kCommands[] = {
     {"config|get", -3, kAdministers, 0, kNoKeys, get, "pattern...", "Returns the settings whose names match."},
+    {"config|set", -4, kAdministers | kExclusive, 0, kNoKeys, set, "(name value)...", "Changes settings."},
+    {"config|resetstat", 2, kAdministers | kExclusive, 0, kNoKeys, resetstat, "", "Resets the counts that INFO shows."},
+    {"config|rewrite", 2, kAdministers | kExclusive, 0, kNoKeys, rewrite, "",
+     "Writes the current settings to the configuration file."},
 };
 
 }  // namespace

@@ -1,16 +1,23 @@
-#include <algorithm>
-
 #include "base/number.h"
 #include "base/version.h"
 #include "server/commands/groups.h"
+#include "server/session/pubsub.h"
 #include "server/session/session.h"
+#include "server/session/transaction.h"
+#include "server/session/watches.h"
 
 namespace cellar {
 namespace {
 
-Status ping(Session& /*session*/, Arguments& args, Reply& reply) {
+Status ping(Session& session, Arguments& args, Reply& reply) {
   if (args.remaining() > 1) return wrong_arity("ping");
-  args.done() ? reply.simple("PONG") : reply.bulk(args.next());
+  if (only_listens(session)) {
+    reply.array(2);
+    reply.bulk("pong");
+    reply.bulk(args.done() ? "" : args.next());
+  } else {
+    args.done() ? reply.simple("PONG") : reply.bulk(args.next());
+  }
   return {};
 }
 
@@ -25,9 +32,15 @@ Status quit(Session& session, Arguments& /*args*/, Reply& reply) {
   return {};
 }
 
-Status check_client_name(std::string_view name) {
-  if (std::all_of(name.begin(), name.end(), [](char c) { return c >= '!' && c <= '~'; })) return {};
-  return error("Client names cannot contain spaces, newlines or special characters.");
+Status reset(Session& session, Arguments& /*args*/, Reply& reply) {
+  session.transaction.reset();
+  session.watching.reset();
+  session.subscriber.reset();
+  session.database_number = 0;
+  session.name.clear();
+  reply.set_resp3(false);
+  reply.simple("RESET");
+  return {};
 }
 
 Status hello(Session& session, Arguments& args, Reply& reply) {
@@ -40,8 +53,7 @@ Status hello(Session& session, Arguments& args, Reply& reply) {
       // As in a Redis with no password, the default user takes any.
       if (args.next(2)[0] != "default") return {"WRONGPASS", "invalid username-password pair or user is disabled."};
     } else if (args.remaining() >= 2 && args.take("SETNAME")) {
-      name = args.next();
-      CELLAR_TRY(check_client_name(*name));
+      name = CELLAR_TRY(args.label("Client names"));
     } else {
       return error("Syntax error in HELLO option '{}'", printable(args.next()));
     }
@@ -62,11 +74,14 @@ Status hello(Session& session, Arguments& args, Reply& reply) {
 }
 
 constexpr uint32_t kAlways = kNoScript | kLoading | kStale | kFast | kNoAuth | kAllowBusy;
+constexpr uint32_t kEnds = kAlways | kNotQueued | kWhileListening;
 
 constexpr CommandSpec kCommands[] = {
-    {"ping", -1, kFast, acl::kConnection, kNoKeys, ping, "[message]", "Returns PONG, or the message."},
+    {"ping", -1, kFast | kWhileListening, acl::kConnection, kNoKeys, ping, "[message]",
+     "Returns PONG, or the message."},
     {"echo", 2, kLoading | kStale | kFast, acl::kConnection, kNoKeys, echo, "message", "Returns the message."},
-    {"quit", -1, kAlways, acl::kConnection, kNoKeys, quit, "", "Closes the connection."},
+    {"quit", -1, kEnds, acl::kConnection, kNoKeys, quit, "", "Closes the connection."},
+    {"reset", 1, kEnds, acl::kConnection, kNoKeys, reset, "", "Returns the connection to its first state."},
     {"hello", -1, kAlways, acl::kConnection, kNoKeys, hello, "[protover [AUTH username password] [SETNAME clientname]]",
      "Chooses RESP2 or RESP3, and describes the server."},
 };

@@ -25,11 +25,16 @@ CommandSpecs sorted_algebra_commands();
 CommandSpecs stream_commands();
 
 CommandSpecs connection_commands();
+CommandSpecs client_commands();
+CommandSpecs transaction_commands();
+CommandSpecs pubsub_commands();
+CommandSpecs script_commands();
 
 CommandSpecs server_commands();
 CommandSpecs persistence_commands();
 CommandSpecs info_commands();
 CommandSpecs config_commands();
+CommandSpecs diagnostic_commands();
 CommandSpecs introspection_commands();
 
 }  // namespace cellar

@@ -5,11 +5,17 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/version.h"
 #include "persistence/store.h"
 #include "server/commands/groups.h"
+#include "server/scripting/scripts.h"
 #include "server/session/blocking.h"
+#include "server/session/diagnostics.h"
+#include "server/session/meter.h"
+#include "server/session/pubsub.h"
 #include "server/session/session.h"
+#include "server/session/watches.h"
 
 namespace cellar {
 namespace {
@@ -19,6 +25,17 @@ class Fields {
   template <typename Value>
   void add(std::string_view name, const Value& value) {
     text += fmt::format("{}:{}\r\n", name, value);
+  }
+  // Also as text such as 1.50M, under the name with _human added.
+  void add_bytes(std::string_view name, size_t bytes) {
+    add(name, bytes);
+    auto scaled = static_cast<double>(bytes);
+    const char* unit = "BKMGTPE";
+    for (; scaled >= 1024; scaled /= 1024) ++unit;
+    text += fmt::format("{}_human:{:.{}f}{}\r\n", name, scaled, *unit == 'B' ? 0 : 2, *unit);
+  }
+  void add_ratio(std::string_view name, size_t part, size_t whole) {
+    add(name, fmt::format("{:.2f}", static_cast<double>(part) / static_cast<double>(std::max<size_t>(whole, 1))));
   }
 
   std::string text;
@@ -30,10 +47,19 @@ uint64_t total(const Server& server, Counter WorkerStats::*counter) {
   return sum;
 }
 
+uint64_t total(const Server& server, Counter Meter::*counter) {
+  uint64_t sum = 0;
+  for (const auto& worker : server.workers()) sum += (worker->meter().*counter).get();
+  return sum;
+}
+
 void server_section(Session& session, Fields& fields) {
   fields.add("redis_version", kRedisVersion);
   fields.add("cellar_version", version());
   fields.add("redis_mode", "standalone");
+  uv_utsname_t system = {};
+  uv_os_uname(&system);
+  fields.add("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
   fields.add("arch_bits", 8 * sizeof(void*));
   fields.add("process_id", getpid());
   fields.add("run_id", session.server().run_id());
@@ -49,13 +75,25 @@ void clients_section(Session& session, Fields& fields) {
   fields.add("connected_clients", session.server().clients.load());
   fields.add("maxclients", session.config().max_clients);
   fields.add("blocked_clients", session.server().waiters().size());
+  fields.add("tracking_clients", 0);
+  fields.add("pubsub_clients", session.server().pubsub().clients());
+  fields.add("watching_clients", session.server().watches().clients());
 }
 
 void memory_section(Session& session, Fields& fields) {
   size_t resident = 0;
   uv_resident_set_memory(&resident);
-  fields.add("used_memory", session.engine().memory());
-  fields.add("used_memory_rss", resident);
+  const size_t used = session.engine().memory();
+  const Scripts& scripts = session.server().scripts();
+  fields.add_bytes("used_memory", used);
+  fields.add_bytes("used_memory_rss", resident);
+  fields.add_bytes("used_memory_peak", session.server().diagnostics().note_memory(used));
+  fields.add("used_memory_dataset", used);
+  fields.add_bytes("total_system_memory", uv_get_total_memory());
+  fields.add_bytes("used_memory_lua", scripts.lua_bytes());
+  fields.add_bytes("used_memory_scripts", scripts.text_bytes());
+  fields.add("number_of_cached_scripts", scripts.size());
+  fields.add_ratio("mem_fragmentation_ratio", resident, used > 0 ? used : resident);
   fields.add("maxmemory", session.config().max_memory);
   fields.add("maxmemory_policy", find_setting("maxmemory-policy")->access.show(session.config()));
 }
@@ -105,11 +143,26 @@ void stats_section(Session& session, Fields& fields) {
   const Server& server = session.server();
   fields.add("total_connections_received", total(server, &WorkerStats::connections));
   fields.add("total_commands_processed", total(server, &WorkerStats::commands));
+  fields.add("instantaneous_ops_per_sec", total(server, &Meter::command_rate));
   fields.add("total_net_input_bytes", total(server, &WorkerStats::input_bytes));
   fields.add("total_net_output_bytes", total(server, &WorkerStats::output_bytes));
+  fields.add_ratio("instantaneous_input_kbps", total(server, &Meter::input_rate), limits::kKiB);
+  fields.add_ratio("instantaneous_output_kbps", total(server, &Meter::output_rate), limits::kKiB);
   fields.add("rejected_connections", server.rejected_connections.load());
   fields.add("evicted_keys", session.engine().evicted_rows.load());
+  fields.add("expired_keys", session.engine().expired_keys.load());
+  fields.add("keyspace_hits", total(server, &WorkerStats::keyspace_hits));
+  fields.add("keyspace_misses", total(server, &WorkerStats::keyspace_misses));
+  fields.add("pubsub_channels", server.pubsub().names(Topic::kChannel));
+  fields.add("pubsub_patterns", server.pubsub().names(Topic::kPattern));
   fields.add("total_error_replies", total(server, &WorkerStats::errors));
+}
+
+void replication_section(Session& session, Fields& fields) {
+  fields.add("role", "master");
+  fields.add("connected_slaves", 0);
+  fields.add("master_replid", session.server().run_id());
+  fields.add("master_repl_offset", 0);
 }
 
 void cpu_section(Session& /*session*/, Fields& fields) {
@@ -117,6 +170,40 @@ void cpu_section(Session& /*session*/, Fields& fields) {
   getrusage(RUSAGE_SELF, &used);
   fields.add("used_cpu_sys", fmt::format("{}.{:06}", used.ru_stime.tv_sec, used.ru_stime.tv_usec));
   fields.add("used_cpu_user", fmt::format("{}.{:06}", used.ru_utime.tv_sec, used.ru_utime.tv_usec));
+}
+
+void commands_section(Session& session, Fields& fields) {
+  for (const Command* command : all_commands()) {
+    const auto sum = [&](Counter CommandStats::*counter) {
+      uint64_t count = 0;
+      for (const auto& worker : session.server().workers())
+        count += (worker->meter().stats_of(*command).*counter).get();
+      return count;
+    };
+    const uint64_t calls = sum(&CommandStats::calls);
+    if (calls == 0 && sum(&CommandStats::rejected) == 0) continue;
+    const double micros = static_cast<double>(sum(&CommandStats::ticks)) / ticks_per_microsecond();
+    fields.add(fmt::format("cmdstat_{}", command->name),
+               fmt::format("calls={},usec={:.0f},usec_per_call={:.2f},rejected_calls={},failed_calls={}", calls, micros,
+                           calls > 0 ? micros / static_cast<double>(calls) : 0, sum(&CommandStats::rejected),
+                           sum(&CommandStats::failed)));
+  }
+}
+
+void errors_section(Session& session, Fields& fields) {
+  std::map<std::string, uint64_t> errors;
+  for (const auto& worker : session.server().workers()) worker->meter().add_errors_to(errors);
+  for (const auto& [code, count] : errors) fields.add("errorstat_" + code, fmt::format("count={}", count));
+}
+
+void cluster_section(Session& /*session*/, Fields& fields) { fields.add("cluster_enabled", 0); }
+
+void keyspace_section(Session& session, Fields& fields) {
+  for (size_t number = 0; number < Engine::kDatabases; ++number) {
+    const BucketStats stats = BucketStats::of(session.engine().database(number));
+    if (stats.rows == 0) continue;
+    fields.add(fmt::format("db{}", number), fmt::format("keys={},expires={},avg_ttl=0", stats.rows, stats.deadlines));
+  }
 }
 
 void tables_section(Session& session, Fields& fields) {
@@ -136,12 +223,16 @@ void tables_section(Session& session, Fields& fields) {
 struct Section {
   std::string_view name;
   void (*write)(Session&, Fields&);
+  bool is_default = true;
 };
 
 constexpr Section kSections[] = {
-    {"Server", server_section},           {"Clients", clients_section}, {"Memory", memory_section},
-    {"Persistence", persistence_section}, {"Stats", stats_section},     {"CPU", cpu_section},
-    {"Tables", tables_section},
+    {"Server", server_section},     {"Clients", clients_section},
+    {"Memory", memory_section},     {"Persistence", persistence_section},
+    {"Stats", stats_section},       {"Replication", replication_section},
+    {"CPU", cpu_section},           {"Commandstats", commands_section, false},
+    {"Errorstats", errors_section}, {"Cluster", cluster_section},
+    {"Tables", tables_section},     {"Keyspace", keyspace_section},
 };
 
 Status info(Session& session, Arguments& args, Reply& reply) {
@@ -149,10 +240,11 @@ Status info(Session& session, Arguments& args, Reply& reply) {
   const auto is_asked = [&](std::string_view name) {
     return std::any_of(asked.begin(), asked.end(), [&](std::string_view word) { return same_word(word, name); });
   };
-  const bool all = asked.empty() || is_asked("default") || is_asked("all") || is_asked("everything");
+  const bool defaults = asked.empty() || is_asked("default");
+  const bool all = is_asked("all") || is_asked("everything");
   Fields fields;
-  for (const auto& [name, write] : kSections) {
-    if (!all && !is_asked(name)) continue;
+  for (const auto& [name, write, is_default] : kSections) {
+    if (!all && !(defaults && is_default) && !is_asked(name)) continue;
     fields.text += fmt::format("{}# {}\r\n", fields.text.empty() ? "" : "\r\n", name);
     write(session, fields);
   }

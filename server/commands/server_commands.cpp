@@ -1,3 +1,4 @@
+#include "base/number.h"
 #include "server/commands/groups.h"
 #include "server/session/session.h"
 
@@ -13,7 +14,17 @@ Status flushall(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
+Status time(Session& session, Arguments& /*args*/, Reply& reply) {
+  const Timestamp now = session.engine().clock().now();
+  reply.array(2);
+  reply.bulk(IntegerText(now / kMicrosPerSecond));
+  reply.bulk(IntegerText(now % kMicrosPerSecond));
+  return {};
+}
+
 constexpr CommandSpec kCommands[] = {
+    {"time", 1, kLoading | kStale | kFast, 0, kNoKeys, time, "",
+     "Returns the server's clock in seconds and microseconds."},
     {"flushall", -1, kWrite | kExclusive, acl::kKeyspace | acl::kDangerous, kNoKeys, flushall, "[ASYNC|SYNC]",
      "Removes every key and every table."},
 };

@@ -5,6 +5,7 @@
 
 #include "server/dispatch.h"
 #include "server/net/listener.h"
+#include "server/session/pubsub.h"
 
 namespace cellar {
 namespace {
@@ -73,6 +74,13 @@ uv_buf_t Connection::room_to_read() {
   // Only a large request is worth reading into its own buffer; a small one's connection should not hold that much.
   if (input_.size() < shared.size()) return {shared.data(), shared.size()};
   return {input_.reserve(4 * shared.size()), 4 * shared.size()};
+}
+
+void Connection::read_now() {
+  if (closed_ || !reading_) return;
+  const uv_buf_t room = room_to_read();
+  const ssize_t size = recv(descriptor, room.base, room.len, MSG_DONTWAIT);
+  if (size >= 0 || errno != EAGAIN) received(size == 0 ? ssize_t{UV_EOF} : size, room.base);
 }
 
 void Connection::received(ssize_t size, const char* bytes) {
@@ -229,7 +237,8 @@ void Connection::check_patience() {
   if (timeout == 0) return;
   const int64_t now = session_.server().time().elapsed();
   const size_t queued = uv_stream_get_write_queue_size(stream());
-  const bool waits = session_.suspension != nullptr || session_.output_class != OutputLimit::kNormal;
+  const bool waits = session_.suspension != nullptr || session_.output_class != OutputLimit::kNormal ||
+                     (session_.subscriber && session_.subscriber->is_monitor());
   if (std::exchange(queued_at_last_check_, queued) != queued || waits) last_active.set(static_cast<uint64_t>(now));
   if (now - static_cast<int64_t>(last_active.get()) > timeout) close();
 }

@@ -27,9 +27,12 @@ class Connection final : public Transport {
 
   void wake() override { loop_.schedule(*this); }
   void wake_after(int64_t milliseconds) override;
+  void serve_others() override { loop_.serve_all_but(*this); }
 
   // Goes on with a suspended command, and with input that is left over.
   void take_turn();
+  // Serves what has arrived, without waiting for libuv to say so.
+  void read_now();
   // Sends the output that the log covers, and returns whether more is waiting for it.
   bool send(const LogProgress& progress);
   // Applies the limits that depend on time.

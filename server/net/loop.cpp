@@ -4,6 +4,7 @@
 
 #include "persistence/store.h"
 #include "server/net/connection.h"
+#include "server/session/meter.h"
 
 namespace cellar {
 namespace {
@@ -100,9 +101,29 @@ void Loop::send_replies() {
     if (!progress.health) progress.position = 0;
   }
   std::erase_if(with_output_, [&](Connection* connection) {
+    if (connection == busy_) return false;
     connection->awaits_sending = connection->send(progress);
     return !connection->awaits_sending;
   });
+}
+
+void Loop::serve_all_but(const Connection& busy) {
+  if (closing_) return;
+  // The busy command's arguments lie in these two.
+  std::vector<char> input = std::exchange(read_buffer_, std::vector<char>(kReadSize));
+  std::unique_ptr<Batch> batch = std::exchange(batch_, std::make_unique<Batch>());
+  busy_ = &busy;
+  worker_.with_spare_context([&] {
+    if (accept_now) accept_now();
+    worker_.run_posted();
+    for (const auto& [key, connection] : connections_) {
+      if (key != &busy) connection->read_now();
+    }
+    send_replies();
+  });
+  busy_ = nullptr;
+  batch_ = std::move(batch);
+  read_buffer_ = std::move(input);
 }
 
 void Loop::forget(Connection& connection) {
@@ -113,6 +134,7 @@ void Loop::forget(Connection& connection) {
 
 void Loop::every_second() {
   worker_.refresh_config();
+  worker_.meter().sample();
   spare_buffers_.clear();
   for (const auto& [key, connection] : connections_) connection->check_patience();
 }

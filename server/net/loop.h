@@ -31,7 +31,7 @@ class Loop {
 
   uv_loop_t* uv() { return &uv_; }
   Worker& worker() const { return worker_; }
-  Batch& batch() { return batch_; }
+  Batch& batch() { return *batch_; }
   // Where input is read when its connection has none left over.
   std::span<char> read_buffer() { return read_buffer_; }
 
@@ -42,6 +42,11 @@ class Loop {
   // Sends its output at the end of this iteration, or at the next send_replies(), once the log covers it.
   void has_output(Connection& connection);
   void send_replies();
+  // Does an iteration's work for the other connections while this one is in the middle of a command. libuv cannot be
+  // re-entered, so this asks the sockets itself, and timers and scheduled turns wait.
+  void serve_all_but(const Connection& busy);
+  // Accepts waiting clients, if this loop has listeners.
+  std::function<void()> accept_now;
   // Destroys a connection whose handles have closed.
   void forget(Connection& connection);
 
@@ -65,7 +70,8 @@ class Loop {
   std::vector<Connection*> with_output_;
   std::vector<Buffer> spare_buffers_;
   std::vector<char> read_buffer_;
-  Batch batch_;
+  std::unique_ptr<Batch> batch_ = std::make_unique<Batch>();
+  const Connection* busy_ = nullptr;  // during serve_all_but()
   bool closing_ = false;
   std::thread thread_;
 };

@@ -38,6 +38,11 @@ Network::Network(Server& server, std::vector<Listener> listeners) : server_(serv
     door.poll.data = door.reopen.data = &door;
     door.open();
   }
+  loops_[0]->accept_now = [this] {
+    for (const auto& door : doors_) {
+      if (uv_is_active(reinterpret_cast<uv_handle_t*>(&door->poll)) != 0) accept_from(*door);
+    }
+  };
   for (const auto& loop : loops_) loop->start();
 }
 

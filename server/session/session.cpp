@@ -2,6 +2,9 @@
 
 #include "persistence/store.h"
 #include "server/commands/command.h"
+#include "server/session/pubsub.h"
+#include "server/session/transaction.h"
+#include "server/session/watches.h"
 
 namespace cellar {
 namespace {
@@ -28,14 +31,18 @@ class SlicedCommand final : public Suspension {
 
 }  // namespace
 
-Session::Session(Worker& worker, uint64_t id, Transport& transport) : worker_(worker), id_(id), transport_(transport) {
+Session::Session(Worker& worker, uint64_t id, Transport& transport)
+    : connected_at(worker.server().time().elapsed()), worker_(worker), id_(id), transport_(transport) {
   const std::lock_guard lock(worker_.sessions_mutex_);
   worker_.sessions_[id_] = this;
 }
 
 Session::~Session() {
-  const std::lock_guard lock(worker_.sessions_mutex_);
-  worker_.sessions_.erase(id_);
+  {
+    const std::lock_guard lock(worker_.sessions_mutex_);
+    worker_.sessions_.erase(id_);
+  }
+  subscriber.reset();  // publishers reach the other members through it
 }
 
 Status Session::check_store(size_t written_bytes) {

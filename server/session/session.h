@@ -9,6 +9,10 @@
 
 namespace cellar {
 
+class Subscriber;
+class Transaction;
+class WatchList;
+
 // What a session needs from its connection.
 class Transport {
  public:
@@ -19,6 +23,8 @@ class Transport {
   virtual void wake() = 0;
   // The same, after a delay. A later call replaces an earlier one.
   virtual void wake_after(int64_t milliseconds) = 0;
+  // Gives the thread's other clients a turn, in the middle of a script that has stalled the gate.
+  virtual void serve_others() {}
 
   // The rest may be read from any thread.
   const int descriptor;
@@ -82,15 +88,28 @@ class Session {
   Reply reply;  // output that has yet to be sent
   size_t database_number = 0;
   std::string name;
+  std::string library_name;
+  std::string library_version;
+  const int64_t connected_at;  // TimeSource::elapsed()
   OutputLimit::Class output_class = OutputLimit::kNormal;
   // The command that is running or suspended, or else the last.
   const Command* command = nullptr;
   // Inside a transaction or a script, where nothing may suspend.
   bool atomic = false;
+  bool in_script = false;
+  // Its suspension is waiting to be woken.
+  bool blocked = false;
+  // Another thread has ended it, so it must run nothing more.
+  std::atomic<bool> killed = false;
   // Whether its unsent output may show data, and so must be withheld if the log fails.
   bool shows_data = false;
   // A handler sets this instead of replying.
   std::unique_ptr<Suspension> suspension;
+
+  // Each is null until it is needed.
+  std::unique_ptr<Transaction> transaction;
+  std::unique_ptr<WatchList> watching;
+  std::unique_ptr<Subscriber> subscriber;
 
   enum Ending : uint8_t { kOpen, kAfterReplies, kAtOnce };
   Ending ending = kOpen;

@@ -1,0 +1,103 @@
+#include "server/commands/groups.h"
+#include "server/dispatch.h"
+#include "server/session/transaction.h"
+#include "server/session/watches.h"
+
+namespace cellar {
+namespace {
+
+Status multi(Session& session, Arguments& /*args*/, Reply& reply) {
+  if (session.transaction) return error("MULTI calls can not be nested");
+  session.transaction = std::make_unique<Transaction>();
+  reply.ok();
+  return {};
+}
+
+// What was admitted when it was queued may not be now, and a transaction runs whole or not at all.
+Status admit_again(Session& session, const Transaction& transaction) {
+  bool writes = false;
+  for (size_t i = 0; i < transaction.size(); ++i) {
+    CELLAR_TRY(admit(session, &transaction.command(i), transaction.request(i)));
+    writes = writes || transaction.command(i).has(kWrite);
+  }
+  return writes ? session.check_store(transaction.bytes()) : Status();
+}
+
+Status exec(Session& session, Arguments& /*args*/, Reply& reply) {
+  if (!session.transaction) return error("EXEC without MULTI");
+  const std::unique_ptr<Transaction> transaction = std::move(session.transaction);
+  const bool spoiled = session.watching && session.watching->is_spoiled(session.context().now());
+  session.watching.reset();
+  if (transaction->is_aborted()) return {"EXECABORT", "Transaction discarded because of previous errors."};
+  if (const Status admitted = admit_again(session, *transaction); !admitted) return transaction_discarded(admitted);
+  if (spoiled) {
+    reply.null_array();
+    return {};
+  }
+
+  const AtomicRun run(session);
+  reply.array(transaction->size());
+  for (size_t i = 0; i < transaction->size(); ++i) {
+    // Once the replies are too large the client is lost, but the remaining commands must still run.
+    Reply dropped;
+    if (!session.check_reply_size(reply)) session.ending = Session::kAtOnce;
+    Reply& to = session.ending == Session::kAtOnce ? dropped : reply;
+    if (const Status status = run.execute(transaction->command(i), transaction->request(i), to); !status) {
+      to.error(status);
+    }
+  }
+  return {};
+}
+
+Status discard(Session& session, Arguments& /*args*/, Reply& reply) {
+  if (!session.transaction) return error("DISCARD without MULTI");
+  session.transaction.reset();
+  session.watching.reset();
+  reply.ok();
+  return {};
+}
+
+Status watch(Session& session, Arguments& args, Reply& reply) {
+  if (session.transaction) return error("WATCH inside MULTI is not allowed");
+  if (!session.watching) session.watching = std::make_unique<WatchList>(session.server().watches());
+  if (session.context().hold(Gate::kShared, true) && session.check_store(0)) {
+    for (const std::string_view name : args.rest())
+      session.watching->add(session.context(), session.database_number, name);
+  } else {
+    // Refusing would let a pipelined transaction run unguarded.
+    session.watching->spoil();
+  }
+  reply.ok();
+  return {};
+}
+
+Status unwatch(Session& session, Arguments& /*args*/, Reply& reply) {
+  session.watching.reset();
+  reply.ok();
+  return {};
+}
+
+constexpr uint32_t kAnyTime = kNoScript | kLoading | kStale;
+constexpr uint32_t kQuick = kAnyTime | kFast | kAllowBusy;
+
+constexpr CommandSpec kCommands[] = {
+    {"multi", 1, kQuick | kNotQueued, acl::kTransaction, kNoKeys, multi, "", "Starts queuing a transaction."},
+    {"exec", 1, kAnyTime | kSkipSlowlog | kNotQueued | kExclusive, acl::kTransaction, kNoKeys, exec, "",
+     "Runs the queued commands as one step, unless something watched has changed."},
+    {"discard", 1, kQuick | kNotQueued, acl::kTransaction, kNoKeys, discard, "", "Drops the queued commands."},
+    {"watch",
+     -2,
+     kQuick | kNotQueued,
+     acl::kTransaction,
+     {1, -1, 1},
+     watch,
+     "key...",
+     "Makes the next EXEC fail if one of these keys or tables changes first."},
+    {"unwatch", 1, kQuick, acl::kTransaction, kNoKeys, unwatch, "", "Stops watching."},
+};
+
+}  // namespace
+
+CommandSpecs transaction_commands() { return kCommands; }
+
+}  // namespace cellar

@@ -1,0 +1,104 @@
+#include "server/scripting/script_run.h"
+
+#include <cstdlib>
+
+#include "base/ticks.h"
+#include "persistence/store.h"
+#include "server/session/meter.h"
+
+namespace cellar {
+namespace {
+
+uint64_t ticks_after(size_t milliseconds) {
+  return read_ticks() + static_cast<uint64_t>(static_cast<double>(milliseconds * 1000) * ticks_per_microsecond());
+}
+
+Status killed() { return error("Script killed by user with SCRIPT KILL..."); }
+
+}  // namespace
+
+ScriptRun::ScriptRun(Session& session, std::atomic<ScriptState>& state, ScriptFlags flags)
+    : session_(session),
+      state_(state),
+      atomic_(session),
+      flags_(flags),
+      database_(session.database_number),
+      next_check_(session.config().busy_threshold > 0 ? ticks_after(session.config().busy_threshold) : UINT64_MAX) {
+  session_.in_script = true;
+  state_ = ScriptState::kRunning;
+}
+
+ScriptRun::~ScriptRun() {
+  state_ = ScriptState::kIdle;
+  session_.in_script = false;
+  session_.database_number = database_;
+}
+
+Status ScriptRun::allow(const Command* command, Arguments::List request) {
+  if (command == nullptr || (request.size() > 1 && !command->subcommands.empty())) {
+    return error("Unknown Redis command called from script");
+  }
+  if (!command->accepts(request.size())) return error("Wrong number of args calling Redis command from script");
+  if (command->has(kNoScript)) return error("This Redis command is not allowed from script");
+  if (flags_.no_writes && (command->has(kWrite) || command->name == "publish")) {
+    return error("Write commands are not allowed from read-only scripts.");
+  }
+  if (Status admitted = admit(session_, command, request);
+      !admitted && !(flags_.allow_oom && admitted.code() == "OOM")) {
+    return admitted;
+  }
+  ScriptState before = ScriptState::kRunning;
+  if (command->has(kWrite)) state_.compare_exchange_strong(before, ScriptState::kHasWritten);
+  return before == ScriptState::kKilled ? killed() : Status();
+}
+
+Result<std::string_view> ScriptRun::call(Arguments::List request) {
+  CELLAR_TRY(check_in());
+  const Command* command = command_for(request);
+  if (Status allowed = allow(command, request); !allowed) {
+    session_.worker().meter().count_error(allowed.code(), command, &CommandStats::rejected);
+    return allowed;
+  }
+  reply_.bytes().clear();
+  CELLAR_TRY(atomic_.execute(*command, request, reply_));
+  return reply_.bytes().view();
+}
+
+Status ScriptRun::check_in() {
+  if (read_ticks() >= next_check_) {
+    if (!std::exchange(stalled_, true)) {
+      log(LogLevel::kWarning,
+          "a script has run for {} ms; other clients get BUSY until it ends or SCRIPT KILL stops it",
+          session_.config().busy_threshold);
+      session_.engine().gate().set_stalled();
+    }
+    session_.transport().serve_others();
+    give_way_to_shutdown();
+    next_check_ = ticks_after(1);
+  }
+  return state_.load(std::memory_order_relaxed) == ScriptState::kKilled ? killed() : Status();
+}
+
+void ScriptRun::give_way_to_shutdown() {
+  const std::optional<FinalSave> request = session_.server().stop_request();
+  if (!request || kill_script(state_)) return;
+  // Its changes cannot be undone, and must not be stored in part. The log has everything but them.
+  const Store* store = session_.server().store();
+  if (store == nullptr || *request == FinalSave::kSave) return;
+  if (*request == FinalSave::kIfNeeded && store->needs_final_save()) return;
+  const Status synced = session_.worker().writer()->commit();
+  log(LogLevel::kWarning, "stopping in the middle of a script, whose changes are dropped");
+  std::_Exit(synced ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+Status kill_script(std::atomic<ScriptState>& state) {
+  ScriptState before = ScriptState::kRunning;
+  state.compare_exchange_strong(before, ScriptState::kKilled);
+  if (before == ScriptState::kIdle) return {"NOTBUSY", "No scripts in execution right now."};
+  if (before != ScriptState::kHasWritten) return {};
+  return {"UNKILLABLE",
+          "Sorry the script already executed write commands against the dataset. You can either wait the script "
+          "termination or kill the server in a hard way using the SHUTDOWN NOSAVE command."};
+}
+
+}  // namespace cellar

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "server/scripting/script_run.h"
+
+namespace cellar {
+
+class Interpreter;
+
+std::string sha1_hex(std::string_view bytes);
+
+// A server's scripts, by the SHA-1 of their text in lower case. Changing or running them needs the exclusive gate.
+class Scripts {
+ public:
+  Scripts();
+  ~Scripts();
+
+  // Compiles a script and returns its name. Unless `kept`, it goes once enough others have been used since.
+  Result<std::string> add(const Config& config, std::string_view text, bool kept);
+  bool contains(const std::string& name) const { return scripts_.contains(name); }
+  Status run(Session& session, const std::string& name, bool read_only, Arguments::List keys, Arguments::List arguments,
+             Reply& reply);
+  void clear();
+
+  // Needs no gate.
+  Status kill() { return kill_script(state_); }
+
+  size_t size() const { return scripts_.size(); }
+  size_t text_bytes() const { return text_bytes_; }
+  size_t lua_bytes() const;
+
+ private:
+  struct Script {
+    std::string source;  // less the #! line
+    ScriptFlags flags;
+    std::optional<int> function;  // once the current interpreter has compiled it
+    std::optional<std::list<std::string>::iterator> recency;
+  };
+
+  Result<int> compiled(const Config& config, Script& script);
+  void drop_interpreter();
+  void drop_oldest();
+
+  std::map<std::string, Script> scripts_;
+  std::list<std::string> unkept_;  // the least recently used comes first
+  size_t text_bytes_ = 0;
+  std::unique_ptr<Interpreter> interpreter_;
+  std::atomic<ScriptState> state_ = ScriptState::kIdle;
+};
+
+}  // namespace cellar

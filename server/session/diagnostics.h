@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace cellar {
+
+// The worst that the server has seen: slow commands, latency spikes and peak memory. Thread-safe.
+class Diagnostics {
+ public:
+  struct SlowCommand {
+    uint64_t id;
+    int64_t second;
+    int64_t micros;
+    std::vector<std::string> request;
+    std::string client_address;
+    std::string client_name;
+  };
+  struct Spikes {
+    int64_t last_second = 0;
+    int64_t last_millis = 0;
+    int64_t most_millis = 0;
+  };
+  using SpikesByEvent = std::map<std::string, Spikes, std::less<>>;
+
+  // As much of a request as the slow log keeps.
+  static std::vector<std::string> abridge(std::span<const std::string_view> request);
+  // Gives it an id, and keeps the newest `most`.
+  void add_slow(SlowCommand command, size_t most);
+  // Newest first.
+  std::vector<SlowCommand> slow_commands(size_t most) const;
+  size_t slow_count() const;
+  void keep_slow(size_t most);
+
+  void add_spike(std::string_view event, int64_t second, int64_t millis);
+  SpikesByEvent spikes() const;
+  // Of these events, or of all if none is named. Returns how many had any.
+  size_t forget_spikes(std::span<const std::string_view> events);
+
+  // Returns the peak.
+  size_t note_memory(size_t bytes);
+  void forget_peak_memory() { peak_memory_ = 0; }
+
+ private:
+  mutable std::mutex mutex_;
+  std::deque<SlowCommand> slow_;
+  uint64_t next_id_ = 0;
+  SpikesByEvent spikes_;
+  std::atomic<size_t> peak_memory_ = 0;
+};
+
+}  // namespace cellar

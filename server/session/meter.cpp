@@ -1,0 +1,114 @@
+#include "server/session/meter.h"
+
+#include <algorithm>
+
+#include "protocol/words.h"
+#include "server/session/diagnostics.h"
+#include "server/session/pubsub.h"
+#include "server/session/session.h"
+
+namespace cellar {
+namespace {
+
+// Scripts can make up codes without end.
+constexpr size_t kMostErrorCodes = 128;
+constexpr size_t kLongestErrorCode = 32;
+
+// The request as others may see it.
+std::vector<std::string_view> without_secrets(const Command& command, Arguments::List request) {
+  std::vector<std::string_view> shown(request.begin(), request.end());
+  if (command.name != "hello") return shown;
+  for (size_t i = 2; i < shown.size(); ++i) {
+    if (same_word(request[i - 1], "AUTH") || same_word(request[i - 2], "AUTH")) shown[i] = "(redacted)";
+  }
+  return shown;
+}
+
+}  // namespace
+
+void Meter::start() {
+  const Config& config = worker_.config();
+  int64_t micros = config.slowlog_threshold >= 0 ? config.slowlog_threshold : INT64_MAX;
+  if (config.latency_threshold > 0) {
+    micros = std::min(micros, static_cast<int64_t>(config.latency_threshold) * kMicrosPerMilli);
+  }
+  if (worker_.server().pubsub().has_monitors()) micros = 0;
+  notable_ticks_ = static_cast<uint64_t>(std::min(static_cast<double>(micros) * ticks_per_microsecond_, 1e18));
+  mark_ = read_ticks();
+}
+
+void Meter::report(Session& session, const Command& command, Arguments::List request, uint64_t ticks) {
+  const Config& config = worker_.config();
+  Diagnostics& diagnostics = worker_.server().diagnostics();
+  const auto micros = static_cast<int64_t>(static_cast<double>(ticks) / ticks_per_microsecond_);
+  const int64_t second = session.context().now() / kMicrosPerSecond;
+  if (config.slowlog_threshold >= 0 && micros >= config.slowlog_threshold && !command.has(kSkipSlowlog) &&
+      !session.in_script) {
+    diagnostics.add_slow({0, second, micros, Diagnostics::abridge(without_secrets(command, request)),
+                          session.transport().peer_address, session.name},
+                         config.slowlog_length);
+  }
+  const int64_t millis = micros / kMicrosPerMilli;
+  if (config.latency_threshold > 0 && millis >= static_cast<int64_t>(config.latency_threshold)) {
+    diagnostics.add_spike(command.has(kFast) ? "fast-command" : "command", second, millis);
+  }
+  if (!command.has(kSkipMonitor | kAdmin)) show_to_monitors(session, command, request);
+  mark_ = read_ticks();
+}
+
+void Meter::count_error(std::string_view code, const Command* command, Counter CommandStats::*kind) {
+  worker_.stats.errors.add();
+  if (command != nullptr) (commands_[command->index].*kind).add();
+  const auto is_plain = [](char c) { return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || c == '_'; };
+  if (code.empty() || code.size() > kLongestErrorCode || !std::all_of(code.begin(), code.end(), is_plain)) code = "ERR";
+  const std::lock_guard lock(errors_mutex_);
+  if (errors_.size() < kMostErrorCodes || errors_.contains(code)) ++errors_[std::string(code)];
+}
+
+void Meter::sample() {
+  const WorkerStats& stats = worker_.stats;
+  const Sample now{worker_.server().time().elapsed(), stats.commands.get(), stats.input_bytes.get(),
+                   stats.output_bytes.get()};
+  const Sample before = std::exchange(sample_, now);
+  const int64_t micros = before.time == 0 ? kMicrosPerSecond : std::max<int64_t>(now.time - before.time, 1);
+  const auto rate = [&](uint64_t Sample::*count) {
+    // A count that has fallen was reset.
+    const uint64_t added = now.*count - (now.*count >= before.*count ? before.*count : 0);
+    return added * kMicrosPerSecond / static_cast<uint64_t>(micros);
+  };
+  command_rate.set(rate(&Sample::commands));
+  input_rate.set(rate(&Sample::input));
+  output_rate.set(rate(&Sample::output));
+  worker_.server().diagnostics().note_memory(worker_.server().engine().memory());
+}
+
+void Meter::add_errors_to(std::map<std::string, uint64_t>& totals) const {
+  const std::lock_guard lock(errors_mutex_);
+  for (const auto& [code, count] : errors_) totals[code] += count;
+}
+
+void Meter::reset() {
+  for (CommandStats& stats : commands_) {
+    for (Counter* counter : {&stats.calls, &stats.ticks, &stats.rejected, &stats.failed}) counter->reset();
+  }
+  WorkerStats& stats = worker_.stats;
+  for (Counter* counter : {&stats.connections, &stats.commands, &stats.errors, &stats.input_bytes, &stats.output_bytes,
+                           &stats.keyspace_hits, &stats.keyspace_misses}) {
+    counter->reset();
+  }
+  const std::lock_guard lock(errors_mutex_);
+  errors_.clear();
+}
+
+void show_to_monitors(Session& session, const Command& command, Arguments::List request) {
+  PubSub& pubsub = session.server().pubsub();
+  if (!pubsub.has_monitors()) return;
+  const Timestamp now = session.engine().clock().now();
+  std::string line =
+      fmt::format("{}.{:06} [{} {}]", now / kMicrosPerSecond, now % kMicrosPerSecond, session.database_number,
+                  session.in_script ? "lua" : printable(session.transport().peer_address));
+  for (const std::string_view argument : without_secrets(command, request)) line += ' ' + quote_word(argument);
+  pubsub.tell_monitors(line);
+}
+
+}  // namespace cellar
