@@ -23,6 +23,8 @@ class Set final : public Object {
 
   // As Hash's.
   void expect(size_t count, Buffer* changes);
+  // Keeps the order of insertion from now on. It describes no change, so it is for a set that no key holds yet.
+  void leave_integers();
   // Both return whether anything changed.
   bool add(std::string_view member, Buffer* changes);
   bool erase(std::string_view member, Buffer* changes);
@@ -36,7 +38,6 @@ class Set final : public Object {
 
  private:
   bool insert(std::string_view member);
-  void leave_integers();
 
   bool only_integers_ = true;  // which of the two holds the members
   IntegerSet integers_;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/number.h"
 #include "engine/types/set.h"
 #include "server/commands/groups.h"
 #include "server/commands/key_arguments.h"
@@ -122,7 +123,12 @@ size_t for_each_common(Sets sets, size_t most, Set::Visit visit) {
 }
 
 void intersect(const Sets& sets, Set& result) {
-  for_each_common(sets, SIZE_MAX, [&](std::string_view member) { result.add(member, nullptr); });
+  std::vector<std::string> common;
+  for_each_common(sets, SIZE_MAX, [&](std::string_view member) { common.emplace_back(member); });
+  const auto is_integer = [](const std::string& member) { return parse_integer(member).has_value(); };
+  // Unlike a union, Redis's intersection does not sort the integers that come before its first other member.
+  if (!std::all_of(common.begin(), common.end(), is_integer)) result.leave_integers();
+  for (const std::string& member : common) result.add(member, nullptr);
 }
 
 void unite(const Sets& sets, Set& result) {

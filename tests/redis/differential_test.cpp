@@ -98,11 +98,10 @@ void Comparison::compare(const Request& request) {
        any_key_is(request, "hashtable"));
   const Value theirs = redis_.call(request);
   const Value ours = cellar_.call(request);
-  if (theirs.is_error() || ours.is_error() || theirs.is_null()) {
-    require_same(ours, theirs);
-  } else if (name.ends_with("SCAN")) {
+  if (theirs.is_error() || ours.is_error()) return require_same(ours, theirs);
+  if (name.ends_with("SCAN")) {
     compare_scan(request, ours, theirs);
-  } else if (is_any(name, "HRANDFIELD SRANDMEMBER ZRANDMEMBER RANDOMKEY")) {
+  } else if (is_any(name, "HRANDFIELD SRANDMEMBER ZRANDMEMBER RANDOMKEY") && !theirs.is_null()) {
     REQUIRE((theirs.type == '$' ? ours.type == '$' : first_line(ours) == first_line(theirs)));
     REQUIRE(strings_in(ours).size() == strings_in(theirs).size());
     compare_sample(request, ours);
@@ -116,8 +115,7 @@ void Comparison::compare(const Request& request) {
   } else {
     require_same(ours, theirs);
   }
-  if (!theirs.is_error() && is_any(name, "SET SETEX PSETEX GETEX EXPIRE PEXPIRE EXPIREAT PEXPIREAT"))
-    align_deadline(request);
+  if (is_any(name, "SET SETEX PSETEX GETEX EXPIRE PEXPIRE EXPIREAT PEXPIREAT")) align_deadline(request);
 }
 
 // Redis pops from a copy, for the shape of the reply, and then loses the members that Cellar chose.

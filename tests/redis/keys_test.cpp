@@ -42,6 +42,16 @@ TEST_CASE("a list of one that is rotated keeps its deadline") {
   CHECK(client("TTL k") == "10");
 }
 
+TEST_CASE("a stored intersection keeps the smallest set's order, unless it has only integers") {
+  ManualTime time;
+  LocalSession client(time);
+  for (const char* command : {"SADD a x 9 2 y", "SREM a x", "SADD b y 2 9 z", "SADD c w x 2 9"}) client(command);
+  client("SINTERSTORE mixed b a");
+  CHECK(client("SMEMBERS mixed") == R"(["9", "2", "y"])");
+  client("SINTERSTORE integers c a");
+  CHECK(client("SMEMBERS integers") == R"(["2", "9"])");
+}
+
 TEST_CASE("XADD takes ids from the clock, and they rise even when it stands still or is behind") {
   ManualTime time;
   LocalSession client(time);
