@@ -98,6 +98,15 @@ TEST_CASE_METHOD(Scene, "a client that has gone or timed out takes nothing, and 
   CHECK(client("LLEN q") == "1");
 }
 
+TEST_CASE_METHOD(Scene, "waiters see only what a transaction or script leaves, and nothing blocks inside one") {
+  block("BLPOP q 0");
+  for (const char* command : {"MULTI", "RPUSH q taken", "BLPOP q 0", "BLPOP q 0", "BLMOVE q r LEFT LEFT 0"})
+    client(command);
+  CHECK(client("EXEC") == R"([1, ["q", "taken"], nil, nil])");
+  CHECK(client(R"lua(EVAL "redis.call('LPUSH', 'q', 'a') return redis.call('LPUSH', 'q', 'b')" 0)lua") == "2");
+  CHECK(reply_of(0) == R"(["q", "b"])");
+}
+
 TEST_CASE("each job is taken exactly once while pushes race timeouts on several threads") {
   constexpr int kJobs = 3000;
   const TestServer server({"--threads", "3"});

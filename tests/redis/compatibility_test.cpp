@@ -73,7 +73,7 @@ TEST_CASE("every case of the resp-compatibility suite passes, unless it needs a 
     if (one.contains("skipped") || one.value("tags", "") == "cluster") continue;
     supported += run_case(server, one) ? 1 : 0;
   }
-  CHECK(supported >= 237);
+  CHECK(supported >= 261);
 }
 
 }  // namespace
