@@ -62,8 +62,7 @@ Status Log::lend(Lane& lane, size_t bytes) {
     const int64_t lacking = kMargin + loan - room_;
     if (lacking > 0 && !extend(lacking + kReserveStep)) {
       if (const Status extended = extend(lacking); !extended) {
-        const Status refusal("MISCONF",
-                             fmt::format("writes are refused until the disk has room: {}", extended.message()));
+        Status refusal("MISCONF", fmt::format("writes are refused until the disk has room: {}", extended.message()));
         if (!full_.exchange(true)) on_trouble_(refusal);
         return refusal;
       }
@@ -92,9 +91,8 @@ Status Log::health() const {
 
 Status Log::check(Status outcome) {
   if (outcome) return outcome;
-  const Status failure(
-      "MISCONF",
-      fmt::format("data is not served until a snapshot succeeds, because the log failed: {}", outcome.message()));
+  Status failure("MISCONF", fmt::format("data is not served until a snapshot succeeds, because the log failed: {}",
+                                        outcome.message()));
   {
     const std::lock_guard lock(failure_mutex_);
     failure_ = failure;

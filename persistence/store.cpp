@@ -88,7 +88,7 @@ Status Store::load() {
   Recovered found;
   if (folder_.is_locked()) {
     const auto progress = [this](uint64_t done, uint64_t total) { return note_progress(done, total); };
-    if (const Status loaded = recover(folder_, engine_, {options_.load_threads, false, progress}, found); !loaded) {
+    if (Status loaded = recover(folder_, engine_, {options_.load_threads, false, progress}, found); !loaded) {
       if (loaded.code() == kCancelled) return loaded;
       return error("{}. Nothing was changed. See: cellar check {}", loaded.message(), folder_.shown());
     }
