@@ -1,0 +1,106 @@
+#include "tools/tables/output.h"
+
+#include <openssl/evp.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <cstring>
+
+#include "base/number.h"
+
+namespace cellar::tools {
+namespace {
+
+const unsigned char* unsigned_bytes(std::string_view bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+
+bool is_control(char c) { return static_cast<unsigned char>(c) < ' '; }
+
+bool is_formula(std::string_view text) {
+  if (text.starts_with('\t') || text.starts_with('\r')) return true;
+  const size_t start = text.find_first_not_of(" \t\r\n");
+  return start != std::string_view::npos && std::string_view("=+-@").find(text[start]) != std::string_view::npos &&
+         !parse_number(text);
+}
+
+}  // namespace
+
+bool is_utf8(std::string_view bytes) {
+  constexpr uint32_t kLeast[] = {0, 0, 0x80, 0x800, 0x10000};  // for each length, so that none is overlong
+  const unsigned char* at = unsigned_bytes(bytes);
+  for (const unsigned char* end = at + bytes.size(); at != end;) {
+    const unsigned char lead = *at++;
+    if (lead < 0x80) continue;
+    const int length = std::countl_one(lead);
+    if (length < 2 || length > 4 || end - at < length - 1) return false;
+    uint32_t code = lead & (0x7FU >> length);
+    for (int i = 1; i < length; ++i, ++at) {
+      if ((*at & 0xC0) != 0x80) return false;
+      code = code << 6 | (*at & 0x3FU);
+    }
+    if (code < kLeast[length] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return false;
+  }
+  return true;
+}
+
+void append_json_string(std::string_view text, std::string& out) {
+  out += '"';
+  for (const char c : text) {
+    switch (c) {
+      case '"': out += "\\\""; break;
+      case '\\': out += "\\\\"; break;
+      case '\n': out += "\\n"; break;
+      case '\r': out += "\\r"; break;
+      case '\t': out += "\\t"; break;
+      default: is_control(c) ? out += fmt::format("\\u{:04x}", static_cast<int>(c)) : out += c;
+    }
+  }
+  out += '"';
+}
+
+void append_json_bytes(std::string_view bytes, std::string& out) {
+  const auto is_binary = [](char c) { return is_control(c) && c != '\n' && c != '\r' && c != '\t'; };
+  if (is_utf8(bytes) && std::none_of(bytes.begin(), bytes.end(), is_binary)) return append_json_string(bytes, out);
+  out += R"({"base64":")";
+  const size_t start = out.size();
+  out.resize(start + (bytes.size() + 2) / 3 * 4 + 1);
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(&out[start]), unsigned_bytes(bytes), static_cast<int>(bytes.size()));
+  out.back() = '"';  // in place of the terminator
+  out += '}';
+}
+
+std::optional<std::string> decode_base64(std::string_view text) {
+  const size_t padding = text.size() - std::min(text.find('='), text.size());
+  if (text.size() % 4 != 0 || padding > 2 || (padding > 0 && text.back() != '=')) return std::nullopt;
+  std::string bytes(text.size() / 4 * 3, '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()), unsigned_bytes(text),
+                                   static_cast<int>(text.size()));
+  if (size != static_cast<int>(bytes.size())) return std::nullopt;
+  bytes.resize(bytes.size() - padding);
+  return bytes;
+}
+
+void append_csv_field(std::string_view bytes, std::string& out) {
+  // A spreadsheet may split at semicolons or tabs as well, and would then find a formula after one.
+  const bool quoted = bytes.find_first_of(",;\t\"\r\n") != std::string_view::npos;
+  if (quoted) out += '"';
+  if (is_formula(bytes)) out += '\'';
+  for (const char c : bytes) out.append(c == '"' ? 2 : 1, c);
+  if (quoted) out += '"';
+}
+
+std::string counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+Status write_out(std::string& text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
+    return error("cannot write to standard output: {}", std::strerror(errno));
+  }
+  text.clear();
+  return {};
+}
+
+}  // namespace cellar::tools
