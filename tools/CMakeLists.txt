@@ -1,9 +1,29 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+find_package(SQLite3 3.38 REQUIRED)
+find_library(libcsv csv REQUIRED)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 
-cellar_library(tools FOLDERS bench check cli client USES cellar_base cellar_keys)
-target_link_libraries(cellar_tools PRIVATE cellar_persistence CLI11::CLI11 PkgConfig::hiredis)
+cellar_library(client FOLDERS client tables USES cellar_base cellar_keys)
+target_link_libraries(cellar_client PRIVATE OpenSSL::Crypto PkgConfig::hiredis)
+
+# The virtual tables are part of the program, and also lib/cellar.so, which uses the SQLite that loads it.
+cellar_library(sqlite FOLDERS sqlite USES cellar_client)
+target_include_directories(cellar_sqlite PRIVATE ${SQLite3_INCLUDE_DIRS})
+add_library(cellar-sqlite MODULE sqlite/extension.cpp)
+target_link_libraries(cellar-sqlite PRIVATE cellar_sqlite)
+set_target_properties(cellar-sqlite PROPERTIES
+  PREFIX "" OUTPUT_NAME cellar LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set_target_properties(cellar_base cellar_keys cellar_client cellar_sqlite cellar-sqlite PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+install(TARGETS cellar-sqlite DESTINATION ${CMAKE_INSTALL_LIBDIR})
+
+cellar_library(tools FOLDERS balance bench check cli migrate sql transfer USES cellar_client)
+target_link_libraries(cellar_tools PRIVATE cellar_sqlite SQLite::SQLite3)
+target_link_libraries(cellar_tools PRIVATE cellar_persistence CLI11::CLI11 nlohmann_json::nlohmann_json ${libcsv})
 # Optimising CLI11 takes far longer than it could ever save.
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 cellar_program(cellar cellar_tools)
+add_dependencies(cellar cellar-sqlite)

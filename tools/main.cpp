@@ -1,8 +1,15 @@
+#include "tools/balance/balance.h"
 #include "tools/bench/bench.h"
 #include "tools/check/check.h"
 #include "tools/cli/command_line.h"
+#include "tools/migrate/migrate.h"
+#include "tools/sql/sql.h"
+#include "tools/transfer/export.h"
+#include "tools/transfer/import.h"
 
 int main(int argc, char** argv) {
   using namespace cellar::tools;
-  return run_command_line(argc, argv, {bench_tool(), check_tool()});
+  return run_command_line(
+      argc, argv,
+      {bench_tool(), check_tool(), import_tool(), export_tool(), sql_tool(), migrate_tool(), balance_tool()});
 }
