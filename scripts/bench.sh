@@ -6,10 +6,12 @@ scripts=$(dirname "${BASH_SOURCE[0]}")
 source "$scripts/server.sh"
 # shellcheck source=scripts/bench_durability.sh
 source "$scripts/bench_durability.sh"
+# shellcheck source=scripts/bench_import.sh
+source "$scripts/bench_import.sh"
 
 rounds=3
 rows=1000000
-suites=(rows bucket strings growth durability)
+suites=(rows bucket strings growth durability import)
 declare -A programs=([cellar]=$CELLAR_BIN/cellar-server)
 servers=(cellar)
 

@@ -76,7 +76,7 @@ END {
   print_comparison("cpu", "Server CPU for each operation, in microseconds", 1)
   print_comparison("memory", "Resident memory after loading, in MiB", 0)
   print_comparison("always", "Elapsed time for each unpipelined write under appendfsync always, in microseconds", 1)
-  print_comparison("seconds", "Snapshots and restarts, in seconds", 1)
+  print_comparison("seconds", "Snapshots, restarts and loads, in seconds", 1)
   print_comparison("peak", "Peak memory during a snapshot, as a multiple of that before it", 0)
   print_growth()
 }
