@@ -31,15 +31,9 @@ void refuse(Session& session, const Command* command, const Status& failure) {
     return session.reply.error(transaction_discarded(failure));
   }
   if (session.transaction) session.transaction->abort();
+  // A transaction that was pipelined behind it must not run unguarded.
+  if (failure.code() == "BUSY" && command != nullptr && command->name == "watch") WatchList::of(session).spoil();
   session.reply.error(failure);
-}
-
-// About what a write adds to the log.
-size_t logged_size(Arguments::List request) {
-  constexpr size_t kOverhead = 16;
-  size_t size = kOverhead * request.size();
-  for (const std::string_view argument : request) size += argument.size();
-  return size;
 }
 
 Status busy() { return {"BUSY", "Cellar is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE."}; }
@@ -55,7 +49,8 @@ Status execute(Session& session, const Command& command, Arguments::List request
   Status status = command.handler(session, args, reply);
   if (!status) {
     reply.bytes().truncate(start);
-    if (status.code() == Context::kNeedsExclusive) {
+    // A script, which has the gate to itself already, may fail with any code.
+    if (status.code() == Context::kNeedsExclusive && !session.context().is_exclusive()) {
       if (!session.context().hold(Gate::kExclusive, true)) return busy();
       meter.start();
       return execute(session, command, request, reply);
@@ -91,7 +86,8 @@ Status check_session_state(const Session& session, const Command& command, bool 
   return held || command.has(kAllowBusy) ? Status() : busy();
 }
 
-// For a session that queues, subscribes or has been killed, and for any while the gate is stalled.
+// For a session that queues, subscribes or has been killed, and for any while the gate is stalled. A command that runs
+// without the gate must not then wait for it, since its next holder may want the sessions.
 Status run_with_care(Session& session, const Command& command, Arguments::List request, bool held) {
   const auto lock = held ? std::unique_lock<std::mutex>() : session.worker().lock_sessions();
   CELLAR_TRY(check_session_state(session, command, held));
@@ -111,6 +107,13 @@ Status run_with_care(Session& session, const Command& command, Arguments::List r
 }
 
 }  // namespace
+
+size_t logged_size(Arguments::List request) {
+  constexpr size_t kOverhead = 16;
+  size_t size = kOverhead * request.size();
+  for (const std::string_view argument : request) size += argument.size();
+  return size;
+}
 
 Status admit(Session& session, const Command* command, Arguments::List request) {
   if (command == nullptr) return unknown_command(request);

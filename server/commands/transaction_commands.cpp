@@ -59,13 +59,11 @@ Status discard(Session& session, Arguments& /*args*/, Reply& reply) {
 
 Status watch(Session& session, Arguments& args, Reply& reply) {
   if (session.transaction) return error("WATCH inside MULTI is not allowed");
-  if (!session.watching) session.watching = std::make_unique<WatchList>(session.server().watches());
-  if (session.context().hold(Gate::kShared, true) && session.check_store(0)) {
-    for (const std::string_view name : args.rest())
-      session.watching->add(session.context(), session.database_number, name);
+  WatchList& list = WatchList::of(session);
+  if (session.check_store(0)) {
+    for (const std::string_view name : args.rest()) list.add(session.context(), session.database_number, name);
   } else {
-    // Refusing would let a pipelined transaction run unguarded.
-    session.watching->spoil();
+    list.spoil();  // the keys cannot be looked at yet
   }
   reply.ok();
   return {};
@@ -87,7 +85,7 @@ constexpr CommandSpec kCommands[] = {
     {"discard", 1, kQuick | kNotQueued, acl::kTransaction, kNoKeys, discard, "", "Drops the queued commands."},
     {"watch",
      -2,
-     kQuick | kNotQueued,
+     kAnyTime | kFast | kNotQueued,
      acl::kTransaction,
      {1, -1, 1},
      watch,

@@ -47,8 +47,12 @@ Status ScriptRun::allow(const Command* command, Arguments::List request) {
       !admitted && !(flags_.allow_oom && admitted.code() == "OOM")) {
     return admitted;
   }
+  if (!command->has(kWrite)) return {};
+  // The log takes nothing until the script ends, so it must have room for all the writes so far.
+  CELLAR_TRY(session_.check_store(logged_bytes_ + logged_size(request)));
+  logged_bytes_ += logged_size(request);
   ScriptState before = ScriptState::kRunning;
-  if (command->has(kWrite)) state_.compare_exchange_strong(before, ScriptState::kHasWritten);
+  state_.compare_exchange_strong(before, ScriptState::kHasWritten);
   return before == ScriptState::kKilled ? killed() : Status();
 }
 

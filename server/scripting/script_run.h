@@ -44,6 +44,7 @@ class ScriptRun {
   const size_t database_;
   Reply reply_;
   uint64_t next_check_;  // in ticks
+  size_t logged_bytes_ = 0;
   bool stalled_ = false;
 };
 

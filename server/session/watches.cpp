@@ -1,6 +1,7 @@
 #include "server/session/watches.h"
 
 #include "engine/types/key.h"
+#include "server/session/session.h"
 
 namespace cellar {
 namespace {
@@ -36,6 +37,11 @@ void Watches::table_changed(const Table& table) {
       }
     }
   }
+}
+
+WatchList& WatchList::of(Session& session) {
+  if (session.watching == nullptr) session.watching = std::make_unique<WatchList>(session.server().watches());
+  return *session.watching;
 }
 
 WatchList::WatchList(Watches& watches) : watches_(watches) {

@@ -12,6 +12,7 @@
 // WATCH. A watched name stands for a key of one database, and also for the table of that name.
 namespace cellar {
 
+class Session;
 class WatchList;
 
 // Who watches what. The engine tells it of changes only while somebody watches. Thread-safe.
@@ -44,6 +45,8 @@ class Watches final : public Observer {
 // What one client watches, for as long as this exists.
 class WatchList {
  public:
+  // The session's, which is made if it has none.
+  static WatchList& of(Session& session);
   explicit WatchList(Watches& watches);
   WatchList(const WatchList&) = delete;
   WatchList& operator=(const WatchList&) = delete;

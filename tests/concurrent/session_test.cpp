@@ -1,0 +1,109 @@
+// Transactions, scripts and messages among clients of different threads.
+#include <future>
+
+#include "tests/support/conversation.h"
+
+namespace cellar::test {
+namespace {
+
+constexpr int kClients = 4;
+constexpr int kRounds = 150;
+
+// Runs `work` on a thread and a connection for each client, and returns the sum of the results.
+int in_parallel(const TestServer& server, const std::function<int(Client&, int)>& work) {
+  std::vector<std::future<int>> results(kClients);
+  for (int i = 0; i < kClients; ++i) {
+    results[i] = std::async(std::launch::async, [&, i] {
+      Client client = server.connect();
+      return work(client, i);
+    });
+  }
+  int sum = 0;
+  for (auto& result : results) sum += result.get();
+  return sum;
+}
+
+TEST_CASE("read, add and write under WATCH loses no update, even to plain writers") {
+  const bool in_table = GENERATE(false, true);
+  const std::string read = in_table ? "CVAL n r f:n" : "GET n";
+  const std::string write = in_table ? "CPUT n r f:n " : "SET n ";
+  const std::string add = in_table ? "CINCRBY n r f:n 1" : "INCR n";
+  const TestServer server;
+  server.connect()(write + "0");
+  in_parallel(server, [&](Client& client, int number) {
+    for (int done = 0; done < kRounds;) {
+      if (number == 0) {
+        done += ask(client, add).is_error() ? 0 : 1;
+        continue;
+      }
+      client("WATCH n");
+      const int next = std::stoi(ask(client, read).text) + 1;
+      client("MULTI");
+      client(write + std::to_string(next));
+      done += ask(client, "EXEC").is_null() ? 0 : 1;
+    }
+    return 0;
+  });
+  Client client = server.connect();
+  CHECK(std::stoi(ask(client, read).text) == kClients * kRounds);
+}
+
+TEST_CASE("nobody sees half of a transaction or a script") {
+  const TestServer server;
+  server.connect()("MSET a 0 b 0");
+  const int torn = in_parallel(server, [&](Client& client, int number) {
+    int seen = 0;
+    for (int i = 0; i < kRounds; ++i) {
+      if (number % 2 == 0) {
+        client.send("MULTI\r\nINCR a\r\nCLIENT LIST\r\nINCR b\r\nEXEC\r\n");
+        for (int replies = 0; replies < 5; ++replies) client.read();
+      } else {
+        client("EVAL \"redis.call('INCR', 'a') redis.call('INCR', 'b')\" 0");
+      }
+      const Value both = ask(client, "MGET a b");
+      seen += both[0].text == both[1].text ? 0 : 1;
+    }
+    return seen;
+  });
+  CHECK(torn == 0);
+  CHECK(server.connect()("GET b") == '"' + std::to_string(kClients * kRounds) + '"');
+}
+
+TEST_CASE("all subscribers get every message, in one order that keeps each publisher's") {
+  const TestServer server;
+  Client listeners[] = {server.connect(), server.connect()};
+  for (Client& listener : listeners) listener("SUBSCRIBE news");
+  const int reached = in_parallel(server, [&](Client& client, int number) {
+    int64_t sum = 0;
+    for (int i = 0; i < kRounds; ++i)
+      sum += client.call({"PUBLISH", "news", std::to_string(i * kClients + number)}).integer();
+    return static_cast<int>(sum);
+  });
+  CHECK(reached == 2 * kClients * kRounds);
+  int rounds[kClients] = {};
+  for (int i = 0; i < kClients * kRounds; ++i) {
+    const std::string message = listeners[0].read()[2].text;
+    REQUIRE(listeners[1].read()[2].text == message);
+    REQUIRE(std::stoi(message) / kClients == rounds[std::stoi(message) % kClients]++);
+  }
+}
+
+TEST_CASE("a subscriber gets exactly the messages that PUBLISH counted, and none after it has unsubscribed") {
+  const TestServer server;
+  std::atomic<int> listening = kClients - 1;
+  const int lost = in_parallel(server, [&](Client& client, int number) {
+    int balance = 0;
+    while (number == 0 && listening > 0) balance += static_cast<int>(ask(client, "PUBLISH news x").integer());
+    for (int i = 0; number > 0 && i < kRounds; ++i) {
+      client("SUBSCRIBE news");
+      for (Value next = ask(client, "UNSUBSCRIBE"); next[0].text == "message"; next = client.read()) --balance;
+      if (client("PING") != "+PONG") balance = INT16_MAX;
+    }
+    if (number > 0) --listening;
+    return balance;
+  });
+  CHECK(lost == 0);
+}
+
+}  // namespace
+}  // namespace cellar::test
