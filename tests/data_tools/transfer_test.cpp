@@ -72,6 +72,7 @@ TEST_CASE("import names the flag for a file that it cannot read, and writes noth
   CHECK_THAT(cellar.complaint(kImport, "id~a\n1~2\n"), says("--separator"));
   CHECK_THAT(cellar.complaint(kImport, "ID,a\n1,2\n"), says("did you mean 'ID'"));
   CHECK_THAT(cellar.complaint(kImport, "id,a,a\n1,2,3\n"), says("two columns named 'a'"));
+  CHECK_THAT(cellar.complaint(with(kImport, {"--encoding", "latin1"})), says("the file is empty"));
   CHECK_THAT(cellar.complaint({"import", "t", "-"}, "id\n1\n"), says("--key"));
   CHECK(cellar.ok(with(kImport, {"--dry-run"}), "id\n1\n").out == "CPUT \"t\" \"1\" \"d:id\" \"1\"\n");
   CHECK(cellar.client("CTABLE LIST") == "[]");

@@ -73,7 +73,7 @@ Status LineReader::convert() {
   constexpr size_t kMostGrowth = 12;  // a byte can stand for several characters
   char* from = unconverted_.data();
   size_t left = unconverted_.size();
-  size_t room = left * kMostGrowth;
+  size_t room = (left + 1) * kMostGrowth;  // never none: iconv aborts at a null pointer
   char* to = text_.reserve(room);
   const bool stopped = iconv(converter_.get(), &from, &left, &to, &room) == static_cast<size_t>(-1);
   const bool invalid = stopped && (errno != EINVAL || at_end_);

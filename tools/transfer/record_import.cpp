@@ -134,11 +134,11 @@ class RecordImport {
 
  private:
   Status for_each_put(FunctionRef<Status(uint64_t line)> take) {
-    Progress progress("bytes imported", lines_.size());
+    Progress progress("KiB imported", lines_.size() / limits::kKiB);
     Record record;
     for (uint64_t number = 1;; ++number) {
       if (!CELLAR_TRY(source_.next(record))) return {};
-      if (number % kProgressEvery == 0) progress.update(lines_.bytes_read());
+      if (number % kProgressEvery == 0) progress.update(lines_.bytes_read() / limits::kKiB);
       if (const Status made = maker_.make(source_, record, number); !made) {
         refusals_.add(record.line, made.message());
         continue;
@@ -175,7 +175,7 @@ class RecordImport {
 
     bool pipeline_failed = false;
     Pipeline pipeline(client, [this](Pipeline::Tag tag, const Reply& reply) { return count_reply(tag, reply); });
-    const Status outcome = for_each_put([&](uint64_t line) {
+    Status outcome = for_each_put([&](uint64_t line) {
       Status sent = pipeline.send(maker_.words(), {line, maker_.cells()});
       pipeline_failed = !sent;
       return sent;

@@ -2,6 +2,7 @@
 #include <ctime>
 #include <tuple>
 
+#include "base/limits.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "tools/cli/progress.h"
@@ -75,10 +76,10 @@ class Restore {
   }
 
   Status for_each_row(FunctionRef<Status(Row&)> take) {
-    Progress progress("bytes restored", lines_.size());
+    Progress progress("KiB restored", lines_.size() / limits::kKiB);
     std::string last_key;
     while (!CELLAR_TRY(lines_.peek_filled()).empty()) {
-      progress.update(lines_.bytes_read());
+      progress.update(lines_.bytes_read() / limits::kKiB);
       const Result<Json> line = Json::parse(CELLAR_TRY(lines_.next()));
       if (const auto cells = line ? read_dump_trailer(*line) : std::nullopt) {
         promised_ = cells;
