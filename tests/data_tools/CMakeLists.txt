@@ -1,3 +1,6 @@
-cellar_tests()
-target_compile_definitions(data_tools_tests PRIVATE CELLAR_SQLITE_EXTENSION="${PROJECT_BINARY_DIR}/lib/cellar.so")
+find_package(SQLite3 REQUIRED)
+
+cellar_tests(SQLite::SQLite3)
+target_compile_definitions(data_tools_tests PRIVATE
+  CELLAR_SQLITE_EXTENSION="${PROJECT_BINARY_DIR}/lib/cellar.so" CELLAR_SANITIZE="${CELLAR_SANITIZE}")
 add_dependencies(data_tools_tests cellar cellar-server)

@@ -1,3 +1,5 @@
+#include <sqlite3.h>
+
 #include <algorithm>
 
 #include "tests/data_tools/cellar.h"
@@ -5,14 +7,29 @@
 namespace cellar::test {
 namespace {
 
-// Runs `script` in the sqlite3 shell, with the extension loaded and connected. The list of tables is left out.
-std::string in_shell(const Cellar& cellar, const std::string& script) {
-  const Finished finished = run({"sqlite3", "-bail", ":memory:"},
-                                ".load " CELLAR_SQLITE_EXTENSION "\nSELECT cellar_connect('redis://127.0.0.1:" +
-                                    std::to_string(cellar.server.port()) + "');\n" + script);
-  INFO(finished.err);
-  REQUIRE(finished.status == 0);
-  return finished.out.substr(finished.out.find('\n') + 1);
+std::string connect_to(const Cellar& cellar) {
+  return "SELECT cellar_connect('redis://127.0.0.1:" + std::to_string(cellar.server.port()) + "');\n";
+}
+
+// Runs `script` with the extension loaded and connected, and prints rows as the sqlite3 shell does.
+std::string with_extension(const Cellar& cellar, const std::string& script) {
+  sqlite3* handle = nullptr;
+  REQUIRE(sqlite3_open(":memory:", &handle) == SQLITE_OK);
+  const std::unique_ptr<sqlite3, decltype(&sqlite3_close)> database(handle, sqlite3_close);
+  sqlite3_enable_load_extension(handle, 1);
+  REQUIRE(sqlite3_load_extension(handle, CELLAR_SQLITE_EXTENSION, nullptr, nullptr) == SQLITE_OK);
+  REQUIRE(sqlite3_exec(handle, connect_to(cellar).c_str(), nullptr, nullptr, nullptr) == SQLITE_OK);
+  const auto print = [](void* to, int count, char** values, char** /*names*/) {
+    for (int i = 0; i < count; ++i) {
+      static_cast<std::string*>(to)->append(values[i] == nullptr ? "" : values[i]).append(i + 1 < count ? "|" : "\n");
+    }
+    return 0;
+  };
+  std::string rows;
+  const int code = sqlite3_exec(handle, script.c_str(), print, &rows, nullptr);
+  INFO(sqlite3_errmsg(handle));
+  REQUIRE(code == SQLITE_OK);
+  return rows;
 }
 
 std::string naming(std::string query, const std::string& table) {
@@ -62,7 +79,7 @@ CREATE TABLE o AS SELECT printf('%s|%s|%06d', g, e, rowid) key, a "d:InvoiceNo",
   }
   const std::string expected = run({"sqlite3", "-bail", ":memory:"}, theirs).out;
   CHECK(expected.starts_with("14022|"));
-  CHECK(in_shell(cellar, ours) == expected);
+  CHECK(with_extension(cellar, ours) == expected);
 }
 
 TEST_CASE("pushing a test down never changes an answer") {
@@ -98,7 +115,15 @@ TEST_CASE("pushing a test down never changes an answer") {
                            "family = 'd' AND qualifier = 'num' AND ts = 3"}) {
     add(std::string("SELECT key, family, qualifier, ts FROM $_cells WHERE ") + test + " ORDER BY 1, 2, 3");
   }
-  CHECK(in_shell(cellar, pushed) == in_shell(cellar, local));
+  CHECK(with_extension(cellar, pushed) == with_extension(cellar, local));
+}
+
+TEST_CASE("the sqlite3 shell loads the extension") {
+  if (!std::string_view(CELLAR_SANITIZE).empty()) return skip("the shell cannot load a library built with a sanitizer");
+  Cellar cellar;
+  cellar.given({"CPUT t k d:a 1"});
+  CHECK(run({"sqlite3", ":memory:"}, ".load " CELLAR_SQLITE_EXTENSION "\n" + connect_to(cellar) + "SELECT * FROM t;")
+            .out == "t t_cells\nk|1\n");
 }
 
 TEST_CASE("EXPLAIN QUERY PLAN shows what the server does") {
