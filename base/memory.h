@@ -35,6 +35,8 @@ inline void prefetch(const void* address, size_t size = 1) {
   for (size_t offset = 0; offset < size; offset += kCacheLine) {
     __builtin_prefetch(static_cast<const char*>(address) + offset);
   }
+  // GCC takes a function that only prefetches to have no effect, and drops calls to it.
+  asm volatile("");
 }
 
 }  // namespace cellar

@@ -34,7 +34,8 @@ void locate_ahead(std::span<Upcoming> batch) {
   };
   each_index([](const Bucket& bucket, uint64_t hash) { bucket.index.prefetch_slot(hash); });
   each_index([](const Bucket& bucket, uint64_t hash) {
-    bucket.index.prefetch_item(hash, (bucket.ordered ? 5 : 2) * kCacheLine);
+    const size_t usual_size = bucket.usage.bytes / std::max<size_t>(bucket.index.size(), 1);
+    bucket.index.prefetch_item(hash, std::min(usual_size + kCacheLine / 2, 6 * kCacheLine));
   });
 }
 

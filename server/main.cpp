@@ -12,7 +12,7 @@
 // jemalloc reads this. Huge pages cut the cost of reaching a random row, and its thread returns freed memory to the
 // system while the server is idle.
 extern "C" {
-const char* malloc_conf = "background_thread:true,max_background_threads:1,dirty_decay_ms:2000";
+const char* malloc_conf = "thp:always,background_thread:true,max_background_threads:1,dirty_decay_ms:2000";
 }
 
 namespace cellar {

@@ -133,7 +133,7 @@ int SkipListCore::search(const Node& node, std::string_view key) const {
   for (const uint64_t other : node.heads) low += other < head ? 1 : 0;
   if (node.level > 0) low = std::max(low, 1);
   int high = low;
-  while (high < node.count && node.heads[high] == head) ++high;
+  while (high < node.count && node.heads[high] == head) prefetch(node.items[high++]);
   const int limit = node.level > 0 ? 1 : 0;
   while (low < high) {
     const int middle = (low + high) / 2;
@@ -189,7 +189,7 @@ void SkipListCore::find_path(std::string_view key, Path& path) {
     const int index = search(*node, key);
     path.steps[path.bottom] = {node, index};
     if (node->level == 0) return;
-    __builtin_prefetch(&upper(*node).weights[index]);
+    prefetch(&upper(*node).weights[index]);
     node = upper(*node).down[index];
     prefetch(node, sizeof(Node));
   }
