@@ -6,6 +6,7 @@
 namespace cellar {
 
 Bucket::~Bucket() {
+  for (const auto& change : unordered_) std::free(change.old);
   index.for_each([&](Row* row) { release(row); });
 }
 
@@ -17,7 +18,7 @@ Row* Bucket::add(const RowKey& at, Row::Kind kind, size_t body_size, bool rules_
   Row* row = new (allocate(bytes)) Row(header);
   copy_bytes(reinterpret_cast<char*>(row + 1), at.key);
   index.insert(at.hash, row);
-  if (ordered) order.insert(row);
+  if (ordered) note_for_order(nullptr, row);
   return row;
 }
 
@@ -31,15 +32,32 @@ Row* Bucket::resize(const RowKey& at, Row* row, size_t body_size, size_t keep) {
   auto* moved = static_cast<Row*>(allocate(bytes));
   std::memcpy(moved, row, sizeof(Row) + row->key_size + keep);
   index.replace(at.hash, row, moved);
-  if (ordered) order.insert_or_replace(moved);
-  std::free(row);
+  ordered ? note_for_order(row, moved) : std::free(row);
   return moved;
 }
 
 void Bucket::remove(const RowKey& at, Row* row) {
   index.erase(at.hash, row);
+  update_order();
   if (ordered) order.erase(at.key);
   release(row);
+}
+
+void Bucket::note_for_order(Row* old, Row* row) {
+  for (auto& change : unordered_) {
+    if (change.item != old) continue;
+    change.item = row;
+    return std::free(old);
+  }
+  unordered_.push_back({old, row});
+  if (unordered_.size() == SkipListCore::kMostChanges) update_order();
+}
+
+void Bucket::update_order() {
+  if (unordered_.empty()) return;
+  order.apply(unordered_);
+  for (const auto& change : unordered_) std::free(change.old);
+  unordered_.clear();
 }
 
 void Bucket::release(Row* row) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <optional>
+#include <vector>
 
 #include "base/spin_lock.h"
 #include "engine/cells/column_names.h"
@@ -34,6 +35,10 @@ class alignas(kCacheLine) Bucket {
   Row* resize(const RowKey& at, Row* row, size_t body_size, size_t keep = 0);
   // Frees a row and all that it owns. `at.key` may point into the row.
   void remove(const RowKey& at, Row* row);
+
+  // `order` hears of new and moved rows in batches, which is far cheaper. Call this before reading it. Until then it
+  // may hold a moved row's old copy, of which only the header and key are good.
+  void update_order();
 
   // Asks expiry to look at the row no later than `time`.
   void wake_at(const RowKey& at, Timestamp time) {
@@ -67,6 +72,9 @@ class alignas(kCacheLine) Bucket {
 
  private:
   void release(Row* row);
+  void note_for_order(Row* old, Row* row);
+
+  std::vector<SkipListCore::Change> unordered_;
 };
 
 }  // namespace cellar

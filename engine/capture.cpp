@@ -24,6 +24,9 @@ Capture::Capture(Context& context) : time_(context.now()) {
       Bucket& bucket = table->buckets()[number];
       if (bucket.index.empty()) continue;
       CELLAR_ASSERT(bucket.capture == nullptr);
+      // Rows that join the order later are new, or were saved before they moved.
+      const BucketLock lock(context, bucket);
+      bucket.update_order();
       bucket.capture = this;
       bucket.capture_mark = !bucket.capture_mark;
       walks_.push_back({table, &bucket, number});

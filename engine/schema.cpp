@@ -23,7 +23,7 @@ bool is_name_character(char c) { return kNameCharacters[static_cast<unsigned cha
 template <typename Families>
 auto place_of(Families& families, std::string_view name) {
   return std::partition_point(families.begin(), families.end(),
-                              [&](const Family& other) { return other.name.compare(name) < 0; });
+                              [&](const Family& other) { return compare_bytes(other.name, name) < 0; });
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ Status check_row_key(std::string_view key) {
 
 const Family* Schema::find(std::string_view name) const {
   const auto found = place_of(families, name);
-  return found != families.end() && found->name == name ? &*found : nullptr;
+  return found != families.end() && same_bytes(found->name, name) ? &*found : nullptr;
 }
 
 void Schema::set(Family family) {

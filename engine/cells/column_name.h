@@ -9,7 +9,7 @@ namespace cellar {
 
 inline std::string_view family_of(std::string_view name) {
   size_t size = 0;
-  while (name[size] != '\0') ++size;
+  while (size < name.size() && name[size] != '\0') ++size;
   return {name.data(), size};
 }
 

@@ -93,6 +93,7 @@ class Page {
       for (size_t i = 0; !first_slice && i < count; ++i) buckets[i]->lock.let_waiters_pass();
       const BucketLock lock(context_, {buckets, count});
       for (size_t i = 0; first_slice && i < count; ++i) ++buckets[i]->reads;
+      for (size_t i = 0; i < count; ++i) buckets[i]->update_order();
       size_t seen = 0;
       walk<T>({lists, count}, keys, reversed, position, [&](size_t source, const T& item) {
         offer(*buckets[source], row_of(*buckets[source], item));
@@ -175,6 +176,7 @@ size_t RangeJob::work_on(Context& context, Table& table, uint32_t number, size_t
   Bucket* const bucket = &table.buckets()[number];
   bucket->lock.let_waiters_pass();
   const BucketLock lock(context, *bucket);
+  bucket->update_order();
   if (kind_ == kCount && position_.after.empty()) ++bucket->reads;
 
   // Deleting tests the newest versions, whatever the window.

@@ -97,6 +97,11 @@ struct SkipListCore::Fences {
   const void* high = nullptr;
 };
 
+struct SkipListCore::Ties {
+  int low;
+  int high;
+};
+
 struct SkipListCore::Path {
   struct {
     Node* node;
@@ -124,8 +129,8 @@ std::string_view SkipListCore::key_at(int level, const void* item) const {
   return level == 0 ? key_of_(item) : separator_key(item);
 }
 
-// On level 0, the first entry that is not less than `key`; above it, the entry that `key` lies under.
-int SkipListCore::search(const Node& node, std::string_view key) const {
+// The entries whose heads equal the key's, which only their keys can tell apart. Those start loading.
+inline SkipListCore::Ties SkipListCore::ties_with(const Node& node, std::string_view key) {
   const uint64_t head = head_of(key, node.prefix);
   // Counting every head has no branch to mispredict, and asks for all of their cache lines at once.
   int low = 0;
@@ -134,6 +139,16 @@ int SkipListCore::search(const Node& node, std::string_view key) const {
   if (node.level > 0) low = std::max(low, 1);
   int high = low;
   while (high < node.count && node.heads[high] == head) prefetch(node.items[high++]);
+  return {low, high};
+}
+
+int SkipListCore::search(const Node& node, std::string_view key) const {
+  return search(node, key, ties_with(node, key));
+}
+
+// On level 0, the first entry that is not less than `key`; above it, the entry that `key` lies under.
+inline int SkipListCore::search(const Node& node, std::string_view key, Ties ties) const {
+  auto [low, high] = ties;
   const int limit = node.level > 0 ? 1 : 0;
   while (low < high) {
     const int middle = (low + high) / 2;
@@ -217,6 +232,54 @@ void* SkipListCore::replace_item(void* item) {
   }
   insert_at(path, item);
   return nullptr;
+}
+
+void SkipListCore::apply(std::span<const Change> changes) {
+  if (top_ == nullptr) top_ = new_node(0);
+  const size_t count = changes.size();
+  const int bottom = top_->level;
+  std::string_view keys[kMostChanges];
+  Path paths[kMostChanges];
+  Ties ties[kMostChanges];
+  for (size_t i = 0; i < count; ++i) {
+    keys[i] = key_of_(changes[i].item);
+    paths[i].bottom = bottom;
+    paths[i].steps[0].node = top_;
+  }
+  for (int depth = 0; depth < bottom; ++depth) {
+    for (size_t i = 0; i < count; ++i) ties[i] = ties_with(*paths[i].steps[depth].node, keys[i]);
+    for (size_t i = 0; i < count; ++i) {
+      auto& [node, index] = paths[i].steps[depth];
+      index = search(*node, keys[i], ties[i]);
+      Node* below = paths[i].steps[depth + 1].node = upper(*node).down[index];
+      prefetch(&upper(*node).weights[index]);
+      prefetch(below, depth + 1 < bottom ? sizeof(UpperNode) : sizeof(Node));
+    }
+  }
+
+  for (size_t i = 0; i < count; ++i) {
+    Node& node = *paths[i].steps[bottom].node;
+    if (changes[i].old == nullptr) {
+      ties[i] = ties_with(node, keys[i]);
+    } else {
+      *std::find(node.items, node.items + node.count, changes[i].old) = changes[i].item;
+    }
+  }
+  // A path holds until its node changes or any splits, so inserts that would meet either go last, and search again.
+  void* later[kMostChanges];
+  size_t postponed = 0;
+  for (size_t i = 0; i < count; ++i) {
+    if (changes[i].old != nullptr) continue;
+    auto& [node, index] = paths[i].steps[bottom];
+    const auto shares_node = [&, own = node](const Path& other) { return other.steps[bottom].node == own; };
+    if (node->count == kWidth || std::any_of(paths, paths + i, shares_node)) {
+      later[postponed++] = changes[i].item;
+      continue;
+    }
+    index = search(*node, keys[i], ties[i]);
+    insert_at(paths[i], changes[i].item);
+  }
+  std::for_each(later, later + postponed, [&](void* item) { insert_item(item); });
 }
 
 void* SkipListCore::erase_item(std::string_view key) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace cellar {
@@ -30,6 +31,13 @@ class SkipListCore {
     int index = 0;
   };
 
+  // Puts `item` in the place of `old`, which has the same key; or, if that is null, inserts it.
+  struct Change {
+    void* old;
+    void* item;
+  };
+  static constexpr size_t kMostChanges = 16;
+
   using KeyOf = std::string_view (*)(const void* item);
 
   explicit SkipListCore(KeyOf key_of) : key_of_(key_of) {}
@@ -44,6 +52,9 @@ class SkipListCore {
   // How many keys are less than `key`.
   size_t rank(std::string_view key) const;
   void clear();
+  // Makes several changes, to different keys, in much less time than one by one: their searches wait for memory
+  // together.
+  void apply(std::span<const Change> changes);
 
   // A search one level at a time, so that searches of several lists can wait for memory together: start from top(),
   // call descend() while it returns true, and give the node to lower_bound().
@@ -61,8 +72,11 @@ class SkipListCore {
   struct Entry;
   struct Path;
   struct Fences;
+  struct Ties;
 
   std::string_view key_at(int level, const void* item) const;
+  static Ties ties_with(const Node& node, std::string_view key);
+  int search(const Node& node, std::string_view key, Ties ties) const;
   int search(const Node& node, std::string_view key) const;
   void find_path(std::string_view key, Path& path);
   void insert_at(Path& path, void* item);
