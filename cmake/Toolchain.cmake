@@ -8,10 +8,11 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-# g++ 12 reports overlapping copies inside std::string that cannot happen (GCC bug 105329).
+# When optimising, g++ 12 reports overlaps and overruns on paths that cannot run: inside std::string (GCC bug 105329),
+# and wherever copy_bytes() is inlined with a small array. AddressSanitizer checks for the real ones.
 # clang's -Wshadow objects to a class's enumerator that shares its name with one in the namespace.
 add_compile_options(-Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wshadow> -Wno-missing-field-initializers
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread>")
 if(CELLAR_WERROR)
   add_compile_options(-Werror)
 endif()
