@@ -22,6 +22,12 @@ add_subdirectory(persistence)
 add_subdirectory(protocol)
 add_subdirectory(server)
 
+# These also go into shared libraries, and lose no inlining by it.
+foreach(library base keys engine persistence protocol server)
+  set_target_properties(cellar_${library} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(cellar_${library} PRIVATE -fno-semantic-interposition)
+endforeach()
+
 if(CELLAR_BUILD_TOOLS)
   add_subdirectory(tools)
 endif()

@@ -37,9 +37,18 @@ void set_limits(Engine& engine, const Config& config) {
 
 }  // namespace
 
-Server::Server(Config config, TimeSource& time)
+Server::Server(Config config, TimeSource& time) : Server(std::move(config), time, nullptr) {}
+
+Server::Server(Config config, Engine& engine, Store& store) : Server(std::move(config), TimeSource::system(), &engine) {
+  store_ = &store;
+  store.configure(*config_);
+  for (const auto& worker : workers_) worker->set_store(store_);
+}
+
+Server::Server(Config config, TimeSource& time, Engine* host_engine)
     : time_(time),
-      engine_(time),
+      own_engine_(host_engine == nullptr ? std::make_unique<Engine>(time) : nullptr),
+      engine_(host_engine == nullptr ? *own_engine_ : *host_engine),
       waiters_(std::make_unique<Waiters>()),
       watches_(std::make_unique<Watches>(engine_)),
       pubsub_(std::make_unique<PubSub>()),
@@ -59,7 +68,7 @@ Server::~Server() {
     loaded_.wait();
   }
   for (const auto& worker : workers_) worker->set_store(nullptr);
-  store_.reset();
+  own_store_.reset();
   sem_destroy(&stop_requests_);
 }
 
@@ -68,18 +77,21 @@ Status Server::start() {
   options.report = [](Severity severity, std::string_view line) {
     log(severity == Severity::kWarning ? LogLevel::kWarning : LogLevel::kNotice, "{}", line);
   };
-  // Each loop looks at the replies that it holds at the end of an iteration.
-  options.wake = [this] {
-    for (const auto& worker : workers_) worker->post([] {});
-  };
-  store_ = std::make_unique<Store>(engine_, std::move(options));
+  options.wake = [this] { wake_workers(); };
+  own_store_ = std::make_unique<Store>(engine_, std::move(options));
+  store_ = own_store_.get();
   CELLAR_TRY(store_->lock());
-  for (const auto& worker : workers_) worker->set_store(store_.get());
+  for (const auto& worker : workers_) worker->set_store(store_);
   loaded_ = std::async(std::launch::async, [this] { return store_->load(); });
   while (!is_ready_soon(loaded_)) {
     if (store_->stats().bytes_to_load > kQuickLoad) return {};
   }
   return loaded_.get();
+}
+
+// Each loop looks at the replies that it holds at the end of an iteration.
+void Server::wake_workers() const {
+  for (const auto& worker : workers_) worker->post([] {});
 }
 
 bool Server::wait_until_loaded() {

@@ -29,6 +29,8 @@ class Worker;
 class Server {
  public:
   explicit Server(Config config, TimeSource& time = TimeSource::system());
+  // Serves the data of a host program, which has loaded it and will close it. It needs no start() or stop().
+  Server(Config config, Engine& engine, Store& store);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server();
@@ -41,10 +43,14 @@ class Server {
   // Makes the data safe, once nothing serves any more.
   Status stop();
 
+  bool is_embedded() const { return own_engine_ == nullptr; }
+  // For StoreOptions::wake.
+  void wake_workers() const;
+
   Engine& engine() { return engine_; }
   Waiters& waiters() const { return *waiters_; }
   // Null until start().
-  Store* store() const { return store_.get(); }
+  Store* store() const { return store_; }
   Watches& watches() const { return *watches_; }
   PubSub& pubsub() const { return *pubsub_; }
   Scripts& scripts() const { return *scripts_; }
@@ -83,8 +89,11 @@ class Server {
   std::atomic<uint64_t> rejected_connections = 0;
 
  private:
+  Server(Config config, TimeSource& time, Engine* host_engine);
+
   TimeSource& time_;
-  Engine engine_;
+  std::unique_ptr<Engine> own_engine_;
+  Engine& engine_;
   std::unique_ptr<Waiters> waiters_;
   std::unique_ptr<Watches> watches_;
   std::unique_ptr<PubSub> pubsub_;
@@ -100,7 +109,8 @@ class Server {
   std::atomic<FinalSave> final_save_ = FinalSave::kIfNeeded;
   std::atomic<bool> stopping_ = false;
   std::vector<std::unique_ptr<Worker>> workers_;
-  std::unique_ptr<Store> store_;
+  std::unique_ptr<Store> own_store_;
+  Store* store_ = nullptr;
   std::future<Status> loaded_;
 };
 

@@ -13,9 +13,10 @@ cellar_library(sqlite FOLDERS sqlite USES cellar_client)
 target_include_directories(cellar_sqlite PRIVATE ${SQLite3_INCLUDE_DIRS})
 add_library(cellar-sqlite MODULE sqlite/extension.cpp)
 target_link_libraries(cellar-sqlite PRIVATE cellar_sqlite)
+target_link_options(cellar-sqlite PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(cellar-sqlite PROPERTIES
   PREFIX "" OUTPUT_NAME cellar LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set_target_properties(cellar_base cellar_keys cellar_client cellar_sqlite cellar-sqlite PROPERTIES
+set_target_properties(cellar_client cellar_sqlite cellar-sqlite PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 install(TARGETS cellar-sqlite DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
