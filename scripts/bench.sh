@@ -1,29 +1,72 @@
 #!/usr/bin/env bash
-# ./dev bench: runs `cellar bench` against Cellar and its peers in turn, and prints the ratios.
+# ./dev bench: measures Cellar and its peers in turn, and prints the ratios. Each bench_*.sh beside this file declares
+# tables and defines suites, as functions named suite_NAME that report with `result`.
 set -euo pipefail
 scripts=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=scripts/server.sh
 source "$scripts/server.sh"
-# shellcheck source=scripts/bench_durability.sh
-source "$scripts/bench_durability.sh"
-# shellcheck source=scripts/bench_import.sh
-source "$scripts/bench_import.sh"
 
 rounds=3
 rows=1000000
-suites=(rows bucket strings growth durability import)
+chart=$CELLAR_BIN/../bench.svg
 declare -A programs=([cellar]=$CELLAR_BIN/cellar-server)
 servers=(cellar)
+server=
+
+# table KEY COMPARISON TITLE. bench_report.py lists the comparisons.
+table() { echo "$1,$2,$3" >>"$scratch/tables.csv"; }
+
+# result TABLE ROW VALUE: one sample for $server.
+result() { echo "$1,$server,$2,$3" >>"$scratch/results.csv"; }
+
+# calculate EXPRESSION
+calculate() { LC_ALL=C awk "BEGIN { print $1 }"; }
+
+# timed ROW COMMAND...
+timed() {
+  local start=${EPOCHREALTIME/[.,]/}
+  "${@:2}"
+  result seconds "$1" "$((${EPOCHREALTIME/[.,]/} - start))e-6"
+}
+
+# start_plain [FLAG...]: starts $server with one thread and, if it can do without them, no files.
+start_plain() {
+  case $server in
+    cellar) start_server "${programs[$server]}" --threads 1 --appendonly no --save "" "$@" ;;
+    kvrocks) start_server "${programs[$server]}" --workers 1 "$@" ;;
+    *) start_server "${programs[$server]}" --appendonly no --save "" "$@" ;;
+  esac
+}
+
+# cellar_bench FLAG...: runs `cellar bench` against $server, in place of the current shell.
+cellar_bench() {
+  local emulate=(--emulate)
+  [[ $server != cellar ]] || emulate=()
+  exec "$CELLAR_BIN/cellar" bench -p "$server_port" --csv "${emulate[@]}" "$@"
+}
+
+# drive FLAG...: waits for that, and leaves each test's figures in these.
+declare -A cpu mebibytes rate
+drive() {
+  local output test per_second micros bytes
+  output=$(cellar_bench "$@")
+  while IFS=, read -r test _ per_second _ _ _ micros bytes; do
+    # shellcheck disable=SC2034  # the suites read them
+    cpu[$test]=$micros rate[$test]=$per_second mebibytes[$test]=$(calculate "$bytes / 1048576")
+  done <<<"${output#*$'\n'}"
+}
 
 usage() {
   cat <<EOF
-Usage: ./dev bench [--rounds N] [--rows N] [SUITE...]
+Usage: ./dev bench [--rounds N] [--rows N] [--chart FILE] [SUITE...]
 
-  --rounds N   how many times each server runs each test ($rounds)
-  --rows N     rows in the table, and operations in a test ($rows)
-  SUITE        any of: ${suites[*]} (all of them)
+  --rounds N     how many times each server runs each test ($rounds)
+  --rows N       rows in the table, and operations in a test ($rows)
+  --chart FILE   where to draw the ratios of CPU time (bench.svg in the build folder)
+  SUITE          any of these (all of them):
+$(fold -s -w 80 <<<"${suites[*]}" | sed 's/^/                 /')
 
-Redis is taken from the folder CELLAR_REDIS8 and Valkey from CELLAR_VALKEY, or else from PATH.
+The peers are taken from the folders CELLAR_REDIS8, CELLAR_VALKEY and CELLAR_KVROCKS, or else from PATH.
 EOF
 }
 
@@ -41,6 +84,11 @@ read_arguments() {
         printf -v "${1#--}" %s "$2"
         shift
         ;;
+      --chart)
+        chart=${2:-}
+        [[ -n $chart ]] || refuse "--chart takes a file"
+        shift
+        ;;
       --help) usage && exit ;;
       *) if [[ " ${suites[*]} " == *" $1 "* ]]; then chosen+=("$1"); else refuse "unknown argument '$1'"; fi ;;
     esac
@@ -50,55 +98,36 @@ read_arguments() {
   ((rows >= 20)) || refuse "--rows must be at least 20"
 }
 
-# find_peer NAME [FOLDER]
+# find_peer NAME PROGRAM [FOLDER]
 find_peer() {
-  if programs[$1]=$(command -v "${2:+$2/}$1-server"); then
-    servers+=("$1")
+  if programs[$1]=$(command -v "${3:+$3/}$2"); then
     echo "$1: $("${programs[$1]}" --version)" >&2
-  elif [[ -n $2 ]]; then
-    refuse "there is no $1-server in $2"
+  elif [[ -n $3 ]]; then
+    refuse "there is no $2 in $3"
   else
     echo "$1: not found, so left out" >&2
+    return 1
   fi
 }
 
-# measure TABLE BENCH_FLAG...: one run on each server, freshly started. TABLE is "speed" or "growth".
-measure() {
-  local server server_flags bench_flags
-  for server in "${servers[@]}"; do
-    if [[ $server == cellar ]]; then
-      server_flags=(--threads 1) bench_flags=()
-    else
-      server_flags=() bench_flags=(--emulate)
-    fi
-    start_server "${programs[$server]}" "${server_flags[@]}" --appendonly no --save ""
-    if [[ $* == *string-* && -z $(server_cli COMMAND INFO SET) ]]; then
-      echo "$server has no SET, so it is left out of the strings suite" >&2
-    else
-      "$CELLAR_BIN/cellar" bench -p "$server_port" -c 50 -P 32 --csv "${bench_flags[@]}" "${@:2}" |
-        sed "1d; s/^/$1,$server,/" >>"$scratch/results.csv"
-    fi
-    stop_server
-  done
-}
-
-suite_rows() { measure speed -r "$rows" -n "$rows" -t load,get,scan,put,mixed; }
-suite_bucket() { measure speed -r "$rows" -n "$rows" -t scan-bucket; }
-suite_strings() { measure speed -r "$rows" -n "$rows" -d 32 -t string-get,string-set; }
-suite_growth() {
-  local test size
-  for test in load columns versions; do
-    for size in $((rows / 20)) $((rows / 2)); do measure growth -r "$size" -t "$test"; done
-  done
-}
+table cpu cheaper "Server CPU for each operation, in microseconds"
+table memory share "Resident memory, in MiB"
+table seconds cheaper "Elapsed time, in seconds"
+for file in "$scripts"/bench_*.sh; do
+  # shellcheck source=/dev/null
+  source "$file"
+done
+mapfile -t suites < <(compgen -A function suite_ | sed 's/^suite_//')
 
 read_arguments "$@"
-find_peer redis "${CELLAR_REDIS8:-}"
-find_peer valkey "${CELLAR_VALKEY:-}"
+if find_peer redis redis-server "${CELLAR_REDIS8:-}"; then servers+=(redis); fi
+if find_peer valkey valkey-server "${CELLAR_VALKEY:-}"; then servers+=(valkey); fi
+find_peer kvrocks kvrocks "${CELLAR_KVROCKS:-}" || true # only the ycsb suite runs it
+: >"$scratch/results.csv"
 for ((round = 1; round <= rounds; round++)); do
   for suite in "${suites[@]}"; do
     echo "round $round of $rounds: $suite" >&2
     "suite_$suite"
   done
 done
-LC_ALL=C awk -F, -v server_names="${servers[*]}" -f "$scripts/bench_summary.awk" "$scratch/results.csv"
+/usr/bin/python3 "$scripts/bench_report.py" "$scratch/tables.csv" "$scratch/results.csv" "$chart"

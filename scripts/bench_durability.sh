@@ -1,15 +1,8 @@
-# shellcheck shell=bash disable=SC2154  # bench.sh and server.sh set the variables
+# shellcheck shell=bash disable=SC2034,SC2154  # the variables are shared with bench.sh and server.sh
 # The durability suite of ./dev bench.
 
-# result TABLE ROW VALUE
-result() { echo "$1,$server,$2,$3" >>"$scratch/results.csv"; }
-
-# timed ROW COMMAND...
-timed() {
-  local start=${EPOCHREALTIME/[.,]/}
-  "${@:2}"
-  result seconds "$1" "$((${EPOCHREALTIME/[.,]/} - start))e-6"
-}
+table always more "Thousands of writes a second under appendfsync always, from 50 unpipelined clients"
+table peak share "Peak memory during a snapshot under full write load, as a multiple of that before it"
 
 # The server's memory and its forked children's, in KiB, with shared pages counted once.
 memory_in_use() {
@@ -21,27 +14,34 @@ memory_in_use() {
 
 save_now() { [[ $(server_cli SAVE) == OK ]]; }
 
-# Each of these measures $server, which "${launch[@]}" starts and "${load[@]}" -p PORT drives.
+# Each of these measures $server, which "${launch[@]}" starts.
 
 measure_log() {
   start_server "${launch[@]}" --appendonly yes --appendfsync everysec
-  "${load[@]}" -p "$server_port" -P 32 -r "$rows" -n "$rows" -t load,put |
-    sed "1d; s/^/speed,$server,logged-/" >>"$scratch/results.csv"
+  drive -P 32 -r "$rows" -n "$rows" -d 32 -t string-set
+  result cpu "SET, log on" "${cpu[string-set]}"
+  stop_server
+
+  start_server "${launch[@]}" --appendonly yes --appendfsync everysec
+  drive -P 32 -r "$rows" -n "$rows" -t load,put
+  result cpu "CPUT, new row, log on" "${cpu[load]}"
+  result cpu "CPUT, existing row, log on" "${cpu[put]}"
   kill_server
-  timed "restart (log)" resume_server "${launch[@]}" --appendonly yes
+  timed "restart from the log" resume_server "${launch[@]}" --appendonly yes
   stop_server
 
   start_server "${launch[@]}" --appendonly yes --appendfsync always
-  result always put "$("${load[@]}" -p "$server_port" -P 1 -r 1000 -n $((rows / 20)) -t put | awk -F, 'END { print 1e6 / $3 }')"
+  drive -P 1 -r 1000 -n $((rows / 20)) -t put
+  result always CPUT "${rate[put]}e-3"
   stop_server
 }
 
 measure_snapshot() {
   start_server "${launch[@]}" --appendonly no
-  "${load[@]}" -p "$server_port" -P 32 -r "$rows" -t load >/dev/null
+  drive -P 32 -r "$rows" -t load
   timed snapshot save_now
   kill_server
-  timed "restart (snapshot)" resume_server "${launch[@]}" --appendonly no
+  timed "restart from a snapshot" resume_server "${launch[@]}" --appendonly no
   stop_server
 }
 
@@ -50,7 +50,7 @@ measure_snapshot_memory() {
   start_server "${launch[@]}" --appendonly no
   # The first put fills each column's history, after which writes no longer add to the data.
   : >"$scratch/progress"
-  "${load[@]}" -p "$server_port" -P 32 -r "$rows" -n $((rows * 6)) -t load,put,put,put,put,put >"$scratch/progress" &
+  cellar_bench -P 32 -r "$rows" -n $((rows * 6)) -t load,put,put,put,put,put >"$scratch/progress" &
   writer=$!
   while (($(wc -l <"$scratch/progress") < 3)) && kill -0 "$writer"; do sleep 0.05; done
   resting=$(memory_in_use) peak=$resting
@@ -61,7 +61,7 @@ measure_snapshot_memory() {
     sleep 0.02
   done
   if kill "$writer" 2>/dev/null; then
-    result peak "under put" "$((peak * 1000 / resting))e-3"
+    result peak CPUT "$((peak * 1000 / resting))e-3"
   else
     echo "the writes ended before $server's snapshot did, so its peak memory is left out" >&2
   fi
@@ -70,12 +70,11 @@ measure_snapshot_memory() {
 }
 
 suite_durability() {
-  local server launch load
+  local launch
   for server in "${servers[@]}"; do
     # No snapshot starts by itself, since a forked child's CPU time would not be counted.
     launch=("${programs[$server]}" --save "" --auto-aof-rewrite-percentage 0)
-    load=("$CELLAR_BIN/cellar" bench -c 50 --csv)
-    if [[ $server == cellar ]]; then launch+=(--threads 1); else load+=(--emulate); fi
+    [[ $server != cellar ]] || launch+=(--threads 1)
     measure_log
     measure_snapshot
     measure_snapshot_memory

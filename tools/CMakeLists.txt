@@ -24,7 +24,7 @@ cellar_library(tools FOLDERS balance bench check cli migrate sql transfer USES c
 target_link_libraries(cellar_tools PRIVATE cellar_sqlite SQLite::SQLite3)
 target_link_libraries(cellar_tools PRIVATE cellar_persistence CLI11::CLI11 nlohmann_json::nlohmann_json ${libcsv})
 # Optimising CLI11 takes far longer than it could ever save.
-set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 cellar_program(cellar cellar_tools)
 add_dependencies(cellar cellar-sqlite)

@@ -73,6 +73,29 @@ TEST_CASE("bench emulates a table on Redis, and leaves other keys alone") {
   CHECK(contains(bench(redis, "").err, "--emulate"));
 }
 
+TEST_CASE("bench's emulation of versions keeps the three newest") {
+  const TestServer redis({"--save", ""}, "redis-server");
+  CHECK(operations(bench(redis, "--emulate -r 30 -n 20 -d 4 -t put-versions")) == Lines{"put-versions,20"});
+  Client client = redis.connect();
+  const std::string key = client.call({"ZRANGE", "cellar-bench:index", "0", "0"})[0].text;
+  const auto values = client.call({"HVALS", key}).elements;
+  CHECK(values.size() == 12);
+  for (const auto& value : values) CHECK(value.text.substr(8) == "xxxx");
+}
+
+TEST_CASE("bench's YCSB workloads write the same rows to Cellar and to Redis") {
+  const TestServer server;
+  const TestServer redis({"--save", ""}, "redis-server");
+  const std::string flags = "-r 200 -n 2000 -t ycsb-a,ycsb-b,ycsb-c,ycsb-f,ycsb-d,ycsb-e";
+  const Lines expected{"ycsb-a,2000", "ycsb-b,2000", "ycsb-c,2000", "ycsb-f,2000", "ycsb-d,2000", "ycsb-e,20"};
+  CHECK(operations(bench(server, flags)) == expected);
+  CHECK(operations(bench(redis, "--emulate " + flags)) == expected);
+  const int64_t rows = count_in_table(server, "rows");
+  CHECK(std::abs(rows - 300) < 40);  // D inserts a twentieth of the time
+  CHECK(count_in_table(server, "cells") == rows * 10);
+  CHECK(redis.connect()("ZCARD cellar-bench:index") == std::to_string(rows));
+}
+
 TEST_CASE("bench reports an error reply in place of a figure") {
   const TestServer redis({"--save", "", "--maxmemory", "1"}, "redis-server");
   const Finished finished = bench(redis, "--emulate -r 10 -t load");

@@ -66,9 +66,9 @@ TEST_CASE("an error, a miss or another protocol is not counted as a reply") {
 }
 
 TEST_CASE("a pattern renders as RESP with its gaps filled") {
-  const RequestPattern pattern("A {value} [{group}; B {value}{number} {name}", "xy");
+  const RequestPattern pattern("A {value} [{group}; B {value}{number} {name}", {"xy"});
   Buffer out;
-  pattern.render(Keyspace(5000), 4321, out);
+  pattern.render(Keyspace(5000), {4321}, out);
   CHECK(pattern.commands() == 2);
   CHECK(out.view() ==
         "*3\r\n$1\r\nA\r\n$2\r\nxy\r\n$14\r\n[bench0000004|\r\n"
@@ -102,10 +102,10 @@ TEST_CASE("percentiles are right to within one percent") {
 TEST_CASE("Zipf's law draws its most popular key far more often than a uniform choice does") {
   const auto top_share = [](bool zipf) {
     constexpr int kDraws = 50000;
-    KeyChooser chooser(1000, zipf);
+    KeyChooser chooser(1000);
     std::map<uint64_t, int> draws;
     int most = 0;
-    for (int i = 0; i < kDraws; ++i) most = std::max(most, ++draws[chooser.next()]);
+    for (int i = 0; i < kDraws; ++i) most = std::max(most, ++draws[chooser.next(zipf)]);
     CHECK(draws.rbegin()->first < 1000);
     return static_cast<double>(most) / kDraws;
   };

@@ -28,8 +28,9 @@ Result<const Workload*> find_workload(std::string_view name, const BenchFlags& f
   const auto found = std::find_if(all.begin(), all.end(), [&](const Workload& w) { return same_word(w.name, name); });
   if (found == all.end()) return error("unknown test '{}'; cellar bench --help lists them", printable(name));
   for (const Share& share : found->mix) {
-    if (share.operation.span == Operation::Span::kScanInGroup && !flags.key_file.empty()) {
-      return error("{} needs generated keys, whose first field chooses the bucket; leave out --keys", found->name);
+    const Operation::Span span = share.operation.span;
+    if ((span == Operation::Span::kScanInGroup || span == Operation::Span::kNewRow) && !flags.key_file.empty()) {
+      return error("{} needs generated keys; leave out --keys", found->name);
     }
   }
   return &*found;
@@ -42,7 +43,7 @@ Result<Keyspace> choose_keys(const BenchFlags& flags) {
 
 void print_heading(bool csv) {
   if (csv) return fmt::print("test,operations,ops_per_second,p50_ms,p99_ms,p99.9_ms,server_cpu_us,server_rss_bytes\n");
-  fmt::print("{:<12}{:>11}{:>11}{:>10}{:>10}{:>10}{:>15}{:>12}\n", "test", "operations", "ops/s", "p50 ms", "p99 ms",
+  fmt::print("{:<13}{:>11}{:>11}{:>10}{:>10}{:>10}{:>15}{:>12}\n", "test", "operations", "ops/s", "p50 ms", "p99 ms",
              "p99.9 ms", "server us/op", "server MiB");
 }
 
@@ -50,7 +51,7 @@ void print_row(std::string_view name, const Measurement& measured, bool csv) {
   const auto operations = static_cast<double>(measured.operations);
   const auto millis = [&](double part) { return static_cast<double>(measured.timings.latency.percentile(part)) / 1e6; };
   fmt::print(fmt::runtime(csv ? "{},{},{:.0f},{:.3f},{:.3f},{:.3f},{:.3f},{:.0f}\n"
-                              : "{:<12}{:>11}{:>11.0f}{:>10.3f}{:>10.3f}{:>10.3f}{:>15.3f}{:>12.1f}\n"),
+                              : "{:<13}{:>11}{:>11.0f}{:>10.3f}{:>10.3f}{:>10.3f}{:>15.3f}{:>12.1f}\n"),
              name, measured.operations, operations / measured.timings.seconds, millis(0.5), millis(0.99), millis(0.999),
              measured.server_cpu_seconds * 1e6 / operations,
              static_cast<double>(measured.server_resident_bytes) / static_cast<double>(csv ? 1 : limits::kMiB));
@@ -59,7 +60,7 @@ void print_row(std::string_view name, const Measurement& measured, bool csv) {
 
 Status run_bench(const BenchFlags& flags, const Endpoint& endpoint) {
   const BenchSettings& settings = flags.settings;
-  if (settings.clients * settings.pipeline * (4 * settings.value_size + kRowOverhead) > kMostBytesInFlight) {
+  if (settings.clients * settings.pipeline * (10 * settings.value_size + kRowOverhead) > kMostBytesInFlight) {
     return error("that would keep more than {} GiB of requests in flight; lower -c, -P or -d",
                  kMostBytesInFlight / limits::kGiB);
   }
@@ -83,7 +84,7 @@ Status run_bench(const BenchFlags& flags, const Endpoint& endpoint) {
 
 std::string describe_tests() {
   std::string text = "Tests:\n";
-  for (const Workload& workload : workloads()) text += fmt::format("  {:<13}{}\n", workload.name, workload.summary);
+  for (const Workload& workload : workloads()) text += fmt::format("  {:<14}{}\n", workload.name, workload.summary);
   return text +
          "\nIt replaces the table cellar-bench, or the Redis keys that it uses, and leaves them on the server.\n";
 }

@@ -31,24 +31,16 @@ uint64_t set_up_pipeline(const BenchSettings& settings) {
   return settings.value_size > limits::kKiB ? 1 : kSetUpPipeline;
 }
 
-// The first row and the row count of a span near `index`. A scan moves back from the end so as to return a full page.
-std::pair<uint64_t, uint64_t> rows_of(Operation::Span span, uint64_t index, uint64_t keys) {
-  if (span == Operation::Span::kOneRow) return {index, 1};
-  const bool in_group = span == Operation::Span::kScanInGroup;
-  const uint64_t low = in_group ? index - index % Keyspace::kGroupKeys : 0;
-  const uint64_t high = in_group ? std::min(low + Keyspace::kGroupKeys, keys) : keys;
-  const uint64_t rows = std::min(kScanRows, high - low);
-  return {std::min(index, high - rows), rows};
-}
-
 }  // namespace
 
 Benchmark::Benchmark(const BenchSettings& settings, Keyspace keys, Client control, LoadGenerator generator)
     : settings_(settings),
       keys_(std::move(keys)),
-      chooser_(keys_.size(), settings.zipf),
+      chooser_(keys_.size()),
       control_(std::move(control)),
-      generator_(std::move(generator)) {}
+      generator_(std::move(generator)),
+      constants_{std::string(settings.value_size, 'x')},
+      rows_(keys_.size()) {}
 
 Result<Benchmark> Benchmark::connect(const Endpoint& endpoint, const BenchSettings& settings, Keyspace keys) {
   Client control = CELLAR_TRY(Client::connect(endpoint));
@@ -64,26 +56,42 @@ Result<Measurement> Benchmark::run(const Workload& workload) {
 }
 
 Benchmark::Prepared Benchmark::prepare(const Operation& operation) const {
-  const std::string value(settings_.value_size, 'x');
-  return {RequestPattern(settings_.emulate ? operation.emulated : operation.native, value),
-          RequestPattern(settings_.emulate ? operation.emulated_for_each_row : "", value), operation.span};
+  return {RequestPattern(settings_.emulate ? operation.emulated : operation.native, constants_),
+          RequestPattern(settings_.emulate ? operation.emulated_for_each_row : "", constants_), operation.span};
 }
 
-size_t Benchmark::render(const Prepared& operation, uint64_t index, Buffer& out) const {
-  const auto [first, rows] = rows_of(operation.span, index, keys_.size());
-  operation.once.render(keys_, first, out);
+size_t Benchmark::render(const Prepared& operation, const RequestPattern::Variables& variables, Buffer& out) const {
+  operation.once.render(keys_, variables, out);
   if (operation.for_each_row.commands() > 0) {
-    for (uint64_t row = first; row < first + rows; ++row) operation.for_each_row.render(keys_, row, out);
+    for (uint64_t i = 0; i < variables.rows; ++i) operation.for_each_row.render(keys_, {variables.index + i}, out);
   }
-  return operation.once.commands() + rows * operation.for_each_row.commands();
+  return operation.once.commands() + variables.rows * operation.for_each_row.commands();
+}
+
+RequestPattern::Variables Benchmark::choose(Operation::Span span, bool zipf, uint64_t number) {
+  using enum Operation::Span;
+  if (span == kOneRow) return {chooser_.next(zipf), 1, chooser_.below(10)};
+  if (span == kRecentRow) return {rows_ - 1 - chooser_.rank()};
+  if (span == kNewRow) {
+    const uint64_t settled = generator_.settled();
+    for (; !inserting_.empty() && inserting_.front() < settled; inserting_.pop_front()) ++rows_;
+    inserting_.push_back(number);
+    return {rows_ + inserting_.size() - 1};
+  }
+  // A scan moves back from the end, so as to return a full page.
+  const uint64_t index = chooser_.next(zipf);
+  const uint64_t low = span == kScanInGroup ? index - index % Keyspace::kGroupKeys : 0;
+  const uint64_t high = span == kScanInGroup ? std::min(low + Keyspace::kGroupKeys, rows_) : rows_;
+  const uint64_t rows = std::min(span == kShortScan ? 1 + chooser_.below(kScanRows) : kScanRows, high - low);
+  return {std::min(index, high - rows), rows};
 }
 
 Status Benchmark::clear(const Dataset& dataset) {
-  for (const auto& [operation, times] : {std::pair(&dataset.reset, uint64_t{1}), {&dataset.erase, keys_.size()}}) {
+  for (const auto& [operation, times] : {std::pair(&dataset.reset, uint64_t{1}), {&dataset.erase, rows_}}) {
     const Prepared prepared = prepare(*operation);
     if (prepared.once.commands() == 0) continue;
     CELLAR_TRY(generator_.run("removing old data", times, kSetUpPipeline,
-                              [&](uint64_t index, Buffer& out) { return render(prepared, index, out); }));
+                              [&](uint64_t index, Buffer& out) { return render(prepared, {index}, out); }));
   }
   return {};
 }
@@ -91,25 +99,32 @@ Status Benchmark::clear(const Dataset& dataset) {
 Result<Measurement> Benchmark::fill(const Dataset& dataset, const std::string& label, uint64_t pipeline) {
   CELLAR_TRY(clear(dataset));
   filled_ = &dataset;
+  rows_ = keys_.size();
+  if (settings_.emulate && !dataset.script.empty()) {
+    constants_.script = CELLAR_TRY(control_.call({"SCRIPT", "LOAD", dataset.script})).text;
+  }
   const Prepared prepared = prepare(dataset.fill);
-  return measure(label, keys_.size(), pipeline,
-                 [&](uint64_t place, Buffer& out) { return render(prepared, chooser_.shuffled(place), out); });
+  return measure(label, rows_ * dataset.passes, pipeline, [&](uint64_t place, Buffer& out) {
+    return render(prepared, {chooser_.shuffled(place % rows_)}, out);
+  });
 }
 
 Result<Measurement> Benchmark::run_mix(const Workload& workload) {
   std::vector<Prepared> prepared;
   std::vector<size_t> by_percent;
-  bool only_scans = true;
   for (const Share& share : workload.mix) {
     by_percent.insert(by_percent.end(), share.percent, prepared.size());
     prepared.push_back(prepare(share.operation));
-    only_scans &= share.operation.span != Operation::Span::kOneRow;
   }
-  const uint64_t operations = only_scans ? (settings_.requests + kScanRows - 1) / kScanRows : settings_.requests;
-  return measure(std::string(workload.name), operations, settings_.pipeline, [&](uint64_t, Buffer& out) {
-    const Prepared& operation = prepared[by_percent[chooser_.below(by_percent.size())]];
-    return render(operation, chooser_.next(), out);
-  });
+  const bool mostly_scans = workload.mix[0].operation.span >= Operation::Span::kScan;
+  const uint64_t operations = mostly_scans ? (settings_.requests + kScanRows - 1) / kScanRows : settings_.requests;
+  auto measured =
+      measure(std::string(workload.name), operations, settings_.pipeline, [&](uint64_t number, Buffer& out) {
+        const Prepared& operation = prepared[by_percent[chooser_.below(by_percent.size())]];
+        return render(operation, choose(operation.span, settings_.zipf || workload.zipf, number), out);
+      });
+  rows_ += std::exchange(inserting_, {}).size();
+  return measured;
 }
 
 Result<Measurement> Benchmark::measure(const std::string& label, uint64_t operations, uint64_t pipeline,

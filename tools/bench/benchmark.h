@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <string>
 
 #include "tools/bench/key_chooser.h"
@@ -46,7 +47,8 @@ class Benchmark {
   Benchmark(const BenchSettings& settings, Keyspace keys, Client control, LoadGenerator generator);
 
   Prepared prepare(const Operation& operation) const;
-  size_t render(const Prepared& operation, uint64_t index, Buffer& out) const;
+  size_t render(const Prepared& operation, const RequestPattern::Variables& variables, Buffer& out) const;
+  RequestPattern::Variables choose(Operation::Span span, bool zipf, uint64_t number);
   Status clear(const Dataset& dataset);
   Result<Measurement> fill(const Dataset& dataset, const std::string& label, uint64_t pipeline);
   Result<Measurement> run_mix(const Workload& workload);
@@ -58,7 +60,10 @@ class Benchmark {
   KeyChooser chooser_;
   Client control_;
   LoadGenerator generator_;
+  RequestPattern::Constants constants_;
   const Dataset* filled_ = nullptr;
+  uint64_t rows_;                   // the keyspace's, and the new rows that are known to be there
+  std::deque<uint64_t> inserting_;  // the numbers of the operations that write the rows after those
 };
 
 }  // namespace cellar::tools

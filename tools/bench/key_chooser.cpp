@@ -20,22 +20,19 @@ const double kZetaOfTwo = zeta(2);
 
 }  // namespace
 
-KeyChooser::KeyChooser(uint64_t keys, bool zipf) : order_(keys), zipf_(zipf) {
+KeyChooser::KeyChooser(uint64_t keys) : order_(keys), zeta_(zeta(keys)) {
   std::iota(order_.begin(), order_.end(), 0);
   std::shuffle(order_.begin(), order_.end(), random_);
-  if (!zipf) return;
-  zeta_ = zeta(keys);
   if (keys > 2) eta_ = (1 - std::pow(2 / static_cast<double>(keys), 1 - kSkew)) / (1 - kZetaOfTwo / zeta_);
 }
 
 // Gray's approximation: exact for the two most popular ranks, and a closed form for the rest.
-uint64_t KeyChooser::next() {
-  if (!zipf_) return below(order_.size());
+uint64_t KeyChooser::rank() {
   const double u = static_cast<double>(random_() >> 11) * 0x1p-53;
-  if (u * zeta_ < 1) return order_[0];
-  if (u * zeta_ < kZetaOfTwo) return order_[1];
+  if (u * zeta_ < 1) return 0;
+  if (u * zeta_ < kZetaOfTwo) return 1;
   const double rank = static_cast<double>(order_.size()) * std::pow(eta_ * u - eta_ + 1, 1 / (1 - kSkew));
-  return order_[std::min(static_cast<size_t>(rank), order_.size() - 1)];
+  return std::min(static_cast<size_t>(rank), order_.size() - 1);
 }
 
 }  // namespace cellar::tools

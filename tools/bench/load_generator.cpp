@@ -46,6 +46,7 @@ void LoadGenerator::Connection::start_batch(uint64_t first, uint64_t operations,
   batch.clear();
   last_replies.clear();
   completed = 0;
+  first_number = first;
   uint64_t replies = counter.replies();
   for (uint64_t i = 0; i < operations; ++i) last_replies.push_back(replies += render(first + i, batch));
   unsent = batch.view();
@@ -76,6 +77,14 @@ Result<LoadGenerator> LoadGenerator::connect(const Endpoint& endpoint, uint64_t 
     generator.connections_.push_back({std::move(client).release()});
   }
   return generator;
+}
+
+uint64_t LoadGenerator::settled() const {
+  uint64_t least = UINT64_MAX;
+  for (const Connection& connection : connections_) {
+    if (!connection.is_idle()) least = std::min(least, connection.first_number + connection.completed);
+  }
+  return least;
 }
 
 Result<Timings> LoadGenerator::run(const std::string& label, uint64_t operations, uint64_t pipeline, Render render) {

@@ -28,6 +28,8 @@ class LoadGenerator {
 
   // Stops at the first reply that ReplyCounter refuses; the generator is then of no more use.
   Result<Timings> run(const std::string& label, uint64_t operations, uint64_t pipeline, Render render);
+  // While rendering: every operation with a lower number than this has been answered.
+  uint64_t settled() const;
 
  private:
   using Time = std::chrono::steady_clock::time_point;
@@ -40,6 +42,7 @@ class LoadGenerator {
     ReplyCounter counter;
     std::vector<uint64_t> last_replies;  // for each operation of the batch, the counter's value that completes it
     size_t completed = 0;
+    uint64_t first_number = 0;
 
     bool is_idle() const { return completed == last_replies.size(); }
     void start_batch(uint64_t first, uint64_t operations, Render render);

@@ -5,24 +5,26 @@
 
 namespace cellar::tools {
 
-RequestPattern::RequestPattern(std::string_view commands, std::string_view value) {
+RequestPattern::RequestPattern(std::string_view commands, const Constants& constants) {
   if (commands.empty()) return;
   for (const std::string_view command : split(commands, "; ")) {
     const auto words = split(command, " ");
     append_word_count(words.size(), tail_);
-    for (const std::string_view word : words) add_word(word, value);
+    for (const std::string_view word : words) add_word(word, constants);
     ++commands_;
   }
 }
 
-void RequestPattern::add_word(std::string_view word, std::string_view value) {
+void RequestPattern::add_word(std::string_view word, const Constants& constants) {
   constexpr std::string_view kValue = "{value}";
-  constexpr std::pair<std::string_view, Gap> kGaps[] = {
-      {"{key}", Gap::kKey}, {"{group}", Gap::kGroup}, {"{name}", Gap::kName}, {"{number}", Gap::kNumber}};
+  constexpr std::pair<std::string_view, Gap> kGaps[] = {{"{key}", Gap::kKey},   {"{group}", Gap::kGroup},
+                                                        {"{name}", Gap::kName}, {"{number}", Gap::kNumber},
+                                                        {"{rows}", Gap::kRows}, {"{digit}", Gap::kDigit}};
 
   std::string start;
+  if (word == "{script}") word = constants.script;
   if (word.starts_with(kValue)) {
-    start = value;
+    start = constants.value;
     word.remove_prefix(kValue.size());
   }
   for (const auto& [spelling, gap] : kGaps) {
@@ -34,8 +36,12 @@ void RequestPattern::add_word(std::string_view word, std::string_view value) {
   append_word(start, word, tail_);
 }
 
-void RequestPattern::render(const Keyspace& keys, uint64_t index, Buffer& out) const {
+void RequestPattern::render(const Keyspace& keys, const Variables& variables, Buffer& out) const {
+  const uint64_t index = variables.index;
   Keyspace::Scratch scratch;
+  const auto decimal = [&](uint64_t number) {
+    return std::string_view(scratch.data(), std::to_chars(scratch.begin(), scratch.end(), number).ptr);
+  };
   std::string_view text;
   const Part* previous = nullptr;
   for (const Part& part : parts_) {
@@ -44,7 +50,9 @@ void RequestPattern::render(const Keyspace& keys, uint64_t index, Buffer& out) c
         case Gap::kKey: text = keys.key(index, scratch); break;
         case Gap::kGroup: text = keys.key(index, scratch).substr(0, Keyspace::kGroupBytes); break;
         case Gap::kName: text = keys.name(index, scratch); break;
-        case Gap::kNumber: text = {scratch.data(), std::to_chars(scratch.begin(), scratch.end(), index).ptr}; break;
+        case Gap::kNumber: text = decimal(index); break;
+        case Gap::kRows: text = decimal(variables.rows); break;
+        case Gap::kDigit: text = decimal(variables.digit); break;
       }
     }
     previous = &part;

@@ -12,17 +12,28 @@ namespace cellar::tools {
 
 // Commands rendered into RESP once, with gaps for what depends on the key.
 //
-// In the notation, "; " separates commands and a space separates words. A word may start with {value}, and may end with
-// one of {key}, {group} (the key's first field), {name} (the key of a Redis string) and {number} (the key's number).
+// In the notation, "; " separates commands and a space separates words. A word may be {script} or start with {value}.
+// It may end with one of {key}, {group} (the key's first field), {name} (the key of a Redis string), {number} (the
+// key's number), {rows} and {digit}.
 class RequestPattern {
  public:
-  RequestPattern(std::string_view commands, std::string_view value);
+  struct Constants {
+    std::string value;
+    std::string script;
+  };
+  struct Variables {
+    uint64_t index = 0;  // of the key
+    uint64_t rows = 1;
+    uint64_t digit = 0;
+  };
+
+  RequestPattern(std::string_view commands, const Constants& constants);
 
   size_t commands() const { return commands_; }
-  void render(const Keyspace& keys, uint64_t index, Buffer& out) const;
+  void render(const Keyspace& keys, const Variables& variables, Buffer& out) const;
 
  private:
-  enum class Gap : uint8_t { kKey, kGroup, kName, kNumber };
+  enum class Gap : uint8_t { kKey, kGroup, kName, kNumber, kRows, kDigit };
 
   struct Part {
     Buffer before;
@@ -30,7 +41,7 @@ class RequestPattern {
     Gap gap;
   };
 
-  void add_word(std::string_view word, std::string_view value);
+  void add_word(std::string_view word, const Constants& constants);
 
   std::vector<Part> parts_;
   Buffer tail_;

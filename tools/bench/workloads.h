@@ -12,7 +12,14 @@ constexpr uint64_t kScanRows = 100;
 
 // One unit of work, as Cellar does it and as Redis would with a hash for each row and a sorted set of the keys.
 struct Operation {
-  enum class Span : uint8_t { kOneRow, kScan, kScanInGroup };
+  enum class Span : uint8_t {
+    kOneRow,
+    kNewRow,     // after all the others
+    kRecentRow,  // the newer, the likelier
+    kScan,
+    kScanInGroup,
+    kShortScan,  // of 1 to kScanRows rows
+  };
 
   std::string_view native;
   std::string_view emulated;
@@ -22,9 +29,11 @@ struct Operation {
 
 // Data that workloads run on. Replies to `reset` and `erase` may be empty.
 struct Dataset {
-  Operation reset;  // runs once
-  Operation erase;  // then for each key, where it has commands
-  Operation fill;   // then for each key, in random order
+  Operation reset;          // runs once
+  Operation erase;          // then for each key, where it has commands
+  Operation fill;           // then for each key, in random order
+  uint32_t passes = 1;      // of `fill`
+  std::string_view script;  // what the emulation calls as {script}
 };
 
 struct Share {
@@ -36,7 +45,8 @@ struct Workload {
   std::string_view name;
   std::string_view summary;
   const Dataset* dataset;
-  std::vector<Share> mix;  // when empty, what is measured is the filling of the dataset
+  std::vector<Share> mix;  // largest first; when empty, what is measured is the filling of the dataset
+  bool zipf = false;       // even if not asked for
 };
 
 std::span<const Workload> workloads();
