@@ -5,7 +5,6 @@ option(CELLAR_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CELLAR_BUILD_TOOLS "Build the cellar program" ${PROJECT_IS_TOP_LEVEL})
 option(CELLAR_WERROR "Treat compiler warnings as errors" OFF)
 option(CELLAR_FUZZ "Instrument for libFuzzer and enable the target fuzzers (clang only)" OFF)
-option(CELLAR_PRECOMPILE "Precompile common headers, which saves a third of the time but defeats clang-tidy" OFF)
 set(CELLAR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 include(cmake/Toolchain.cmake)

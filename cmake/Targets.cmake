@@ -10,10 +10,6 @@ function(cellar_library name)
   add_library(cellar_${name} STATIC ${sources})
   target_include_directories(cellar_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(cellar_${name} PUBLIC ${arg_USES})
-  if(CELLAR_PRECOMPILE AND name MATCHES "^(engine|persistence|server|tools)$")
-    target_precompile_headers(cellar_${name} PRIVATE <fmt/core.h> <algorithm> <array> <atomic> <condition_variable>
-      <deque> <functional> <map> <memory> <mutex> <optional> <span> <string> <thread> <unordered_map> <vector>)
-  endif()
 endfunction()
 
 # cellar_program(<name> <target>...)

@@ -4,15 +4,24 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# Each target is one translation unit: that compiles several times faster, and inlines across files. So the private
+# names of a target's files must differ.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
 # When optimising, g++ 12 reports overlaps and overruns on paths that cannot run: inside std::string (GCC bug 105329),
 # and wherever copy_bytes() is inlined with a small array. AddressSanitizer checks for the real ones.
+# It also takes the files of a unity build for headers, which should not use private types.
 # clang's -Wshadow objects to a class's enumerator that shares its name with one in the namespace.
 add_compile_options(-Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wshadow> -Wno-missing-field-initializers
-  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread>")
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread>"
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(CELLAR_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -3,9 +3,9 @@
 namespace cellar {
 namespace {
 
-constexpr auto kTick = std::chrono::milliseconds(100);
+constexpr auto kSyncTick = std::chrono::milliseconds(100);
 // A tick short of a second, so that syncs are never further apart than one.
-constexpr int64_t kSyncInterval = kMicrosPerSecond - std::chrono::microseconds(kTick).count();
+constexpr int64_t kSyncInterval = kMicrosPerSecond - std::chrono::microseconds(kSyncTick).count();
 
 }  // namespace
 
@@ -35,7 +35,7 @@ void Syncer::request(Sequence position) {
 void Syncer::run() {
   for (Sequence answered = 0;;) {
     std::unique_lock lock(mutex_);
-    const bool awaited = signal_.wait_for(lock, kTick, [&] { return stopping_ || requested_ > answered; });
+    const bool awaited = signal_.wait_for(lock, kSyncTick, [&] { return stopping_ || requested_ > answered; });
     if (stopping_) return;
     answered = requested_;
     lock.unlock();

@@ -12,9 +12,6 @@ function(cellar_tests)
   target_link_libraries(${folder}_tests PRIVATE cellar_test_support ${ARGN})
   # Optimising Catch2's macros takes far longer than running them.
   target_compile_options(${folder}_tests PRIVATE -O0)
-  if(CELLAR_PRECOMPILE)
-    target_precompile_headers(${folder}_tests REUSE_FROM cellar_test_support)
-  endif()
   catch_discover_tests(${folder}_tests
     PROPERTIES LABELS ${folder} TIMEOUT 600 SKIP_REGULAR_EXPRESSION "SKIPPED:")
 endfunction()

@@ -10,6 +10,7 @@ target_link_libraries(cellar_client PRIVATE OpenSSL::Crypto PkgConfig::hiredis)
 
 # The virtual tables are part of the program, and also lib/cellar.so, which uses the SQLite that loads it.
 cellar_library(sqlite FOLDERS sqlite USES cellar_client)
+set_source_files_properties(sqlite/extension.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(cellar_sqlite PRIVATE ${SQLite3_INCLUDE_DIRS})
 add_library(cellar-sqlite MODULE sqlite/extension.cpp)
 target_link_libraries(cellar-sqlite PRIVATE cellar_sqlite)
@@ -24,7 +25,7 @@ cellar_library(tools FOLDERS balance bench check cli migrate sql transfer USES c
 target_link_libraries(cellar_tools PRIVATE cellar_sqlite SQLite::SQLite3)
 target_link_libraries(cellar_tools PRIVATE cellar_persistence CLI11::CLI11 nlohmann_json::nlohmann_json ${libcsv})
 # Optimising CLI11 takes far longer than it could ever save.
-set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 cellar_program(cellar cellar_tools)
 add_dependencies(cellar cellar-sqlite)

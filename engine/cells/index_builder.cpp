@@ -6,7 +6,7 @@ namespace cellar {
 namespace {
 
 constexpr size_t kSliceRows = 1024;
-constexpr size_t kRowsAtOnce = 128;
+constexpr size_t kRowsIndexedAtOnce = 128;
 
 // Indexes a few more rows of a locked bucket. With `checked`, a live value that is too long fails the index.
 void index_rows(Context& context, Table& table, ColumnIndex& index, uint32_t number, bool checked) {
@@ -14,7 +14,7 @@ void index_rows(Context& context, Table& table, ColumnIndex& index, uint32_t num
   std::optional<uint64_t>& cursor = index.part(number).build_cursor;
   std::string entry;
   Column column;
-  cursor = bucket.index.scan(*cursor, kRowsAtOnce, [&](const Row* row) {
+  cursor = bucket.index.scan(*cursor, kRowsIndexedAtOnce, [&](const Row* row) {
     if (!find_column(bucket, *row, index.column, column)) return;
     const std::string_view value = column.at(0).value();
     index.entry_key(value, row->key(), entry);
@@ -47,7 +47,7 @@ bool build_index(Context& context, Table& table, ColumnIndex& index) {
     {
       const BucketLock lock(context, bucket);
       while (index.state == ColumnIndex::kBuilding && index.part(number).build_cursor && spent < kSliceRows) {
-        spent += std::min(kRowsAtOnce, bucket.index.size());
+        spent += std::min(kRowsIndexedAtOnce, bucket.index.size());
         index_rows(context, table, index, number, true);
         last = index.state == ColumnIndex::kBuilding && !index.part(number).build_cursor && --index.parts_to_build == 0;
       }

@@ -11,7 +11,6 @@
 namespace cellar {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr int64_t kMostHexDigits = 32;
 constexpr int64_t kMostDigits = 64;
 
@@ -29,7 +28,7 @@ Status too_long() { return error("the key would be longer than {} bytes, the lim
 Result<KeyTemplate::Field> KeyTemplate::parse_field(std::string_view spelling, Resolver resolve) {
   const size_t colon = spelling.find(':');
   Field field{.spelling = printable(spelling), .position = CELLAR_TRY(resolve(spelling.substr(0, colon)))};
-  if (colon == kNone) return field;
+  if (colon == std::string_view::npos) return field;
 
   const std::string_view rest = spelling.substr(colon + 1);
   if (same_word(rest, "url")) {
@@ -65,7 +64,7 @@ Result<KeyTemplate> KeyTemplate::parse(std::string_view text, Resolver resolve) 
       continue;
     }
     const size_t end = text.find_first_of("{}", 1);
-    if (text.front() == '}' || end == kNone || text[end] == '{') {
+    if (text.front() == '}' || end == std::string_view::npos || text[end] == '{') {
       return error("unmatched '{0}' in the key template; for the brace itself, write {0}{0}", text.front());
     }
     parsed.fields_.push_back(CELLAR_TRY(parse_field(text.substr(1, end - 1), resolve)));
@@ -78,7 +77,8 @@ Status KeyTemplate::append_field(const Field& field, std::string_view value, std
   switch (field.form) {
     case Form::kPlain:
       if (value.size() > limits::kRowKey) return too_long();
-      if (const auto next = first_character(field.text_after); !next.empty() && value.find(next) != kNone) {
+      if (const auto next = first_character(field.text_after);
+          !next.empty() && value.find(next) != std::string_view::npos) {
         return error("the value '{}' contains '{}', which follows the field {{{}}}, so two keys could collide",
                      printable(value), printable(next), field.spelling);
       }

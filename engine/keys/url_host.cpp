@@ -18,7 +18,6 @@ constexpr size_t kLongestLabel = 63;
 constexpr size_t kLongestName = 253;
 // Room for the longest name with every character escaped. It bounds the work given to libidn2.
 constexpr size_t kLongestInput = 4096;
-constexpr size_t kNone = std::string_view::npos;
 
 bool is_decimal(std::string_view text) { return !text.empty() && std::all_of(text.begin(), text.end(), is_digit); }
 
@@ -28,7 +27,8 @@ bool is_ascii(std::string_view text) {
 
 // A host whose last label looks like this must be an IPv4 address.
 bool is_numeric(std::string_view label) {
-  return is_decimal(label) || (label.starts_with("0x") && label.find_first_not_of("0123456789abcdef", 2) == kNone);
+  return is_decimal(label) ||
+         (label.starts_with("0x") && label.find_first_not_of("0123456789abcdef", 2) == std::string_view::npos);
 }
 
 // Decimal, octal after 0, or hexadecimal after 0x.
@@ -57,7 +57,7 @@ std::optional<std::string> canonical_ipv4(const std::vector<std::string_view>& p
 
 // inet_ntop will not do for the output: it writes some addresses with a dotted tail, and browsers never do.
 std::optional<std::string> canonical_ipv6(std::string_view bracketed) {
-  if (!bracketed.ends_with(']') || bracketed.find('\0') != kNone) return std::nullopt;
+  if (!bracketed.ends_with(']') || bracketed.find('\0') != std::string_view::npos) return std::nullopt;
   uint16_t pieces[8];
   if (inet_pton(AF_INET6, std::string(bracketed.substr(1, bracketed.size() - 2)).c_str(), pieces) != 1) {
     return std::nullopt;
@@ -82,17 +82,18 @@ std::optional<std::string> canonical_ipv6(std::string_view bracketed) {
 }
 
 void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != kNone; at += to.size()) text.replace(at, from.size(), to);
+  for (size_t at = 0; (at = text.find(from, at)) != std::string_view::npos; at += to.size())
+    text.replace(at, from.size(), to);
 }
 
 // Whether the label may have one of the four characters that transitional processing treats differently.
 bool has_deviation(std::string_view label) {
-  const auto has = [&](std::string_view character) { return label.find(character) != kNone; };
+  const auto has = [&](std::string_view character) { return label.find(character) != std::string_view::npos; };
   return has("\u00df") || has("\u03c2") || has("\u200c") || has("\u200d");
 }
 
 Result<std::string> punycode(const std::string& label) {
-  if (label.find('\0') != kNone) return error("its host contains a zero byte");
+  if (label.find('\0') != std::string_view::npos) return error("its host contains a zero byte");
   char* ascii = nullptr;
   int code = idn2_to_ascii_8z(label.c_str(), &ascii, IDN2_NONTRANSITIONAL);
   // UTS 46 allows symbols and emoji, which libidn2 takes only in its transitional mode.
@@ -176,7 +177,7 @@ std::string reverse_host(std::string_view host) {
   if (is_decimal(host.substr(0, host.find('.'))) && is_decimal(host.substr(last_dot + 1))) return std::string(host);
 
   std::string reversed;
-  for (size_t dot = last_dot; dot != kNone; dot = host.rfind('.')) {
+  for (size_t dot = last_dot; dot != std::string_view::npos; dot = host.rfind('.')) {
     reversed.append(host.substr(dot + 1)) += '.';
     host = host.substr(0, dot);
   }

@@ -10,7 +10,6 @@
 namespace cellar {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kAfterAuthority = "/\\?#";
 
 bool is_letter(char c) { return to_lower(c) >= 'a' && to_lower(c) <= 'z'; }
@@ -61,7 +60,7 @@ Result<std::string_view> take_host_and_port(std::string_view& url) {
   while (!is_bare && !url.empty() && is_slash(url.front())) url.remove_prefix(1);
   const std::string_view authority = take_until(url, kAfterAuthority);
   const size_t at = authority.rfind('@');
-  if (at == kNone) return authority;
+  if (at == std::string_view::npos) return authority;
   if (is_bare) return error("it looks like an email address; a URL with a user name needs its http:// or https://");
   return authority.substr(at + 1);
 }
@@ -82,7 +81,7 @@ void append_escaped(std::string_view text, std::string_view plain, std::string& 
     const int escaped = escaped_byte(text);
     const char c = escaped < 0 ? text.front() : static_cast<char>(escaped);
     text.remove_prefix(escaped < 0 ? 1 : 3);
-    if (is_unreserved(c) || (escaped < 0 && plain.find(c) != kNone)) {
+    if (is_unreserved(c) || (escaped < 0 && plain.find(c) != std::string_view::npos)) {
       key += c;
     } else {
       key += {'%', "0123456789ABCDEF"[c >> 4 & 15], "0123456789ABCDEF"[c & 15]};
@@ -112,7 +111,7 @@ Result<std::string> make_key(std::string_view url) {
   const std::string_view host_and_port = CELLAR_TRY(take_host_and_port(url));
   const size_t colon = port_colon(host_and_port);
   std::string key = reverse_host(CELLAR_TRY(canonical_host(host_and_port.substr(0, colon))));
-  if (colon != kNone) CELLAR_TRY(append_port(host_and_port.substr(colon + 1), key));
+  if (colon != std::string_view::npos) CELLAR_TRY(append_port(host_and_port.substr(colon + 1), key));
 
   const size_t root = key.size();
   append_path(take_until(url, "?#"), key);
@@ -146,7 +145,8 @@ Result<std::string> key_url(std::string_view key) {
 
 Result<std::string> host_key(std::string_view host) {
   const std::string trimmed = without_whitespace(host);
-  if (trimmed.find_first_of(kAfterAuthority) != kNone || port_colon(trimmed) != kNone) {
+  if (trimmed.find_first_of(kAfterAuthority) != std::string_view::npos ||
+      port_colon(trimmed) != std::string_view::npos) {
     return error("invalid host '{}': give it with no scheme, port or path, as in www.cnn.com", printable(host));
   }
   const auto canonical = canonical_host(trimmed);

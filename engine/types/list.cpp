@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kChunkSize = 4 * limits::kKiB;
 
 // A stored format.
-enum Change : uint8_t {
+enum ListChange : uint8_t {
   kPushFront = 1,    // element
   kPushBack = 2,     // element
   kPopFront = 3,     // count
@@ -59,7 +59,7 @@ const char* seek(const Packed& chunk, size_t index) {
 
 bool has_room(const Packed& chunk, size_t size) { return chunk.count == 0 || chunk.size() + size <= kChunkSize; }
 
-void describe_with(Buffer* changes, Change change, std::string_view element, size_t number) {
+void describe_with(Buffer* changes, ListChange change, std::string_view element, size_t number) {
   describe(changes, change, element);
   if (changes != nullptr) changes->put_varint(number);
 }

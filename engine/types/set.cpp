@@ -7,13 +7,13 @@ namespace cellar {
 namespace {
 
 constexpr size_t kMostIntegers = 512;
-constexpr size_t kMostPacked = 128;
+constexpr size_t kMostPackedMembers = 128;
 
 // A stored format.
-enum Change : uint8_t {
-  kAdd = 1,            // member
-  kErase = 2,          // member
-  kUnpack = 3,         // becomes a hash table
+enum SetChange : uint8_t {
+  kAddMember = 1,      // member
+  kEraseMember = 2,    // member
+  kUnpackMembers = 3,  // becomes a hash table
   kLeaveIntegers = 4,  // keeps the order of insertion from now on
 };
 
@@ -45,15 +45,15 @@ void Set::sample(Sample sample, Visit visit) const {
 }
 
 void Set::expect(size_t count, Buffer* changes) {
-  if (count <= (only_integers_ ? kMostIntegers : kMostPacked) || !members_.is_packed()) return;
-  describe(changes, kUnpack);
+  if (count <= (only_integers_ ? kMostIntegers : kMostPackedMembers) || !members_.is_packed()) return;
+  describe(changes, kUnpackMembers);
   members_.unpack();
   leave_integers();
 }
 
 bool Set::add(std::string_view member, Buffer* changes) {
   if (!insert(member)) return false;
-  describe(changes, kAdd, member);
+  describe(changes, kAddMember, member);
   return true;
 }
 
@@ -63,19 +63,20 @@ bool Set::insert(std::string_view member) {
     if (integer && (size() < kMostIntegers || integers_.contains(*integer))) return integers_.add(*integer);
     leave_integers();
   }
-  return members_.set(member, {}, kMostPacked);
+  return members_.set(member, {}, kMostPackedMembers);
 }
 
 bool Set::erase(std::string_view member, Buffer* changes) {
   const std::optional<int64_t> integer = only_integers_ ? parse_integer(member) : std::nullopt;
   if (integer ? !integers_.erase(*integer) : !members_.erase(member)) return false;
-  describe(changes, kErase, member);
+  describe(changes, kEraseMember, member);
   return true;
 }
 
 void Set::leave_integers() {
-  if (integers_.size() >= kMostPacked) members_.unpack();
-  for (size_t rank = 0; rank < integers_.size(); ++rank) members_.set(IntegerText(integers_.at(rank)), {}, kMostPacked);
+  if (integers_.size() >= kMostPackedMembers) members_.unpack();
+  for (size_t rank = 0; rank < integers_.size(); ++rank)
+    members_.set(IntegerText(integers_.at(rank)), {}, kMostPackedMembers);
   integers_ = IntegerSet();
   only_integers_ = false;
 }
@@ -86,20 +87,20 @@ std::string_view Set::encoding() const {
 
 void Set::save(FunctionRef<void(std::string_view)> emit) const {
   Saver saver(emit);
-  if (!only_integers_) saver.next().put_byte(members_.is_packed() ? kLeaveIntegers : kUnpack);
-  for_each([&](std::string_view member) { describe(&saver.next(), kAdd, member); });
+  if (!only_integers_) saver.next().put_byte(members_.is_packed() ? kLeaveIntegers : kUnpackMembers);
+  for_each([&](std::string_view member) { describe(&saver.next(), kAddMember, member); });
 }
 
 void Set::apply(ByteReader& changes) {
   while (!changes.done()) {
     switch (const uint8_t change = changes.byte()) {
-      case kAdd:
-      case kErase: {
+      case kAddMember:
+      case kEraseMember: {
         const std::string_view member = take_element(changes);
-        if (!changes.ok() || !(change == kAdd ? insert(member) : erase(member, nullptr))) changes.fail();
+        if (!changes.ok() || !(change == kAddMember ? insert(member) : erase(member, nullptr))) changes.fail();
         break;
       }
-      case kUnpack: members_.unpack(); [[fallthrough]];
+      case kUnpackMembers: members_.unpack(); [[fallthrough]];
       case kLeaveIntegers: leave_integers(); break;
       default: changes.fail();
     }

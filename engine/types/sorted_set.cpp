@@ -12,14 +12,14 @@
 namespace cellar {
 namespace {
 
-constexpr size_t kMostPacked = 128;
+constexpr size_t kMostPackedScores = 128;
 
 // A stored format.
-enum Change : uint8_t {
-  kSet = 1,         // member, score (8 bytes)
-  kErase = 2,       // member
-  kUnpack = 3,      // becomes a skip list
-  kEraseRanks = 4,  // first, count
+enum SortedSetChange : uint8_t {
+  kSetScore = 1,      // member, score (8 bytes)
+  kEraseScore = 2,    // member
+  kUnpackScores = 3,  // becomes a skip list
+  kEraseRanks = 4,    // first, count
 };
 
 // A sort key is 8 bytes that compare as the score does, then the member.
@@ -66,7 +66,7 @@ const char* skip_packed(const char* entry, size_t count) {
 }
 
 void describe_set(Buffer& out, std::string_view member, double score) {
-  describe(&out, kSet, member);
+  describe(&out, kSetScore, member);
   out.put_fixed(score);
 }
 
@@ -181,7 +181,7 @@ void SortedSet::for_each(Ranks ranks, bool descending, Visit visit) const {
     }
     return;
   }
-  std::array<const char*, kMostPacked> entries;
+  std::array<const char*, kMostPackedScores> entries;
   const char* next = skip_packed(packed_.begin(), ranks.first);
   for (size_t i = 0; i < ranks.count; ++i) entries[i] = std::exchange(next, skip_packed(next, 1));
   for (size_t i = 0; i < ranks.count; ++i) {
@@ -199,15 +199,15 @@ uint64_t SortedSet::scan(uint64_t cursor, size_t count, Visit visit) const {
 }
 
 void SortedSet::expect(size_t count, Buffer* changes) {
-  if (count <= kMostPacked || large_) return;
-  describe(changes, kUnpack);
+  if (count <= kMostPackedScores || large_) return;
+  describe(changes, kUnpackScores);
   unpack();
 }
 
 void SortedSet::set(std::string_view member, double score, Buffer* changes) {
   if (changes != nullptr) describe_set(*changes, member, score);
   if (!large_) erase(member, nullptr);
-  if (large_ || packed_.count == kMostPacked || member.size() > kLongestPacked) {
+  if (large_ || packed_.count == kMostPackedScores || member.size() > kLongestPacked) {
     unpack();
     large_->set(member, score);
     return;
@@ -232,7 +232,7 @@ bool SortedSet::erase(std::string_view member, Buffer* changes) {
     packed_.erase(entry, skip_packed(entry, 1));
     --packed_.count;
   }
-  describe(changes, kErase, member);
+  describe(changes, kEraseScore, member);
   return true;
 }
 
@@ -262,26 +262,26 @@ void SortedSet::unpack() {
 
 void SortedSet::save(FunctionRef<void(std::string_view)> emit) const {
   Saver saver(emit);
-  if (large_) saver.next().put_byte(kUnpack);
+  if (large_) saver.next().put_byte(kUnpackScores);
   for_each({0, size()}, false, [&](std::string_view at, double score) { describe_set(saver.next(), at, score); });
 }
 
 void SortedSet::apply(ByteReader& changes) {
   while (!changes.done()) {
     switch (changes.byte()) {
-      case kSet: {
+      case kSetScore: {
         const std::string_view member = take_element(changes);
         const auto score = changes.fixed<double>();
         if (std::isnan(score)) changes.fail();
         if (changes.ok()) set(member, score, nullptr);
         break;
       }
-      case kErase: {
+      case kEraseScore: {
         const std::string_view member = take_element(changes);
         if (!changes.ok() || !erase(member, nullptr)) changes.fail();
         break;
       }
-      case kUnpack: unpack(); break;
+      case kUnpackScores: unpack(); break;
       case kEraseRanks: {
         const size_t first = changes.varint(size());
         erase({first, changes.varint(size() - first)}, nullptr);

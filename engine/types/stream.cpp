@@ -14,20 +14,20 @@ constexpr size_t kNodeEntries = 100;
 constexpr size_t kNodeSize = 4 * limits::kKiB;
 
 // A stored format. An id is its time and its sequence.
-enum Change : uint8_t {
-  kAdd = 1,         // id, the number of fields, each: name, value
-  kErase = 2,       // id
+enum StreamChange : uint8_t {
+  kAddEntry = 1,    // id, the number of fields, each: name, value
+  kEraseEntry = 2,  // id
   kDropOldest = 3,  // count
   kSetLastId = 4,   // id
 };
 
-void describe_id(Buffer* changes, Change change, StreamId id) {
+void describe_id(Buffer* changes, StreamChange change, StreamId id) {
   describe(changes, change, id.time);
   if (changes != nullptr) changes->put_varint(id.sequence);
 }
 
 void describe_add(Buffer& out, StreamId id, Stream::Fields fields) {
-  describe_id(&out, kAdd, id);
+  describe_id(&out, kAddEntry, id);
   out.put_varint(fields.size() / 2);
   for (const std::string_view text : fields) out.put_string(text);
 }
@@ -189,7 +189,7 @@ bool Stream::erase(StreamId id, Buffer* changes) {
   for (Reader reader(nodes_[number]); reader.next();) {
     if (reader.id() != id) continue;
     cut(number, reader.begin(), reader.end(), 1);
-    describe_id(changes, kErase, id);
+    describe_id(changes, kEraseEntry, id);
     return true;
   }
   return false;
@@ -242,7 +242,7 @@ void Stream::apply(ByteReader& changes) {
   std::vector<std::string_view> fields;
   while (!changes.done()) {
     switch (changes.byte()) {
-      case kAdd: {
+      case kAddEntry: {
         const StreamId id = take_id(changes);
         fields.clear();
         for (size_t left = 2 * changes.varint(changes.rest().size()); left > 0 && changes.ok(); --left) {
@@ -252,7 +252,7 @@ void Stream::apply(ByteReader& changes) {
         if (changes.ok()) add(id, fields, nullptr);
         break;
       }
-      case kErase: {
+      case kEraseEntry: {
         const StreamId id = take_id(changes);
         if (!changes.ok() || !erase(id, nullptr)) changes.fail();
         break;

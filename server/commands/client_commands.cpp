@@ -86,7 +86,7 @@ class Selection {
   std::vector<std::function<bool(const Session&)>> tests_;
 };
 
-Status list(Session& session, Arguments& args, Reply& reply) {
+Status list_clients(Session& session, Arguments& args, Reply& reply) {
   Selection selection;
   std::set<int64_t> ids;
   if (args.remaining() == 2 && args.take("TYPE")) {
@@ -136,7 +136,7 @@ Status parse_kill_filters(const Session& session, Arguments& args, Selection& se
   return {};
 }
 
-Status kill(Session& session, Arguments& args, Reply& reply) {
+Status kill_clients(Session& session, Arguments& args, Reply& reply) {
   Selection selection;
   const bool by_address = args.remaining() == 1;
   if (by_address) {
@@ -159,7 +159,7 @@ Status kill(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-Status info(Session& session, Arguments& /*args*/, Reply& reply) {
+Status client_info(Session& session, Arguments& /*args*/, Reply& reply) {
   reply.verbatim(describe(session));
   return {};
 }
@@ -192,21 +192,22 @@ Status setinfo(Session& session, Arguments& args, Reply& reply) {
 constexpr uint32_t kOwn = kNoScript | kLoading | kStale;
 constexpr uint32_t kOthers = kOwn | kAdmin | kExclusive;
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kClientCommands[] = {
     {"client|id", 2, kOwn, acl::kConnection, kNoKeys, id, "", "Returns the connection's id."},
-    {"client|info", 2, kOwn, acl::kConnection, kNoKeys, info, "", "Describes the connection."},
+    {"client|info", 2, kOwn, acl::kConnection, kNoKeys, client_info, "", "Describes the connection."},
     {"client|getname", 2, kOwn, acl::kConnection, kNoKeys, getname, "", "Returns the connection's name."},
     {"client|setname", 3, kOwn, acl::kConnection, kNoKeys, setname, "name", "Names the connection."},
     {"client|setinfo", 4, kOwn, acl::kConnection, kNoKeys, setinfo, "(LIB-NAME name|LIB-VER version)",
      "Records which library the client uses."},
-    {"client|list", -2, kOthers, acl::kConnection, kNoKeys, list, "[TYPE type|ID id...]", "Describes connections."},
-    {"client|kill", -3, kOthers, acl::kConnection, kNoKeys, kill,
+    {"client|list", -2, kOthers, acl::kConnection, kNoKeys, list_clients, "[TYPE type|ID id...]",
+     "Describes connections."},
+    {"client|kill", -3, kOthers, acl::kConnection, kNoKeys, kill_clients,
      "[ID id] [TYPE type] [USER username] [ADDR address] [LADDR address] [SKIPME (YES|NO)] [MAXAGE seconds]",
      "Closes connections."},
 };
 
 }  // namespace
 
-CommandSpecs client_commands() { return kCommands; }
+CommandSpecs client_commands() { return kClientCommands; }
 
 }  // namespace cellar

@@ -11,7 +11,7 @@
 namespace cellar {
 namespace {
 
-Status get(Session& session, Arguments& args, Reply& reply) {
+Status config_get(Session& session, Arguments& args, Reply& reply) {
   const Arguments::List patterns = args.rest();
   const std::shared_ptr<const Config> config = session.server().config();
   const size_t opened = reply.open();
@@ -38,7 +38,7 @@ Status change(Config& config, const Setting& setting, std::string_view value) {
 }
 
 // All of the settings change, or none.
-Status set(Session& session, Arguments& args, Reply& reply) {
+Status config_set(Session& session, Arguments& args, Reply& reply) {
   if (args.remaining() % 2 != 0) return syntax_error();
   Config config = *session.server().config();
   std::vector<const Setting*> named;
@@ -83,9 +83,9 @@ Status rewrite(Session& session, Arguments& /*args*/, Reply& reply) {
 
 constexpr uint32_t kAdministers = kAdmin | kNoScript | kLoading | kStale;
 
-constexpr CommandSpec kCommands[] = {
-    {"config|get", -3, kAdministers, 0, kNoKeys, get, "pattern...", "Returns the settings whose names match."},
-    {"config|set", -4, kAdministers | kExclusive, 0, kNoKeys, set, "(name value)...", "Changes settings."},
+constexpr CommandSpec kConfigCommands[] = {
+    {"config|get", -3, kAdministers, 0, kNoKeys, config_get, "pattern...", "Returns the settings whose names match."},
+    {"config|set", -4, kAdministers | kExclusive, 0, kNoKeys, config_set, "(name value)...", "Changes settings."},
     {"config|resetstat", 2, kAdministers | kExclusive, 0, kNoKeys, resetstat, "", "Resets the counts that INFO shows."},
     {"config|rewrite", 2, kAdministers | kExclusive, 0, kNoKeys, rewrite, "",
      "Writes the current settings to the configuration file."},
@@ -93,6 +93,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs config_commands() { return kCommands; }
+CommandSpecs config_commands() { return kConfigCommands; }
 
 }  // namespace cellar

@@ -76,7 +76,7 @@ Status hello(Session& session, Arguments& args, Reply& reply) {
 constexpr uint32_t kAlways = kNoScript | kLoading | kStale | kFast | kNoAuth | kAllowBusy;
 constexpr uint32_t kEnds = kAlways | kNotQueued | kWhileListening;
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kConnectionCommands[] = {
     {"ping", -1, kFast | kWhileListening, acl::kConnection, kNoKeys, ping, "[message]",
      "Returns PONG, or the message."},
     {"echo", 2, kLoading | kStale | kFast, acl::kConnection, kNoKeys, echo, "message", "Returns the message."},
@@ -88,6 +88,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs connection_commands() { return kCommands; }
+CommandSpecs connection_commands() { return kConnectionCommands; }
 
 }  // namespace cellar

@@ -115,7 +115,7 @@ Status randomkey(Session& session, Arguments& /*args*/, Reply& reply) {
 
 constexpr uint32_t kSweeping = acl::kKeyspace | acl::kDangerous;
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kDatabaseCommands[] = {
     {"select", 2, kLoading | kStale | kFast, acl::kConnection, kNoKeys, select, "index",
      "Chooses the connection's database."},
     {"swapdb", 3, kFastWrite | kExclusive, kSweeping, kNoKeys, swapdb, "index1 index2", "Exchanges two databases."},
@@ -130,6 +130,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs database_commands() { return kCommands; }
+CommandSpecs database_commands() { return kDatabaseCommands; }
 
 }  // namespace cellar

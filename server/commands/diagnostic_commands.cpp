@@ -63,7 +63,7 @@ Status monitor(Session& session, Arguments& /*args*/, Reply& reply) {
 
 constexpr uint32_t kInspects = kAdmin | kLoading | kStale;
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kDiagnosticCommands[] = {
     {"slowlog|get", -2, kInspects, 0, kNoKeys, slowlog_get, "[count]", "Returns the latest slow commands; -1 is all."},
     {"slowlog|len", 2, kInspects, 0, kNoKeys, slowlog_len, "", "Counts the commands in the slow log."},
     {"slowlog|reset", 2, kInspects, 0, kNoKeys, slowlog_reset, "", "Empties the slow log."},
@@ -76,6 +76,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs diagnostic_commands() { return kCommands; }
+CommandSpecs diagnostic_commands() { return kDiagnosticCommands; }
 
 }  // namespace cellar

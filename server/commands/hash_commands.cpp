@@ -119,7 +119,7 @@ Status hscan(Session& session, Arguments& args, Reply& reply) {
       });
 }
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kHashCommands[] = {
     {"hset", -4, kGrows | kFast, acl::kHash, kFirstKey, hset<true>, "key (field value)...",
      "Sets fields, and counts the new ones."},
     {"hmset", -4, kGrows | kFast, acl::kHash, kFirstKey, hset<false>, "key (field value)...", "Sets fields."},
@@ -145,6 +145,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs hash_commands() { return kCommands; }
+CommandSpecs hash_commands() { return kHashCommands; }
 
 }  // namespace cellar

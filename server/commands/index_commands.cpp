@@ -30,7 +30,7 @@ Result<bool> build_slice(Session& session, const std::string& name, const std::s
   return true;
 }
 
-Status create(Session& session, Arguments& args, Reply& reply) {
+Status create_index(Session& session, Arguments& args, Reply& reply) {
   const std::string name(args.next());
   Query query;
   const std::string column(CELLAR_TRY(query.use(args.next())));
@@ -62,16 +62,17 @@ Status drop(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-constexpr KeyPositions kSecondKey = {2, 2, 1};
+constexpr KeyPositions kIndexedTable = {2, 2, 1};
 
-constexpr CommandSpec kCommands[] = {
-    {"cindex|create", -4, kWrite | kDenyOom | kExclusive, acl::kTable, kSecondKey, create, "table column [NUM]",
-     "Indexes a column's newest values, by bytes or as numbers, for CSCAN BY."},
-    {"cindex|drop", 4, kWrite | kExclusive, acl::kTable, kSecondKey, drop, "table column", "Removes a column's index."},
+constexpr CommandSpec kIndexCommands[] = {
+    {"cindex|create", -4, kWrite | kDenyOom | kExclusive, acl::kTable, kIndexedTable, create_index,
+     "table column [NUM]", "Indexes a column's newest values, by bytes or as numbers, for CSCAN BY."},
+    {"cindex|drop", 4, kWrite | kExclusive, acl::kTable, kIndexedTable, drop, "table column",
+     "Removes a column's index."},
 };
 
 }  // namespace
 
-CommandSpecs index_commands() { return kCommands; }
+CommandSpecs index_commands() { return kIndexCommands; }
 
 }  // namespace cellar

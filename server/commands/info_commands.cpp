@@ -252,13 +252,13 @@ Status info(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kInfoCommands[] = {
     {"info", -1, kLoading | kStale, acl::kDangerous, kNoKeys, info, "[section]...",
      "Returns facts and statistics about the server."},
 };
 
 }  // namespace
 
-CommandSpecs info_commands() { return kCommands; }
+CommandSpecs info_commands() { return kInfoCommands; }
 
 }  // namespace cellar

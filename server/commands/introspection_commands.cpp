@@ -112,7 +112,7 @@ void write_docs(Reply& reply, const Commands& commands) {
   }
 }
 
-Status info(Session& /*session*/, Arguments& args, Reply& reply) {
+Status command_info(Session& /*session*/, Arguments& args, Reply& reply) {
   write_infos(reply, named(args));
   return {};
 }
@@ -129,7 +129,7 @@ Status count(Session& /*session*/, Arguments& /*args*/, Reply& reply) {
   return {};
 }
 
-Status list(Session& /*session*/, Arguments& args, Reply& reply) {
+Status list_command_names(Session& /*session*/, Arguments& args, Reply& reply) {
   std::string_view pattern = "*";
   uint32_t categories = UINT32_MAX;
   if (args.remaining() == 3 && args.take("FILTERBY")) {
@@ -176,14 +176,14 @@ Status getkeys(Session& /*session*/, Arguments& args, Reply& reply) {
 
 constexpr uint32_t kAnyTime = kLoading | kStale;
 
-constexpr CommandSpec kCommands[] = {
-    {"command", -1, kAnyTime, acl::kConnection, kNoKeys, info, "", "Describes every command."},
-    {"command|info", -2, kAnyTime, acl::kConnection, kNoKeys, info, "[command]...",
+constexpr CommandSpec kIntrospectionCommands[] = {
+    {"command", -1, kAnyTime, acl::kConnection, kNoKeys, command_info, "", "Describes every command."},
+    {"command|info", -2, kAnyTime, acl::kConnection, kNoKeys, command_info, "[command]...",
      "Returns commands' arity, flags and key positions."},
     {"command|docs", -2, kAnyTime, acl::kConnection, kNoKeys, docs, "[command]...",
      "Returns commands' summaries and arguments."},
     {"command|count", 2, kAnyTime, acl::kConnection, kNoKeys, count, "", "Returns the number of commands."},
-    {"command|list", -2, kAnyTime, acl::kConnection, kNoKeys, list,
+    {"command|list", -2, kAnyTime, acl::kConnection, kNoKeys, list_command_names,
      "[FILTERBY (MODULE name|ACLCAT category|PATTERN pattern)]", "Returns the commands' names."},
     {"command|getkeys", -3, kAnyTime, acl::kConnection, kNoKeys, getkeys<false>, "command [argument]...",
      "Returns the keys that a command line uses."},
@@ -193,6 +193,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs introspection_commands() { return kCommands; }
+CommandSpecs introspection_commands() { return kIntrospectionCommands; }
 
 }  // namespace cellar

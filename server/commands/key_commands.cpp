@@ -210,7 +210,7 @@ Status memory(const Session& /*session*/, const Key& key, Reply& reply) {
 
 constexpr KeyPositions kAfterSubcommand = {2, 2, 1};
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kKeyCommands[] = {
     {"del", -2, kWrite, acl::kKeyspace, kAllKeys, del, "key...", "Deletes keys."},
     {"unlink", -2, kFastWrite, acl::kKeyspace, kAllKeys, del, "key...", "The same as DEL."},
     {"exists", -2, kFastRead, acl::kKeyspace, kAllKeys, exists<Key::kPeek>, "key...", "Counts the keys that exist."},
@@ -253,6 +253,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs key_commands() { return kCommands; }
+CommandSpecs key_commands() { return kKeyCommands; }
 
 }  // namespace cellar

@@ -215,7 +215,7 @@ Status lpos(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kListCommands[] = {
     {"lpush", -3, kGrows | kFast, acl::kList, kFirstKey, push<List::kFront, true>, "key element...",
      "Adds elements to the front."},
     {"rpush", -3, kGrows | kFast, acl::kList, kFirstKey, push<List::kBack, true>, "key element...",
@@ -258,6 +258,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs list_commands() { return kCommands; }
+CommandSpecs list_commands() { return kListCommands; }
 
 }  // namespace cellar

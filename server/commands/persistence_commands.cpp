@@ -77,7 +77,7 @@ Status shutdown(Session& session, Arguments& args, Reply& /*reply*/) {
   return {};
 }
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kPersistenceCommands[] = {
     {"save", 1, kAdmin | kNoScript | kNoMulti, 0, kNoKeys, save, "",
      "Takes a snapshot, and replies once it is on the disk."},
     {"bgsave", -1, kAdmin | kNoScript, 0, kNoKeys, bgsave, "[SCHEDULE]", "Starts a snapshot."},
@@ -91,6 +91,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs persistence_commands() { return kCommands; }
+CommandSpecs persistence_commands() { return kPersistenceCommands; }
 
 }  // namespace cellar

@@ -77,10 +77,10 @@ Status numpat(Session& session, Arguments& /*args*/, Reply& reply) {
   return {};
 }
 
-constexpr uint32_t kAnyTime = kPubSub | kLoading | kStale;
-constexpr uint32_t kSubscribes = kAnyTime | kNoScript | kWhileListening;
+constexpr uint32_t kSubscription = kPubSub | kLoading | kStale;
+constexpr uint32_t kSubscribes = kSubscription | kNoScript | kWhileListening;
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kPubsubCommands[] = {
     {"subscribe", -2, kSubscribes, 0, kNoKeys, subscribe<Topic::kChannel>, "channel...", "Listens to channels."},
     {"psubscribe", -2, kSubscribes, 0, kNoKeys, subscribe<Topic::kPattern>, "pattern...",
      "Listens to the channels that match globs."},
@@ -88,15 +88,16 @@ constexpr CommandSpec kCommands[] = {
      "Stops listening to these channels, or to all."},
     {"punsubscribe", -1, kSubscribes, 0, kNoKeys, unsubscribe<Topic::kPattern>, "[pattern]...",
      "Stops listening to these patterns, or to all."},
-    {"publish", 3, kAnyTime | kFast, 0, kNoKeys, publish, "channel message",
+    {"publish", 3, kSubscription | kFast, 0, kNoKeys, publish, "channel message",
      "Sends a message, and returns how many subscriptions it reached."},
-    {"pubsub|channels", -2, kAnyTime, 0, kNoKeys, channels, "[pattern]", "Lists the channels that have subscribers."},
-    {"pubsub|numsub", -2, kAnyTime, 0, kNoKeys, numsub, "[channel]...", "Counts the subscribers of channels."},
-    {"pubsub|numpat", 2, kAnyTime, 0, kNoKeys, numpat, "", "Counts the patterns that have subscribers."},
+    {"pubsub|channels", -2, kSubscription, 0, kNoKeys, channels, "[pattern]",
+     "Lists the channels that have subscribers."},
+    {"pubsub|numsub", -2, kSubscription, 0, kNoKeys, numsub, "[channel]...", "Counts the subscribers of channels."},
+    {"pubsub|numpat", 2, kSubscription, 0, kNoKeys, numpat, "", "Counts the patterns that have subscribers."},
 };
 
 }  // namespace
 
-CommandSpecs pubsub_commands() { return kCommands; }
+CommandSpecs pubsub_commands() { return kPubsubCommands; }
 
 }  // namespace cellar

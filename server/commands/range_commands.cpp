@@ -108,7 +108,7 @@ Status cdelrange(Session& session, Arguments& args, Reply& reply) {
   return run_job(session, RangeJob::kErase, table, request, reply);
 }
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kRangeCommands[] = {
     {"cscan", -2, kReadOnly, acl::kTable, kFirstKey, cscan,
      "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME CELLAR_SHAPE
      "[WHERE test]... [REV] [BY column] [KEYSONLY] [COUNT count] [CURSOR cursor]",
@@ -123,6 +123,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs range_commands() { return kCommands; }
+CommandSpecs range_commands() { return kRangeCommands; }
 
 }  // namespace cellar

@@ -162,7 +162,7 @@ Status cappend(Session& session, Arguments& args, Reply& reply) {
 constexpr uint32_t kReads = kReadOnly | kFast | kOneRow;
 constexpr uint32_t kWrites = kWrite | kFast | kOneRow;
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kRowCommands[] = {
     {"cput", -5, kWrites | kDenyOom, acl::kTable, kFirstKey, cput,
      "table row (column value)... [TS timestamp] [" EXPIRY "|KEEPTTL] [DEL selector]..." TESTS,
      "Writes values to a row's columns under one timestamp, and returns it."},
@@ -190,6 +190,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs row_commands() { return kCommands; }
+CommandSpecs row_commands() { return kRowCommands; }
 
 }  // namespace cellar

@@ -34,7 +34,7 @@ Status format(Session& /*session*/, Arguments& args, Reply& reply) {
 
 constexpr uint32_t kPure = kReadOnly | kFast | kLoading | kStale;
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kRowKeyCommands[] = {
     {"ckey|url", 3, kPure, acl::kTable, kNoKeys, convert<url_key>, "url", "Returns a URL's reversed key."},
     {"ckey|tourl", 3, kPure, acl::kTable, kNoKeys, convert<key_url>, "row", "Returns the URL that has this key."},
     {"ckey|bucket",
@@ -51,6 +51,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs row_key_commands() { return kCommands; }
+CommandSpecs row_key_commands() { return kRowKeyCommands; }
 
 }  // namespace cellar

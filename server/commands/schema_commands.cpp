@@ -20,7 +20,7 @@ Result<Table*> existing_table(Session& session, std::string_view name) {
   return table;
 }
 
-Status create(Session& session, Arguments& args, Reply& reply) {
+Status create_table(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const SchemaRequest request = CELLAR_TRY(SchemaRequest::parse(args, true));
   Schema schema = CELLAR_TRY(request.change.applied_to(request.base));
@@ -54,7 +54,7 @@ Status remove(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-Status list(Session& session, Arguments& /*args*/, Reply& reply) {
+Status list_tables(Session& session, Arguments& /*args*/, Reply& reply) {
   reply.array(session.engine().tables().size());
   for (const auto& [name, table] : session.engine().tables()) reply.bulk(name);
   return {};
@@ -87,7 +87,7 @@ void write_indexes(Reply& reply, const Table& table) {
   reply.close_map(opened, finished);
 }
 
-Status info(Session& session, Arguments& args, Reply& reply) {
+Status table_info(Session& session, Arguments& args, Reply& reply) {
   const Table& table = *CELLAR_TRY(existing_table(session, args.next()));
   const Schema& schema = table.schema();
   reply.map(10);
@@ -138,8 +138,8 @@ Status buckets(Session& session, Arguments& args, Reply& reply) {
 
 constexpr KeyPositions kSecondKey = {2, 2, 1};
 
-constexpr CommandSpec kCommands[] = {
-    {"ctable|create", -3, kWrite | kDenyOom | kExclusive, acl::kTable, kSecondKey, create,
+constexpr CommandSpec kSchemaCommands[] = {
+    {"ctable|create", -3, kWrite | kDenyOom | kExclusive, acl::kTable, kSecondKey, create_table,
      "table [IFNOTEXISTS] [BUCKETS count] [SALT (ROW|PREFIX length|FIELDS count delimiters)] " OPTIONS,
      "Creates a table."},
     {"ctable|alter", -3, kWrite | kExclusive, acl::kTable, kSecondKey, alter,
@@ -148,14 +148,15 @@ constexpr CommandSpec kCommands[] = {
      "Removes a table and its rows."},
     {"ctable|truncate", 3, kWrite | kExclusive, acl::kTable | acl::kDangerous, kSecondKey, remove<&Engine::truncate>,
      "table", "Removes a table's rows, and keeps its definition."},
-    {"ctable|list", 2, kReadOnly, acl::kTable, kNoKeys, list, "", "Returns the tables' names."},
-    {"ctable|info", 3, kReadOnly, acl::kTable, kSecondKey, info, "table", "Returns a table's definition and size."},
+    {"ctable|list", 2, kReadOnly, acl::kTable, kNoKeys, list_tables, "", "Returns the tables' names."},
+    {"ctable|info", 3, kReadOnly, acl::kTable, kSecondKey, table_info, "table",
+     "Returns a table's definition and size."},
     {"ctable|buckets", 3, kReadOnly, acl::kTable, kSecondKey, buckets, "table",
      "Returns each bucket's size and traffic."},
 };
 
 }  // namespace
 
-CommandSpecs schema_commands() { return kCommands; }
+CommandSpecs schema_commands() { return kSchemaCommands; }
 
 }  // namespace cellar

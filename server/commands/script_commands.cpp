@@ -25,7 +25,7 @@ Status load(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-Status exists(Session& session, Arguments& args, Reply& reply) {
+Status script_exists(Session& session, Arguments& args, Reply& reply) {
   reply.array(args.remaining());
   for (const std::string_view name : args.rest()) reply.integer(session.server().scripts().contains(lower_case(name)));
   return {};
@@ -39,7 +39,7 @@ Status flush(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-Status kill(Session& session, Arguments& /*args*/, Reply& reply) {
+Status kill_script(Session& session, Arguments& /*args*/, Reply& reply) {
   CELLAR_TRY(session.server().scripts().kill());
   reply.ok();
   return {};
@@ -50,7 +50,7 @@ constexpr KeyPositions kScriptKeys = {.counted = 2};
 constexpr std::string_view kByText = "script numkeys [key]... [arg]...";
 constexpr std::string_view kBySha1 = "sha1 numkeys [key]... [arg]...";
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kScriptCommands[] = {
     {"eval", -3, kRuns, acl::kScripting, kScriptKeys, eval<false, false>, kByText, "Runs a Lua script as one step."},
     {"evalsha", -3, kRuns, acl::kScripting, kScriptKeys, eval<true, false>, kBySha1,
      "Runs a script that was sent before."},
@@ -60,15 +60,16 @@ constexpr CommandSpec kCommands[] = {
      "Runs a script that was sent before, which may not write."},
     {"script|load", 3, kNoScript | kStale | kExclusive, acl::kScripting, kNoKeys, load, "script",
      "Keeps a script for EVALSHA, and returns its SHA-1."},
-    {"script|exists", -3, kNoScript, acl::kScripting, kNoKeys, exists, "sha1...", "Says which scripts the server has."},
+    {"script|exists", -3, kNoScript, acl::kScripting, kNoKeys, script_exists, "sha1...",
+     "Says which scripts the server has."},
     {"script|flush", -2, kNoScript | kExclusive, acl::kScripting, kNoKeys, flush, "[ASYNC|SYNC]",
      "Forgets every script."},
-    {"script|kill", 2, kNoScript | kAllowBusy, acl::kScripting, kNoKeys, kill, "",
+    {"script|kill", 2, kNoScript | kAllowBusy, acl::kScripting, kNoKeys, kill_script, "",
      "Stops the running script, unless it has written."},
 };
 
 }  // namespace
 
-CommandSpecs script_commands() { return kCommands; }
+CommandSpecs script_commands() { return kScriptCommands; }
 
 }  // namespace cellar

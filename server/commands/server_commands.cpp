@@ -22,7 +22,7 @@ Status time(Session& session, Arguments& /*args*/, Reply& reply) {
   return {};
 }
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kServerCommands[] = {
     {"time", 1, kLoading | kStale | kFast, 0, kNoKeys, time, "",
      "Returns the server's clock in seconds and microseconds."},
     {"flushall", -1, kWrite | kExclusive, acl::kKeyspace | acl::kDangerous, kNoKeys, flushall, "[ASYNC|SYNC]",
@@ -31,6 +31,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs server_commands() { return kCommands; }
+CommandSpecs server_commands() { return kServerCommands; }
 
 }  // namespace cellar

@@ -186,7 +186,7 @@ Status sintercard(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kSetCommands[] = {
     {"sadd", -3, kGrows | kFast, acl::kSet, kFirstKey, sadd, "key member...", "Adds members, and counts the new ones."},
     {"srem", -3, kFastWrite, acl::kSet, kFirstKey, erase_members<Set>, "key member...", "Removes members."},
     {"scard", 2, kFastRead, acl::kSet, kFirstKey, collection_size<Set>, "key", "Counts a set's members."},
@@ -217,6 +217,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs set_commands() { return kCommands; }
+CommandSpecs set_commands() { return kSetCommands; }
 
 }  // namespace cellar

@@ -218,34 +218,35 @@ Status run_combination(Session& session, Arguments& args, Reply& reply, Operatio
 }
 
 template <Operation kOperation, Output kOutput>
-Status combine(Session& session, Arguments& args, Reply& reply) {
+Status combine_sorted(Session& session, Arguments& args, Reply& reply) {
   return run_combination(session, args, reply, kOperation, kOutput);
 }
 
-constexpr uint32_t kSorted = acl::kSortedSet;
 constexpr KeyPositions kDestinationThenCounted = {1, 1, 1, 2};
 constexpr std::string_view kMergeSyntax = "numkeys key... [WEIGHTS weight...] [AGGREGATE (SUM|MIN|MAX)] [WITHSCORES]";
 constexpr std::string_view kStoreSyntax = "destination numkeys key... [WEIGHTS weight...] [AGGREGATE (SUM|MIN|MAX)]";
 
-constexpr CommandSpec kCommands[] = {
-    {"zunion", -3, kReadOnly, kSorted, kCountedKeys, combine<Operation::kUnion, Output::kMembers>, kMergeSyntax,
-     "Returns the members that any of the sets has."},
-    {"zinter", -3, kReadOnly, kSorted, kCountedKeys, combine<Operation::kIntersection, Output::kMembers>, kMergeSyntax,
-     "Returns the members that all the sets have."},
-    {"zdiff", -3, kReadOnly, kSorted, kCountedKeys, combine<Operation::kDifference, Output::kMembers>,
+constexpr CommandSpec kSortedAlgebraCommands[] = {
+    {"zunion", -3, kReadOnly, acl::kSortedSet, kCountedKeys, combine_sorted<Operation::kUnion, Output::kMembers>,
+     kMergeSyntax, "Returns the members that any of the sets has."},
+    {"zinter", -3, kReadOnly, acl::kSortedSet, kCountedKeys, combine_sorted<Operation::kIntersection, Output::kMembers>,
+     kMergeSyntax, "Returns the members that all the sets have."},
+    {"zdiff", -3, kReadOnly, acl::kSortedSet, kCountedKeys, combine_sorted<Operation::kDifference, Output::kMembers>,
      "numkeys key... [WITHSCORES]", "Returns the members that only the first set has."},
-    {"zunionstore", -4, kGrows, kSorted, kDestinationThenCounted, combine<Operation::kUnion, Output::kStore>,
-     kStoreSyntax, "Stores what ZUNION would return."},
-    {"zinterstore", -4, kGrows, kSorted, kDestinationThenCounted, combine<Operation::kIntersection, Output::kStore>,
-     kStoreSyntax, "Stores what ZINTER would return."},
-    {"zdiffstore", -4, kGrows, kSorted, kDestinationThenCounted, combine<Operation::kDifference, Output::kStore>,
-     "destination numkeys key...", "Stores what ZDIFF would return."},
-    {"zintercard", -3, kReadOnly, kSorted, kCountedKeys, combine<Operation::kIntersection, Output::kCount>,
-     "numkeys key... [LIMIT limit]", "Counts what ZINTER would return."},
+    {"zunionstore", -4, kGrows, acl::kSortedSet, kDestinationThenCounted,
+     combine_sorted<Operation::kUnion, Output::kStore>, kStoreSyntax, "Stores what ZUNION would return."},
+    {"zinterstore", -4, kGrows, acl::kSortedSet, kDestinationThenCounted,
+     combine_sorted<Operation::kIntersection, Output::kStore>, kStoreSyntax, "Stores what ZINTER would return."},
+    {"zdiffstore", -4, kGrows, acl::kSortedSet, kDestinationThenCounted,
+     combine_sorted<Operation::kDifference, Output::kStore>, "destination numkeys key...",
+     "Stores what ZDIFF would return."},
+    {"zintercard", -3, kReadOnly, acl::kSortedSet, kCountedKeys,
+     combine_sorted<Operation::kIntersection, Output::kCount>, "numkeys key... [LIMIT limit]",
+     "Counts what ZINTER would return."},
 };
 
 }  // namespace
 
-CommandSpecs sorted_algebra_commands() { return kCommands; }
+CommandSpecs sorted_algebra_commands() { return kSortedAlgebraCommands; }
 
 }  // namespace cellar

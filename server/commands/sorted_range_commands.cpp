@@ -173,37 +173,35 @@ Status zremrange(Session& session, Arguments& args, Reply& reply) {
   });
 }
 
-constexpr uint32_t kSorted = acl::kSortedSet;
-
-constexpr CommandSpec kCommands[] = {
-    {"zrange", -4, kReadOnly, kSorted, kFirstKey, zrange,
+constexpr CommandSpec kSortedRangeCommands[] = {
+    {"zrange", -4, kReadOnly, acl::kSortedSet, kFirstKey, zrange,
      "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]", "Returns a range of members."},
-    {"zrevrange", -4, kReadOnly, kSorted, kFirstKey, zrange_by<By::kRank, true>, "key start stop [WITHSCORES]",
+    {"zrevrange", -4, kReadOnly, acl::kSortedSet, kFirstKey, zrange_by<By::kRank, true>, "key start stop [WITHSCORES]",
      "ZRANGE with REV."},
-    {"zrangebyscore", -4, kReadOnly, kSorted, kFirstKey, zrange_by<By::kScore, false>,
+    {"zrangebyscore", -4, kReadOnly, acl::kSortedSet, kFirstKey, zrange_by<By::kScore, false>,
      "key min max [WITHSCORES] [LIMIT offset count]", "ZRANGE with BYSCORE."},
-    {"zrevrangebyscore", -4, kReadOnly, kSorted, kFirstKey, zrange_by<By::kScore, true>,
+    {"zrevrangebyscore", -4, kReadOnly, acl::kSortedSet, kFirstKey, zrange_by<By::kScore, true>,
      "key max min [WITHSCORES] [LIMIT offset count]", "ZRANGE with BYSCORE and REV."},
-    {"zrangebylex", -4, kReadOnly, kSorted, kFirstKey, zrange_by<By::kMember, false>,
+    {"zrangebylex", -4, kReadOnly, acl::kSortedSet, kFirstKey, zrange_by<By::kMember, false>,
      "key min max [LIMIT offset count]", "ZRANGE with BYLEX."},
-    {"zrevrangebylex", -4, kReadOnly, kSorted, kFirstKey, zrange_by<By::kMember, true>,
+    {"zrevrangebylex", -4, kReadOnly, acl::kSortedSet, kFirstKey, zrange_by<By::kMember, true>,
      "key max min [LIMIT offset count]", "ZRANGE with BYLEX and REV."},
-    {"zrangestore", -5, kGrows, kSorted, kTwoKeys, zrangestore,
+    {"zrangestore", -5, kGrows, acl::kSortedSet, kTwoKeys, zrangestore,
      "dst src min max [BYSCORE|BYLEX] [REV] [LIMIT offset count]", "Stores what ZRANGE would return."},
-    {"zcount", 4, kFastRead, kSorted, kFirstKey, zcount<By::kScore>, "key min max",
+    {"zcount", 4, kFastRead, acl::kSortedSet, kFirstKey, zcount<By::kScore>, "key min max",
      "Counts the members between two scores."},
-    {"zlexcount", 4, kFastRead, kSorted, kFirstKey, zcount<By::kMember>, "key min max",
+    {"zlexcount", 4, kFastRead, acl::kSortedSet, kFirstKey, zcount<By::kMember>, "key min max",
      "Counts the members between two strings."},
-    {"zremrangebyrank", 4, kWrite, kSorted, kFirstKey, zremrange<By::kRank>, "key start stop",
+    {"zremrangebyrank", 4, kWrite, acl::kSortedSet, kFirstKey, zremrange<By::kRank>, "key start stop",
      "Removes the members between two ranks."},
-    {"zremrangebyscore", 4, kWrite, kSorted, kFirstKey, zremrange<By::kScore>, "key min max",
+    {"zremrangebyscore", 4, kWrite, acl::kSortedSet, kFirstKey, zremrange<By::kScore>, "key min max",
      "Removes the members between two scores."},
-    {"zremrangebylex", 4, kWrite, kSorted, kFirstKey, zremrange<By::kMember>, "key min max",
+    {"zremrangebylex", 4, kWrite, acl::kSortedSet, kFirstKey, zremrange<By::kMember>, "key min max",
      "Removes the members between two strings."},
 };
 
 }  // namespace
 
-CommandSpecs sorted_range_commands() { return kCommands; }
+CommandSpecs sorted_range_commands() { return kSortedRangeCommands; }
 
 }  // namespace cellar

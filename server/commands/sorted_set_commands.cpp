@@ -185,38 +185,39 @@ Status zscan(Session& session, Arguments& args, Reply& reply) {
       });
 }
 
-constexpr uint32_t kSorted = acl::kSortedSet;
-
-constexpr CommandSpec kCommands[] = {
-    {"zadd", -4, kGrows | kFast, kSorted, kFirstKey, zadd<false>, "key [NX|XX] [GT|LT] [CH] [INCR] (score member)...",
-     "Adds members, or changes their scores."},
-    {"zincrby", 4, kGrows | kFast, kSorted, kFirstKey, zadd<true>, "key increment member", "Adds to a member's score."},
-    {"zrem", -3, kFastWrite, kSorted, kFirstKey, erase_members<SortedSet>, "key member...", "Removes members."},
-    {"zcard", 2, kFastRead, kSorted, kFirstKey, collection_size<SortedSet>, "key", "Counts a sorted set's members."},
-    {"zscore", 3, kFastRead, kSorted, kFirstKey, zscore<false>, "key member", "Returns a member's score."},
-    {"zmscore", -3, kFastRead, kSorted, kFirstKey, zscore<true>, "key member...", "Returns several members' scores."},
-    {"zrank", -3, kFastRead, kSorted, kFirstKey, zrank<false>, "key member [WITHSCORE]",
+constexpr CommandSpec kSortedSetCommands[] = {
+    {"zadd", -4, kGrows | kFast, acl::kSortedSet, kFirstKey, zadd<false>,
+     "key [NX|XX] [GT|LT] [CH] [INCR] (score member)...", "Adds members, or changes their scores."},
+    {"zincrby", 4, kGrows | kFast, acl::kSortedSet, kFirstKey, zadd<true>, "key increment member",
+     "Adds to a member's score."},
+    {"zrem", -3, kFastWrite, acl::kSortedSet, kFirstKey, erase_members<SortedSet>, "key member...", "Removes members."},
+    {"zcard", 2, kFastRead, acl::kSortedSet, kFirstKey, collection_size<SortedSet>, "key",
+     "Counts a sorted set's members."},
+    {"zscore", 3, kFastRead, acl::kSortedSet, kFirstKey, zscore<false>, "key member", "Returns a member's score."},
+    {"zmscore", -3, kFastRead, acl::kSortedSet, kFirstKey, zscore<true>, "key member...",
+     "Returns several members' scores."},
+    {"zrank", -3, kFastRead, acl::kSortedSet, kFirstKey, zrank<false>, "key member [WITHSCORE]",
      "Returns a member's place, counting from the lowest."},
-    {"zrevrank", -3, kFastRead, kSorted, kFirstKey, zrank<true>, "key member [WITHSCORE]",
+    {"zrevrank", -3, kFastRead, acl::kSortedSet, kFirstKey, zrank<true>, "key member [WITHSCORE]",
      "Returns a member's place, counting from the highest."},
-    {"zpopmin", -2, kFastWrite, kSorted, kFirstKey, zpop<false>, "key [count]", "Takes the lowest members."},
-    {"zpopmax", -2, kFastWrite, kSorted, kFirstKey, zpop<true>, "key [count]", "Takes the highest members."},
-    {"bzpopmin", -3, kFastWrite | kBlocking, kSorted, kKeysThenTimeout, bzpop<false>, "key... timeout",
+    {"zpopmin", -2, kFastWrite, acl::kSortedSet, kFirstKey, zpop<false>, "key [count]", "Takes the lowest members."},
+    {"zpopmax", -2, kFastWrite, acl::kSortedSet, kFirstKey, zpop<true>, "key [count]", "Takes the highest members."},
+    {"bzpopmin", -3, kFastWrite | kBlocking, acl::kSortedSet, kKeysThenTimeout, bzpop<false>, "key... timeout",
      "Takes the lowest member of the first set that has one, or waits."},
-    {"bzpopmax", -3, kFastWrite | kBlocking, kSorted, kKeysThenTimeout, bzpop<true>, "key... timeout",
+    {"bzpopmax", -3, kFastWrite | kBlocking, acl::kSortedSet, kKeysThenTimeout, bzpop<true>, "key... timeout",
      "Takes the highest member of the first set that has one, or waits."},
-    {"zmpop", -4, kWrite, kSorted, kCountedKeys, zmpop<false>, "numkeys key... MIN|MAX [COUNT count]",
+    {"zmpop", -4, kWrite, acl::kSortedSet, kCountedKeys, zmpop<false>, "numkeys key... MIN|MAX [COUNT count]",
      "Takes members from the first set that has any."},
-    {"bzmpop", -5, kWrite | kBlocking, kSorted, kTimeoutThenCountedKeys, zmpop<true>,
+    {"bzmpop", -5, kWrite | kBlocking, acl::kSortedSet, kTimeoutThenCountedKeys, zmpop<true>,
      "timeout numkeys key... MIN|MAX [COUNT count]", "ZMPOP that waits."},
-    {"zrandmember", -2, kReadOnly, kSorted, kFirstKey, zrandmember, "key [count [WITHSCORES]]",
+    {"zrandmember", -2, kReadOnly, acl::kSortedSet, kFirstKey, zrandmember, "key [count [WITHSCORES]]",
      "Returns random members."},
-    {"zscan", -3, kReadOnly, kSorted, kFirstKey, zscan, "key cursor [MATCH pattern] [COUNT count]",
+    {"zscan", -3, kReadOnly, acl::kSortedSet, kFirstKey, zscan, "key cursor [MATCH pattern] [COUNT count]",
      "Lists members and scores a page at a time."},
 };
 
 }  // namespace
 
-CommandSpecs sorted_set_commands() { return kCommands; }
+CommandSpecs sorted_set_commands() { return kSortedSetCommands; }
 
 }  // namespace cellar

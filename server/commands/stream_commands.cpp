@@ -245,7 +245,7 @@ void find_xread_keys(Arguments::List all, std::vector<std::string_view>& keys) {
   for (const std::string_view key : args.next(args.remaining() / 2)) keys.push_back(key);
 }
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kStreamCommands[] = {
     {"xadd", -5, kGrows | kFast, acl::kStream, kFirstKey, xadd,
      "key [NOMKSTREAM] [(MAXLEN|MINID) [=|~] threshold [LIMIT count]] *|id (field value)...",
      "Appends an entry, and may trim the oldest."},
@@ -269,6 +269,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs stream_commands() { return kCommands; }
+CommandSpecs stream_commands() { return kStreamCommands; }
 
 }  // namespace cellar

@@ -233,7 +233,7 @@ Status setrange(Session& session, Arguments& args, Reply& reply) {
 
 constexpr KeyPositions kPairs = {1, -1, 2};
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kStringCommands[] = {
     {"get", 2, kFastRead, acl::kString, kFirstKey, get, "key", "Returns a key's string."},
     {"set", -3, kGrows, acl::kString, kFirstKey, set,
      "key value [NX|XX] [GET] [EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds|KEEPTTL]",
@@ -269,6 +269,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs string_commands() { return kCommands; }
+CommandSpecs string_commands() { return kStringCommands; }
 
 }  // namespace cellar

@@ -75,17 +75,17 @@ Status unwatch(Session& session, Arguments& /*args*/, Reply& reply) {
   return {};
 }
 
-constexpr uint32_t kAnyTime = kNoScript | kLoading | kStale;
-constexpr uint32_t kQuick = kAnyTime | kFast | kAllowBusy;
+constexpr uint32_t kTransactionControl = kNoScript | kLoading | kStale;
+constexpr uint32_t kQuick = kTransactionControl | kFast | kAllowBusy;
 
-constexpr CommandSpec kCommands[] = {
+constexpr CommandSpec kTransactionCommands[] = {
     {"multi", 1, kQuick | kNotQueued, acl::kTransaction, kNoKeys, multi, "", "Starts queuing a transaction."},
-    {"exec", 1, kAnyTime | kSkipSlowlog | kNotQueued | kExclusive, acl::kTransaction, kNoKeys, exec, "",
+    {"exec", 1, kTransactionControl | kSkipSlowlog | kNotQueued | kExclusive, acl::kTransaction, kNoKeys, exec, "",
      "Runs the queued commands as one step, unless something watched has changed."},
     {"discard", 1, kQuick | kNotQueued, acl::kTransaction, kNoKeys, discard, "", "Drops the queued commands."},
     {"watch",
      -2,
-     kAnyTime | kFast | kNotQueued,
+     kTransactionControl | kFast | kNotQueued,
      acl::kTransaction,
      {1, -1, 1},
      watch,
@@ -96,6 +96,6 @@ constexpr CommandSpec kCommands[] = {
 
 }  // namespace
 
-CommandSpecs transaction_commands() { return kCommands; }
+CommandSpecs transaction_commands() { return kTransactionCommands; }
 
 }  // namespace cellar

@@ -1,8 +1,5 @@
 cellar_library(test_support USES cellar_protocol Catch2::Catch2WithMain)
 target_compile_options(cellar_test_support PRIVATE -O0)
-if(CELLAR_PRECOMPILE)
-  target_precompile_headers(cellar_test_support PRIVATE test.h)
-endif()
-set_source_files_properties(test.cpp PROPERTIES COMPILE_DEFINITIONS CELLAR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(cellar_test_support PRIVATE
+  CELLAR_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CELLAR_BINARY_DIR="${PROJECT_BINARY_DIR}")
 add_subdirectory(disk)
-set_source_files_properties(process.cpp PROPERTIES COMPILE_DEFINITIONS CELLAR_BINARY_DIR="${PROJECT_BINARY_DIR}")

@@ -16,7 +16,7 @@
 namespace cellar::tools {
 namespace {
 
-struct Request {
+struct BalanceRequest {
   std::string table;
   std::string svg;
   DesignFlags design;
@@ -67,7 +67,7 @@ Result<std::string> end_key(Client& client, const std::string& table, Words dire
   return row == nullptr ? std::string() : row->key;
 }
 
-Result<KeySurvey> survey_keys(Client& client, const Request& request, const TableDefinition& design) {
+Result<KeySurvey> survey_keys(Client& client, const BalanceRequest& request, const TableDefinition& design) {
   const auto buckets = static_cast<uint32_t>(design.buckets);
   std::optional<RangePartitions> ranges;
   if (request.design.given()) {
@@ -125,7 +125,7 @@ Status save(const std::string& path, const std::string& picture) {
   return file ? Status() : error("cannot write {}: {}", printable(path, 512), std::strerror(errno));
 }
 
-Status balance(const Endpoint& server, const Request& request) {
+Status balance(const Endpoint& server, const BalanceRequest& request) {
   Client client = CELLAR_TRY(Client::connect(server));
   const TableDefinition table = CELLAR_TRY(TableDefinition::fetch(client, request.table));
   const TableDefinition proposed = CELLAR_TRY(request.design.applied_to(table));
@@ -149,7 +149,7 @@ Status balance(const Endpoint& server, const Request& request) {
 }  // namespace
 
 Tool balance_tool() {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<BalanceRequest>();
   return {
       .name = "balance",
       .summary = "Draw how a table's rows and traffic spread over its buckets",

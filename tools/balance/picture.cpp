@@ -17,7 +17,7 @@ constexpr size_t kBarCharacters = 12;
 constexpr size_t kMargin = 20;
 constexpr size_t kLine = 18;
 constexpr size_t kLabelWidth = 60;
-constexpr size_t kBarWidth = 150;
+constexpr size_t kLongestBar = 150;
 constexpr size_t kSeriesWidth = 230;
 constexpr size_t kPictureWidth = 2 * kMargin + kLabelWidth + 4 * kSeriesWidth;
 
@@ -63,7 +63,7 @@ void draw_svg_chart(const Chart& chart, size_t& y, std::string& out) {
     out += svg_text(x, y, series.name, kBold);
     for (size_t bucket = 0; bucket < series.values.size(); ++bucket) {
       const size_t baseline = y + (bucket + 1) * kLine;
-      const size_t length = bar_length(series, bucket, kBarWidth);
+      const size_t length = bar_length(series, bucket, kLongestBar);
       out += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="13" fill="{}"/>)", x, baseline - 11, length,
                          series.is_hot(bucket) ? "#d1492e" : "#4878a8");
       out += svg_text(x + length + 4, baseline, value_text(series, bucket));

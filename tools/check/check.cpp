@@ -9,7 +9,7 @@
 namespace cellar::tools {
 namespace {
 
-struct Request {
+struct CheckRequest {
   std::string dir;
   bool repair = false;
 };
@@ -47,7 +47,7 @@ Status verify(const Folder& folder) {
   return {};
 }
 
-Status check(const Request& request) {
+Status check(const CheckRequest& request) {
   if (request.dir.empty()) return error("the data folder's name is empty");
   Folder folder(FileSystem::posix(), request.dir);
   CELLAR_TRY(folder.lock());
@@ -71,7 +71,7 @@ Status check(const Request& request) {
 }  // namespace
 
 Tool check_tool() {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<CheckRequest>();
   return {
       .name = "check",
       .summary = "Verify and describe a data folder, or repair it",

@@ -12,7 +12,7 @@
 namespace cellar::tools {
 namespace {
 
-struct Request {
+struct SqlRequest {
   std::string query;
   bool csv = false;
   bool json = false;
@@ -35,7 +35,7 @@ bool has_wildcard(std::string_view sql) {
 // An empty database in memory that shows the server's tables as they are now.
 class Database {
  public:
-  Database(Client& client, const Request& request)
+  Database(Client& client, const SqlRequest& request)
       : request_(request), catalog_(std::make_shared<Catalog>(client, request.sample)) {}
 
   // Runs each statement in `sql`.
@@ -126,14 +126,14 @@ class Database {
     return writer->finish();
   }
 
-  const Request& request_;
+  const SqlRequest& request_;
   std::shared_ptr<Catalog> catalog_;
   std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle_{nullptr, sqlite3_close};
   Words tables_;
 };
 
 // Reads statements from standard input. A failure is reported and the rest still run.
-Status converse(Client& client, const Request& request) {
+Status converse(Client& client, const SqlRequest& request) {
   const bool on_terminal = isatty(STDIN_FILENO) == 1;
   if (on_terminal)
     fmt::print(stderr, "End a statement with a semicolon. .tables lists the tables, and .quit leaves.\n");
@@ -162,7 +162,7 @@ Status converse(Client& client, const Request& request) {
   return failures == 0 || on_terminal ? Status() : error("{} of the statements failed", failures);
 }
 
-Status run_sql(const Endpoint& server, const Request& request) {
+Status run_sql(const Endpoint& server, const SqlRequest& request) {
   if (request.csv && request.json) return error("choose one of --csv and --json");
   Client client = CELLAR_TRY(Client::connect(server));
   return request.query.empty() ? converse(client, request) : Database(client, request).run(request.query);
@@ -171,7 +171,7 @@ Status run_sql(const Endpoint& server, const Request& request) {
 }  // namespace
 
 Tool sql_tool() {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<SqlRequest>();
   return {
       .name = "sql",
       .summary = "Query tables with SQLite's SQL",

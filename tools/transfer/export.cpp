@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kMostCsvColumns = 16383;  // with the key, as many as Excel and LibreOffice show
 
-struct Request {
+struct ExportRequest {
   std::string table;
   std::string format = "jsonl";
   std::string prefix;
@@ -23,7 +23,7 @@ struct Request {
 
 class Export {
  public:
-  Export(Client& client, const Request& request, TableDefinition table)
+  Export(Client& client, const ExportRequest& request, TableDefinition table)
       : client_(client), table_(std::move(table)), scan_{.table = request.table} {
     for (const auto& [clause, value] : {std::pair{"PREFIX", request.prefix},
                                         {"DOMAIN", request.domain},
@@ -108,7 +108,7 @@ class Export {
   uint64_t rows_ = 0;
 };
 
-Status export_table(const Endpoint& server, const Request& request) {
+Status export_table(const Endpoint& server, const ExportRequest& request) {
   const bool as_csv = same_word(request.format, "csv");
   if (!as_csv && !same_word(request.format, "jsonl")) {
     return error("--format takes jsonl or csv, not '{}'", printable(request.format));
@@ -123,7 +123,7 @@ Status export_table(const Endpoint& server, const Request& request) {
 }  // namespace
 
 Tool export_tool() {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<ExportRequest>();
   return {
       .name = "export",
       .summary = "Write a table to standard output, as a dump or as CSV",
