@@ -12,6 +12,13 @@ bool is_too_large(const Result<Reply>& reply) {
   return reply.status().message().find("larger than proto-max-bulk-len") != std::string_view::npos;
 }
 
+}  // namespace
+
+std::string_view Row::value(std::string_view column) const {
+  const auto cell = std::find_if(cells.begin(), cells.end(), [&](const Cell& each) { return each.column == column; });
+  return cell == cells.end() ? std::string_view() : cell->value;
+}
+
 void take_cells(Reply& cells, Row& row) {
   for (Reply& cell : cells.elements) {
     std::vector<Reply>& parts = cell.elements;
@@ -19,8 +26,6 @@ void take_cells(Reply& cells, Row& row) {
                          parts.size() > 3 ? parts[3].integer : -1});
   }
 }
-
-}  // namespace
 
 RowScanner::RowScanner(Client& client, ScanRequest request)
     : client_(client),

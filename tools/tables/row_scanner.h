@@ -14,9 +14,15 @@ struct Cell {
 
 // Its cells are in the server's order: by column, then newest first.
 struct Row {
+  // The newest value of a column; empty if it is not there.
+  std::string_view value(std::string_view column) const;
+
   std::string key;
   std::vector<Cell> cells;
 };
+
+// Moves the cells of a reply such as CGET's to the end of the row.
+void take_cells(Reply& cells, Row& row);
 
 struct ScanRequest {
   std::string table;

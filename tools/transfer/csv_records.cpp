@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/trim.h"
 #include "tools/tables/output.h"
 #include "tools/transfer/records.h"
 

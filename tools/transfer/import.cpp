@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/trim.h"
 #include "tools/transfer/dump_format.h"
 #include "tools/transfer/import_request.h"
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/trim.h"
 #include "tools/tables/output.h"
 #include "tools/transfer/json.h"
 #include "tools/transfer/records.h"

@@ -9,6 +9,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/trim.h"
 
 namespace cellar::tools {
 namespace {
@@ -21,13 +22,6 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 bool is_line_break(char c) { return c == '\n' || c == '\r'; }
 
 }  // namespace
-
-std::string_view trimmed(std::string_view text) {
-  const auto is_space = [](char c) { return c == ' ' || c == '\t' || is_line_break(c); };
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  return text;
-}
 
 Result<LineReader> LineReader::open(const std::string& path, const std::string& encoding) {
   LineReader reader;

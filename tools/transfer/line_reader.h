@@ -48,7 +48,4 @@ class LineReader {
   uint64_t size_ = 0;
 };
 
-// Without spaces, tabs and line breaks at either end.
-std::string_view trimmed(std::string_view text);
-
 }  // namespace cellar::tools

@@ -5,7 +5,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "tools/transfer/line_reader.h"
+#include "base/trim.h"
 
 namespace cellar::tools {
 namespace {
