@@ -27,5 +27,7 @@ target_link_libraries(cellar_tools PRIVATE cellar_persistence CLI11::CLI11 nlohm
 # Optimising CLI11 takes far longer than it could ever save.
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-cellar_program(cellar cellar_tools)
+add_subdirectory(web)
+
+cellar_program(cellar cellar_tools cellar_web)
 add_dependencies(cellar cellar-sqlite)

@@ -6,10 +6,11 @@
 #include "tools/sql/sql.h"
 #include "tools/transfer/export.h"
 #include "tools/transfer/import.h"
+#include "tools/web/tools.h"
 
 int main(int argc, char** argv) {
   using namespace cellar::tools;
-  return run_command_line(
-      argc, argv,
-      {bench_tool(), check_tool(), import_tool(), export_tool(), sql_tool(), migrate_tool(), balance_tool()});
+  return run_command_line(argc, argv,
+                          {bench_tool(), check_tool(), import_tool(), export_tool(), sql_tool(), migrate_tool(),
+                           balance_tool(), crawl_tool(), ingest_tool(), rank_tool(), search_tool()});
 }

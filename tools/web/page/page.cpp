@@ -1,0 +1,45 @@
+#include "tools/web/page/page.h"
+
+#include "tools/web/page/charset.h"
+
+namespace cellar::tools::web {
+namespace {
+
+Status read_html(Response& response, Page& page) {
+  page.charset = detect_charset(response.body, response.headers.get("Content-Type"));
+  Document document = CELLAR_TRY(Document::parse(response.body, page.charset));
+  for (const std::string_view value : response.headers.all("X-Robots-Tag")) document.wishes.add(value);
+  page.kind = Page::Kind::kHtml;
+  page.links = document.links(page.url);
+  page.noindex = document.wishes.noindex;
+  page.title = std::move(document.title);
+  page.html = std::move(response.body);
+  page.etag = response.headers.get("ETag");
+  page.modified = response.headers.get("Last-Modified");
+  return {};
+}
+
+Status read(Response& response, Page& page) {
+  page.status = response.status;
+  if (response.is_page()) return read_html(response, page);
+  if (page.status >= 500 || page.status == 429 || page.status == 408 || page.status == 206) {
+    return error("the server answered {}", page.status);
+  }
+  page.kind = page.status == 304 ? Page::Kind::kUnchanged : Page::Kind::kOther;
+  if (!response.is_redirect()) return {};
+  if (auto target = page.url.resolve(response.headers.get("Location"))) {
+    page.redirects = true;
+    page.links.push_back({std::move(*target), ""});
+  }
+  return {};
+}
+
+}  // namespace
+
+Page Page::from(Url url, Timestamp time, Result<Response> response) {
+  Page page{.url = std::move(url), .time = time};
+  page.failure = (response ? read(*response, page) : response.status()).message();
+  return page;
+}
+
+}  // namespace cellar::tools::web

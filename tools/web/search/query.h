@@ -1,0 +1,25 @@
+#pragma once
+
+#include "tools/client/client.h"
+
+namespace cellar::tools::web {
+
+struct Query {
+  std::string table;
+  std::string words;
+  std::string domain;  // empty for all
+  size_t most = 10;
+};
+
+struct Hit {
+  std::string url;
+  std::string title;
+  std::string snippet;
+  double score = 0;
+  double rank = 0;
+};
+
+// The pages that have all the words, best first, from the index that `cellar rank` built.
+Result<std::vector<Hit>> search(Client& client, const Query& query);
+
+}  // namespace cellar::tools::web

@@ -1,0 +1,54 @@
+-- Records one fetch of a page: its own row, and its anchors on the rows that it links to or used to.
+-- KEYS: the table.
+-- ARGV: the row, its anchor column, the time, 'replace' or 'amend', the HTML (empty for none), a count, that many
+-- pairs of a meta column and its value (empty to remove it), then a key, a URL and a text for each link.
+local webtable = KEYS[1]
+local row, anchor, time, mode, html = unpack(ARGV, 1, 5)
+local first_meta = 7
+local first_link = first_meta + 2 * tonumber(ARGV[6])
+
+-- An archive may hold a fetch from before the latest one. That belongs in the history, and changes nothing else.
+local fetched = redis.call('CVAL', webtable, row, 'meta:fetched')
+local is_latest = tonumber(time) >= (tonumber(fetched or '') or 0)
+
+local function add_version()
+  local before = redis.call('CVAL', webtable, row, 'contents:html', 'AT', time)
+  local after = redis.call('CGET', webtable, row, 'contents:html', 'SINCE', time, 'OLDEST', 'VERSIONS', '1')[1]
+  if html == before or (after and html == after[3]) then return end
+  redis.call('CPUT', webtable, row, 'contents:html', html, 'TS', time)
+  -- The latest fetch added no version, since it found the page unchanged. Now it is a change.
+  if before and not after and not is_latest then
+    redis.call('CPUT', webtable, row, 'contents:html', before, 'TS', fetched)
+  end
+end
+if html ~= '' then add_version() end
+if not is_latest then return 0 end
+
+local put = {'CPUT', webtable, row}
+local function add(...)
+  for _, word in ipairs({...}) do put[#put + 1] = word end
+end
+for i = first_meta, first_link - 1, 2 do
+  if ARGV[i + 1] ~= '' then add(ARGV[i], ARGV[i + 1]) end
+end
+for i = first_meta, first_link - 1, 2 do
+  if ARGV[i + 1] == '' then add('DEL', ARGV[i]) end
+end
+redis.call(unpack(put))
+if mode == 'amend' then return 1 end
+
+local gone = {}
+for _, cell in ipairs(redis.call('CGET', webtable, row, 'FAMILY', 'link')) do
+  gone[cell[1]:sub(#'link:' + 1)] = true
+end
+for i = first_link, #ARGV, 3 do
+  local target = ARGV[i]
+  gone[target] = nil
+  redis.call('CPUT', webtable, row, 'link:' .. target, ARGV[i + 1])
+  redis.call('CPUT', webtable, target, anchor, ARGV[i + 2])
+end
+for target in pairs(gone) do
+  redis.call('CDEL', webtable, row, 'link:' .. target)
+  if target ~= '' then redis.call('CDEL', webtable, target, anchor) end
+end
+return 1

@@ -1,0 +1,94 @@
+#include "tools/web/webtable.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "tools/web/scripts.h"
+
+namespace cellar::tools::web {
+namespace {
+
+using Columns = std::vector<std::pair<std::string_view, std::string>>;
+
+// An empty value removes its column.
+Columns meta_columns(const Page& page) {
+  Columns meta{{"meta:url", page.url.text}, {"meta:error", page.failure}};
+  const int status = page.kind == Page::Kind::kUnchanged ? 200 : page.status;
+  if (status != 0) meta.emplace_back("meta:status", std::to_string(status));
+  // A failure says nothing of the page, so it must not outrank an older capture that is ingested after it.
+  if (page.kind != Page::Kind::kUnavailable) meta.emplace_back("meta:fetched", std::to_string(page.time));
+  if (page.kind == Page::Kind::kHtml || page.kind == Page::Kind::kOther) {
+    meta.insert(meta.end(), {{"meta:title", page.title},
+                             {"meta:charset", page.charset},
+                             {"meta:etag", page.etag},
+                             {"meta:modified", page.modified},
+                             {"meta:robots", page.noindex ? "noindex" : ""},
+                             {"meta:redirect", page.redirects ? page.links.front().target.key : ""}});
+  }
+  return meta;
+}
+
+}  // namespace
+
+Result<Webtable> Webtable::open(Commands& server, std::string name) {
+  std::vector<std::string_view> command = split(
+      "CTABLE CREATE name IFNOTEXISTS SALT FIELDS 2 ./: FAMILY contents VERSIONS 3 COMPRESS zstd "
+      "FAMILY anchor VERSIONS 1 FAMILY link VERSIONS 1 FAMILY meta VERSIONS 1",
+      " ");
+  command[2] = name;
+  CELLAR_TRY(server.call(command));
+  return Webtable(server, std::move(name));
+}
+
+Status Webtable::store(const Page& page) {
+  const bool replaces = page.kind == Page::Kind::kHtml || page.kind == Page::Kind::kOther;
+  const Columns meta = meta_columns(page);
+  const std::string anchor = fmt::format("anchor:{}", page.url.anchor_name());
+  const std::string time = std::to_string(page.time);
+  const std::string count = std::to_string(meta.size());
+  std::vector<std::string_view> command{"EVAL", kStorePageScript, "1", name_, page.url.key, anchor, time};
+  command.insert(command.end(), {replaces ? "replace" : "amend", page.html, count});
+  for (const auto& [column, value] : meta) command.insert(command.end(), {column, value});
+  for (const Link& link : page.links) {
+    // A redirect from http to https leads to the same row.
+    if (link.target.key != page.url.key) command.insert(command.end(), {link.target.key, link.target.text, link.text});
+  }
+  return server_->post(command);
+}
+
+Result<std::vector<std::string>> Webtable::conditions(const Url& url) {
+  const Row row = CELLAR_TRY(server_->get({"CGET", name_, url.key, "meta:etag", "meta:modified"}));
+  std::vector<std::string> headers;
+  for (const Cell& cell : row.cells) {
+    if (cell.value.find_first_of("\r\n") != std::string::npos) continue;
+    headers.push_back((cell.column == "meta:etag" ? "If-None-Match: " : "If-Modified-Since: ") + cell.value);
+  }
+  return headers;
+}
+
+Result<std::vector<Link>> Webtable::links(const Url& url) {
+  const Row row = CELLAR_TRY(server_->get({"CGET", name_, url.key, "FAMILY", "link"}));
+  std::vector<Link> found;
+  for (const Cell& cell : row.cells) {
+    if (auto target = Url::parse(cell.value)) found.push_back({std::move(*target), ""});
+  }
+  return found;
+}
+
+Result<bool> Webtable::is_wanted(const Url& url) {
+  const Reply rows = CELLAR_TRY(server_->call(
+      {"CCOUNT", name_, "FROM", url.key, "TO", url.key, "FAMILY", "anchor", "WHERE", "meta:url", "MISSING"}));
+  return rows.integer > 0;
+}
+
+Option max_size_option(uint64_t& bytes) {
+  return {"--max-size", "BYTES", Count{&bytes, 1, 128 * limits::kMiB}, "The largest page, after decompression"};
+}
+
+void warn(std::string_view subject, std::string_view message) {
+  constexpr size_t kLongest = 400;
+  const char* over_progress = isatty(STDERR_FILENO) == 1 ? "\r\x1b[K" : "";
+  fmt::print(stderr, "{}{}: {}\n", over_progress, printable(subject, kLongest), printable(message, kLongest));
+}
+
+}  // namespace cellar::tools::web

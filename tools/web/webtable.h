@@ -1,0 +1,40 @@
+#pragma once
+
+#include "tools/cli/tool.h"
+#include "tools/web/commands.h"
+#include "tools/web/page/page.h"
+
+namespace cellar::tools::web {
+
+// The table of pages, as docs/webtable.md lays it out.
+class Webtable {
+ public:
+  // Creates the table unless it exists.
+  static Result<Webtable> open(Commands& server, std::string name);
+
+  // Updates the page's row and its anchors on other rows in one atomic step. It is posted, so it has been done once
+  // the connection is settled.
+  Status store(const Page& page);
+  // The request headers that ask for a page only if it has changed since it was stored.
+  Result<std::vector<std::string>> conditions(const Url& url);
+  // Where the page, as it is stored, links to.
+  Result<std::vector<Link>> links(const Url& url);
+  // Whether pages link to the URL, though it has never been fetched.
+  Result<bool> is_wanted(const Url& url);
+
+ private:
+  Webtable(Commands& server, std::string name) : server_(&server), name_(std::move(name)) {}
+
+  Commands* server_;
+  std::string name_;
+};
+
+constexpr uint64_t kUsualPageLimit = 16 * limits::kMiB;
+
+// --max-size, which crawl and ingest share.
+Option max_size_option(uint64_t& bytes);
+
+// Says on standard error what went wrong with one page or record of many.
+void warn(std::string_view subject, std::string_view message);
+
+}  // namespace cellar::tools::web
