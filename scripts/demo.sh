@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./dev demo: a tour of a small Webtable on a throw-away server.
+# ./dev demo: on a throw-away server, a tour of a small Webtable and then a search engine over SQLite's manual.
 set -euo pipefail
 # shellcheck source=scripts/server.sh
 source "$(dirname "${BASH_SOURCE[0]}")/server.sh"
@@ -7,6 +7,12 @@ source "$(dirname "${BASH_SOURCE[0]}")/server.sh"
 if (($# > 0)); then
   echo "dev demo: it takes no arguments" >&2
   exit 2
+fi
+
+manual=/usr/share/doc/sqlite3
+if [[ ! -f $manual/index.html ]]; then
+  echo "dev demo: SQLite's manual is not in $manual; install sqlite3-doc, and check that dpkg does not exclude docs" >&2
+  exit 1
 fi
 
 explain() { printf '\n# %s\n' "$*"; }
@@ -19,6 +25,12 @@ show() {
   done
   echo "$line"
   server_cli -e --no-raw "$@"
+}
+
+# The same for one of the cellar program's tools.
+tool() {
+  echo "\$ cellar $*"
+  "$CELLAR_BIN/cellar" -s "$scratch/data/socket" "$@" 2>&1
 }
 
 start_server "$CELLAR_BIN/cellar-server"
@@ -50,5 +62,20 @@ done
 
 explain "One scan finds all of cnn.com in order, across the table's 16 buckets. cnnfn.com is another domain."
 show CSCAN webtable DOMAIN cnn.com KEYSONLY
+
+explain "Now a real site: SQLite's manual, read from disk. 'cellar crawl' would fill the same table over HTTP."
+tool ingest docs "$manual" --base https://www.sqlite.org/
+
+explain "What other pages call one of them."
+show CGET docs www.sqlite.org/wal.html FAMILY anchor COLLIMIT 3 URL
+
+explain "PageRank goes into an indexed column, so a scan lists the top pages. The search index is a table too."
+tool rank docs
+show CSCAN docs BY meta:rank REV KEYSONLY COUNT 3
+
+explain "A search weighs titles, text, anchors and rank."
+tool search docs create trigger --limit 3
+echo
+tool search docs write ahead logging --limit 3
 
 explain "That server is gone now. To start one of your own: ./dev run"
