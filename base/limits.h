@@ -37,4 +37,10 @@ constexpr size_t kSampleBytes = 256 * kMiB;
 
 constexpr size_t kInlineRequest = 64 * kKiB;
 
+// For a client that has yet to log in.
+constexpr size_t kStrangerArguments = 10;
+constexpr size_t kStrangerBulk = 16 * kKiB;
+constexpr size_t kStrangerOutput = 64 * kKiB;
+constexpr int64_t kHandshakeSeconds = 10;
+
 }  // namespace cellar::limits

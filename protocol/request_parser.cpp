@@ -71,20 +71,24 @@ Result<size_t> RequestParser::parse_array(std::string_view input, const Limits& 
     const Line line = read_number(at, end, number);
     if (line == Line::kUnfinished) return size_t{0};
     if (line == Line::kTooLong) return protocol_error("too big mbulk count string");
-    if (line == Line::kInvalid || number > static_cast<int64_t>(limits.arguments)) {
-      return protocol_error("invalid multibulk length");
-    }
+    if (line == Line::kInvalid || number > INT32_MAX) return protocol_error("invalid multibulk length");
     remaining = static_cast<size_t>(std::max<int64_t>(number, 0));
+    if (!limits.authenticated && remaining > limits::kStrangerArguments) {
+      return protocol_error("unauthenticated multibulk length");
+    }
   }
 
+  const size_t longest = limits.authenticated ? limits.bulk : limits::kStrangerBulk;
   for (; remaining > 0 && at < end; --remaining) {
     if (*at != '$') return error("Protocol error: expected '$', got '{}'", printable({at, 1}));
     const char* data = at;
     const Line line = read_number(data, end, number);
     if (line == Line::kUnfinished) break;
     if (line == Line::kTooLong) return protocol_error("too big bulk count string");
-    if (line == Line::kInvalid || static_cast<uint64_t>(number) > limits.bulk)
-      return protocol_error("invalid bulk length");
+    if (line == Line::kInvalid || static_cast<uint64_t>(number) > longest) {
+      const bool is_valid = line != Line::kInvalid && static_cast<uint64_t>(number) <= limits.bulk;
+      return protocol_error(is_valid ? "unauthenticated bulk length" : "invalid bulk length");
+    }
     if (end - data < number + 2) break;
     arguments.emplace_back(data, static_cast<size_t>(number));
     at = data + number + 2;

@@ -16,7 +16,7 @@ class RequestParser {
  public:
   struct Limits {
     size_t bulk = limits::kValue;
-    size_t arguments = INT32_MAX;
+    bool authenticated = true;  // if not, a request must be small
   };
 
   // Parses the request at the start of `input`, appends its arguments (there may be none) and returns its size.

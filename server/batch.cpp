@@ -14,14 +14,17 @@ constexpr size_t kBatchOutput = 256 * limits::kKiB;
 
 Batch::Outcome Batch::run(Session& session, RequestParser& parser, std::string_view& input) {
   session.worker().refresh_config();
-  const RequestParser::Limits limits{session.config().max_bulk};
+  if (!session.login.is_authenticated()) session.login.enter_if_open();
+  const RequestParser::Limits limits{session.config().max_bulk, session.login.is_authenticated()};
+  // Any request may be the one that logs in, and so lifts the limits on the next.
+  const size_t most = limits.authenticated ? requests_.size() : 1;
   arguments_.clear();
   arena_.clear();
   size_ = 0;
   size_t parsed = 0;
   Status failure;
   Outcome outcome = kMore;
-  for (size_t tries = 0; tries < requests_.size(); ++tries) {
+  for (size_t tries = 0; tries < most; ++tries) {
     const size_t first = arguments_.size();
     Result<size_t> size = parser.parse(input.substr(parsed), limits, arena_, arguments_);
     if (!size || *size == 0) {

@@ -1,13 +1,11 @@
 #include "server/config.h"
 
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <set>
 
 #include "base/text.h"
 #include "protocol/words.h"
+#include "server/text_file.h"
 
 namespace cellar {
 namespace {
@@ -29,21 +27,12 @@ Status apply(Config& config, Named& named, std::string_view name, Words words) {
 }
 
 Status read_file(Config& config, Named& named, const std::string& path) {
-  std::ifstream file(path);
-  std::string text;
-  for (size_t number = 1; std::getline(file, text); ++number) {
-    std::string_view line = text;
-    if (number == 1 && line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-    if (const size_t start = line.find_first_not_of(" \t\r"); start == std::string_view::npos || line[start] == '#') {
-      continue;
-    }
+  CELLAR_TRY(for_each_line(path, [&](std::string_view line) {
     Arena arena;
     std::vector<std::string_view> words;
-    Status status = split_words(line, arena, words) ? Status() : error("unbalanced quotes");
-    if (status && !words.empty()) status = apply(config, named, words[0], Words(words).subspan(1));
-    if (!status) return error("{}, line {}: {}", printable(path), number, status.message());
-  }
-  if (!file.eof()) return error("cannot read {}: {}", printable(path), std::strerror(errno));
+    if (!split_words(line, arena, words)) return error("unbalanced quotes");
+    return words.empty() ? Status() : apply(config, named, words[0], Words(words).subspan(1));
+  }));
   config.file = std::filesystem::absolute(path);
   return {};
 }

@@ -38,6 +38,10 @@ struct Config : StoreSettings {
   size_t threads = 0;
   size_t max_clients = 0;
 
+  bool protected_mode = false;
+  std::string password;  // the default user's, as # and its hash; empty for none
+  std::string acl_file;
+
   bool daemonize = false;
   std::string pid_file;
   LogLevel log_level = LogLevel::kNotice;
@@ -65,9 +69,10 @@ using Words = std::span<const std::string_view>;
 struct Setting {
   enum Traits : uint8_t {
     kAtStart = 0,
-    kLive = 1,  // CONFIG SET may change it
-    kList = 2,  // its value is several words
-    kAdds = 4,  // in a file or flags, naming it again adds to the list, and "" empties it
+    kLive = 1,    // CONFIG SET may change it
+    kList = 2,    // its value is several words
+    kAdds = 4,    // in a file or flags, naming it again adds to the list, and "" empties it
+    kSecret = 8,  // SLOWLOG and MONITOR do not show its value
   };
 
   // Takes the words after the name. A list may also come as one word with spaces in it.

@@ -1,13 +1,12 @@
 #include "server/config_rewrite.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 #include <map>
 
 #include "base/text.h"
-#include "persistence/file_system.h"
 #include "protocol/words.h"
+#include "server/text_file.h"
 
 namespace cellar {
 namespace {
@@ -25,23 +24,6 @@ const Setting* setting_on(std::string_view line) {
   Arena arena;
   std::vector<std::string_view> words;
   return split_words(line, arena, words) && !words.empty() ? find_setting(words[0]) : nullptr;
-}
-
-Status replace_file(const std::string& name, std::string_view text) {
-  std::error_code failure;
-  const std::filesystem::path path = std::filesystem::canonical(name, failure);
-  const std::string draft = path.string() + ".new";
-  FileSystem& files = FileSystem::posix();
-  if (!failure) {
-    const auto file = CELLAR_TRY(files.open(draft, FileSystem::kCreate));
-    const std::filesystem::perms permissions = std::filesystem::status(path, failure).permissions();
-    if (!failure) std::filesystem::permissions(draft, permissions, failure);
-    if (!failure) CELLAR_TRY(file->write(0, text));
-    CELLAR_TRY(file->sync());
-  }
-  if (failure) return error("cannot replace {}: {}", printable(name), failure.message());
-  CELLAR_TRY(files.rename(draft, path));
-  return files.sync_folder(path.parent_path());
 }
 
 }  // namespace

@@ -121,6 +121,7 @@ Status admit(Session& session, const Command* command, Arguments::List request) 
     return error("unknown subcommand '{}'. Try {} HELP.", request[1].substr(0, kQuoted), upper_case(command->name));
   }
   if (!command->accepts(request.size())) return wrong_arity(command->name);
+  CELLAR_TRY(session.login.authorize(*command, request));
   if (!command->has(kLoading)) {
     Status usable = session.check_store(command->has(kWrite) ? logged_size(request) : 0);
     // Administration, such as SAVE, is the way out of a failed log.
@@ -149,7 +150,8 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
     return true;
   }
   Context& context = session.context();
-  const bool exclusive = command != nullptr && command->has(kExclusive);
+  // A stranger's command will be refused, and must not stop the other threads for that.
+  const bool exclusive = command != nullptr && command->has(kExclusive) && session.login.is_authenticated();
   const bool held = context.hold(exclusive ? Gate::kExclusive : Gate::kShared, true);
 
   if (held && command != nullptr && command->has(kWrite | kExclusive) && session.must_wait_to_write()) return false;

@@ -70,6 +70,7 @@ Status serve(Words arguments) {
   for (const Listener& listener : listeners) addresses += (addresses.empty() ? "" : ", ") + printable(listener.name());
   PidFile pid_file(config.pid_file);
   Server server(config);
+  CELLAR_TRY(server.load_access());
   CELLAR_TRY(server.start());
   CELLAR_TRY(pid_file.write());
   running = &server;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "persistence/store.h"
+#include "server/access/users.h"
 #include "server/scripting/scripts.h"
 #include "server/session/blocking.h"
 #include "server/session/diagnostics.h"
@@ -55,6 +56,7 @@ Server::Server(Config config, TimeSource& time, Engine* host_engine)
       scripts_(std::make_unique<Scripts>()),
       diagnostics_(std::make_unique<Diagnostics>()),
       config_(std::make_shared<const Config>(std::move(config))),
+      users_(std::make_unique<Users>(*config_)),
       run_id_(random_run_id()),
       started_(time.elapsed()) {
   sem_init(&stop_requests_, 0, 0);
@@ -71,6 +73,8 @@ Server::~Server() {
   own_store_.reset();
   sem_destroy(&stop_requests_);
 }
+
+Status Server::load_access() { return config_->acl_file.empty() ? Status() : users_->load(*config_); }
 
 Status Server::start() {
   StoreOptions options{.dir = config_->dir, .settings = *config_, .time = &time_};
@@ -121,6 +125,7 @@ Status Server::reconfigure(Config config) {
   const std::lock_guard lock(config_mutex_);
   set_limits(engine_, config);
   set_log_level(config.log_level);
+  if (config.password != config_->password) users_->apply_requirepass(config);
   if (store_) store_->configure(config);
   config_ = std::make_shared<const Config>(std::move(config));
   ++config_version_;

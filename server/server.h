@@ -19,6 +19,7 @@ class Diagnostics;
 class PubSub;
 class Scripts;
 class Session;
+class Users;
 class Waiters;
 class Store;
 class Watches;
@@ -35,6 +36,8 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
+  // Reads the files that say who may connect. It comes before anything serves, also for a host's data.
+  Status load_access();
   // Takes the data folder and loads it: a small one at once, a large one in the background. Without this, the server
   // has no files and no background work.
   Status start();
@@ -48,6 +51,7 @@ class Server {
   void wake_workers() const;
 
   Engine& engine() { return engine_; }
+  Users& users() const { return *users_; }
   Waiters& waiters() const { return *waiters_; }
   // Null until start().
   Store* store() const { return store_; }
@@ -102,6 +106,7 @@ class Server {
   mutable std::mutex config_mutex_;
   std::shared_ptr<const Config> config_;
   std::atomic<uint64_t> config_version_ = 1;
+  std::unique_ptr<Users> users_;
   std::atomic<uint64_t> last_session_id_ = 0;
   std::string run_id_;
   int64_t started_;

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "engine/engine.h"
+#include "server/access/password.h"
 #include "server/setting_types.h"
 
 namespace cellar {
@@ -83,6 +84,13 @@ Status parse_slowlog_threshold(Config& config, Words words) {
 
 std::string show_slowlog_threshold(const Config& config) { return std::to_string(config.slowlog_threshold); }
 
+// What it shows, it also reads.
+Status parse_password(Config& config, Words words) {
+  const bool is_ready = words[0].empty() || (words[0].starts_with('#') && is_password_hash(words[0].substr(1)));
+  config.password = is_ready ? std::string(words[0]) : '#' + hash_password(words[0]);
+  return {};
+}
+
 constexpr uint8_t kAtStart = Setting::kAtStart;
 constexpr uint8_t kLive = Setting::kLive;
 constexpr uint8_t kList = Setting::kList;
@@ -107,6 +115,15 @@ constexpr Setting kSettings[] = {
      "Threads that serve clients; auto is one for each core, at most 8"},
     {"maxclients", "10000", kLive, kCount<&Config::max_clients, 1, UINT32_MAX>,
      "Most clients at once; lowered if the process may not open that many files"},
+
+    {"protected-mode", "yes", kLive, kSwitch<&Config::protected_mode>,
+     "Refuse clients from other machines while the default user needs no password"},
+    {"requirepass",
+     "",
+     kLive | Setting::kSecret,
+     {parse_password, kText<&Config::password>.show},
+     "The default user's password, or # and its SHA-256 in hex; empty is none"},
+    {"aclfile", "", kAtStart, kText<&Config::acl_file>, "File of users, for the start, ACL LOAD and ACL SAVE"},
 
     {"daemonize", "no", kAtStart, kSwitch<&Config::daemonize>, "Go into the background once listening"},
     {"pidfile", "", kAtStart, kText<&Config::pid_file>, "File that holds the process id while the server runs"},

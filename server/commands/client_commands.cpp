@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/number.h"
+#include "server/access/users.h"
 #include "server/commands/groups.h"
 #include "server/session/pubsub.h"
 #include "server/session/session.h"
@@ -39,7 +40,7 @@ std::string describe(const Session& session) {
   return fmt::format(
       "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub={} psub={} ssub=0 multi={} watch={} "
       "qbuf={} qbuf-free=0 argv-mem=0 multi-mem={} rbs=0 rbp=0 obl=0 oll=0 omem={} tot-mem={} events={} cmd={} "
-      "user=default redir=-1 resp={} lib-name={} lib-ver={}\n",
+      "user={} redir=-1 resp={} lib-name={} lib-ver={}\n",
       session.id(), transport.peer_address, transport.local_address, transport.descriptor, session.name,
       seconds_since(session, session.connected_at),
       seconds_since(session, static_cast<int64_t>(transport.last_active.get())), flags_of(session),
@@ -47,7 +48,7 @@ std::string describe(const Session& session) {
       session.transaction ? static_cast<int64_t>(session.transaction->size()) : -1,
       session.watching ? session.watching->size() : 0, input, queued, output, input + queued + output,
       output > 0 ? "rw" : "r", session.command != nullptr ? session.command->name : "NULL",
-      session.reply.resp3() ? 3 : 2, session.library_name, session.library_version);
+      printable(session.login.name()), session.reply.resp3() ? 3 : 2, session.library_name, session.library_version);
 }
 
 // Which clients a command means: those that pass every test.
@@ -125,7 +126,8 @@ Status parse_kill_filters(const Session& session, Arguments& args, Selection& se
     } else if (filter == "ADDR" || filter == "LADDR") {
       selection.require_address(filter == "ADDR" ? &Transport::peer_address : &Transport::local_address, value);
     } else if (filter == "USER") {
-      if (value != "default") return error("No such user '{}'", printable(value));
+      if (session.server().users().find(value) == nullptr) return error("No such user '{}'", printable(value));
+      selection.require([=](const Session& other) { return other.login.name() == value; });
     } else if (filter == "SKIPME" && (same_word(value, "yes") || same_word(value, "no"))) {
       spares_self = same_word(value, "yes");
     } else {
@@ -147,12 +149,7 @@ Status kill_clients(Session& session, Arguments& args, Reply& reply) {
   size_t count = 0;
   selection.for_each(session.server(), [&](Session& victim) {
     ++count;
-    if (&victim == &session) {
-      session.ending = std::max(session.ending, Session::kAfterReplies);
-      return;
-    }
-    victim.killed = true;
-    session.server().post(victim.id(), [](Session& ended) { ended.ending = Session::kAtOnce; });
+    session.kill(victim);
   });
   if (by_address && count == 0) return error("No such client");
   by_address ? reply.ok() : reply.integer(count);

@@ -43,6 +43,7 @@ constexpr Group kGroups[] = {
     {"server", persistence_commands},
     {"server", info_commands},
     {"server", config_commands},
+    {"server", acl_commands},
     {"server", diagnostic_commands},
     {"server", introspection_commands},
 };
@@ -135,6 +136,13 @@ std::vector<std::string_view> Command::keys_in(Arguments::List all) const {
   }
   if (keys.find != nullptr) keys.find(all, found);
   return found;
+}
+
+uint8_t Command::access_to_key(size_t place, Arguments::List all) const {
+  if (keys.reads != nullptr && !all.empty() && keys.reads(all)) return KeyAccess::kBoth;
+  const uint8_t declared = place == 0 ? keys.access.first : keys.access.others;
+  if (declared != KeyAccess::kByFlags) return declared;
+  return has(kReadOnly) ? KeyAccess::kRead : KeyAccess::kWrite;
 }
 
 uint32_t category_named(std::string_view name) {

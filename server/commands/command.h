@@ -32,6 +32,10 @@ enum CommandFlag : uint32_t {
   kNoAuth = 1 << 12,
   kNoMulti = 1 << 13,
   kAllowBusy = 1 << 14,       // also runs, without the gate, while a script has stalled it
+  kSecret = 1 << 20,          // SLOWLOG and MONITOR do not show its arguments
+  kNamesChannel = 1 << 21,    // for ACLs: its first argument is a channel
+  kNamesChannels = 1 << 22,   // all are
+  kNamesPatterns = 1 << 23,   // all are patterns of channels
   kExclusive = 1 << 24,       // needs the gate exclusively
   kOneRow = 1 << 25,          // its first two arguments are a table and a row, which is worth prefetching
   kNotQueued = 1 << 26,       // runs at once after MULTI
@@ -64,16 +68,46 @@ enum Category : uint32_t {
   kScripting = 1 << 17,
   kTable = 1 << 18,
 };
+// The last three have no command here, but Redis's ACL files may name them.
 inline constexpr std::string_view kCategoryNames[] = {
-    "keyspace", "read", "write", "set",      "sortedset", "list",       "hash",        "string",    "stream", "pubsub",
-    "admin",    "fast", "slow",  "blocking", "dangerous", "connection", "transaction", "scripting", "table"};
+    "keyspace",    "read",      "write", "set",    "sortedset",   "list",     "hash",      "string",
+    "stream",      "pubsub",    "admin", "fast",   "slow",        "blocking", "dangerous", "connection",
+    "transaction", "scripting", "table", "bitmap", "hyperloglog", "geo"};
 }  // namespace acl
 
 // In any case; 0 when there is none.
 uint32_t category_named(std::string_view name);
 
+// What ACL patterns must let a user do with a command's first key, and with its others.
+struct KeyAccess {
+  static constexpr uint8_t kEither = 0;
+  static constexpr uint8_t kRead = 1;
+  static constexpr uint8_t kWrite = 2;
+  static constexpr uint8_t kBoth = kRead | kWrite;
+  static constexpr uint8_t kByFlags = 4;  // read if the command is kReadOnly, and otherwise write
+
+  uint8_t first = kByFlags;
+  uint8_t others = kByFlags;
+};
+inline constexpr KeyAccess kProbing = {KeyAccess::kEither, KeyAccess::kEither};  // shows no more than type or size
+inline constexpr KeyAccess kRevealing = {KeyAccess::kBoth, KeyAccess::kBoth};    // a write that shows what was there
+inline constexpr KeyAccess kStoring = {KeyAccess::kWrite, KeyAccess::kRead};
+inline constexpr KeyAccess kCopying = {KeyAccess::kRead, KeyAccess::kWrite};
+inline constexpr KeyAccess kMoving = {KeyAccess::kBoth, KeyAccess::kWrite};
+
 // Where a command's keys are. Positions count the command's name as 0, and a negative `last` counts from the end.
 struct KeyPositions {
+  constexpr KeyPositions with(KeyAccess needed) const {
+    KeyPositions changed = *this;
+    changed.access = needed;
+    return changed;
+  }
+  constexpr KeyPositions read_if(bool (*test)(Arguments::List all)) const {
+    KeyPositions changed = *this;
+    changed.reads = test;
+    return changed;
+  }
+
   int first = 0;
   int last = 0;
   int step = 0;
@@ -81,6 +115,9 @@ struct KeyPositions {
   int counted = 0;
   // For what neither describes, such as XREAD: appends the keys.
   void (*find)(Arguments::List all, std::vector<std::string_view>& keys) = nullptr;
+  KeyAccess access = {};
+  // For a write that some options make a read too, such as SET's GET: whether the request has one.
+  bool (*reads)(Arguments::List all) = nullptr;
 };
 inline constexpr KeyPositions kNoKeys = {};
 inline constexpr KeyPositions kFirstKey = {1, 1, 1};
@@ -107,6 +144,8 @@ struct Command : CommandSpec {
   // Where the handler's arguments start.
   size_t first_argument() const { return container != nullptr ? 2 : 1; }
   std::vector<std::string_view> keys_in(Arguments::List all) const;
+  // KeyAccess bits, for the key at that place among keys_in(). `all` may be empty, which stands for no options.
+  uint8_t access_to_key(size_t place, Arguments::List all) const;
 
   size_t index = 0;  // its place in all_commands()
   std::string_view group;

@@ -1,5 +1,6 @@
 #include "base/number.h"
 #include "base/version.h"
+#include "server/access/users.h"
 #include "server/commands/groups.h"
 #include "server/session/pubsub.h"
 #include "server/session/session.h"
@@ -38,8 +39,22 @@ Status reset(Session& session, Arguments& /*args*/, Reply& reply) {
   session.subscriber.reset();
   session.database_number = 0;
   session.name.clear();
+  session.login = Login(session.server().users());
   reply.set_resp3(false);
   reply.simple("RESET");
+  return {};
+}
+
+Status auth(Session& session, Arguments& args, Reply& reply) {
+  if (args.remaining() > 2) return syntax_error();
+  if (args.remaining() == 1 && !session.server().users().find(kDefaultUser)->needs_password()) {
+    return error(
+        "AUTH <password> called without any password configured for the default user. Are you sure your configuration "
+        "is correct?");
+  }
+  const std::string_view name = args.remaining() == 2 ? args.next() : kDefaultUser;
+  CELLAR_TRY(session.login.log_in(name, args.next()));
+  reply.ok();
   return {};
 }
 
@@ -48,15 +63,22 @@ Status hello(Session& session, Arguments& args, Reply& reply) {
   if (!protocol) return error("Protocol version is not an integer or out of range");
   if (*protocol < 2 || *protocol > 3) return {"NOPROTO", "unsupported protocol version"};
   std::optional<std::string_view> name;
+  Arguments::List credentials;
   while (!args.done()) {
     if (args.remaining() >= 3 && args.take("AUTH")) {
-      // As in a Redis with no password, the default user takes any.
-      if (args.next(2)[0] != "default") return {"WRONGPASS", "invalid username-password pair or user is disabled."};
+      credentials = args.next(2);
     } else if (args.remaining() >= 2 && args.take("SETNAME")) {
       name = CELLAR_TRY(args.label("Client names"));
     } else {
       return error("Syntax error in HELLO option '{}'", printable(args.next()));
     }
+  }
+  if (!credentials.empty()) CELLAR_TRY(session.login.log_in(credentials[0], credentials[1]));
+  if (!session.login.is_authenticated()) {
+    return {
+        "NOAUTH",
+        "HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> "
+        "option can be used to authenticate the client and select the RESP protocol version at the same time"};
   }
   if (name) session.name = *name;
   reply.set_resp3(protocol == 3);
@@ -82,6 +104,7 @@ constexpr CommandSpec kConnectionCommands[] = {
     {"echo", 2, kLoading | kStale | kFast, acl::kConnection, kNoKeys, echo, "message", "Returns the message."},
     {"quit", -1, kEnds, acl::kConnection, kNoKeys, quit, "", "Closes the connection."},
     {"reset", 1, kEnds, acl::kConnection, kNoKeys, reset, "", "Returns the connection to its first state."},
+    {"auth", -2, kAlways | kSecret, acl::kConnection, kNoKeys, auth, "[username] password", "Logs in."},
     {"hello", -1, kAlways, acl::kConnection, kNoKeys, hello, "[protover [AUTH username password] [SETNAME clientname]]",
      "Chooses RESP2 or RESP3, and describes the server."},
 };

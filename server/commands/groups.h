@@ -34,6 +34,7 @@ CommandSpecs server_commands();
 CommandSpecs persistence_commands();
 CommandSpecs info_commands();
 CommandSpecs config_commands();
+CommandSpecs acl_commands();
 CommandSpecs diagnostic_commands();
 CommandSpecs introspection_commands();
 

@@ -36,11 +36,9 @@ void write_bits(Reply& reply, uint32_t bits, std::span<const std::string_view> n
   for (const std::string& word : words) reply.simple(word);
 }
 
-void write_key_flags(Reply& reply, const Command& command) {
-  reply.set(command.has(kReadOnly) ? 2 : 3);
-  reply.simple(command.has(kReadOnly) ? "RO" : "RW");
-  reply.simple("access");
-  if (!command.has(kReadOnly)) reply.simple("update");
+void write_key_flags(Reply& reply, unsigned access) {
+  constexpr std::string_view kNames[] = {"RO", "RW", "access", "update"};
+  write_bits(reply, ((access & KeyAccess::kWrite) != 0 ? 2U : 1U) | access << 2, kNames, "");
 }
 
 using Numbers = std::initializer_list<std::pair<std::string_view, int>>;
@@ -60,12 +58,12 @@ void write_key_specs(Reply& reply, const Command& command) {
   const auto write = [&](int start, std::string_view type, Numbers numbers) {
     reply.map(3);
     reply.bulk("flags");
-    write_key_flags(reply, command);
+    write_key_flags(reply, command.access_to_key(0, {}) | command.access_to_key(1, {}));
     start > 0 ? write_search(reply, "begin_search", "index", {{"index", start}})
               : write_search(reply, "begin_search", type, {});
     write_search(reply, "find_keys", type, numbers);
   };
-  const auto [first, last, step, counted, find] = command.keys;
+  const auto [first, last, step, counted, find, access, reads] = command.keys;
   reply.set((first > 0 ? 1U : 0U) + (counted > 0 ? 1U : 0U) + (find != nullptr ? 1U : 0U));
   if (first > 0) write(first, "range", {{"lastkey", last < 0 ? last : last - first}, {"keystep", step}, {"limit", 0}});
   if (counted > 0) write(counted, "keynum", {{"keynumidx", 0}, {"firstkey", 1}, {"keystep", 1}});
@@ -166,10 +164,10 @@ Status getkeys(Session& /*session*/, Arguments& args, Reply& reply) {
   if (keys.empty() && (command->categories & acl::kScripting) == 0)
     return error("Invalid arguments specified for command");
   reply.array(keys.size());
-  for (const std::string_view key : keys) {
+  for (size_t i = 0; i < keys.size(); ++i) {
     if (kWithFlags) reply.array(2);
-    reply.bulk(key);
-    if (kWithFlags) write_key_flags(reply, *command);
+    reply.bulk(keys[i]);
+    if (kWithFlags) write_key_flags(reply, command->access_to_key(i, request));
   }
   return {};
 }

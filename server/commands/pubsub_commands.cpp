@@ -81,14 +81,15 @@ constexpr uint32_t kSubscription = kPubSub | kLoading | kStale;
 constexpr uint32_t kSubscribes = kSubscription | kNoScript | kWhileListening;
 
 constexpr CommandSpec kPubsubCommands[] = {
-    {"subscribe", -2, kSubscribes, 0, kNoKeys, subscribe<Topic::kChannel>, "channel...", "Listens to channels."},
-    {"psubscribe", -2, kSubscribes, 0, kNoKeys, subscribe<Topic::kPattern>, "pattern...",
+    {"subscribe", -2, kSubscribes | kNamesChannels, 0, kNoKeys, subscribe<Topic::kChannel>, "channel...",
+     "Listens to channels."},
+    {"psubscribe", -2, kSubscribes | kNamesPatterns, 0, kNoKeys, subscribe<Topic::kPattern>, "pattern...",
      "Listens to the channels that match globs."},
     {"unsubscribe", -1, kSubscribes, 0, kNoKeys, unsubscribe<Topic::kChannel>, "[channel]...",
      "Stops listening to these channels, or to all."},
     {"punsubscribe", -1, kSubscribes, 0, kNoKeys, unsubscribe<Topic::kPattern>, "[pattern]...",
      "Stops listening to these patterns, or to all."},
-    {"publish", 3, kSubscription | kFast, 0, kNoKeys, publish, "channel message",
+    {"publish", 3, kSubscription | kFast | kNamesChannel, 0, kNoKeys, publish, "channel message",
      "Sends a message, and returns how many subscriptions it reached."},
     {"pubsub|channels", -2, kSubscription, 0, kNoKeys, channels, "[pattern]",
      "Lists the channels that have subscribers."},

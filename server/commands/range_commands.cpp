@@ -116,7 +116,7 @@ constexpr CommandSpec kRangeCommands[] = {
     {"ccount", -2, kReadOnly, acl::kTable, kFirstKey, ccount,
      "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME "[WHERE test]...",
      "Counts the rows that CSCAN would return."},
-    {"cdelrange", -2, kWrite, acl::kTable, kFirstKey, cdelrange,
+    {"cdelrange", -2, kWrite, acl::kTable, kFirstKey.read_if(has_tests<1, kRange | kWriteTime>), cdelrange,
      "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_WRITE_TIME "[WHERE test]...",
      "Removes rows, or their selected versions, and returns how many rows changed."},
 };

@@ -7,6 +7,10 @@ namespace {
 constexpr WordSet kUrl = words({Word::kUrl});
 constexpr WordSet kGuardedWrite = words({Word::kUrl, Word::kIf}) | kExpiry;
 constexpr WordSet kRead = kUrl | kColumns | kReadTime | kShape;
+constexpr WordSet kPutWords = kGuardedWrite | words({Word::kTs, Word::kKeepTtl, Word::kDel});
+constexpr WordSet kDelWords = words({Word::kUrl, Word::kIf, Word::kAll}) | kColumns | kWriteTime;
+constexpr WordSet kPersist = words({Word::kPersist});
+constexpr WordSet kExpireWords = kGuardedWrite | kColumns | kPersist;
 
 // A command on one row: its fixed arguments, and then its clauses.
 struct RowCommand {
@@ -32,8 +36,7 @@ void integer_or_null(Reply& reply, std::optional<Integer> value) {
 }
 
 Status cput(Session& session, Arguments& args, Reply& reply) {
-  constexpr WordSet kAllowed = kGuardedWrite | words({Word::kTs, Word::kKeepTtl, Word::kDel});
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kAllowed));
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kPutWords));
   TableRequest& request = *command.request;
   if (request.put.names.empty()) return error("CPUT needs a column and its value; CDEL only deletes");
   integer_or_null(reply, CELLAR_TRY(put_row(session.context(), command.row, request.query, request.put)));
@@ -92,8 +95,7 @@ Status cttl(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status cdel(Session& session, Arguments& args, Reply& reply) {
-  constexpr WordSet kAllowed = words({Word::kUrl, Word::kIf, Word::kAll}) | kColumns | kWriteTime;
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kAllowed));
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kDelWords));
   if (command.request->has(Word::kAll) == command.request->has_any(kSelectors)) {
     return error("CDEL needs either the columns to delete or ALL, for the whole row");
   }
@@ -102,8 +104,7 @@ Status cdel(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status cexpire(Session& session, Arguments& args, Reply& reply) {
-  constexpr WordSet kPersist = words({Word::kPersist});
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kGuardedWrite | kColumns | kPersist));
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kExpireWords));
   const TableRequest& request = *command.request;
   if (!request.has_any(kExpiry | kPersist)) return error("CEXPIRE needs EX, PX, PXAT or PERSIST");
   integer_or_null(reply, CELLAR_TRY(expire_columns(session.context(), command.row, request.query, request.put.expiry)));
@@ -163,7 +164,7 @@ constexpr uint32_t kReads = kReadOnly | kFast | kOneRow;
 constexpr uint32_t kWrites = kWrite | kFast | kOneRow;
 
 constexpr CommandSpec kRowCommands[] = {
-    {"cput", -5, kWrites | kDenyOom, acl::kTable, kFirstKey, cput,
+    {"cput", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.read_if(has_tests<2, kPutWords>), cput,
      "table row (column value)... [TS timestamp] [" EXPIRY "|KEEPTTL] [DEL selector]..." TESTS,
      "Writes values to a row's columns under one timestamp, and returns it."},
     {"cget", -3, kReads, acl::kTable, kFirstKey, cget,
@@ -173,17 +174,18 @@ constexpr CommandSpec kRowCommands[] = {
      "table count row... " CELLAR_COLUMNS CELLAR_READ_TIME CELLAR_SHAPE "[URL]", "Returns the cells of several rows."},
     {"cval", -4, kReads, acl::kTable, kFirstKey, cval, "table row column [AT timestamp] [URL]",
      "Returns a column's newest value."},
-    {"cdel", -3, kWrites, acl::kTable, kFirstKey, cdel, "table row [ALL] " CELLAR_COLUMNS CELLAR_WRITE_TIME TESTS,
+    {"cdel", -3, kWrites, acl::kTable, kFirstKey.read_if(has_tests<2, kDelWords>), cdel,
+     "table row [ALL] " CELLAR_COLUMNS CELLAR_WRITE_TIME TESTS,
      "Removes versions from the selected columns of a row, or from ALL."},
-    {"cincrby", -5, kWrites | kDenyOom, acl::kTable, kFirstKey, cincrby, "table row column delta [" EXPIRY "]" TESTS,
-     "Adds an integer to a column's value, as a new version."},
-    {"cincrbyfloat", -5, kWrites | kDenyOom, acl::kTable, kFirstKey, cincrbyfloat,
+    {"cincrby", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.with(kRevealing), cincrby,
+     "table row column delta [" EXPIRY "]" TESTS, "Adds an integer to a column's value, as a new version."},
+    {"cincrbyfloat", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.with(kRevealing), cincrbyfloat,
      "table row column delta [" EXPIRY "]" TESTS,
      "Adds a floating-point number to a column's value, as a new version."},
-    {"cappend", -5, kWrites | kDenyOom, acl::kTable, kFirstKey, cappend, "table row column bytes [" EXPIRY "]" TESTS,
-     "Appends to a column's value, as a new version."},
-    {"cexpire", -4, kWrites, acl::kTable, kFirstKey, cexpire, "table row " CELLAR_COLUMNS "(" EXPIRY "|PERSIST)" TESTS,
-     "Sets or removes the deadline of a row's columns."},
+    {"cappend", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.read_if(has_tests<4, kGuardedWrite>), cappend,
+     "table row column bytes [" EXPIRY "]" TESTS, "Appends to a column's value, as a new version."},
+    {"cexpire", -4, kWrites, acl::kTable, kFirstKey.read_if(has_tests<2, kExpireWords>), cexpire,
+     "table row " CELLAR_COLUMNS "(" EXPIRY "|PERSIST)" TESTS, "Sets or removes the deadline of a row's columns."},
     {"cttl", -4, kReads, acl::kTable, kFirstKey, cttl, "table row column [URL]",
      "Returns the seconds left until a column's deadline."},
 };

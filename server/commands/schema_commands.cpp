@@ -1,6 +1,7 @@
 #include "engine/cells/column_index.h"
 #include "engine/cells/column_name.h"
 #include "engine/upkeep.h"
+#include "server/access/user.h"
 #include "server/commands/groups.h"
 #include "server/commands/schema_request.h"
 #include "server/session/session.h"
@@ -55,8 +56,15 @@ Status remove(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status list_tables(Session& session, Arguments& /*args*/, Reply& reply) {
-  reply.array(session.engine().tables().size());
-  for (const auto& [name, table] : session.engine().tables()) reply.bulk(name);
+  const User& user = session.login.user();
+  const size_t opened = reply.open();
+  size_t count = 0;
+  for (const auto& [name, table] : session.engine().tables()) {
+    if (!user.may_read(name)) continue;
+    reply.bulk(name);
+    ++count;
+  }
+  reply.close_array(opened, count);
   return {};
 }
 
@@ -148,7 +156,8 @@ constexpr CommandSpec kSchemaCommands[] = {
      "Removes a table and its rows."},
     {"ctable|truncate", 3, kWrite | kExclusive, acl::kTable | acl::kDangerous, kSecondKey, remove<&Engine::truncate>,
      "table", "Removes a table's rows, and keeps its definition."},
-    {"ctable|list", 2, kReadOnly, acl::kTable, kNoKeys, list_tables, "", "Returns the tables' names."},
+    {"ctable|list", 2, kReadOnly, acl::kTable, kNoKeys, list_tables, "",
+     "Returns the names of the tables that the user may read."},
     {"ctable|info", 3, kReadOnly, acl::kTable, kSecondKey, table_info, "table",
      "Returns a table's definition and size."},
     {"ctable|buckets", 3, kReadOnly, acl::kTable, kSecondKey, buckets, "table",

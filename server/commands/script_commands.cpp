@@ -51,8 +51,9 @@ constexpr std::string_view kByText = "script numkeys [key]... [arg]...";
 constexpr std::string_view kBySha1 = "sha1 numkeys [key]... [arg]...";
 
 constexpr CommandSpec kScriptCommands[] = {
-    {"eval", -3, kRuns, acl::kScripting, kScriptKeys, eval<false, false>, kByText, "Runs a Lua script as one step."},
-    {"evalsha", -3, kRuns, acl::kScripting, kScriptKeys, eval<true, false>, kBySha1,
+    {"eval", -3, kRuns, acl::kScripting, kScriptKeys.with(kRevealing), eval<false, false>, kByText,
+     "Runs a Lua script as one step."},
+    {"evalsha", -3, kRuns, acl::kScripting, kScriptKeys.with(kRevealing), eval<true, false>, kBySha1,
      "Runs a script that was sent before."},
     {"eval_ro", -3, kRuns | kReadOnly, acl::kScripting, kScriptKeys, eval<false, true>, kByText,
      "Runs a Lua script that may not write."},

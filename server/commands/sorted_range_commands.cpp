@@ -186,7 +186,7 @@ constexpr CommandSpec kSortedRangeCommands[] = {
      "key min max [LIMIT offset count]", "ZRANGE with BYLEX."},
     {"zrevrangebylex", -4, kReadOnly, acl::kSortedSet, kFirstKey, zrange_by<By::kMember, true>,
      "key max min [LIMIT offset count]", "ZRANGE with BYLEX and REV."},
-    {"zrangestore", -5, kGrows, acl::kSortedSet, kTwoKeys, zrangestore,
+    {"zrangestore", -5, kGrows, acl::kSortedSet, kTwoKeys.with(kStoring), zrangestore,
      "dst src min max [BYSCORE|BYLEX] [REV] [LIMIT offset count]", "Stores what ZRANGE would return."},
     {"zcount", 4, kFastRead, acl::kSortedSet, kFirstKey, zcount<By::kScore>, "key min max",
      "Counts the members between two scores."},

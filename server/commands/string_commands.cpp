@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/number.h"
 #include "server/commands/groups.h"
 #include "server/commands/key_arguments.h"
@@ -92,6 +94,10 @@ Status set(Session& session, Arguments& args, Reply& reply) {
   LockedKey(session, name, Key::kWrite).set_string(value, kNever);
   reply.ok();
   return {};
+}
+
+bool has_get_option(Arguments::List all) {
+  return std::any_of(all.begin() + 3, all.end(), [](std::string_view word) { return same_word(word, "GET"); });
 }
 
 Status setnx(Session& session, Arguments& args, Reply& reply) {
@@ -235,7 +241,7 @@ constexpr KeyPositions kPairs = {1, -1, 2};
 
 constexpr CommandSpec kStringCommands[] = {
     {"get", 2, kFastRead, acl::kString, kFirstKey, get, "key", "Returns a key's string."},
-    {"set", -3, kGrows, acl::kString, kFirstKey, set,
+    {"set", -3, kGrows, acl::kString, kFirstKey.read_if(has_get_option), set,
      "key value [NX|XX] [GET] [EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds|KEEPTTL]",
      "Stores a string, in place of whatever the key held."},
     {"setnx", 3, kGrows | kFast, acl::kString, kFirstKey, setnx, "key value", "Stores a string if the key is missing."},
@@ -243,23 +249,28 @@ constexpr CommandSpec kStringCommands[] = {
      "Stores a string for some seconds."},
     {"psetex", 4, kGrows, acl::kString, kFirstKey, setex<kMillis>, "key milliseconds value",
      "Stores a string for some milliseconds."},
-    {"getset", 3, kGrows | kFast, acl::kString, kFirstKey, getset, "key value",
+    {"getset", 3, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), getset, "key value",
      "Stores a string and returns the one before."},
-    {"getdel", 2, kFastWrite, acl::kString, kFirstKey, getdel, "key", "Returns a string and deletes its key."},
-    {"getex", -2, kFastWrite, acl::kString, kFirstKey, getex,
+    {"getdel", 2, kFastWrite, acl::kString, kFirstKey.with(kRevealing), getdel, "key",
+     "Returns a string and deletes its key."},
+    {"getex", -2, kFastWrite, acl::kString, kFirstKey.with(kRevealing), getex,
      "key [EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds|PERSIST]",
      "Returns a string and changes when it expires."},
     {"mget", -2, kFastRead, acl::kString, kAllKeys, mget, "key...", "Returns several strings, as of one moment."},
     {"mset", -3, kGrows, acl::kString, kPairs, mset<false>, "(key value)...", "Stores several strings at once."},
     {"msetnx", -3, kGrows, acl::kString, kPairs, mset<true>, "(key value)...",
      "Stores several strings if all their keys are missing."},
-    {"incr", 2, kGrows | kFast, acl::kString, kFirstKey, incrby<1>, "key", "Adds one to an integer."},
-    {"decr", 2, kGrows | kFast, acl::kString, kFirstKey, incrby<-1>, "key", "Takes one from an integer."},
-    {"incrby", 3, kGrows | kFast, acl::kString, kFirstKey, incrby<1>, "key increment", "Adds to an integer."},
-    {"decrby", 3, kGrows | kFast, acl::kString, kFirstKey, incrby<-1>, "key decrement", "Takes from an integer."},
-    {"incrbyfloat", 3, kGrows | kFast, acl::kString, kFirstKey, incrbyfloat, "key increment",
+    {"incr", 2, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), incrby<1>, "key", "Adds one to an integer."},
+    {"decr", 2, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), incrby<-1>, "key",
+     "Takes one from an integer."},
+    {"incrby", 3, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), incrby<1>, "key increment",
+     "Adds to an integer."},
+    {"decrby", 3, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), incrby<-1>, "key decrement",
+     "Takes from an integer."},
+    {"incrbyfloat", 3, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), incrbyfloat, "key increment",
      "Adds to a decimal number."},
-    {"strlen", 2, kFastRead, acl::kString, kFirstKey, string_length, "key", "Returns a string's size in bytes."},
+    {"strlen", 2, kFastRead, acl::kString, kFirstKey.with(kProbing), string_length, "key",
+     "Returns a string's size in bytes."},
     {"getrange", 4, kReadOnly, acl::kString, kFirstKey, getrange, "key start end", "Returns part of a string."},
     {"substr", 4, kReadOnly, acl::kString, kFirstKey, getrange, "key start end", "The old name of GETRANGE."},
     {"append", 3, kGrows | kFast, acl::kString, kFirstKey, append, "key value", "Adds bytes to the end of a string."},

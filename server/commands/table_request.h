@@ -103,6 +103,14 @@ struct TableRequest {
   std::array<int64_t, kWords> numbers = {};
 };
 
+// Whether a write with that many fixed arguments has an IF or a WHERE, whose outcome tells of what is stored.
+template <size_t kFixed, WordSet kAllowed>
+bool has_tests(Arguments::List all) {
+  Arguments args(all, 1 + kFixed);
+  TableRequest request;
+  return request.parse(args, kAllowed) && request.has_any(words({Word::kIf, Word::kWhere}));
+}
+
 Result<Timestamp> parse_timestamp(Arguments& args, std::string_view keyword);
 // Reads the test after IF or WHERE.
 Result<Test> parse_test(Arguments& args, std::string_view keyword, Query& query);

@@ -42,9 +42,10 @@ Status exec(Session& session, Arguments& /*args*/, Reply& reply) {
     Reply dropped;
     if (!session.check_reply_size(reply)) session.ending = Session::kAtOnce;
     Reply& to = session.ending == Session::kAtOnce ? dropped : reply;
-    if (const Status status = run.execute(transaction->command(i), transaction->request(i), to); !status) {
-      to.error(status);
-    }
+    // An earlier command of this transaction may have changed the user, or the user's rules.
+    Status status = session.login.authorize(transaction->command(i), transaction->request(i));
+    if (status) status = run.execute(transaction->command(i), transaction->request(i), to);
+    if (!status) to.error(status);
   }
   return {};
 }
@@ -83,14 +84,8 @@ constexpr CommandSpec kTransactionCommands[] = {
     {"exec", 1, kTransactionControl | kSkipSlowlog | kNotQueued | kExclusive, acl::kTransaction, kNoKeys, exec, "",
      "Runs the queued commands as one step, unless something watched has changed."},
     {"discard", 1, kQuick | kNotQueued, acl::kTransaction, kNoKeys, discard, "", "Drops the queued commands."},
-    {"watch",
-     -2,
-     kTransactionControl | kFast | kNotQueued,
-     acl::kTransaction,
-     {1, -1, 1},
-     watch,
-     "key...",
-     "Makes the next EXEC fail if one of these keys or tables changes first."},
+    {"watch", -2, kTransactionControl | kFast | kNotQueued, acl::kTransaction, KeyPositions{1, -1, 1}.with(kProbing),
+     watch, "key...", "Makes the next EXEC fail if one of these keys or tables changes first."},
     {"unwatch", 1, kQuick, acl::kTransaction, kNoKeys, unwatch, "", "Stops watching."},
 };
 

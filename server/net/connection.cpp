@@ -43,6 +43,20 @@ Connection::Connection(Loop& loop, int socket, uint64_t session_id)
   socket_.data = timer_.data = write_.data = this;
   CELLAR_ASSERT(uv_pipe_open(&socket_, socket) == 0);
   set_reading(true);
+  apply_protected_mode();
+}
+
+void Connection::apply_protected_mode() {
+  const bool is_local =
+      peer_address.starts_with("127.0.0.1:") || peer_address.starts_with("[::1]:") || local_address.ends_with(":0");
+  if (is_local || !session_.config().protected_mode || !session_.login.is_authenticated()) return;
+  ++session_.server().rejected_connections;
+  session_.reply.error({"DENIED",
+                        "Cellar is running in protected mode because the default user has no password, so it accepts "
+                        "only clients on its own machine. From there, set one with CONFIG SET requirepass, or start "
+                        "the server with --requirepass. If the network is trusted, use --protected-mode no."});
+  session_.ending = Session::kAfterReplies;
+  wake();
 }
 
 Connection::~Connection() { --session_.server().clients; }
@@ -134,6 +148,7 @@ void Connection::serve(std::string_view& input) {
       runnable = progress == Suspension::kAgain;
       if (progress != Suspension::kDone) break;
     }
+    has_logged_in_ |= session_.login.is_authenticated();
     const Batch::Outcome outcome = loop_.batch().run(session_, parser_, input);
     if (outcome == Batch::kPostponed) {
       wake_after(1);
@@ -220,7 +235,7 @@ void Connection::sent(int status) {
 bool Connection::within_output_limit() {
   const OutputLimit& limit = session_.config().output_limits[session_.output_class];
   const size_t waiting = uv_stream_get_write_queue_size(stream()) + unsent() - sending_.size();
-  if (limit.hard > 0 && waiting > limit.hard) return false;
+  if ((limit.hard > 0 && waiting > limit.hard) || (!has_logged_in_ && waiting > limits::kStrangerOutput)) return false;
   if (limit.soft == 0 || waiting <= limit.soft) {
     over_soft_limit_since_.reset();
     return true;

@@ -46,6 +46,7 @@ class Connection final : public Transport {
 
  private:
   uv_stream_t* stream() { return reinterpret_cast<uv_stream_t*>(&socket_); }
+  void apply_protected_mode();
   uv_buf_t room_to_read();
   void received(ssize_t size, const char* bytes);
   void serve(std::string_view& input);
@@ -65,6 +66,7 @@ class Connection final : public Transport {
   bool closed_ = false;
   bool reading_ = false;
   bool input_ended_ = false;
+  bool has_logged_in_ = false;  // ever
 
   RequestParser parser_;
   Buffer input_;  // what has been read and not run starts at input_start_

@@ -40,13 +40,12 @@ Status ScriptRun::allow(const Command* command, Arguments::List request) {
   }
   if (!command->accepts(request.size())) return error("Wrong number of args calling Redis command from script");
   if (command->has(kNoScript)) return error("This Redis command is not allowed from script");
+  Status admitted = admit(session_, command, request);
+  if (admitted.code() == "NOPERM") return error("ACL failure in script: {}", admitted.message());
   if (flags_.no_writes && (command->has(kWrite) || command->name == "publish")) {
     return error("Write commands are not allowed from read-only scripts.");
   }
-  if (Status admitted = admit(session_, command, request);
-      !admitted && !(flags_.allow_oom && admitted.code() == "OOM")) {
-    return admitted;
-  }
+  if (!admitted && !(flags_.allow_oom && admitted.code() == "OOM")) return admitted;
   if (!command->has(kWrite)) return {};
   // The log takes nothing until the script ends, so it must have room for all the writes so far.
   CELLAR_TRY(session_.check_store(logged_bytes_ + logged_size(request)));

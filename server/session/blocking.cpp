@@ -33,6 +33,8 @@ Result<int64_t> parse_timeout_millis(const Session& session, std::string_view te
 }
 
 struct Waiters::Waiter {
+  explicit Waiter(const Session& session) : login(session.login), command(*session.command) {}
+
   uint64_t ticket = 0;
   uint64_t session_id = 0;
   size_t database = 0;
@@ -42,6 +44,8 @@ struct Waiters::Waiter {
 
   // Whoever holds this decides, of a push, the timeout and a disconnection, which came first.
   std::mutex mutex;
+  Login login;
+  const Command& command;
   Demand demand;
   bool dismissed = false;
   Reply reply;
@@ -107,7 +111,7 @@ bool Waiters::is_promised(Session& session, const Demand& demand, const KeyLock&
 }
 
 void Waiters::enlist(Session& session, Demand demand, const KeyLock& keys) {
-  auto waiter = std::make_shared<Waiter>();
+  auto waiter = std::make_shared<Waiter>(session);
   waiter->ticket = ++last_ticket_;
   waiter->session_id = session.id();
   waiter->database = session.database_number;
@@ -186,7 +190,8 @@ bool Waiters::serve_one(Session& session, Waiter& waiter, std::string_view key) 
         static_cast<size_t>(std::find(waiter.keys.begin(), waiter.keys.end(), key) - waiter.keys.begin());
     if (const OpenKey offered = keys.open(index, Key::kPeek); !offered.holds(waiter.demand.type))
       return offered.exists();
-    const Result<bool> served = waiter.demand.attempt(keys, waiter.reply);
+    const Status permitted = waiter.login.authorize_again(waiter.command, waiter.keys);
+    const Result<bool> served = permitted ? waiter.demand.attempt(keys, waiter.reply) : permitted;
     if (served && !*served) return true;
     if (!served) {
       waiter.reply.bytes().clear();

@@ -14,12 +14,22 @@ namespace {
 constexpr size_t kMostErrorCodes = 128;
 constexpr size_t kLongestErrorCode = 32;
 
+bool is_secret(const Command& command, Arguments::List request, size_t at) {
+  if (command.name == "hello") {
+    return same_word(request[at - 1], "AUTH") || (at > 1 && same_word(request[at - 2], "AUTH"));
+  }
+  if (command.name == "config|set") {
+    const Setting* setting = find_setting(request[at - 1]);
+    return setting != nullptr && (setting->traits & Setting::kSecret) != 0;
+  }
+  return command.has(kSecret);
+}
+
 // The request as others may see it.
 std::vector<std::string_view> without_secrets(const Command& command, Arguments::List request) {
   std::vector<std::string_view> shown(request.begin(), request.end());
-  if (command.name != "hello") return shown;
-  for (size_t i = 2; i < shown.size(); ++i) {
-    if (same_word(request[i - 1], "AUTH") || same_word(request[i - 2], "AUTH")) shown[i] = "(redacted)";
+  for (size_t i = command.first_argument(); i < shown.size(); ++i) {
+    if (is_secret(command, request, i)) shown[i] = "(redacted)";
   }
   return shown;
 }

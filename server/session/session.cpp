@@ -32,7 +32,11 @@ class SlicedCommand final : public Suspension {
 }  // namespace
 
 Session::Session(Worker& worker, uint64_t id, Transport& transport)
-    : connected_at(worker.server().time().elapsed()), worker_(worker), id_(id), transport_(transport) {
+    : login(worker.server().users()),
+      connected_at(worker.server().time().elapsed()),
+      worker_(worker),
+      id_(id),
+      transport_(transport) {
   const std::lock_guard lock(worker_.sessions_mutex_);
   worker_.sessions_[id_] = this;
 }
@@ -43,6 +47,15 @@ Session::~Session() {
     worker_.sessions_.erase(id_);
   }
   subscriber.reset();  // publishers reach the other members through it
+}
+
+void Session::kill(Session& victim) {
+  if (&victim == this) {
+    ending = std::max(ending, kAfterReplies);
+    return;
+  }
+  victim.killed = true;
+  server().post(victim.id(), [](Session& ended) { ended.ending = kAtOnce; });
 }
 
 Status Session::check_store(size_t written_bytes) {

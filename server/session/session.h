@@ -5,6 +5,7 @@
 #include <string>
 
 #include "protocol/reply.h"
+#include "server/access/login.h"
 #include "server/worker.h"
 
 namespace cellar {
@@ -66,6 +67,10 @@ class Session {
   Transport& transport() const { return transport_; }
   void wake() const { transport_.wake(); }
 
+  // Ends another session at once, or this one after its replies. Call it from Worker::for_each_session(), under the
+  // exclusive gate.
+  void kill(Session& victim);
+
   // The selected database.
   Table& database() const { return engine().database(database_number); }
 
@@ -86,6 +91,7 @@ class Session {
   }
 
   Reply reply;  // output that has yet to be sent
+  Login login;
   size_t database_number = 0;
   std::string name;
   std::string library_name;

@@ -48,6 +48,42 @@ TEST_CASE("read, add and write under WATCH loses no update, even to plain writer
   CHECK(std::stoi(ask(client, read).text) == kClients * kRounds);
 }
 
+TEST_CASE("a user's rules hold from the moment that they change, while clients log in and run") {
+  const TestServer server;
+  server.connect()("ACL SETUSER u on >p +@all ~*");
+  std::atomic<bool> changing = true;
+  const auto change_rules = [&](Client& admin) {
+    int leaks = 0;
+    for (int i = 0; i < kRounds / 3; ++i) {
+      admin("ACL SETUSER u on >p +@all ~*");
+      const std::string earlier = admin("GET n");
+      leaks += eventually([&] { return admin("GET n") != earlier; }) ? 0 : 1;
+      admin(i % 2 == 0 ? "ACL SETUSER u resetkeys %R~*" : "ACL DELUSER u");
+      const std::string frozen = admin("GET n");
+      for (const char* line : {"CLIENT LIST", "ACL LIST", "CLIENT KILL USER u"}) admin(line);
+      leaks += admin("GET n") == frozen ? 0 : 1;
+    }
+    changing = false;
+    return leaks;
+  };
+  const int leaks = in_parallel(server, [&](Client& admin, int number) {
+    if (number == 0) return change_rules(admin);
+    const char* const writes[] = {"", "INCR n", "EVAL \"return redis.call('INCR', 'n')\" 0", "MULTI\r\nINCR n\r\nEXEC"};
+    while (changing) {
+      try {
+        Client client = server.connect();
+        for (int i = 0; i < 20 && client("AUTH u p") == "+OK"; ++i) {
+          client.send(std::string(writes[number]) + "\r\n");
+          for (int replies = number == 3 ? 3 : 1; replies > 0; --replies) client.read();
+        }
+      } catch (const std::runtime_error&) {  // its connection was closed
+      }
+    }
+    return 0;
+  });
+  CHECK(leaks == 0);
+}
+
 TEST_CASE("nobody sees half of a transaction or a script") {
   const TestServer server;
   server.connect()("MSET a 0 b 0");

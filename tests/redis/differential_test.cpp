@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <csignal>
+#include <map>
 #include <set>
 
 #include "base/number.h"
@@ -252,6 +253,40 @@ TEST_CASE("after a crash, the log and snapshots give back the data that Redis 8 
     cellar.start();
     Comparison(cellar, redis, "2").compare_all_data();
   }
+}
+
+TEST_CASE("commands need the access to each of their keys that Redis 8's do") {
+  const auto binary = redis8("redis-server");
+  if (!binary) return;
+  const TestServer cellar;
+  const TestServer redis = start_redis(*binary);
+  Client ours = cellar.connect();
+  Client theirs = redis.connect();
+  CommandGenerator generator(seed(2));
+  std::map<std::string, int> tried;
+  for (int i = 0; i < 20000; ++i) {
+    const Request request = generator.next();
+    if (++tried[request[0]] > 6) continue;
+    const auto after = [&](Request words) {
+      words.insert(words.end(), request.begin(), request.end());
+      return words;
+    };
+    const Value keys = theirs.call(after({"COMMAND", "GETKEYS"}));
+    if (keys.is_error() || std::any_of(keys.elements.begin(), keys.elements.end(),
+                                       [](const Value& key) { return key.text.empty() || contains(key.text, " "); })) {
+      continue;
+    }
+    for (const std::string first : {"%R~", "%W~", "~"}) {
+      for (const char* others : {"%R~*", "%W~*", "~none"}) {
+        const Request rules = {"ACL", "SETUSER", "u", "reset", "+@all", first + keys[0].text, others};
+        CAPTURE(seed(2), request, rules);
+        REQUIRE(ours.call(rules).is_error() == theirs.call(rules).is_error());
+        const Request dry_run = after({"ACL", "DRYRUN", "u"});
+        CHECK(printable(ours.call(dry_run).text, 200) == printable(theirs.call(dry_run).text, 200));
+      }
+    }
+  }
+  CHECK(tried.size() > 125);
 }
 
 TEST_CASE("commands on keys have Redis 8's arity, flags, key positions and ACL categories") {

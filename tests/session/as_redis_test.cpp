@@ -130,6 +130,47 @@ TEST_CASE("CLIENT, CONFIG, SLOWLOG and LATENCY reply as Redis's do") {
       "MULTI", "CLIENT KILL TYPE normal", "CLIENT KILL TYPE pubsub", "EXEC",
       "CLIENT SETNAME app", "SELECT 1", "SET k v", "RESET", "CLIENT GETNAME", "GET k"});
 }
+
+TEST_CASE("AUTH and HELLO log in as Redis's do") {
+  expect_same({
+      "AUTH x", "AUTH default x", "AUTH a b c", "AUTH nobody x", "CONFIG SET requirepass pw", "2:PING", "ACL LIST", "2:RESET",
+      "2:PING", "2:GET", "2:NOSUCH a", "2:MULTI", "2:EXEC", "2:HELLO 3", "2:HELLO 4", "2:HELLO 3 AUTH default no",
+      "2:HELLO 3 AUTH default pw x", "2:AUTH no", "2:AUTH ''", "2:GET k", "2:AUTH pw", "2:AUTH no", "2:GET k", "2:RESET",
+      "CONFIG SET requirepass ''", "2:ACL WHOAMI",
+      "ACL SETUSER u >one >two +@all", "2:AUTH u one", "ACL SETUSER u on <two", "2:AUTH u two", "2:AUTH u one",
+      "2:ACL WHOAMI", "ACL SETUSER u off", "2:PING", "ACL SETUSER default off", "2:RESET", "2:PING", "2:AUTH default x",
+      "2:AUTH x", "PING"});
+}
+
+TEST_CASE("ACL rules are read and shown as Redis's are") {
+  expect_same({
+      "ACL LIST", "ACL GETUSER default", "ACL GETUSER u", "ACL SETUSER u", "ACL GETUSER u", "ACL USERS",
+      "ACL SETUSER u on >p +GET +@hash -hset +config|get ~a* %R~r* %w~w* &c* +get", "ACL LIST",
+      "ACL SETUSER u +config -config|set %W~r* ~a* &c* skip-sanitize-payload +select|0 ''", "ACL LIST", "ACL GETUSER u",
+      "ACL SETUSER u +nosuch", "ACL SETUSER u +@nosuch", "ACL SETUSER u +config|nosuch", "ACL SETUSER u -select|0",
+      "ACL SETUSER u off foo", "ACL SETUSER u <no", "ACL SETUSER u #abc", "ACL SETUSER u !abc", "ACL SETUSER u %X~a",
+      "ACL SETUSER u %~a", "ACL SETUSER u '~a b'", "ACL SETUSER u allkeys ~b", "ACL SETUSER u allchannels &b",
+      "ACL SETUSER 'a b'", "ACL SETUSER v (+get ~x", "ACL SETUSER v (on)", "ACL LIST",
+      "ACL SETUSER u !148de9c5a7a44d19e56cd9ae1a554bf67847afb0c58f6e12fa29ac7ddfca9940 allcommands -@geo resetkeys &*",
+      "ACL SETUSER v (+get ~x) '(+set %W~y &z)' %RW~* nopass", "ACL GETUSER v", "ACL LIST",
+      "ACL SETUSER v clearselectors resetpass", "ACL SETUSER u reset", "ACL LIST",
+      "ACL DELUSER v default", "ACL DELUSER v no v", "ACL USERS", "ACL CAT nosuch", "ACL CAT a b",
+      "ACL GENPASS 0", "ACL GENPASS 4097", "ACL GENPASS x", "ACL GENPASS 1 2",
+      "ACL DRYRUN no GET a", "ACL DRYRUN u nosuch", "ACL DRYRUN u GET", "ACL DRYRUN u GET a", "ACL DRYRUN u AUTH a"});
+}
+
+TEST_CASE("users are refused what Redis's are, also in transactions and scripts") {
+  expect_same({
+      "ACL SETUSER u on >p ~a* ~key %R~r* %W~w* &c* +@all -@hash +hget -config +config|get -select +select|1 (+hset ~h)",
+      "2:AUTH u p", "2:GET a", "2:GET z", "2:MGET a z", "2:SET r 1", "2:SET w 1", "2:SET w 1 GET", "2:SET w GET", "2:GET w",
+      "2:STRLEN w", "2:COPY r w", "2:COPY w a", "2:HGET a f", "2:HSET a f v", "2:HSET h f v", "2:HGET h f",
+      "2:CONFIG SET timeout 0", "2:CONFIG GET timeout", "2:SELECT 0", "2:SELECT 1", "2:WATCH z", "2:XREAD STREAMS a z 0 0",
+      "2:PUBLISH c1 z", "2:PUBLISH z c1", "2:SUBSCRIBE c1 z", "2:PSUBSCRIBE c1*", "ACL DRYRUN u PUBLISH z 1",
+      "2:MULTI", "2:SET a 1", "2:GET z", "2:EXEC", "2:GET a", "2:EVAL 'return 1' 1 r", "2:EVAL_RO 'return 1' 1 r",
+      "2:lua return redis.call('GET', 'z')", "2:lua return redis.pcall('HDEL', 'a', 'f')",
+      "2:lua return redis.call('PUBLISH', 'z', 1)", "2:lua return redis.call('SET', 'a', 1)", "2:lua redis.call('AUTH', 'x')",
+      "2:lua return {redis.acl_check_cmd('GET', 'a'), redis.acl_check_cmd('GET', 'z')}", "2:PSUBSCRIBE c*"});
+}
 // clang-format on
 
 }  // namespace

@@ -1,0 +1,51 @@
+#include "server/text_file.h"
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "base/text.h"
+#include "persistence/file_system.h"
+
+namespace cellar {
+
+Status for_each_line(const std::string& path, FunctionRef<Status(std::string_view)> visit) {
+  std::ifstream file(path);
+  std::string text;
+  for (size_t number = 1; std::getline(file, text); ++number) {
+    std::string_view line = text;
+    if (number == 1 && line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+    if (number == 1 && (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))) {
+      return error("{} is in UTF-16; save it as UTF-8", printable(path));
+    }
+    if (const size_t start = line.find_first_not_of(" \t\r"); start == std::string_view::npos || line[start] == '#') {
+      continue;
+    }
+    if (const Status status = visit(line); !status) {
+      return error("{}, line {}: {}", printable(path), number, status.message());
+    }
+  }
+  return file.eof() ? Status() : error("cannot read {}: {}", printable(path), std::strerror(errno));
+}
+
+Status replace_file(const std::string& name, std::string_view text) {
+  std::error_code failure;
+  const std::filesystem::path path = std::filesystem::weakly_canonical(std::filesystem::path(".") / name, failure);
+  const std::string draft = path.string() + ".new";
+  FileSystem& files = FileSystem::posix();
+  if (!failure) {
+    const auto file = CELLAR_TRY(files.open(draft, FileSystem::kCreate));
+    if (files.exists(path)) {
+      const std::filesystem::perms permissions = std::filesystem::status(path, failure).permissions();
+      if (!failure) std::filesystem::permissions(draft, permissions, failure);
+    }
+    if (!failure) CELLAR_TRY(file->write(0, text));
+    CELLAR_TRY(file->sync());
+  }
+  if (failure) return error("cannot replace {}: {}", printable(name), failure.message());
+  CELLAR_TRY(files.rename(draft, path));
+  return files.sync_folder(path.parent_path());
+}
+
+}  // namespace cellar

@@ -1,0 +1,2 @@
+cellar_tests()
+add_dependencies(access_tests cellar-server)
