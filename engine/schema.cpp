@@ -69,9 +69,13 @@ Status Schema::check() const {
   if (buckets < 1 || buckets > limits::kBuckets) return error("BUCKETS must be from 1 to {}", limits::kBuckets);
   if (salt.kind != Salt::Kind::kRow && salt.count == 0) return error("SALT needs a count of at least 1");
   if (salt.kind == Salt::Kind::kFields && salt.delimiters.empty()) return error("SALT FIELDS needs a delimiter");
+  if (salt.delimiters.size() > 256) return error("SALT FIELDS takes at most 256 delimiters");
   if (families.size() > limits::kFamilies) return error("a table has at most {} families", limits::kFamilies);
   for (const Family& family : families) {
     CELLAR_TRY(check_family_name(family.name));
+    if (family.ttl_seconds < 0 || family.ttl_seconds > limits::kDurationSeconds) {
+      return error("the TTL of family '{}' must be from 0 to {} seconds", family.name, limits::kDurationSeconds);
+    }
     if (family.versions != Family::kAllVersions && family.min_versions > family.versions) {
       return error("MINVERSIONS {} is above VERSIONS {} in family '{}'", family.min_versions, family.versions,
                    family.name);
@@ -115,9 +119,12 @@ Result<Schema> Schema::decode(ByteReader& in) {
 }
 
 Result<Schema> SchemaChange::applied_to(Schema schema) const {
+  if (families.size() > limits::kFamilies) return error("a table has at most {} families", limits::kFamilies);
   schema.strict = strict.value_or(schema.strict);
   schema.cache = cache.value_or(schema.cache);
   for (const std::string& name : dropped) {
+    if (std::count(dropped.begin(), dropped.end(), name) > 1)
+      return error("DROPFAMILY {} is given twice", printable(name));
     if (std::any_of(families.begin(), families.end(), [&](const FamilyChange& other) { return other.name == name; })) {
       return error("family '{}' is named by both FAMILY and DROPFAMILY", printable(name));
     }
@@ -125,6 +132,10 @@ Result<Schema> SchemaChange::applied_to(Schema schema) const {
     schema.families.erase(place_of(schema.families, name));
   }
   for (const FamilyChange& change : families) {
+    const auto same = [&](const FamilyChange& other) { return other.name == change.name; };
+    if (std::count_if(families.begin(), families.end(), same) > 1) {
+      return error("FAMILY {} is given twice", printable(change.name));
+    }
     const Family* existing = schema.find(change.name);
     const Family old = existing != nullptr ? *existing : schema.default_family(change.name);
     schema.set({old.name, change.versions.value_or(old.versions), change.min_versions.value_or(old.min_versions),

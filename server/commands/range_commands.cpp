@@ -66,9 +66,6 @@ Status cscan(Session& session, Arguments& args, Reply& reply) {
   CELLAR_TRY(request.parse(args, kRange | kReadTime | kShape |
                                      words({Word::kRev, Word::kBy, Word::kKeysOnly, Word::kCount, Word::kCursor})));
   const ScanOrder order{request.has(Word::kRev), request.has(Word::kBy) ? request.text(Word::kBy) : ""};
-  if (!order.by.empty() && request.has_any(words({Word::kAt, Word::kUntil, Word::kTs}))) {
-    return error("BY cannot go with AT, UNTIL or TS, since an index holds only the newest values");
-  }
   const CursorScope scope{table, order.reversed, order.by};
   ScanPosition position;
   if (request.has(Word::kCursor)) position.after = CELLAR_TRY(scope.decode(request.text(Word::kCursor)));
@@ -99,12 +96,7 @@ Status cdelrange(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
   TableRequest& request = session.worker().table_request();
   CELLAR_TRY(request.parse(args, kRange | kWriteTime));
-  if (request.given == 0) return error("CDELRANGE needs a clause; to delete every row, use CTABLE TRUNCATE");
-  for (auto word = Word::kFrom; word <= Word::kDomain; word = static_cast<Word>(static_cast<int>(word) + 1)) {
-    if (request.has(word) && request.text(word).empty()) {
-      return error("a row clause of CDELRANGE is empty; to delete every row, use CTABLE TRUNCATE");
-    }
-  }
+  CELLAR_TRY(request.check_erases_part());
   return run_job(session, RangeJob::kErase, table, request, reply);
 }
 

@@ -1,6 +1,6 @@
 #include "engine/cells/column_index.h"
 #include "engine/cells/column_name.h"
-#include "engine/upkeep.h"
+#include "engine/definitions.h"
 #include "server/access/user.h"
 #include "server/commands/groups.h"
 #include "server/commands/schema_request.h"
@@ -9,25 +9,11 @@
 namespace cellar {
 namespace {
 
-// Null when it is missing.
-Result<Table*> named_table(Session& session, std::string_view name) {
-  CELLAR_TRY(check_table_name(name));
-  return session.engine().find(name);
-}
-
-Result<Table*> existing_table(Session& session, std::string_view name) {
-  Table* table = CELLAR_TRY(named_table(session, name));
-  if (table == nullptr) return error("no such table '{}'", name);
-  return table;
-}
-
 Status create_table(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const SchemaRequest request = CELLAR_TRY(SchemaRequest::parse(args, true));
-  Schema schema = CELLAR_TRY(request.change.applied_to(request.base));
-  if (CELLAR_TRY(named_table(session, name)) == nullptr) {
-    session.engine().add(session.context(), CELLAR_TRY(session.engine().draft(name, std::move(schema))));
-  } else if (!request.if_not_exists) {
+  if (!CELLAR_TRY(cellar::create_table(session.context(), name, request.base, request.change)) &&
+      !request.if_not_exists) {
     return error("table '{}' already exists; say IFNOTEXISTS to leave it as it is, or use CTABLE ALTER", name);
   }
   reply.ok();
@@ -37,11 +23,9 @@ Status create_table(Session& session, Arguments& args, Reply& reply) {
 Status alter(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const SchemaRequest request = CELLAR_TRY(SchemaRequest::parse(args, false));
-  Table& table = *CELLAR_TRY(existing_table(session, name));
-  session.engine().alter(session.context(), table, CELLAR_TRY(request.change.applied_to(table.schema())));
-  return session.run_in_slices(reply, [id = table.id()](Session& own, Reply& to) -> Result<bool> {
-    Table* altered = own.engine().table_by_id(id);
-    if (altered != nullptr && !sweep_table(own.context(), *altered)) return false;
+  const TableId id = CELLAR_TRY(start_alter(session.context(), name, request.change));
+  return session.run_in_slices(reply, [id](Session& own, Reply& to) -> Result<bool> {
+    if (!continue_alter(own.context(), id)) return false;
     to.ok();
     return true;
   });
@@ -49,7 +33,7 @@ Status alter(Session& session, Arguments& args, Reply& reply) {
 
 template <void (Engine::*kRemove)(Context&, Table&)>
 Status remove(Session& session, Arguments& args, Reply& reply) {
-  Table* table = CELLAR_TRY(named_table(session, args.next()));
+  Table* table = CELLAR_TRY(named_table(session.engine(), args.next()));
   if (table != nullptr) (session.engine().*kRemove)(session.context(), *table);
   reply.integer(table != nullptr);
   return {};
@@ -96,7 +80,7 @@ void write_indexes(Reply& reply, const Table& table) {
 }
 
 Status table_info(Session& session, Arguments& args, Reply& reply) {
-  const Table& table = *CELLAR_TRY(existing_table(session, args.next()));
+  const Table& table = *CELLAR_TRY(existing_table(session.engine(), args.next()));
   const Schema& schema = table.schema();
   reply.map(10);
   reply.bulk("name");
@@ -127,7 +111,7 @@ Status table_info(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status buckets(Session& session, Arguments& args, Reply& reply) {
-  const Table& table = *CELLAR_TRY(existing_table(session, args.next()));
+  const Table& table = *CELLAR_TRY(existing_table(session.engine(), args.next()));
   reply.array(table.buckets().size());
   for (Bucket& bucket : table.buckets()) {
     const BucketStats stats = BucketStats::of(bucket);

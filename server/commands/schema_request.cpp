@@ -1,7 +1,5 @@
 #include "server/commands/schema_request.h"
 
-#include <algorithm>
-
 #include "base/limits.h"
 
 namespace cellar {
@@ -30,7 +28,6 @@ Result<Salt> parse_salt(Arguments& args) {
   if (!same_word(source, "FIELDS")) return error("SALT takes ROW, PREFIX or FIELDS, not '{}'", printable(source));
   const auto count = static_cast<uint64_t>(CELLAR_TRY(args.integer_of("FIELDS", 1)));
   const std::string_view delimiters = CELLAR_TRY(args.value_of("FIELDS"));
-  if (delimiters.size() > 256) return error("SALT FIELDS takes at most 256 delimiters");
   return Salt{Salt::Kind::kFields, count, std::string(delimiters)};
 }
 
@@ -71,8 +68,6 @@ Result<SchemaRequest> SchemaRequest::parse(Arguments& args, bool creates) {
   while (!args.done()) {
     if (args.take("FAMILY")) {
       const std::string name = CELLAR_TRY(parse_family_name(args, "FAMILY", families.size()));
-      const auto same = [&](const SchemaChange::FamilyChange& other) { return other.name == name; };
-      if (std::any_of(families.begin(), families.end(), same)) return given_twice("FAMILY " + name);
       families.push_back({name});
     } else if (args.take("STRICT")) {
       CELLAR_TRY(set_once(strict, "STRICT", either(args, "STRICT", "yes", "no")));
@@ -80,7 +75,6 @@ Result<SchemaRequest> SchemaRequest::parse(Arguments& args, bool creates) {
       CELLAR_TRY(set_once(cache, "CACHE", either(args, "CACHE", "yes", "no")));
     } else if (!creates && args.take("DROPFAMILY")) {
       const std::string name = CELLAR_TRY(parse_family_name(args, "DROPFAMILY", dropped.size()));
-      if (std::find(dropped.begin(), dropped.end(), name) != dropped.end()) return given_twice("DROPFAMILY " + name);
       dropped.push_back(name);
     } else if (!creates && (same_word(args.peek(), "BUCKETS") || same_word(args.peek(), "SALT"))) {
       return error("{} is fixed when a table is created, and cannot be altered", args.peek());

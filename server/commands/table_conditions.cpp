@@ -14,8 +14,7 @@ std::optional<uint8_t> orders_of(std::string_view word) {
   return std::nullopt;
 }
 
-Result<Test> parse_row_test(Arguments& args, std::string_view keyword) {
-  if (keyword != "IF") return error("ROW tests go only after IF; every row in a range exists");
+Result<Test> parse_row_test(Arguments& args) {
   const std::string_view word = CELLAR_TRY(args.value_of("ROW"));
   if (same_word(word, "EXISTS")) return Test{Test::kRowExists};
   if (same_word(word, "MISSING")) return Test{Test::kRowMissing};
@@ -25,9 +24,6 @@ Result<Test> parse_row_test(Arguments& args, std::string_view keyword) {
 // Reads the comparison and the operand of a test of `test.kind`.
 Status parse_operand(Arguments& args, std::string_view word, Query& query, Test& test) {
   test.text = query.arena.copy(CELLAR_TRY(args.value_of(word)));
-  if (test.kind == Test::kMatch && test.text.size() > limits::kGlob) {
-    return error("a MATCH pattern is at most {} bytes", limits::kGlob);
-  }
   if (test.kind != Test::kNumber) return {};
   const std::optional<Number> number = parse_number(test.text);
   if (!number) return error("NUM needs a finite decimal number, not '{}'", printable(test.text));
@@ -45,7 +41,7 @@ Result<Timestamp> parse_timestamp(Arguments& args, std::string_view keyword) {
 }
 
 Result<Test> parse_test(Arguments& args, std::string_view keyword, Query& query) {
-  if (args.take("ROW")) return parse_row_test(args, keyword);
+  if (args.take("ROW")) return parse_row_test(args);
   const std::string_view column = CELLAR_TRY(args.value_of(keyword));
   Test test;
   test.column = CELLAR_TRY(query.use(column));
