@@ -21,7 +21,8 @@ class SystemTime final : public TimeSource {
 }  // namespace
 
 TimeSource& TimeSource::system() {
-  static SystemTime time;
+  // Never destroyed, like every static that a database uses: a host may close one while it exits.
+  static auto& time = *new SystemTime;
   return time;
 }
 

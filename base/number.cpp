@@ -3,10 +3,10 @@
 #include <cerrno>
 #include <charconv>
 #include <cmath>
-#include <cstdio>
 #include <cstdlib>
 #include <limits>
 
+#include "base/c_locale.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -25,12 +25,12 @@ std::optional<int64_t> whole_integer(std::string_view text) {
 }
 
 template <typename Float>
-std::optional<Float> whole_float(std::string_view text, Float (*convert)(const char*, char**)) {
+std::optional<Float> whole_float(std::string_view text, Float (*convert)(const char*, char**, locale_t)) {
   if (text.empty() || std::isspace(static_cast<unsigned char>(text[0]))) return std::nullopt;
   const std::string terminated(text);
   char* end = nullptr;
   errno = 0;
-  const Float value = convert(terminated.c_str(), &end);
+  const Float value = convert(terminated.c_str(), &end, c_locale());
   const bool out_of_range = errno == ERANGE && (std::isinf(value) || value == 0);
   if (end != terminated.c_str() + text.size() || out_of_range || std::isnan(value)) return std::nullopt;
   return value;
@@ -53,7 +53,7 @@ std::optional<Number> parse_number(std::string_view text) {
   char terminated[limits::kNumberText + 1] = {};
   text.copy(terminated, text.size());
   char* end = nullptr;
-  const double value = std::strtod(terminated, &end);
+  const double value = strtod_l(terminated, &end, c_locale());
   if (end != terminated + text.size() || !std::isfinite(value)) return std::nullopt;
   return value;
 }
@@ -65,16 +65,16 @@ std::optional<double> parse_double(std::string_view text) {
   double value = 0;
   const auto [end, failure] = std::from_chars(text.begin(), text.end(), value);
   if (failure == std::errc() && end == text.end() && !std::isnan(value)) return value;
-  return whole_float(text, std::strtod);
+  return whole_float(text, strtod_l);
 }
 
 std::optional<long double> parse_float(std::string_view text) {
-  return text.size() < kFloatText ? whole_float(text, std::strtold) : std::nullopt;
+  return text.size() < kFloatText ? whole_float(text, strtold_l) : std::nullopt;
 }
 
 std::string format_float(long double value) {
   char digits[kFloatText];
-  std::string_view text(digits, static_cast<size_t>(std::snprintf(digits, sizeof digits, "%.17Lf", value)));
+  std::string_view text(digits, std::to_chars(digits, std::end(digits), value, std::chars_format::fixed, 17).ptr);
   text = text.substr(0, text.find_last_not_of('0') + 1);
   if (text.ends_with('.')) text.remove_suffix(1);
   return std::string(text == "-0" ? "0" : text);

@@ -133,7 +133,7 @@ class PosixFileSystem final : public FileSystem {
 }  // namespace
 
 FileSystem& FileSystem::posix() {
-  static PosixFileSystem files;
+  static auto& files = *new PosixFileSystem;
   return files;
 }
 

@@ -8,7 +8,7 @@ namespace cellar {
 namespace {
 
 spdlog::logger& logger() {
-  static spdlog::logger instance("cellar");
+  static auto& instance = *new spdlog::logger("cellar");
   return instance;
 }
 

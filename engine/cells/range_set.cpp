@@ -7,7 +7,7 @@
 namespace cellar {
 
 std::string_view end_of_keys() {
-  static const std::string end(limits::kRowKey + 1, '\xff');
+  static const auto& end = *new std::string(limits::kRowKey + 1, '\xff');
   return end;
 }
 

@@ -16,7 +16,7 @@ bool find_column(const Bucket& bucket, const Row& row, std::string_view name, Co
 }
 
 const RangeSet& all_columns() {
-  static const RangeSet all;
+  static const auto& all = *new RangeSet;
   return all;
 }
 

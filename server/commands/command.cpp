@@ -119,7 +119,7 @@ class CommandTable {
 };
 
 const CommandTable& table() {
-  static const CommandTable instance;
+  static const auto& instance = *new CommandTable;
   return instance;
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/c_locale.h"
 #include "persistence/store.h"
 #include "server/net/connection.h"
 #include "server/session/meter.h"
@@ -34,7 +35,10 @@ Loop::Loop(Worker& worker) : worker_(worker), read_buffer_(kReadSize) {
 }
 
 void Loop::start() {
-  thread_ = std::thread([this] { uv_run(&uv_, UV_RUN_DEFAULT); });
+  thread_ = std::thread([this] {
+    uselocale(c_locale());  // Lua reads and writes numbers by the locale
+    uv_run(&uv_, UV_RUN_DEFAULT);
+  });
 }
 
 void Loop::stop() {
