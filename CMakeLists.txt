@@ -5,6 +5,8 @@ option(CELLAR_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CELLAR_BUILD_TOOLS "Build the cellar program" ${PROJECT_IS_TOP_LEVEL})
 option(CELLAR_WERROR "Treat compiler warnings as errors" OFF)
 option(CELLAR_FUZZ "Instrument for libFuzzer and enable the target fuzzers (clang only)" OFF)
+include(CMakeDependentOption)
+cmake_dependent_option(CELLAR_BUILD_SERVER "Offer Cellar::server" ON "NOT PROJECT_IS_TOP_LEVEL;NOT CELLAR_BUILD_TESTS" ON)
 set(CELLAR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 include(cmake/Toolchain.cmake)
@@ -19,16 +21,18 @@ add_subdirectory(engine/keys)
 add_subdirectory(engine)
 add_subdirectory(persistence)
 add_subdirectory(protocol)
-add_subdirectory(server)
-
-# These also go into shared libraries, and lose no inlining by it.
-foreach(library base keys engine persistence protocol server)
-  set_target_properties(cellar_${library} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
-  target_compile_options(cellar_${library} PRIVATE -fno-semantic-interposition)
-endforeach()
+if(CELLAR_BUILD_SERVER)
+  add_subdirectory(server)
+endif()
+add_subdirectory(embed)
 
 if(CELLAR_BUILD_TOOLS)
   add_subdirectory(tools)
+endif()
+
+# Inside another project, only what that links is built, and nothing is installed.
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT CELLAR_BUILD_TOOLS AND NOT CELLAR_BUILD_TESTS)
+  set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
 endif()
 
 if(CELLAR_BUILD_TESTS)

@@ -12,6 +12,13 @@ function(cellar_library name)
   target_link_libraries(cellar_${name} PUBLIC ${arg_USES})
 endfunction()
 
+# cellar_shareable(<target>...)
+# For code that goes into shared libraries, which loses no inlining by it.
+function(cellar_shareable)
+  set_target_properties(${ARGN} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+  set_property(TARGET ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -fno-semantic-interposition)
+endfunction()
+
 # cellar_program(<name> <target>...)
 # Makes and installs bin/<name> from the current folder's main.cpp.
 function(cellar_program name)

@@ -82,6 +82,8 @@ class Store {
   std::optional<Status> outcome(uint64_t ticket) const;
   // Asks for a snapshot and waits for it.
   Status save();
+  // Makes all that has been logged survive a power cut, whatever appendfsync says.
+  Status sync() { return log_.sync(); }
 
   // Whether FinalSave::kIfNeeded would take a snapshot now.
   bool needs_final_save() const;

@@ -11,6 +11,10 @@ find_library(CELLAR_LUA_CJSON lua5.1-cjson REQUIRED)
 find_library(CELLAR_LUA_BITOP lua5.1-bitop REQUIRED)
 target_link_libraries(cellar_server PRIVATE OpenSSL::Crypto ${CELLAR_LUA_CJSON} ${CELLAR_LUA_BITOP} PkgConfig::lua)
 
+# A project that embeds Cellar needs neither the program nor its allocator.
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT CELLAR_BUILD_TESTS)
+  return()
+endif()
 cellar_program(cellar-server cellar_server)
 if(NOT CELLAR_SANITIZE)
   pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)

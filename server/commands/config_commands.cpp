@@ -3,6 +3,7 @@
 #include "base/glob.h"
 #include "server/commands/groups.h"
 #include "server/config_rewrite.h"
+#include "server/host_settings.h"
 #include "server/net/listener.h"
 #include "server/session/diagnostics.h"
 #include "server/session/meter.h"
@@ -27,11 +28,13 @@ Status config_get(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-Status change(Config& config, const Setting& setting, std::string_view value) {
+Status change(const Server& server, Config& config, const Setting& setting, std::string_view value) {
   if ((setting.traits & Setting::kLive) == 0) return error("can't set immutable config");
+  if (server.is_embedded()) CELLAR_TRY(check_left_by_host(setting));
   const size_t max_clients = config.max_clients;
   CELLAR_TRY(setting.set(config, {&value, 1}));
-  if (config.max_clients <= max_clients) return {};
+  // A host's limit on open files is its own business.
+  if (config.max_clients <= max_clients || server.is_embedded()) return {};
   const size_t room = make_room_for_clients(config.max_clients, config.threads);
   if (room == config.max_clients) return {};
   return error("The operating system is not able to handle the specified number of clients, try with {}", room);
@@ -48,7 +51,8 @@ Status config_set(Session& session, Arguments& args, Reply& reply) {
     if (setting == nullptr)
       return error("Unknown option or number of arguments for CONFIG SET - '{}'", printable(name));
     const bool repeated = std::find(named.begin(), named.end(), setting) != named.end();
-    if (const Status status = repeated ? error("duplicate parameter") : change(config, *setting, args.next());
+    if (const Status status =
+            repeated ? error("duplicate parameter") : change(session.server(), config, *setting, args.next());
         !status) {
       return error("CONFIG SET failed (possibly related to argument '{}') - {}", name, status.message());
     }

@@ -27,8 +27,9 @@ class Awaiting final : public Suspension {
 };
 
 Result<Store*> store_of(const Session& session) {
-  if (Store* store = session.server().store()) return store;
-  return error("this server has no data folder");
+  Store* store = session.server().store();
+  if (store == nullptr || session.config().dir.empty()) return error("this server has no data folder");
+  return store;
 }
 
 Status save(Session& session, Arguments& /*args*/, Reply& /*reply*/) {
@@ -67,8 +68,9 @@ Status shutdown(Session& session, Arguments& args, Reply& /*reply*/) {
   const FinalSave final_save =
       args.take("NOSAVE") ? FinalSave::kNoSave : (args.take("SAVE") ? FinalSave::kSave : FinalSave::kIfNeeded);
   CELLAR_TRY(args.end());
-  // Success has no reply: the connection closes.
   Server& server = session.server();
+  if (server.is_embedded()) return error("this server is embedded, and only the program that it runs in can stop it");
+  // Success has no reply: the connection closes.
   session.suspension = std::make_unique<Awaiting>([&server, refused = server.refused_stops.load()] {
     return server.refused_stops == refused ? std::nullopt
                                            : std::optional(error("Errors trying to SHUTDOWN. Check logs."));

@@ -1,0 +1,118 @@
+// Measures the library for scripts/bench_embedded.sh. Each line of output is a name and a figure.
+#include <cellar/cellar.h>
+
+#include <array>
+#include <atomic>
+#include <charconv>
+#include <ctime>
+#include <future>
+#include <iostream>
+#include <random>
+
+namespace {
+
+constexpr std::array<std::string_view, 4> kColumns = {"f:a", "f:b", "f:c", "f:d"};
+constexpr std::string_view kValue = "0123456789abcdef";
+
+// Rows are those of `cellar bench`: four 16-byte values under a 40-byte key.
+class Keys {
+ public:
+  std::string_view of(uint64_t number) {
+    const uint64_t scrambled = (number + 1) * 0x9e3779b97f4a7c15;
+    for (size_t i = 0; i < 16; ++i) text_[text_.size() - 1 - i] = "0123456789abcdef"[scrambled >> 4 * i & 15];
+    return text_;
+  }
+
+ private:
+  std::string text_ = std::string(40, 'k');
+};
+
+struct Cost {
+  double cpu_micros;  // of the whole process, for each operation
+  double per_second;
+};
+
+// Each thread does `rows` operations on random rows.
+template <typename Operation>
+Cost measure(unsigned threads, uint64_t rows, const Operation& operation) {
+  static std::atomic<unsigned> seeds = 0;
+  const auto work = [&] {
+    Keys keys;
+    std::mt19937_64 random(++seeds);
+    for (uint64_t i = 0; i < rows; ++i) operation(keys.of((random() >> 32) * rows >> 32));
+  };
+  const std::clock_t cpu_start = std::clock();
+  const auto start = std::chrono::steady_clock::now();
+  std::vector<std::future<void>> running(threads);
+  for (auto& thread : running) thread = std::async(std::launch::async, work);
+  for (auto& thread : running) thread.get();
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  const auto operations = static_cast<double>(threads * rows);
+  return {static_cast<double>(std::clock() - cpu_start) * 1e6 / CLOCKS_PER_SEC / operations,
+          operations / elapsed.count()};
+}
+
+cellar::Table fill(cellar::Database& database, uint64_t rows) {
+  database.create_table("bench");
+  cellar::Table table = database.table("bench");
+  std::vector<cellar::ColumnValue> values;
+  values.reserve(kColumns.size());
+  for (const std::string_view column : kColumns) values.push_back({column, kValue});
+  Keys keys;
+  for (uint64_t number = 0; number < rows; ++number) table.put(keys.of(number), values);
+  return table;
+}
+
+void measure_reads(uint64_t rows) {
+  cellar::Database database = cellar::Database::in_memory();
+  const cellar::Table table = fill(database, rows);
+  const auto get = [&](std::string_view key) {
+    if (table.get(key, "f:b") != kValue) throw std::runtime_error("a value is missing");
+  };
+  const auto get_row = [&](std::string_view key) {
+    if (table.get_row(key).value().cells.size() != kColumns.size()) throw std::runtime_error("a cell is missing");
+  };
+  const Cost one = measure(1, rows, get);
+  std::cout << "get_cpu " << one.cpu_micros << "\nreads_1 " << one.per_second << '\n';
+  std::cout << "reads_2 " << measure(2, rows, get).per_second << '\n';
+  std::cout << "get_row_cpu " << measure(1, rows, get_row).cpu_micros << '\n';
+}
+
+void measure_writes(const std::string& name, const std::filesystem::path& folder, cellar::Durability durability,
+                    uint64_t rows) {
+  {
+    cellar::Database loading = cellar::Database::open(folder / name, cellar::Durability::kBuffered);
+    const cellar::Table table = fill(loading, rows);
+    // With all their versions, rows no longer grow, so both runs do the same work.
+    Keys keys;
+    for (uint64_t i = 0; i < 2 * rows; ++i) table.put(keys.of(i % rows), "f:b", kValue);
+    loading.snapshot();
+  }
+  cellar::Database database = cellar::Database::open(folder / name, durability);
+  const cellar::Table table = database.table("bench");
+  const auto put = [&](std::string_view key) { table.put(key, "f:b", kValue); };
+  for (const unsigned threads : {1U, 2U}) {
+    std::cout << name << '_' << threads << ' ' << measure(threads, rows, put).per_second << '\n';
+    database.snapshot();  // so that the next run starts with an empty log too
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string_view count = argc == 3 ? argv[1] : "";
+  uint32_t rows = 0;
+  if (std::from_chars(count.begin(), count.end(), rows).ptr != count.end() || rows == 0) {
+    std::cerr << "Usage: cellar-embedded-bench ROWS SCRATCH-FOLDER\n";
+    return 2;
+  }
+  try {
+    std::cout << std::fixed;
+    measure_reads(rows);
+    measure_writes("buffered", argv[2], cellar::Durability::kBuffered, rows);
+    measure_writes("written", argv[2], cellar::Durability::kWritten, rows);
+  } catch (const std::exception& error) {
+    std::cerr << "cellar-embedded-bench: " << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,210 @@
+#include "embed/clauses.h"
+
+#include <cmath>
+
+#include "embed/failure.h"
+#include "engine/cells/column_name.h"
+
+namespace cellar::v1::detail {
+namespace {
+
+void check_timestamp(Timestamp timestamp) {
+  if (timestamp >= 0 && timestamp <= limits::kTimestamp) return;
+  raise(error("the timestamp {} is not from 0 to {}; timestamps are microseconds since 1970", timestamp,
+              limits::kTimestamp));
+}
+
+uint8_t accepted_orders(Compare compare) {
+  switch (compare) {
+    case Compare::kEqual: return Test::kEqual;
+    case Compare::kNotEqual: return Test::kLess | Test::kGreater;
+    case Compare::kLess: return Test::kLess;
+    case Compare::kLessOrEqual: return Test::kLess | Test::kEqual;
+    case Compare::kGreater: return Test::kGreater;
+    case Compare::kGreaterOrEqual: return Test::kGreater | Test::kEqual;
+  }
+  raise(error("{} is not a Compare", static_cast<int>(compare)));
+}
+
+}  // namespace
+
+void Clauses::text(Word word, const std::optional<std::string>& value) {
+  if (!value) return;
+  const auto index = static_cast<size_t>(word);
+  Query& query = into_.query;
+  into_.texts[index] =
+      kKeywords[index].takes == Takes::kColumn ? or_throw(query.name_of(*value)) : query.arena.copy(*value);
+  flag(word);
+}
+
+void Clauses::number(Word word, int64_t value) {
+  into_.numbers[static_cast<size_t>(word)] = value;
+  flag(word);
+}
+
+void Clauses::count(Word word, std::string_view name, uint64_t value) {
+  if (value == 0) raise(error("{} must be at least 1", name));
+  number(word, static_cast<int64_t>(std::min<uint64_t>(value, INT64_MAX)));
+}
+
+void Clauses::timestamp(Word word, std::optional<Timestamp> value) {
+  if (!value) return;
+  check_timestamp(*value);
+  number(word, *value);
+}
+
+Clauses& Clauses::add(const Selection& selection) {
+  for (const std::string& column : selection.columns) or_throw(into_.query.select_column(column));
+  for (const std::string& family : selection.families) or_throw(into_.query.select_family(family));
+  for (const std::string& prefix : selection.prefixes) or_throw(into_.query.select_prefix(prefix));
+  flag(Word::kFamily, !selection.families.empty());
+  flag(Word::kColPrefix, !selection.columns.empty() || !selection.prefixes.empty());
+  text(Word::kColFrom, selection.from);
+  text(Word::kColAfter, selection.after);
+  text(Word::kColTo, selection.to);
+  text(Word::kColBefore, selection.before);
+  timestamp(Word::kSince, selection.since);
+  timestamp(Word::kUntil, selection.until);
+  return *this;
+}
+
+Clauses& Clauses::add(const Range& range) {
+  text(Word::kFrom, range.from);
+  text(Word::kAfter, range.after);
+  text(Word::kTo, range.to);
+  text(Word::kBefore, range.before);
+  text(Word::kPrefix, range.prefix);
+  text(Word::kToPrefix, range.to_prefix);
+  text(Word::kAfterPrefix, range.after_prefix);
+  text(Word::kHost, range.host);
+  text(Word::kDomain, range.domain);
+  return add(range.where, Word::kWhere);
+}
+
+Clauses& Clauses::add(const ReadOptions& options) {
+  count(Word::kVersions, "versions", options.versions);
+  if (options.column_limit) count(Word::kColLimit, "column_limit", *options.column_limit);
+  flag(Word::kOldest, options.oldest_first);
+  flag(Word::kColRev, options.reverse_columns);
+  return add(options.select);
+}
+
+Clauses& Clauses::add(const ScanOptions& options) {
+  flag(Word::kRev, options.reverse);
+  flag(Word::kKeysOnly, options.keys_only);
+  text(Word::kBy, options.by);
+  return add(options.read);
+}
+
+Clauses& Clauses::add(const PutOptions& options) {
+  timestamp(Word::kTs, options.timestamp);
+  return add(options.expiry);
+}
+
+Clauses& Clauses::add(Expiry expiry) {
+  flag(Word::kKeepTtl, expiry.kind_ == Expiry::Kind::kKeep);
+  if (expiry.kind_ != Expiry::Kind::kAfter && expiry.kind_ != Expiry::Kind::kAt) return *this;
+  const Word word = expiry.kind_ == Expiry::Kind::kAfter ? Word::kPx : Word::kPxAt;
+  const Keyword& rule = kKeywords[static_cast<size_t>(word)];
+  const long double milliseconds = std::ceil(expiry.time_.count());
+  if (!(milliseconds >= rule.least && milliseconds <= rule.most)) {
+    raise(word == Word::kPx ? error("an expiry must be above zero and at most 100 years")
+                            : error("a deadline must be from 0 to {} milliseconds since 1970", rule.most));
+  }
+  number(word, static_cast<int64_t>(milliseconds));
+  return *this;
+}
+
+Test Clauses::test_for(const Condition& condition) {
+  using Kind = Condition::Kind;
+  const auto on_column = [&](Test::Kind kind) {
+    return Test{kind, accepted_orders(condition.compare_), or_throw(into_.query.use(condition.column_)),
+                into_.query.arena.copy(condition.text_), condition.number_};
+  };
+  switch (condition.kind_) {
+    case Kind::kRowExists: return {Test::kRowExists};
+    case Kind::kRowMissing: return {Test::kRowMissing};
+    case Kind::kExists: return on_column(Test::kExists);
+    case Kind::kMissing: return on_column(Test::kMissing);
+    case Kind::kBytes: return on_column(Test::kBytes);
+    case Kind::kPrefix: return on_column(Test::kPrefix);
+    case Kind::kMatch: return on_column(Test::kMatch);
+    case Kind::kNumber: return on_column(Test::kNumber);
+    case Kind::kTimestamp: break;
+  }
+  return on_column(Test::kTimestamp);
+}
+
+Clauses& Clauses::add(const Conditions& conditions, Word keyword) {
+  for (const Condition& condition : conditions) {
+    or_throw(check_test(into_.query.tests.emplace_back(test_for(condition)), name_of(keyword)));
+    flag(keyword);
+  }
+  return *this;
+}
+
+TableClauses& Clauses::finish() {
+  or_throw(into_.finish());
+  return into_;
+}
+
+std::vector<Cell> copy_cells(const RowView& row, const Query& query) {
+  std::vector<Cell> cells;
+  row.read(query.columns, query.window, query.shape, [&](const Column& column, const Version& version) {
+    cells.push_back({written_name(column.name), version.timestamp, std::string(version.value())});
+    if (column.deadline != kNever) cells.back().deadline = Deadline(std::chrono::milliseconds(column.deadline));
+    return true;
+  });
+  return cells;
+}
+
+}  // namespace cellar::v1::detail
+
+namespace cellar::v1 {
+
+std::optional<std::string_view> Row::value(std::string_view column) const {
+  for (const Cell& cell : cells) {
+    if (cell.column == column) return cell.value;
+  }
+  return std::nullopt;
+}
+
+Condition Condition::row_exists() { return Condition(Kind::kRowExists); }
+
+Condition Condition::row_missing() { return Condition(Kind::kRowMissing); }
+
+Condition Condition::exists(std::string_view column) { return Condition(Kind::kExists, column); }
+
+Condition Condition::missing(std::string_view column) { return Condition(Kind::kMissing, column); }
+
+Condition Condition::equals(std::string_view column, std::string_view value) {
+  return bytes(column, Compare::kEqual, value);
+}
+
+Condition Condition::bytes(std::string_view column, Compare compare, std::string_view value) {
+  return Condition(Kind::kBytes, column, value, compare);
+}
+
+Condition Condition::number(std::string_view column, Compare compare, long double value) {
+  // Stored text is read as an integer or a double, and an index seeks only by those.
+  const bool is_integer = value >= INT64_MIN && value <= INT64_MAX && value == std::trunc(value);
+  if (!(std::fabs(value) <= std::numeric_limits<double>::max())) {
+    detail::raise(error("a condition needs a finite number, within the range of a double"));
+  }
+  return Condition(Kind::kNumber, column, {}, compare, is_integer ? value : static_cast<double>(value));
+}
+
+Condition Condition::starts_with(std::string_view column, std::string_view prefix) {
+  return Condition(Kind::kPrefix, column, prefix);
+}
+
+Condition Condition::matches(std::string_view column, std::string_view pattern) {
+  return Condition(Kind::kMatch, column, pattern);
+}
+
+Condition Condition::written_at(std::string_view column, Timestamp timestamp) {
+  detail::check_timestamp(timestamp);
+  return Condition(Kind::kTimestamp, column, {}, Compare::kEqual, static_cast<long double>(timestamp));
+}
+
+}  // namespace cellar::v1

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cellar/v1/database.h>
+
+#include "embed/failure.h"
+#include "embed/no_files.h"
+#include "engine/cells/table_clauses.h"
+#include "engine/evictor.h"
+#include "persistence/store.h"
+
+// In cellar::v1 the public names hide the engine's, which are spelled cellar::Table and so on.
+namespace cellar::v1::detail {
+
+// What serves a database to others, and must stop before it closes.
+class Guest {
+ public:
+  virtual ~Guest() = default;
+  // As StoreOptions::wake.
+  virtual void wake() = 0;
+  // Ends its use of the database, but for wake().
+  virtual void stop() = 0;
+};
+
+// What a database's handles share. It lasts as long as any of them, and is an empty shell once closed. Thread-safe.
+class Core {
+ public:
+  // With an empty folder's name, it is in memory.
+  Core(std::string folder, Durability durability, const Options& options);
+
+  // These last until close(), and may be used in a Call or by a Guest.
+  Engine& engine() { return *engine_; }
+  Store& store() { return *store_; }
+
+  const std::string& folder() const { return folder_; }
+  const StoreSettings& settings() const { return settings_; }
+  void warn(std::string_view message) const;
+
+  // Keeps what `make` returns, and gives a ticket with which to dismiss it.
+  uint64_t host(FunctionRef<std::unique_ptr<Guest>()> make);
+  // Does nothing if that guest has gone.
+  void dismiss(uint64_t ticket);
+  Status close();
+
+ private:
+  friend class Call;
+
+  // What a thread needs to use the engine. The host's threads come and go unseen, so each borrows one for a call.
+  struct Seat {
+    Seat(Engine& engine, Store& store) : context(engine), writer(store, context) {}
+
+    Context context;
+    StoreWriter writer;
+    Evictor evictor;
+    TableClauses clauses;
+    size_t unflushed_bytes = 0;
+  };
+  struct alignas(kCacheLine) Place {
+    SpinLock lock;
+    std::unique_ptr<Seat> seat;  // made when it is first needed
+  };
+
+  Place& take_place();
+  void stop_guest();
+
+  const std::string folder_;
+  const bool flushes_each_call_;
+  const StoreSettings settings_;
+  const std::function<void(std::string_view)> on_warning_;
+  std::atomic<bool> closed_ = false;
+
+  std::mutex life_mutex_;  // for the guest's coming and going, and for closing
+  std::mutex wake_mutex_;  // changing guest_ needs both
+  std::unique_ptr<Guest> guest_;
+  uint64_t ticket_ = 0;
+
+  NoFiles no_files_;
+  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Store> store_;
+  std::array<Place, 64> places_;
+};
+
+[[noreturn]] void raise_closed();
+
+// One call of the API. It keeps the database open, and does for the host what dispatch does for a client.
+class Call {
+ public:
+  // Only what adds data is refused at the memory limit.
+  enum Effect : uint8_t { kReads, kChanges, kAdds };
+  struct Needs {
+    Effect effect;
+    size_t logged_bytes = 0;  // roughly
+    Gate::Mode gate = Gate::kShared;
+  };
+
+  // Throws if the database is closed, or `core` is null because its handle was moved from.
+  explicit Call(const std::shared_ptr<Core>& core);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() { place_.seat->context.release(); }
+
+  // Empty at first.
+  TableClauses& clauses() const { return place_.seat->clauses; }
+  // Runs `step` under the gate, a second time if it needs that exclusively, and returns once what it wrote or read is
+  // as durable as was asked. Throws its failure.
+  void run(Needs needs, FunctionRef<Status(Context&)> step);
+  // Runs slices until one returns true.
+  void run_slices(Effect effect, FunctionRef<Result<bool>(Context&)> slice);
+
+ private:
+  void enter(const Needs& needs);
+
+  Core& core_;
+  Core::Place& place_;
+  const std::lock_guard<SpinLock> lock_;
+};
+
+}  // namespace cellar::v1::detail

@@ -1,0 +1,9 @@
+#include "embed/failure.h"
+
+namespace cellar::v1::detail {
+
+void raise(const Status& failure, Error::Code usual) {
+  throw Error(failure.code() == "MISCONF" ? Error::Code::kStorage : usual, std::string(failure.message()));
+}
+
+}  // namespace cellar::v1::detail

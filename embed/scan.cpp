@@ -1,0 +1,109 @@
+#include "engine/cells/scan.h"
+
+#include "embed/clauses.h"
+#include "embed/core.h"
+
+// The operations on ranges of rows.
+namespace cellar::v1 {
+namespace detail {
+
+// A scan's place, and the page of rows that it is handing out.
+class Cursor {
+ public:
+  Cursor(std::shared_ptr<Core> core, std::string table, const Range& range, const ScanOptions& options)
+      : core_(std::move(core)), table_(std::move(table)) {
+    Clauses(clauses_).add(range).add(options).finish();
+    turn_page();
+  }
+
+  bool done() const { return at_ == rows_.size(); }
+  Row& row() { return rows_.at(at_); }
+  void advance() { at_ + 1 < rows_.size() ? void(++at_) : turn_page(); }
+
+ private:
+  // Pages grow, so that a caller who wants a few rows does not pay for many.
+  static constexpr size_t kFirstPage = 16;
+  static constexpr size_t kLargestPage = 256;
+
+  // Changes nothing if it throws.
+  void turn_page() {
+    std::vector<Row> rows;
+    ScanPosition position = position_;
+    while (rows.empty() && !position.done) read_page(position, rows);
+    rows_ = std::move(rows);
+    position_ = std::move(position);
+    at_ = 0;
+    page_rows_ = std::min(2 * page_rows_, kLargestPage);
+  }
+
+  void read_page(ScanPosition& position, std::vector<Row>& rows) const {
+    const Query& query = clauses_.query;
+    const ScanOrder order{clauses_.has(Word::kRev), clauses_.has(Word::kBy) ? clauses_.text(Word::kBy) : ""};
+    size_t bytes = 0;
+    const auto take = [&](const RowView& view) {
+      std::vector<Cell> cells;
+      if (clauses_.has(Word::kKeysOnly) ? !view.has_any(query.columns, query.window)
+                                        : (cells = copy_cells(view, query)).empty()) {
+        return Taken::kNo;
+      }
+      bytes += view.key().size();
+      for (const Cell& cell : cells) bytes += sizeof cell + cell.column.size() + cell.value.size();
+      rows.push_back({std::string(view.key()), std::move(cells)});
+      return rows.size() == page_rows_ || bytes > limits::kPageBytes ? Taken::kYesAndFull : Taken::kYes;
+    };
+    Call(core_).run({Call::kReads},
+                    [&](Context& context) { return scan_page(context, table_, query, order, position, take); });
+  }
+
+  std::shared_ptr<Core> core_;
+  std::string table_;
+  TableClauses clauses_;
+  ScanPosition position_;
+  std::vector<Row> rows_;
+  size_t at_ = 0;
+  size_t page_rows_ = kFirstPage;
+};
+
+namespace {
+
+size_t run_range_job(Call& call, RangeJob::Kind kind, std::string_view table) {
+  RangeJob job(kind, table, std::exchange(call.clauses().query, {}));
+  call.run_slices(kind == RangeJob::kCount ? Call::kReads : Call::kChanges,
+                  [&](Context& context) { return job.step(context); });
+  return job.rows();
+}
+
+}  // namespace
+}  // namespace detail
+
+Row& Scan::Iterator::operator*() const { return cursor_->row(); }
+
+Scan::Iterator& Scan::Iterator::operator++() {
+  cursor_->advance();
+  return *this;
+}
+
+bool Scan::Iterator::operator==(std::default_sentinel_t /*end*/) const { return cursor_ == nullptr || cursor_->done(); }
+
+Scan::Scan(std::unique_ptr<detail::Cursor> cursor) : cursor_(std::move(cursor)) {}
+Scan::Scan(Scan&&) noexcept = default;
+Scan& Scan::operator=(Scan&&) noexcept = default;
+Scan::~Scan() = default;
+
+Scan Table::scan(const Range& range, const ScanOptions& options) const {
+  return Scan(std::make_unique<detail::Cursor>(core_, name_, range, options));
+}
+
+size_t Table::count(const Range& range, const Selection& selection) const {
+  detail::Call call(core_);
+  detail::Clauses(call.clauses()).add(range).add(selection).finish();
+  return detail::run_range_job(call, RangeJob::kCount, name_);
+}
+
+size_t Table::erase_range(const Range& range, const Selection& selection) const {
+  detail::Call call(core_);
+  detail::or_throw(detail::Clauses(call.clauses()).add(range).add(selection).finish().check_erases_part());
+  return detail::run_range_job(call, RangeJob::kErase, name_);
+}
+
+}  // namespace cellar::v1

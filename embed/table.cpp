@@ -1,0 +1,202 @@
+#include <cellar/v1/table.h>
+
+#include "embed/clauses.h"
+#include "embed/core.h"
+#include "engine/definitions.h"
+#include "engine/keys/md5.h"
+
+// The operations on one row, and on a table's indexes.
+namespace cellar::v1 {
+namespace {
+
+using detail::Call;
+using detail::Clauses;
+
+// What the log holds for an operation, or for one of its columns, besides keys, names and values.
+constexpr size_t kLoggedOverhead = 32;
+// As much as a client may send at once by default.
+constexpr size_t kLargestWrite = limits::kGiB;
+
+size_t logged_size_of(std::string_view row, const Query& query) {
+  size_t size = kLoggedOverhead + row.size();
+  if (query.columns.is_all()) return size;
+  for (const KeyRange& range : query.columns.ranges())
+    size += kLoggedOverhead + range.from.size() + range.before.size();
+  return size;
+}
+
+std::optional<Timestamp> put_values(Call& call, const Conditions& conditions, RowAddress row,
+                                    std::span<const ColumnValue> values, const PutOptions& options) {
+  if (values.empty()) detail::raise(error("a put needs a column and its value"));
+  TableClauses& clauses = Clauses(call.clauses()).add(conditions, Word::kIf).add(options).finish();
+  size_t size = kLoggedOverhead + row.key.size();
+  for (const auto& [column, value] : values) {
+    size += kLoggedOverhead + column.size() + value.size();
+    if (value.size() > limits::kValue || size > kLargestWrite) {
+      detail::raise(error("a value is at most {} bytes, and one put at most {}", limits::kValue, kLargestWrite));
+    }
+    clauses.put.add(detail::or_throw(clauses.query.use(column)), value);
+  }
+  std::optional<Timestamp> timestamp;
+  call.run({Call::kAdds, size}, [&](Context& context) -> Status {
+    timestamp = CELLAR_TRY(put_row(context, row, clauses.query, clauses.put));
+    return {};
+  });
+  return timestamp;
+}
+
+// A null selection is the whole row.
+std::optional<size_t> erase_selected(Call& call, const Conditions& conditions, RowAddress row,
+                                     const Selection* selection) {
+  Clauses given(call.clauses());
+  if (selection != nullptr) given.add(*selection);
+  const TableClauses& clauses = given.add(conditions, Word::kIf).finish();
+  if (selection != nullptr && !clauses.has_any(kSelectors)) {
+    detail::raise(error("the selection names no column, family or prefix; to erase the whole row, give none"));
+  }
+  std::optional<size_t> erased;
+  call.run({Call::kChanges, logged_size_of(row.key, clauses.query)}, [&](Context& context) -> Status {
+    erased = CELLAR_TRY(erase_cells(context, row, clauses.query));
+    return {};
+  });
+  return erased;
+}
+
+}  // namespace
+
+std::optional<std::string> Table::get(std::string_view row, std::string_view column) const {
+  Call call(core_);
+  Query& query = call.clauses().query;
+  const std::string_view stored_name = detail::or_throw(query.use(column));
+  std::optional<std::string> value;
+  call.run({Call::kReads}, [&](Context& context) {
+    return read_row(context, {name_, row}, query, [&](const RowView& view) {
+      if (const auto newest = view.newest(stored_name)) value.emplace(newest->version.value());
+      return Status();
+    });
+  });
+  return value;
+}
+
+std::optional<Row> Table::get_row(std::string_view row, const ReadOptions& options) const {
+  Call call(core_);
+  const Query& query = Clauses(call.clauses()).add(options).finish().query;
+  std::vector<Cell> cells;
+  call.run({Call::kReads}, [&](Context& context) {
+    return read_row(context, {name_, row}, query, [&](const RowView& view) {
+      cells = detail::copy_cells(view, query);
+      return Status();
+    });
+  });
+  if (cells.empty()) return std::nullopt;
+  return Row{std::string(row), std::move(cells)};
+}
+
+Timestamp Table::put(std::string_view row, std::string_view column, std::string_view value,
+                     const PutOptions& options) const {
+  Call call(core_);
+  const ColumnValue only{column, value};
+  return *put_values(call, {}, {name_, row}, {&only, 1}, options);
+}
+
+Timestamp Table::put(std::string_view row, const std::vector<ColumnValue>& values, const PutOptions& options) const {
+  return *put_if({}, row, values, options);
+}
+
+std::optional<Timestamp> Table::put_if(const Conditions& conditions, std::string_view row,
+                                       const std::vector<ColumnValue>& values, const PutOptions& options) const {
+  Call call(core_);
+  return put_values(call, conditions, {name_, row}, values, options);
+}
+
+int64_t Table::increment(std::string_view row, std::string_view column, int64_t delta, Expiry expiry) const {
+  return *increment_if({}, row, column, delta, expiry);
+}
+
+std::optional<int64_t> Table::increment_if(const Conditions& conditions, std::string_view row, std::string_view column,
+                                           int64_t delta, Expiry expiry) const {
+  Call call(core_);
+  TableClauses& clauses = Clauses(call.clauses()).add(conditions, Word::kIf).add(expiry).finish();
+  const std::string_view stored_name = detail::or_throw(clauses.query.use(column));
+  std::optional<int64_t> sum;
+  std::optional<IntegerText> text;
+  const auto add = [&](std::optional<std::string_view> old) -> Result<std::string_view> {
+    sum = CELLAR_TRY(cellar::increment(old, delta));
+    return std::string_view(text.emplace(*sum));
+  };
+  call.run({Call::kAdds, 2 * kLoggedOverhead + row.size() + column.size()}, [&](Context& context) {
+    return modify_cell(context, {name_, row}, clauses.query, stored_name, clauses.put.expiry, add).status();
+  });
+  return sum;
+}
+
+size_t Table::erase(std::string_view row) const { return *erase_if({}, row); }
+
+size_t Table::erase(std::string_view row, const Selection& selection) const { return *erase_if({}, row, selection); }
+
+std::optional<size_t> Table::erase_if(const Conditions& conditions, std::string_view row) const {
+  Call call(core_);
+  return erase_selected(call, conditions, {name_, row}, nullptr);
+}
+
+std::optional<size_t> Table::erase_if(const Conditions& conditions, std::string_view row,
+                                      const Selection& selection) const {
+  Call call(core_);
+  return erase_selected(call, conditions, {name_, row}, &selection);
+}
+
+size_t Table::expire(std::string_view row, Expiry expiry, const Selection& selection) const {
+  Call call(core_);
+  const TableClauses& clauses = Clauses(call.clauses()).add(selection).add(expiry).finish();
+  if (clauses.has(Word::kKeepTtl)) detail::raise(error("expire needs a duration, a time or Expiry::never()"));
+  if (clauses.has_any(kWriteTime)) {
+    detail::raise(error("a deadline covers all of a column's versions, so expire takes no since or until"));
+  }
+  size_t selected = 0;
+  call.run({Call::kChanges, logged_size_of(row, clauses.query)}, [&](Context& context) -> Status {
+    selected = *CELLAR_TRY(expire_columns(context, {name_, row}, clauses.query, clauses.put.expiry));
+    return {};
+  });
+  return selected;
+}
+
+void Table::create_index(std::string_view column, IndexOrder order) const {
+  Call call(core_);
+  IndexBuild build;
+  call.run({Call::kAdds, kLoggedOverhead + column.size(), Gate::kExclusive}, [&](Context& context) -> Status {
+    build = CELLAR_TRY(IndexBuild::start(context, name_, column, order == IndexOrder::kNumbers));
+    return {};
+  });
+  call.run_slices(Call::kChanges, [&](Context& context) { return build.step(context); });
+}
+
+bool Table::drop_index(std::string_view column) const {
+  bool existed = false;
+  Call(core_).run({Call::kChanges, kLoggedOverhead + column.size(), Gate::kExclusive}, [&](Context& context) -> Status {
+    existed = CELLAR_TRY(cellar::drop_index(context, name_, column));
+    return {};
+  });
+  return existed;
+}
+
+TableStats Table::stats() const {
+  BucketStats totals;
+  Call(core_).run({Call::kReads}, [&](Context& context) {
+    if (const cellar::Table* table = context.engine().find(name_)) totals = BucketStats::of(*table);
+    return Status();
+  });
+  return {totals.rows, totals.cells, totals.bytes};
+}
+
+uint32_t Table::bucket_of(std::string_view row) const {
+  uint32_t bucket = 0;
+  Call(core_).run({Call::kReads}, [&](Context& context) -> Status {
+    CELLAR_TRY(check_row_key(row));
+    const cellar::Table* table = context.engine().find(name_);
+    bucket = table != nullptr ? table->locate(row).bucket : cellar::bucket_of(md5_head(row), Schema().buckets);
+    return {};
+  });
+  return bucket;
+}
+
+}  // namespace cellar::v1
