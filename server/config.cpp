@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "protocol/words.h"
+#include "server/net/tls/tls.h"
 #include "server/text_file.h"
 
 namespace cellar {
@@ -81,6 +82,18 @@ Result<Config> read_config(Words arguments) {
     CELLAR_TRY(apply(config, named, name, words));
   }
   return config;
+}
+
+Status load_tls(Config& config) {
+  if (config.tls_port == 0 || config.tls != nullptr) return {};
+  if (config.tls_cert_file.empty() || config.tls_key_file.empty()) {
+    return error("TLS needs the settings tls-cert-file and tls-key-file");
+  }
+  if (config.tls_client_auth != Config::ClientAuth::kNo && config.tls_ca_file.empty() && config.tls_ca_folder.empty()) {
+    return error("TLS needs tls-ca-cert-file or tls-ca-cert-dir to verify clients, or else tls-auth-clients no");
+  }
+  config.tls = CELLAR_TRY(TlsContext::load(config, TlsContext::kServer));
+  return {};
 }
 
 std::string usage() {

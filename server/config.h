@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,9 +9,11 @@
 #include "base/status.h"
 #include "persistence/settings.h"
 #include "server/log.h"
+#include "server/net/tls/tls_settings.h"
 
 namespace cellar {
 
+class TlsContext;
 enum class EvictionPolicy : uint8_t;
 
 // When a client that does not read its replies is disconnected. 0 is no limit.
@@ -23,7 +26,7 @@ struct OutputLimit {
 };
 
 // The server's settings. Their names, defaults and meanings are in settings.cpp.
-struct Config : StoreSettings {
+struct Config : StoreSettings, TlsSettings {
   static Config defaults();
 
   std::string file;  // the configuration file that was read, if any
@@ -41,6 +44,10 @@ struct Config : StoreSettings {
   bool protected_mode = false;
   std::string password;  // the default user's, as # and its hash; empty for none
   std::string acl_file;
+
+  size_t tls_port = 0;
+  // What the TLS settings' files held when load_tls() read them. Null until then, and while nothing uses TLS.
+  std::shared_ptr<const TlsContext> tls;
 
   bool daemonize = false;
   std::string pid_file;
@@ -95,5 +102,8 @@ const Setting* find_setting(std::string_view name);
 // Reads a command line, less the program's name: an optional file in redis.conf syntax, then --name value flags.
 Result<Config> read_config(Words arguments);
 std::string usage();
+
+// Fills in Config::tls, if it is needed and is null.
+Status load_tls(Config& config);
 
 }  // namespace cellar

@@ -64,13 +64,15 @@ Status serve(Words arguments) {
   CELLAR_TRY(open_log(config.log_file));
   set_log_level(config.log_level);
   CELLAR_TRY(fit_clients(config));
-  if (config.daemonize && daemon(1, 0) != 0) return error("cannot daemonize: {}", std::strerror(errno));
-
-  std::string addresses;
-  for (const Listener& listener : listeners) addresses += (addresses.empty() ? "" : ", ") + printable(listener.name());
   PidFile pid_file(config.pid_file);
   Server server(config);
   CELLAR_TRY(server.load_access());
+  if (config.daemonize && daemon(1, 0) != 0) return error("cannot daemonize: {}", std::strerror(errno));
+
+  std::string addresses;
+  for (const Listener& listener : listeners) {
+    addresses += (addresses.empty() ? "" : ", ") + printable(listener.name()) + (listener.uses_tls() ? " (TLS)" : "");
+  }
   CELLAR_TRY(server.start());
   CELLAR_TRY(pid_file.write());
   running = &server;

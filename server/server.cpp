@@ -74,7 +74,14 @@ Server::~Server() {
   sem_destroy(&stop_requests_);
 }
 
-Status Server::load_access() { return config_->acl_file.empty() ? Status() : users_->load(*config_); }
+Status Server::load_access() {
+  Config config = *config_;
+  CELLAR_TRY(load_tls(config));
+  if (!config.acl_file.empty()) CELLAR_TRY(users_->load(config));
+  config_ = std::make_shared<const Config>(std::move(config));
+  ++config_version_;
+  return {};
+}
 
 Status Server::start() {
   StoreOptions options{.dir = config_->dir, .settings = *config_, .time = &time_};

@@ -36,7 +36,7 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
-  // Reads the files that say who may connect. It comes before anything serves, also for a host's data.
+  // Reads the ACL file and TLS's files. It comes before anything serves, also for a host's data.
   Status load_access();
   // Takes the data folder and loads it: a small one at once, a large one in the background. Without this, the server
   // has no files and no background work.

@@ -16,6 +16,8 @@ constexpr std::string_view kLogLevels[] = {"debug", "verbose", "notice", "warnin
 constexpr std::string_view kSyncPolicies[] = {"always", "everysec", "no"};
 constexpr std::string_view kPolicies[] = {"noeviction",   "allkeys-lru",  "allkeys-lfu",     "allkeys-random",
                                           "volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl"};
+constexpr std::string_view kClientAuths[] = {"no", "yes", "optional"};
+constexpr std::string_view kTlsVersions[] = {"TLSv1.2", "TLSv1.3"};
 constexpr std::string_view kClientClasses[] = {"normal", "slave", "pubsub"};
 
 Result<size_t> parse_threads(std::string_view text, size_t least, size_t most) {
@@ -91,12 +93,24 @@ Status parse_password(Config& config, Words words) {
   return {};
 }
 
+Status parse_tls_protocols(Config& config, Words words) {
+  config.tls_1_2 = config.tls_1_3 = words.empty();
+  for (const std::string_view word : words) {
+    (CELLAR_TRY(parse_choice(word, kTlsVersions)) == 0 ? config.tls_1_2 : config.tls_1_3) = true;
+  }
+  return {};
+}
+
+std::string show_tls_protocols(const Config& config) {
+  return std::string(config.tls_1_2 && config.tls_1_3 ? "" : kTlsVersions[config.tls_1_2 ? 0 : 1]);
+}
+
 constexpr uint8_t kAtStart = Setting::kAtStart;
 constexpr uint8_t kLive = Setting::kLive;
 constexpr uint8_t kList = Setting::kList;
 
 constexpr Setting kSettings[] = {
-    {"port", "6379", kAtStart, kCount<&Config::port, 0, 65535>, "TCP port; 0 turns TCP off"},
+    {"port", "6379", kAtStart, kCount<&Config::port, 0, 65535>, "TCP port without TLS; 0 turns it off"},
     {"bind", "127.0.0.1", kList, kTexts<&Config::bind>,
      "Addresses to listen on; * is all of IPv4, ::* all of IPv6, and a leading - makes one optional"},
     {"unixsocket", "", kAtStart, kText<&Config::unix_socket>, "Path of a Unix socket to listen on"},
@@ -124,6 +138,21 @@ constexpr Setting kSettings[] = {
      {parse_password, kText<&Config::password>.show},
      "The default user's password, or # and its SHA-256 in hex; empty is none"},
     {"aclfile", "", kAtStart, kText<&Config::acl_file>, "File of users, for the start, ACL LOAD and ACL SAVE"},
+
+    {"tls-port", "0", kAtStart, kCount<&Config::tls_port, 0, 65535>, "TCP port for TLS; 0 turns it off"},
+    {"tls-cert-file", "", kLive, kText<&Config::tls_cert_file>, "The server's certificate and its chain, in PEM"},
+    {"tls-key-file", "", kLive, kText<&Config::tls_key_file>, "That certificate's private key, in PEM"},
+    {"tls-ca-cert-file", "", kLive, kText<&Config::tls_ca_file>, "Authorities whose certificates are trusted, in PEM"},
+    {"tls-ca-cert-dir", "", kLive, kText<&Config::tls_ca_folder>, "A folder of them, indexed by openssl rehash"},
+    {"tls-auth-clients", "yes", kLive, kChoice<&Config::tls_client_auth, kClientAuths>,
+     "Whether a TLS client must show a trusted certificate: yes, no or optional"},
+    {"tls-protocols",
+     "",
+     kLive | kList,
+     {parse_tls_protocols, show_tls_protocols},
+     "TLSv1.2 or TLSv1.3; empty is both"},
+    {"tls-ciphers", "", kLive, kText<&Config::tls_ciphers>, "Ciphers for TLS 1.2; empty is OpenSSL's choice"},
+    {"tls-ciphersuites", "", kLive, kText<&Config::tls_ciphersuites>, "Ciphers for TLS 1.3; empty is OpenSSL's choice"},
 
     {"daemonize", "no", kAtStart, kSwitch<&Config::daemonize>, "Go into the background once listening"},
     {"pidfile", "", kAtStart, kText<&Config::pid_file>, "File that holds the process id while the server runs"},

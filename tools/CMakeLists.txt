@@ -5,7 +5,7 @@ find_package(SQLite3 3.38 REQUIRED)
 find_library(libcsv csv REQUIRED)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 
-cellar_library(client FOLDERS client tables USES cellar_base cellar_keys)
+cellar_library(client FOLDERS client tables USES cellar_base cellar_keys cellar_tls)
 target_link_libraries(cellar_client PRIVATE OpenSSL::Crypto PkgConfig::hiredis)
 
 # The virtual tables are part of the program, and also lib/cellar.so, which uses the SQLite that loads it.

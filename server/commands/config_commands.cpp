@@ -40,6 +40,10 @@ Status change(const Server& server, Config& config, const Setting& setting, std:
   return error("The operating system is not able to handle the specified number of clients, try with {}", room);
 }
 
+Status cannot_set(std::string_view name, const Status& cause) {
+  return error("CONFIG SET failed (possibly related to argument '{}') - {}", name, cause.message());
+}
+
 // All of the settings change, or none.
 Status config_set(Session& session, Arguments& args, Reply& reply) {
   if (args.remaining() % 2 != 0) return syntax_error();
@@ -54,9 +58,16 @@ Status config_set(Session& session, Arguments& args, Reply& reply) {
     if (const Status status =
             repeated ? error("duplicate parameter") : change(session.server(), config, *setting, args.next());
         !status) {
-      return error("CONFIG SET failed (possibly related to argument '{}') - {}", name, status.message());
+      return cannot_set(name, status);
     }
     named.push_back(setting);
+  }
+  // Even a value that has not changed makes the files be read again, which is how a renewed certificate comes in.
+  const auto tls =
+      std::find_if(named.begin(), named.end(), [](auto setting) { return setting->name.starts_with("tls-"); });
+  if (tls != named.end()) {
+    config.tls = nullptr;
+    if (const Status status = load_tls(config); !status) return cannot_set((*tls)->name, status);
   }
   CELLAR_TRY(session.server().reconfigure(std::move(config)));
   session.worker().refresh_config();

@@ -63,7 +63,7 @@ void server_section(Session& session, Fields& fields) {
   fields.add("arch_bits", 8 * sizeof(void*));
   fields.add("process_id", getpid());
   fields.add("run_id", session.server().run_id());
-  fields.add("tcp_port", session.config().port);
+  fields.add("tcp_port", session.config().port != 0 ? session.config().port : session.config().tls_port);
   fields.add("server_time_usec", session.context().now());
   fields.add("uptime_in_seconds", session.server().uptime_seconds());
   fields.add("uptime_in_days", session.server().uptime_seconds() / 86400);

@@ -32,7 +32,7 @@ void tune_tcp(int socket, int keepalive_seconds) {
 
 }  // namespace
 
-Connection::Connection(Loop& loop, int socket, uint64_t session_id)
+Connection::Connection(Loop& loop, int socket, uint64_t session_id, bool uses_tls)
     : Transport(socket, socket_address(socket, true), socket_address(socket, false)),
       loop_(loop),
       session_(loop.worker(), session_id, *this) {
@@ -43,7 +43,11 @@ Connection::Connection(Loop& loop, int socket, uint64_t session_id)
   socket_.data = timer_.data = write_.data = this;
   CELLAR_ASSERT(uv_pipe_open(&socket_, socket) == 0);
   set_reading(true);
-  apply_protected_mode();
+  if (uses_tls) {
+    tls_ = TlsStream::accept(session_.config().tls);
+  } else {
+    apply_protected_mode();
+  }
 }
 
 void Connection::apply_protected_mode() {
@@ -86,7 +90,7 @@ void Connection::set_reading(bool reading) {
 uv_buf_t Connection::room_to_read() {
   const std::span<char> shared = loop_.read_buffer();
   // Only a large request is worth reading into its own buffer; a small one's connection should not hold that much.
-  if (input_.size() < shared.size()) return {shared.data(), shared.size()};
+  if (input_.size() < shared.size() || tls_) return {shared.data(), shared.size()};
   return {input_.reserve(4 * shared.size()), 4 * shared.size()};
 }
 
@@ -107,17 +111,28 @@ void Connection::received(ssize_t size, const char* bytes) {
   std::string_view arrived(bytes, static_cast<size_t>(size));
   session_.worker().stats.input_bytes.add(arrived.size());
   last_active.set(static_cast<uint64_t>(session_.server().time().elapsed()));
-  if (input_.empty()) {
+  if (tls_) {
+    if (const Status status = decrypt(arrived); !status) return drop(fmt::format("TLS failed: {}", status.message()));
+  } else if (input_.empty()) {
     serve(arrived);
     input_.append(arrived);
     input_size.set(input_.size());
     return;
+  } else {
+    bytes == loop_.read_buffer().data() ? input_.append(arrived) : input_.commit(input_.data() + input_.size() + size);
   }
-  bytes == loop_.read_buffer().data() ? input_.append(arrived) : input_.commit(input_.data() + input_.size() + size);
   if (input_.size() - input_start_ > session_.config().query_buffer_limit) {
     return drop("its input passed client-query-buffer-limit");
   }
   take_turn();
+}
+
+Status Connection::decrypt(std::string_view arrived) {
+  const bool was_established = tls_->is_established();
+  CELLAR_TRY(tls_->decrypt(arrived, input_, encrypted_));
+  input_ended_ = tls_->has_ended();
+  if (!was_established && tls_->is_established()) apply_protected_mode();
+  return {};
 }
 
 void Connection::take_turn() {
@@ -178,7 +193,19 @@ void Connection::serve(std::string_view& input) {
 }
 
 void Connection::write(Buffer& output) {
-  if (closed_ || !sending_.empty() || output.empty()) return;
+  if (closed_ || !sending_.empty()) return;
+  if (!tls_) return transmit(output);
+  if (!output.empty()) {
+    if (encrypted_.capacity() == 0) encrypted_ = loop_.take_buffer();
+    const Status status = tls_->encrypt(output.view(), encrypted_);
+    if (!status) return drop(fmt::format("TLS failed: {}", status.message()));
+    loop_.give_back(std::move(output));
+  }
+  transmit(encrypted_);
+}
+
+void Connection::transmit(Buffer& output) {
+  if (output.empty()) return;
   session_.worker().stats.output_bytes.add(output.size());
   uv_buf_t bytes = {output.data(), output.size()};
   const int written = uv_try_write(stream(), &bytes, 1);
@@ -248,9 +275,12 @@ bool Connection::within_output_limit() {
 void Connection::check_patience() {
   if (closed_) return;
   if (!within_output_limit()) return drop("its unread output passed client-output-buffer-limit");
+  const int64_t now = session_.server().time().elapsed();
+  if (tls_ && !tls_->is_established() && now - session_.connected_at > limits::kHandshakeSeconds * kMicrosPerSecond) {
+    return drop("its TLS handshake took too long");
+  }
   const auto timeout = static_cast<int64_t>(session_.config().idle_timeout) * kMicrosPerSecond;
   if (timeout == 0) return;
-  const int64_t now = session_.server().time().elapsed();
   const size_t queued = uv_stream_get_write_queue_size(stream());
   const bool waits = session_.suspension != nullptr || session_.output_class != OutputLimit::kNormal ||
                      (session_.subscriber && session_.subscriber->is_monitor());
@@ -265,6 +295,12 @@ void Connection::drop(std::string_view reason) {
 
 void Connection::close() {
   if (std::exchange(closed_, true)) return;
+  if (tls_ && sending_.empty()) {
+    // Its last word, which may be why it failed, goes if the socket has room.
+    tls_->finish(encrypted_);
+    const uv_buf_t bytes = {encrypted_.data(), encrypted_.size()};
+    if (!encrypted_.empty()) uv_try_write(stream(), &bytes, 1);
+  }
   const auto closed = [](uv_handle_t* handle) {
     Connection& connection = connection_of(handle);
     if (--connection.open_handles_ == 0) connection.loop_.forget(connection);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "server/net/loop.h"
+#include "server/net/tls/tls.h"
 #include "server/session/session.h"
 
 namespace cellar {
@@ -22,7 +23,7 @@ struct LogProgress {
 // client that lets it pass its limit is disconnected. Reading stops only while input waits for its turn to run.
 class Connection final : public Transport {
  public:
-  Connection(Loop& loop, int socket, uint64_t session_id);
+  Connection(Loop& loop, int socket, uint64_t session_id, bool uses_tls);
   ~Connection() override;
 
   void wake() override { loop_.schedule(*this); }
@@ -49,12 +50,14 @@ class Connection final : public Transport {
   void apply_protected_mode();
   uv_buf_t room_to_read();
   void received(ssize_t size, const char* bytes);
+  Status decrypt(std::string_view arrived);
   void serve(std::string_view& input);
   void set_reading(bool reading);
   void write(Buffer& output);
+  void transmit(Buffer& output);
   void withhold_output(const Status& failure);
   void sent(int status);
-  size_t unsent() const { return sending_.size() + held_.size() + session_.reply.bytes().size(); }
+  size_t unsent() const { return sending_.size() + encrypted_.size() + held_.size() + session_.reply.bytes().size(); }
   bool within_output_limit();
   void drop(std::string_view reason);
 
@@ -71,8 +74,10 @@ class Connection final : public Transport {
   RequestParser parser_;
   Buffer input_;  // what has been read and not run starts at input_start_
   size_t input_start_ = 0;
-  Buffer sending_;  // what libuv is writing
-  Buffer held_;     // comes next, once the log is safe up to held_until_
+  std::unique_ptr<TlsStream> tls_;  // null on a plain connection
+  Buffer sending_;                  // what libuv is writing
+  Buffer encrypted_;                // what TLS has made since
+  Buffer held_;                     // comes next, once the log is safe up to held_until_
   uint64_t held_until_ = 0;
   std::optional<int64_t> over_soft_limit_since_;
   size_t queued_at_last_check_ = 0;

@@ -44,7 +44,8 @@ bool is_abandoned(const sockaddr_un& address) {
 Listener::Listener(Listener&& other) noexcept
     : descriptor_(std::exchange(other.descriptor_, -1)),
       name_(std::move(other.name_)),
-      owns_file_(std::exchange(other.owns_file_, false)) {}
+      owns_file_(std::exchange(other.owns_file_, false)),
+      uses_tls_(other.uses_tls_) {}
 
 Listener::~Listener() {
   if (owns_file_) unlink(name_.c_str());
@@ -52,20 +53,24 @@ Listener::~Listener() {
 }
 
 Result<std::vector<Listener>> Listener::open_all(const Config& config) {
+  if (config.port != 0 && config.port == config.tls_port) {
+    return error("port and tls-port are both {}; for TLS alone, set port to 0", config.port);
+  }
   std::vector<Listener> listeners;
   for (const std::string& address : config.bind) {
-    if (config.port != 0) CELLAR_TRY(open_tcp(address, config.port, config, listeners));
+    if (config.port != 0) CELLAR_TRY(open_tcp(address, false, config, listeners));
+    if (config.tls_port != 0) CELLAR_TRY(open_tcp(address, true, config, listeners));
   }
   if (!config.unix_socket.empty()) listeners.push_back(CELLAR_TRY(open_unix(config)));
   if (listeners.empty()) return error("there is nothing to listen on; set port and bind, or unixsocket");
   return listeners;
 }
 
-Status Listener::open_tcp(std::string_view address, size_t port, const Config& config, std::vector<Listener>& into) {
+Status Listener::open_tcp(std::string_view address, bool uses_tls, const Config& config, std::vector<Listener>& into) {
   const bool optional = address.starts_with('-');
   if (optional) address.remove_prefix(1);
   const std::string host(address == "*" ? "0.0.0.0" : (address == "::*" ? "::" : address));
-  const std::string service = std::to_string(port);
+  const std::string service = std::to_string(uses_tls ? config.tls_port : config.port);
   const std::string name = host_and_port(host, service);
 
   addrinfo hints = {};
@@ -78,14 +83,16 @@ Status Listener::open_tcp(std::string_view address, size_t port, const Config& c
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
 
   Listener listener(socket(found->ai_family, kSocketType, 0), name);
+  listener.uses_tls_ = uses_tls;
   const int fd = listener.descriptor_;
   const int on = 1;
   if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
       (found->ai_family == AF_INET6 && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on) != 0) ||
       bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, static_cast<int>(config.tcp_backlog)) != 0) {
     if (optional && (errno == EADDRNOTAVAIL || errno == EAFNOSUPPORT)) return {};
+    if (errno != EADDRINUSE) return cannot_listen(name, std::strerror(errno));
     return cannot_listen(
-        name, errno == EADDRINUSE ? "the address is already in use; choose another with --port" : std::strerror(errno));
+        name, fmt::format("the address is already in use; choose another with --{}", uses_tls ? "tls-port" : "port"));
   }
   into.push_back(std::move(listener));
   return {};

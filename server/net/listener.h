@@ -20,16 +20,18 @@ class Listener {
   int descriptor() const { return descriptor_; }
   // host:port, or the path.
   const std::string& name() const { return name_; }
+  bool uses_tls() const { return uses_tls_; }
 
  private:
   Listener(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
 
-  static Status open_tcp(std::string_view address, size_t port, const Config& config, std::vector<Listener>& into);
+  static Status open_tcp(std::string_view address, bool uses_tls, const Config& config, std::vector<Listener>& into);
   static Result<Listener> open_unix(const Config& config);
 
   int descriptor_;
   std::string name_;
   bool owns_file_ = false;
+  bool uses_tls_ = false;
 };
 
 // One end of a connected socket, as CLIENT LIST shows it.

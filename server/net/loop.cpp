@@ -63,14 +63,14 @@ void Loop::close_all() {
       nullptr);
 }
 
-void Loop::adopt(int descriptor, uint64_t session_id) {
+void Loop::adopt(int descriptor, uint64_t session_id, bool uses_tls) {
   if (closing_) {
     close(descriptor);
     return;
   }
   worker_.refresh_config();
   worker_.stats.connections.add();
-  auto connection = std::make_unique<Connection>(*this, descriptor, session_id);
+  auto connection = std::make_unique<Connection>(*this, descriptor, session_id, uses_tls);
   Connection* key = connection.get();
   connections_[key] = std::move(connection);
 }

@@ -36,7 +36,7 @@ class Loop {
   std::span<char> read_buffer() { return read_buffer_; }
 
   // Takes over an accepted socket.
-  void adopt(int descriptor, uint64_t session_id);
+  void adopt(int descriptor, uint64_t session_id, bool uses_tls);
   // Gives the connection a turn in the next iteration.
   void schedule(Connection& connection);
   // Sends its output at the end of this iteration, or at the next send_replies(), once the log covers it.

@@ -55,6 +55,7 @@ void Network::accept_from(Door& door) {
   constexpr int kMostAtOnce = 256;
   Worker& own = loops_[0]->worker();
   own.refresh_config();
+  const bool uses_tls = door.listener.uses_tls();
   for (int i = 0; i < kMostAtOnce; ++i) {
     const int socket = accept4(door.listener.descriptor(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket < 0) {
@@ -65,14 +66,14 @@ void Network::accept_from(Door& door) {
     if (server_.clients >= own.config().max_clients) {
       constexpr std::string_view kRefusal = "-ERR max number of clients reached\r\n";
       ++server_.rejected_connections;
-      ::send(socket, kRefusal.data(), kRefusal.size(), MSG_NOSIGNAL);
+      if (!uses_tls) ::send(socket, kRefusal.data(), kRefusal.size(), MSG_NOSIGNAL);
       close(socket);
       continue;
     }
     ++server_.clients;
     const uint64_t id = server_.new_session_id();
     Loop& loop = *loops_[id % loops_.size()];
-    loop.worker().post([&loop, socket, id] { loop.adopt(socket, id); });
+    loop.worker().post([&loop, socket, id, uses_tls] { loop.adopt(socket, id, uses_tls); });
   }
 }
 

@@ -22,8 +22,18 @@ TEST_CASE("a URI gives a login, an address and a database, and flags override it
   CHECK(mixed.name() == "db.example:7001");
 }
 
+TEST_CASE("a rediss URI gives files for TLS, whatever the password and their names hold") {
+  const Endpoint tls = must(parse_uri("REDISS://ann:a?b@db:7000/0?cert=/home/a@b/1&cert-key=k%26y&cacert=c&sni=s"));
+  CHECK(std::tie(tls.uses_tls, tls.password, tls.names_database) == std::make_tuple(true, "a?b", true));
+  CHECK(tls.name() == "db:7000");
+  CHECK(tls.tls_options == TlsOptions{"c", "/home/a@b/1", "k&y", "s"});
+  CHECK(!must(parse_uri("rediss://db?cacert=/ca/1")).names_database);
+  CHECK(must(parse_uri("redis://a?b@db")).password == "a?b");
+}
+
 TEST_CASE("a bad URI is refused without showing its password") {
-  for (const char* uri : {"http://secret@a", "redis://secret@a:0", "redis://secret@a:65536", "redis://secret@a/x"}) {
+  for (const char* uri : {"http://secret@a", "redis://secret@a:0", "redis://secret@a:65536", "redis://secret@a/x",
+                          "rediss://a?password=secret", "secret"}) {
     const auto endpoint = parse_uri(uri);
     CHECK(!endpoint);
     CHECK(!contains(endpoint.status().message(), "secret"));

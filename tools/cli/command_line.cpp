@@ -51,8 +51,14 @@ std::vector<Option> connection_options(ConnectionFlags& flags) {
       {"-h", "HOST", &flags.host, "The server's host (127.0.0.1)"},
       {"-p", "PORT", Count{&flags.port, 1, UINT16_MAX}, "The server's port (6379)"},
       {"-s", "SOCKET", &flags.socket, "The server's Unix socket, in place of a host and port"},
-      {"-u", "URI", &flags.uri, "The server as redis://[[user:]password@]host[:port][/database]"},
+      {"-u", "URI", &flags.uri, "The server as redis[s]://[[user:]password@]host[:port][/database]"},
+      {"--user", "NAME", &flags.user, "The user to log in as"},
       {"-a", "PASSWORD", &flags.password, "The password; REDISCLI_AUTH keeps it off the command line"},
+      {"--tls", "", &flags.uses_tls, "Connect with TLS, and verify the server's certificate and name"},
+      {"--cacert", "FILE", &flags.tls_options.cacert, "The authorities to trust, in place of the system's"},
+      {"--cert", "FILE", &flags.tls_options.cert, "The certificate to show the server"},
+      {"--cert-key", "FILE", &flags.tls_options.cert_key, "That certificate's private key"},
+      {"--sni", "NAME", &flags.tls_options.sni, "The name in the server's certificate, if it is not the host's"},
   };
 }
 

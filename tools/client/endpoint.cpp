@@ -1,15 +1,40 @@
 #include "tools/client/endpoint.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/number.h"
 #include "base/text.h"
 #include "engine/keys/url_host.h"
+#include "server/net/tls/tls.h"
 
 namespace cellar::tools {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
+
+constexpr std::pair<std::string_view, std::string TlsOptions::*> kTlsParameters[] = {
+    {"cacert=", &TlsOptions::cacert},
+    {"cert=", &TlsOptions::cert},
+    {"cert-key=", &TlsOptions::cert_key},
+    {"sni=", &TlsOptions::sni}};
+
+// A password may hold a bare ?, and a file's name a bare @.
+size_t start_of_parameters(std::string_view uri) {
+  size_t start = kNone;
+  for (const auto& [name, member] : kTlsParameters) start = std::min(start, uri.find(fmt::format("?{}", name)));
+  return start != kNone ? start : uri.find('?', uri.rfind('@') + 1);
+}
+
+Status read_tls_parameters(std::string_view text, TlsOptions& options) {
+  for (const std::string_view parameter : split(text, "&")) {
+    const auto* known = std::find_if(std::begin(kTlsParameters), std::end(kTlsParameters),
+                                     [&](const auto& each) { return parameter.starts_with(each.first); });
+    if (known == std::end(kTlsParameters)) return error("the URI's parameters can be cacert, cert, cert-key and sni");
+    options.*known->second = decode_escapes(parameter.substr(known->first.size()));
+  }
+  return {};
+}
 
 Status read_host_and_port(std::string_view text, Endpoint& endpoint) {
   const size_t colon = port_colon(text);
@@ -34,11 +59,17 @@ std::string Endpoint::name() const {
 
 // No message quotes the URI, which may hold a password.
 Result<Endpoint> parse_uri(std::string_view uri) {
-  constexpr std::string_view kScheme = "redis://";
-  if (!same_word(uri.substr(0, kScheme.size()), kScheme)) return error("the URI must start with {}", kScheme);
-  uri.remove_prefix(kScheme.size());
-
   Endpoint endpoint;
+  const std::string scheme = lower_case(uri.substr(0, uri.find("://") + 3));
+  endpoint.uses_tls = scheme == "rediss://";
+  if (scheme != "redis://" && !endpoint.uses_tls)
+    return error("the URI must start with redis:// or, for TLS, rediss://");
+  uri.remove_prefix(scheme.size());
+
+  if (const size_t start = start_of_parameters(uri); start != kNone) {
+    CELLAR_TRY(read_tls_parameters(uri.substr(start + 1), endpoint.tls_options));
+    uri = uri.substr(0, start);
+  }
   if (const size_t at = uri.rfind('@'); at != kNone) {
     std::string_view login = uri.substr(0, at);
     if (const size_t colon = login.find(':'); colon != kNone) {
@@ -54,7 +85,21 @@ Result<Endpoint> parse_uri(std::string_view uri) {
     const auto database = parse_integer(uri.substr(slash + 1));
     if (!database || *database < 0) return error("the URI's path must be a database's number, such as /0");
     endpoint.database = *database;
+    endpoint.names_database = true;
   }
+  return endpoint;
+}
+
+Result<Endpoint> with_tls_loaded(Endpoint endpoint) {
+  const TlsOptions& options = endpoint.tls_options;
+  if (!endpoint.uses_tls) {
+    if (options == TlsOptions()) return endpoint;
+    return error("cacert, cert, cert-key and sni are for TLS; add --tls, or use rediss://");
+  }
+  if (options.cert.empty() != options.cert_key.empty()) return error("cert and cert-key go together");
+  const TlsSettings settings{
+      .tls_cert_file = options.cert, .tls_key_file = options.cert_key, .tls_ca_file = options.cacert};
+  endpoint.tls = CELLAR_TRY(TlsContext::load(settings, TlsContext::kClient));
   return endpoint;
 }
 
@@ -64,10 +109,15 @@ Result<Endpoint> resolve_endpoint(const ConnectionFlags& flags) {
   if (!flags.host.empty()) endpoint.host = flags.host;
   if (flags.port != 0) endpoint.port = static_cast<uint16_t>(flags.port);
   endpoint.socket = flags.socket;
+  if (!flags.user.empty()) endpoint.user = flags.user;
   if (!flags.password.empty()) endpoint.password = flags.password;
   const char* from_environment = std::getenv("REDISCLI_AUTH");
   if (endpoint.password.empty() && from_environment != nullptr) endpoint.password = from_environment;
-  return endpoint;
+  endpoint.uses_tls |= flags.uses_tls;
+  for (const auto& [name, member] : kTlsParameters) {
+    if (!(flags.tls_options.*member).empty()) endpoint.tls_options.*member = flags.tls_options.*member;
+  }
+  return with_tls_loaded(std::move(endpoint));
 }
 
 }  // namespace cellar::tools

@@ -8,10 +8,8 @@
 namespace cellar::tools {
 namespace {
 
-bool names_database(std::string_view uri) {
-  const size_t slash = uri.rfind('/');
-  return slash > uri.find("//") + 1 && parse_integer(uri.substr(slash + 1));
-}
+constexpr std::string_view kSourceSyntax =
+    "redis[s]://[[user:]password@]host[:port][/database][?cacert=FILE&cert=FILE&cert-key=FILE&sni=NAME]";
 
 // Those that have keys, from lines such as "db0:keys=5,expires=0".
 Result<std::vector<int64_t>> databases_of(Client& source) {
@@ -24,14 +22,18 @@ Result<std::vector<int64_t>> databases_of(Client& source) {
   return databases;
 }
 
-Result<Client> connect_to_source(const Endpoint& endpoint) {
-  Result<Client> source = Client::connect(endpoint);
+Result<Client> connect_to_source(Endpoint endpoint, const TlsOptions& targets) {
+  if (TlsOptions& own = endpoint.tls_options; endpoint.uses_tls && own == TlsOptions{.sni = own.sni}) {
+    own = {targets.cacert, targets.cert, targets.cert_key, own.sni};
+  }
+  const Result<Endpoint> loaded = with_tls_loaded(std::move(endpoint));
+  Result<Client> source = loaded ? Client::connect(*loaded) : loaded.status();
   const Status answered = source ? source->call({"PING"}).status() : source.status();
   if (answered) return source;
   // The usual advice names flags that are the target's here.
   std::string_view why = answered.message();
-  why = why.substr(0, std::min(why.find("; start one"), why.find(" Give the password")));
-  return error("cannot read the source: {} (--from takes redis://[[user:]password@]host[:port][/database])", why);
+  why = why.substr(0, std::min(why.find("; "), why.find(" Give the password")));
+  return error("cannot read the source: {} (--from takes {})", why, kSourceSyntax);
 }
 
 void summarise(const MigrateRequest& request, const MigrateCounts& counts) {
@@ -64,11 +66,11 @@ Status copy_databases(Client& source, Client& target, const MigrateRequest& requ
 Status migrate(const Endpoint& server, const MigrateRequest& request) {
   if (request.hashes.empty() != request.into.empty()) return error("--hashes PATTERN and --into TABLE go together");
   const Endpoint from = CELLAR_TRY(parse_uri(request.from));
-  const bool is_one_database = names_database(request.from);
+  const bool is_one_database = from.names_database;
   if (!is_one_database && server.database != 0) {
     return error("to copy into database {}, name one database in --from too, as in redis://host/0", server.database);
   }
-  Client source = CELLAR_TRY(connect_to_source(from));
+  Client source = CELLAR_TRY(connect_to_source(from, server.tls_options));
   Client target = CELLAR_TRY(Client::connect(server));
   CELLAR_TRY(target.call({"PING"}));
   if (!request.into.empty()) {
@@ -91,8 +93,7 @@ Tool migrate_tool() {
   return {
       .name = "migrate",
       .summary = "Copy the keys of a running Redis, with their types and expiry",
-      .options = {{"--from", "URI", &request->from, "The source, as redis://[[user:]password@]host[:port][/database]",
-                   true},
+      .options = {{"--from", "URI", &request->from, fmt::format("The source, as {}", kSourceSyntax), true},
                   {"--replace", "", &request->replace, "Overwrite keys and rows that are already there"},
                   {"--hashes", "PATTERN", &request->hashes, "Turn the hashes whose keys match this glob into rows"},
                   {"--into", "TABLE", &request->into, "The table for those rows"},
