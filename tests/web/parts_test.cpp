@@ -1,8 +1,13 @@
+#include <filesystem>
+
+#include "base/text.h"
+#include "tests/support/random.h"
 #include "tests/web/fixture.h"
 #include "tools/web/crawl/address.h"
 #include "tools/web/crawl/fetcher.h"
 #include "tools/web/ingest/warc.h"
 #include "tools/web/page/charset.h"
+#include "tools/web/page/outline.h"
 #include "tools/web/page/page.h"
 
 namespace cellar::test {
@@ -19,6 +24,16 @@ Words links_of(const std::string& response) {
   Words links;
   for (const Link& link : page_of(response).links) links.push_back(link.target.text + "=" + link.text);
   return links;
+}
+
+// All that a crawl takes from a page.
+Words facts_of(const std::string& page) {
+  const Document document = must(Document::parse(page));
+  Words facts{document.title, document.base.value_or("no base"), document.wishes.noindex ? "noindex" : "index"};
+  for (const Link& link : document.links(must(Url::parse("http://a.com/")))) {
+    facts.push_back(link.target.text + "=" + link.text);
+  }
+  return facts;
 }
 
 TEST_CASE("references resolve as RFC 3986's examples and browsers do") {
@@ -110,7 +125,7 @@ TEST_CASE("the groups that name this crawler are merged, and replace the general
 
 TEST_CASE("a character set comes from the mark, the header, the page or the bytes, in that order") {
   const auto text = [](const std::string& bytes, const char* type) {
-    return must(Document::parse(bytes, detect_charset(bytes, type))).text;
+    return must(Document::parse(to_utf8(bytes, detect_charset(bytes, type)))).text;
   };
   CHECK(text("\xEF\xBB\xBF\xC3\xA9", "text/html; charset=koi8-r") == "é");
   CHECK(text(std::string("\xFF\xFE\xE9\0", 4), "") == "é");
@@ -125,8 +140,7 @@ TEST_CASE("a character set comes from the mark, the header, the page or the byte
 
 TEST_CASE("a page's text is what a reader sees") {
   const Document document = must(Document::parse(
-      "<html lang=pt-BR><title> A\n&amp; B </title><style>x{}</style><p>one<p><b>t</b>wo&nbsp;<script>no</script>3",
-      ""));
+      "<html lang=pt-BR><title> A\n&amp; B </title><style>x{}</style><p>one<p><b>t</b>wo&nbsp;<script>no</script>3"));
   CHECK(document.title == "A & B");
   CHECK(document.text == "one two 3");
   CHECK(document.language == "pt");
@@ -144,6 +158,38 @@ TEST_CASE("links honour base and nofollow, and those to one page are joined") {
   CHECK(links_of(html("<a href=x>x</a>", "X-Robots-Tag: otherbot: noindex, nofollow\r\n")).size() == 1);
 }
 
+TEST_CASE("an outline drops what a crawl does not read") {
+  CHECK(outline_of("<p class='a>b'>text<!-- <a> --><script>x<y</script><svg><path d=\"M\"/></svg><A href=x>a <b id=c>b"
+                   "</b></A>more") == "<p><script></script><svg></svg><A href=x>a <b>b</b></A>");
+}
+
+TEST_CASE("an outline has the title and links that the parser finds in the whole page") {
+  const auto pieces = cellar::split(
+      "<p>|</p>|<div title='<a href=q>'>|</div>|<b x=\"'\">|</b>|<br/>|<i =\">|<i a=b/>|<u a = '>'>|word|<|>|&amp;|"
+      "<a href=1>|<A HREF='2'>|</a>|</a x='>'>|<img alt=alt>|<area href=3>|<base href=/b/>|<!--|-->|--!>|<!-->|<?x|</|"
+      "<!doctype html>|<script>|</script>|</SCRIPT >|</scripts>|<script/>|<style>|</style>|<title>|</title>|<xmp>|"
+      "</xmp>|<textarea>|</textarea>|<iframe src=4>|</iframe>|<meta name=robots content=noindex>|<![CDATA[|]]>",
+      "|");
+  const uint64_t its_seed = seed(7);
+  CAPTURE(its_seed);
+  Random random(its_seed);
+  for (int round = 0; round < 3000; ++round) {
+    std::string page;
+    for (int i = 0; i < 14; ++i) page += pieces[random.below(pieces.size())];
+    CAPTURE(page);
+    REQUIRE(facts_of(outline_of(page)) == facts_of(page));
+  }
+
+  const auto manual = installed_manual("sqlite3");
+  if (!manual) return;
+  for (const auto& file : std::filesystem::directory_iterator(*manual)) {
+    if (!file.path().filename().string().starts_with("lang_")) continue;
+    CAPTURE(file.path());
+    const std::string page = read_file(file.path());
+    CHECK(facts_of(outline_of(page)) == facts_of(page));
+  }
+}
+
 TEST_CASE("a page's links are limited in number and in bytes") {
   std::string links;
   for (int i = 0; i < 50'010; ++i) links += fmt::format("<a href={}></a>", i);
@@ -157,7 +203,7 @@ TEST_CASE("markup that would be costly is refused, and markup that is merely slo
   CHECK(contains(page_of(html(repeated("<div></span>", 50000))).failure, "nest more than 2048"));
   std::string formatting;  // every later paragraph reopens all of these
   for (int i = 0; i < 1000; ++i) formatting += fmt::format("<b id={}>", i);
-  CHECK(contains(page_of(html("<p>" + formatting + repeated("<p>x", 5000))).failure, "time or memory"));
+  CHECK(contains(Document::parse("<p>" + formatting + repeated("<p>x", 5000)).status().message(), "time or memory"));
   CHECK(page_of(html("<table>" + repeated("<tr><td><font>x<br>", 3000))).kind == Page::Kind::kHtml);
 }
 

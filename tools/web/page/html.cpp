@@ -177,10 +177,9 @@ void add_text(const std::string& text, std::string& joined) {
 
 }  // namespace
 
-Result<Document> Document::parse(std::string_view bytes, const std::string& charset) {
+Result<Document> Document::parse(std::string_view html) {
   Document document;
-  CELLAR_TRY(
-      with_html_tree(to_utf8(bytes, charset), [&](const GumboNode& root) { Reader(document).read(root.v.element); }));
+  CELLAR_TRY(with_html_tree(html, [&](const GumboNode& root) { Reader(document).read(root.v.element); }));
   return document;
 }
 

@@ -20,7 +20,8 @@ struct Document {
     std::string text;
   };
 
-  static Result<Document> parse(std::string_view bytes, const std::string& charset);
+  // `html` is UTF-8.
+  static Result<Document> parse(std::string_view html);
 
   // One link for each other page that this one, found at `url`, refers to. Different texts are joined with " | ".
   std::vector<Link> links(const Url& url) const;

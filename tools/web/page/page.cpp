@@ -1,13 +1,14 @@
 #include "tools/web/page/page.h"
 
 #include "tools/web/page/charset.h"
+#include "tools/web/page/outline.h"
 
 namespace cellar::tools::web {
 namespace {
 
 Status read_html(Response& response, Page& page) {
   page.charset = detect_charset(response.body, response.headers.get("Content-Type"));
-  Document document = CELLAR_TRY(Document::parse(response.body, page.charset));
+  Document document = CELLAR_TRY(Document::parse(outline_of(to_utf8(response.body, page.charset))));
   for (const std::string_view value : response.headers.all("X-Robots-Tag")) document.wishes.add(value);
   page.kind = Page::Kind::kHtml;
   page.links = document.links(page.url);

@@ -4,6 +4,7 @@
 #include "tools/cli/progress.h"
 #include "tools/tables/output.h"
 #include "tools/web/commands.h"
+#include "tools/web/page/charset.h"
 #include "tools/web/search/index_builder.h"
 #include "tools/web/search/link_graph.h"
 #include "tools/web/tools.h"
@@ -71,7 +72,7 @@ void read_contents(const Row& row, web::IndexedPage& page) {
   const std::string charset(row.value("meta:charset"));
   // A URL that has been fetched and has no charset is no longer HTML, whatever its history holds.
   if (html.empty() || (charset.empty() && !row.value("meta:fetched").empty())) return;
-  auto document = web::Document::parse(html, charset);
+  auto document = web::Document::parse(web::to_utf8(html, charset));
   if (!document) return web::warn(page.url, document.status().message());
   if (page.title.empty()) page.title = std::move(document->title);
   page.text = std::move(document->text);
