@@ -223,7 +223,7 @@ class Crawler {
     return {};
   }
 
-  Status store(Job job, Zone zone, Page page) {
+  Status store(const Job& job, Zone zone, Page page) {
     Trail onward{job.trail.depth + 1, zone, 0};
     if (page.redirects) {
       onward = {job.trail.depth, zone, job.trail.redirects + 1};
