@@ -98,7 +98,8 @@ Evictor::Outcome Evictor::evict(Context& context, size_t limit) {
 
 bool Evictor::evict_from(Context& context, const Source& source, EvictionPolicy policy) {
   Table* table = context.engine().table_by_id(source.table);
-  if (table == nullptr || !is_evictable(*table)) return false;
+  // After a full sync, the id may be another table's.
+  if (table == nullptr || !is_evictable(*table) || source.bucket >= table->buckets().size()) return false;
   Bucket& bucket = table->buckets()[source.bucket];
   const BucketLock lock(context, bucket);
   Candidate found[kNeighbours];

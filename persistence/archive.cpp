@@ -16,7 +16,7 @@ void Archive::attach(Context& context, Log::Lane& lane) {
   Context exclusive(engine_);
   exclusive.hold(Gate::kExclusive);
   attached_.emplace_back(&context, &lane);
-  context.set_sink(logging_ ? &lane : nullptr);
+  connect_sinks();
 }
 
 void Archive::detach(Context& context) {
@@ -28,14 +28,33 @@ void Archive::detach(Context& context) {
 
 void Archive::set_logging(bool on) {
   logging_ = on;
-  for (const auto& [context, lane] : attached_) context->set_sink(on ? lane : nullptr);
+  connect_sinks();
+}
+
+void Archive::set_streaming(bool on) {
+  if (std::exchange(streaming_, on) == on) return;
+  log_.keep_backlog(on);
+  connect_sinks();
+}
+
+void Archive::connect_sinks() {
+  for (const auto& [context, lane] : attached_) context->set_sink(logging_ || streaming_ ? lane : nullptr);
+}
+
+void Archive::begin_history(const HistoryId& history) {
+  lineage_.branch(history, log_.next());
+  lane_.append(EntryKind::kHistory, bytes_of(history));
 }
 
 Status Archive::adopt(const Recovered& found, bool writes, bool logs) {
+  context_.hold(Gate::kExclusive);
   log_.resume_at(found.next);
+  lineage_ = Lineage(found.history);
+  context_.release();
   newest_log_ = !found.logs.empty() ? found.logs.back().header
                 : found.snapshot    ? found.snapshot->header
                                     : FileHeader{FileKind::kLog, Identity::random(), 1, 1, engine_.clock().now()};
+  newest_log_.history = kNoHistory;
   has_files_ = !found.logs.empty();
   if (found.snapshot) snapshot_bytes_ = found.snapshot->size;
   for (const Recovered::Part& part : found.logs) loaded_log_bytes_ += part.good_size;
@@ -51,11 +70,7 @@ Status Archive::adopt(const Recovered& found, bool writes, bool logs) {
   }
   CELLAR_TRY(folder_.files().sync_folder(folder_.path()));
   CELLAR_TRY(folder_.remove_drafts());
-  if (found.logs.empty()) {
-    // A restored snapshot starts a history of its own.
-    newest_log_.identity.replication = Identity::random().replication;
-    last = CELLAR_TRY(folder_.create_log(newest_log_));
-  }
+  if (found.logs.empty()) last = CELLAR_TRY(folder_.create_log(newest_log_));
   if (!found.manifest || found.manifest->log_number != newest_log_.log_number) {
     CELLAR_TRY(folder_.write_manifest(newest_log_));
   }
@@ -107,9 +122,25 @@ Status Archive::snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Stat
   if (outcome) return outcome;
   // The first failure is the one to report, and the next try or start removes a draft that is left.
   if (folder_.is_locked()) static_cast<void>(folder_.remove_drafts());
+  drain_capture();
+  return outcome;
+}
+
+void Archive::drain_capture() {
   for (Buffer unwanted; capture_ != nullptr && capture_->next(unwanted);) {
   }
-  return outcome;
+}
+
+Status Archive::cut(FunctionRef<Status()> go_on) {
+  if (is_partial_) return error("a full sync has not finished loading");
+  for (bool swept = false; !swept; context_.release()) {
+    CELLAR_TRY(go_on());
+    swept = context_.hold(Gate::kShared, true) && sweep_tables(context_);
+  }
+  while (!context_.hold(Gate::kExclusive, true)) CELLAR_TRY(go_on());
+  capture_ = std::make_unique<Capture>(context_);
+  queue_limit_ = std::max(engine_.memory() / kQueueShare, kLeastQueue);
+  return {};
 }
 
 Status Archive::take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on) {
@@ -126,13 +157,7 @@ Status Archive::take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef
   }
   const auto draft = CELLAR_TRY(folder_.create_draft(Folder::kSnapshot));
 
-  for (bool swept = false; !swept; context_.release()) {
-    CELLAR_TRY(go_on());
-    swept = context_.hold(Gate::kShared, true) && sweep_tables(context_);
-  }
-  while (!context_.hold(Gate::kExclusive, true)) CELLAR_TRY(go_on());
-  capture_ = std::make_unique<Capture>(context_);
-  queue_limit_ = std::max(engine_.memory() / kQueueShare, kLeastQueue);
+  CELLAR_TRY(cut(go_on));
   if (!continues && logs) {
     has_base_ = false;
     log_.start(std::move(spare_));
@@ -142,6 +167,7 @@ Status Archive::take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef
   FileHeader header = newest_log_;
   header.first_sequence = log_.next();
   header.created = context_.now();
+  header.history = lineage_.current();
   const uint64_t replaced = loaded_log_bytes_ + log_.bytes_written();
   at_cut();
   context_.release();
@@ -165,6 +191,40 @@ Status Archive::stop_logging() {
   set_logging(false);
   context_.release();
   return log_.stop();
+}
+
+Status Archive::export_snapshot(File& to, FunctionRef<Status()> go_on) {
+  CELLAR_TRY(cut(go_on));
+  const FileHeader header{FileKind::kSnapshot, newest_log_.identity, 1,
+                          log_.next(),         context_.now(),       lineage_.current()};
+  context_.release();
+  Status outcome = write_snapshot(*capture_, header, to, go_on).status();
+  drain_capture();
+  return outcome;
+}
+
+Status Archive::replace(FrameReader& snapshot, unsigned threads, FunctionRef<Status()> go_on) {
+  const auto move_to = [&](const Position& position) {
+    context_.hold(Gate::kExclusive);
+    log_.resume_at(position.next);
+    lineage_ = Lineage(position.history);
+    context_.release();
+  };
+  static_cast<void>(stop_logging());  // whatever the old log has lost is about to be replaced
+  log_.heal();
+  spare_ = {};
+  has_base_ = false;
+  is_partial_ = true;
+  move_to({});
+
+  Replayer replayer(engine_, threads);
+  SnapshotExtent good;
+  const Status read = read_snapshot(snapshot, &replayer, good, go_on);
+  CELLAR_TRY(applied_from(snapshot, replayer.finish()));
+  CELLAR_TRY(read);
+  move_to({snapshot.header().history, snapshot.header().first_sequence});
+  is_partial_ = false;
+  return {};
 }
 
 }  // namespace cellar

@@ -4,6 +4,8 @@
 
 #include "base/function_ref.h"
 #include "engine/capture.h"
+#include "persistence/frame_reader.h"
+#include "persistence/history.h"
 #include "persistence/log.h"
 #include "persistence/recovery.h"
 
@@ -14,9 +16,10 @@ namespace cellar {
 // where a function says otherwise.
 class Archive {
  public:
-  Archive(Engine& engine, Folder& folder, Log& log) : engine_(engine), folder_(folder), log_(log), context_(engine) {}
+  Archive(Engine& engine, Folder& folder, Log& log)
+      : engine_(engine), folder_(folder), log_(log), lane_(log), context_(engine) {}
 
-  // From now on `context` reports to `lane` while the log is on, and to nothing while it is off. Thread-safe.
+  // From now on `context` reports to `lane` while the log or the stream is on, and otherwise to nothing. Thread-safe.
   void attach(Context& context, Log::Lane& lane);
   void detach(Context& context);
 
@@ -26,6 +29,18 @@ class Archive {
   // `at_cut` is called under the exclusive gate. It gives up when `go_on` fails.
   Status snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on);
   Status stop_logging();
+  // Writes a snapshot to a file that is no part of the folder.
+  Status export_snapshot(File& to, FunctionRef<Status()> go_on);
+  // Stops the log, and gives the engine the data and the position of another store's snapshot. The folder keeps the
+  // old ones until the next snapshot. After a failure no snapshot can be taken until another call succeeds.
+  Status replace(FrameReader& snapshot, unsigned threads, FunctionRef<Status()> go_on);
+
+  // Any thread may call these two under the exclusive gate, and the two after them under any.
+  // While the stream is on, changes reach the backlog whether or not they reach a file.
+  void set_streaming(bool on);
+  void begin_history(const HistoryId& history);
+  bool is_streaming() const { return streaming_; }
+  const Lineage& lineage() const { return lineage_; }
 
   bool is_logging() const { return logging_; }
   // Whether the log is of no use until a snapshot has been taken. Thread-safe.
@@ -41,18 +56,24 @@ class Archive {
   Status create_folder();
   Status prepare_log(bool continues);
   Status take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on);
-  // Needs the exclusive gate.
+  // Makes capture_, and returns with the gate held exclusively.
+  Status cut(FunctionRef<Status()> go_on);
+  void drain_capture();
+  // These need the exclusive gate.
   void set_logging(bool on);
+  void connect_sinks();
 
   Engine& engine_;
   Folder& folder_;
   Log& log_;
+  Log::Lane lane_;
   Context context_;
 
   FileHeader newest_log_;
   LogFile spare_;  // the newest log, if nothing has been written to it; kept for the next try if a snapshot fails
   bool spare_continues_ = false;
   bool has_files_ = false;
+  bool is_partial_ = false;             // the engine holds part of a snapshot
   std::atomic<bool> has_base_ = false;  // the running log follows on from the files that recovery would load
   bool rotated_ = false;                // the running log was begun for a snapshot that has yet to succeed
   std::atomic<uint64_t> snapshot_bytes_ = 0;
@@ -62,6 +83,8 @@ class Archive {
   // These change only under the exclusive gate.
   std::list<std::pair<Context*, Log::Lane*>> attached_;
   bool logging_ = false;
+  bool streaming_ = false;
+  Lineage lineage_;
   std::unique_ptr<Capture> capture_;  // kept, empty, until the next cut
   size_t queue_limit_ = 0;
 };

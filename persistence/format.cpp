@@ -22,14 +22,24 @@ uint32_t frame_header_checksum(const char* header, uint64_t seed) {
   return static_cast<uint32_t>(checksum({header, kCheckedFrameHeader}, seed));
 }
 
+template <typename Bytes>
+Bytes random_bytes() {
+  std::random_device source;
+  Bytes bytes;
+  for (uint8_t& byte : bytes) byte = static_cast<uint8_t>(source());
+  return bytes;
+}
+
 }  // namespace
 
-Identity Identity::random() {
-  std::random_device source;
-  Identity identity;
-  for (uint8_t& byte : identity.store) byte = static_cast<uint8_t>(source());
-  for (uint8_t& byte : identity.replication) byte = static_cast<uint8_t>(source());
-  return identity;
+Identity Identity::random() { return {random_bytes<decltype(store)>()}; }
+
+HistoryId random_history() { return random_bytes<HistoryId>(); }
+
+Result<HistoryId> decode_history(std::string_view bytes) {
+  if (bytes.size() != sizeof(HistoryId))
+    return error("a replication id has {} bytes, and not {}", sizeof(HistoryId), bytes.size());
+  return load<HistoryId>(bytes.data());
 }
 
 std::string FileHeader::encode() const {
@@ -38,7 +48,7 @@ std::string FileHeader::encode() const {
   out.put_fixed(kFormatVersion);
   out.put_fixed(kind);
   out.put_fixed(identity.store);
-  out.put_fixed(identity.replication);
+  out.put_fixed(history);
   out.put_fixed(log_number);
   out.put_fixed(first_sequence);
   out.put_fixed(created);
@@ -53,11 +63,11 @@ Result<FileHeader> FileHeader::decode(std::string_view bytes) {
   ByteReader in(bytes);
   if (in.bytes(kMagic.size()) != kMagic) return Status(kDamaged, "is not a Cellar file, or its header is damaged");
   const auto version = in.fixed<uint32_t>();
-  const FileHeader header{in.fixed<FileKind>(),
-                          {in.fixed<decltype(Identity::store)>(), in.fixed<decltype(Identity::replication)>()},
-                          in.fixed<uint64_t>(),
-                          in.fixed<Sequence>(),
-                          in.fixed<Timestamp>()};
+  FileHeader header{in.fixed<FileKind>(), {in.fixed<decltype(Identity::store)>()}};
+  header.history = in.fixed<HistoryId>();
+  header.log_number = in.fixed<uint64_t>();
+  header.first_sequence = in.fixed<Sequence>();
+  header.created = in.fixed<Timestamp>();
   // Every format keeps this checksum where it is, so that a damaged version is not taken for a newer one.
   if (in.fixed<uint64_t>() != checksum(bytes.substr(0, kCheckedHeader), 0) || version == 0) {
     return Status(kDamaged, "has a damaged header");
@@ -92,6 +102,17 @@ std::optional<Frame> Frame::decode(std::string_view bytes, uint64_t seed) {
   const Frame frame{in.fixed<Sequence>(), in.fixed<uint64_t>(), in.fixed<Sequence>(), bytes.substr(kHeaderSize)};
   if (in.fixed<uint64_t>() != checksum(frame.body, seed)) return {};
   return frame;
+}
+
+Result<bool> Frame::for_each_entry(Visitor visit) const {
+  ByteReader in(body);
+  for (uint64_t i = 0; i < count; ++i) {
+    const auto kind = in.fixed<EntryKind>();
+    const std::string_view bytes = in.string();
+    if (!in.ok() || kind < EntryKind::kRecord || kind > EntryKind::kHistory) return false;
+    CELLAR_TRY(visit(first + i, kind, bytes));
+  }
+  return in.done();
 }
 
 }  // namespace cellar

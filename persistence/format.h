@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/byte_reader.h"
 #include "base/clock.h"
+#include "base/function_ref.h"
 #include "base/status.h"
 
 // The bytes of Cellar's files, as docs/file-format.md describes them: a header, then frames, each of which holds
@@ -26,8 +27,15 @@ struct Identity {
   static Identity random();
 
   std::array<uint8_t, 16> store = {};
-  std::array<uint8_t, 20> replication = {};  // a line of history, inside which sequence numbers can be compared
 };
+
+// Names the entries that one primary made in one spell, inside which sequence numbers can be compared between stores.
+using HistoryId = std::array<uint8_t, 20>;
+// That of changes which no replica has been offered.
+constexpr HistoryId kNoHistory = {};
+HistoryId random_history();
+inline std::string_view bytes_of(const HistoryId& id) { return {reinterpret_cast<const char*>(id.data()), id.size()}; }
+Result<HistoryId> decode_history(std::string_view bytes);
 
 enum class FileKind : uint32_t { kManifest = 1, kSnapshot = 2, kLog = 3 };
 
@@ -47,12 +55,14 @@ struct FileHeader {
   // A log holds no entry below this, and a snapshot holds the effects of exactly those below it.
   Sequence first_sequence = 1;
   Timestamp created = 0;
+  HistoryId history = kNoHistory;  // a snapshot's, at its cut
 };
 
 enum class EntryKind : uint8_t {
   kRecord = 1,   // engine/effects.h
   kMessage = 2,  // for whoever follows the log, such as a published message for a replica; loading skips it
   kEnd = 3,      // closes a snapshot
+  kHistory = 4,  // a HistoryId, which this entry and those after it belong to
 };
 
 inline void put_entry(Buffer& out, EntryKind kind, std::string_view bytes) {
@@ -75,6 +85,10 @@ struct Frame {
   static std::optional<uint64_t> body_size(const char* header, uint64_t seed);
   // `bytes` are a header that body_size() accepts, and its body. Nothing if the body is damaged.
   static std::optional<Frame> decode(std::string_view bytes, uint64_t seed);
+
+  // Calls `visit` for each entry of a decoded frame, with its number. False if it comes to one that it cannot read.
+  using Visitor = FunctionRef<Status(Sequence, EntryKind, std::string_view)>;
+  Result<bool> for_each_entry(Visitor visit) const;
 
   Sequence first = 0;  // the first entry's number; a snapshot counts its own from 1
   uint64_t count = 0;

@@ -15,9 +15,14 @@ constexpr uint64_t kSector = 512;
 }  // namespace
 
 Result<FrameReader> FrameReader::open(FileSystem& files, const std::string& path, FileKind kind) {
+  std::shared_ptr<File> file = CELLAR_TRY(files.open(path, FileSystem::kRead));
+  return open(std::move(file), printable(path, PATH_MAX), kind);
+}
+
+Result<FrameReader> FrameReader::open(std::shared_ptr<File> file, std::string name, FileKind kind) {
   FrameReader reader;
-  reader.name_ = printable(path, PATH_MAX);
-  reader.file_ = CELLAR_TRY(files.open(path, FileSystem::kRead));
+  reader.name_ = std::move(name);
+  reader.file_ = std::move(file);
   reader.size_ = CELLAR_TRY(reader.file_->size());
   const auto header = FileHeader::decode(CELLAR_TRY(reader.view(0, std::min(reader.size_, FileHeader::kSize))));
   if (!header) return Status(header.status().code(), fmt::format("{} {}", reader.name_, header.status().message()));
@@ -80,17 +85,8 @@ Result<FrameReader::Tail> FrameReader::examine_tail() {
   return tail;
 }
 
-Status FrameReader::for_each_entry(const Frame& frame,
-                                   FunctionRef<Status(Sequence, EntryKind, std::string_view)> visit) const {
-  ByteReader in(frame.body);
-  for (uint64_t i = 0; i < frame.count; ++i) {
-    const auto kind = in.fixed<EntryKind>();
-    const std::string_view bytes = in.string();
-    if (kind < EntryKind::kRecord || kind > EntryKind::kEnd) in.fail();
-    if (!in.ok()) break;
-    CELLAR_TRY(visit(frame.first + i, kind, bytes));
-  }
-  if (in.ok() && in.done()) return {};
+Status FrameReader::for_each_entry(const Frame& frame, Frame::Visitor visit) const {
+  if (CELLAR_TRY(frame.for_each_entry(visit))) return {};
   return error("{} has an entry before byte {} that this Cellar cannot read; a newer one may have written it", name_,
                offset_);
 }

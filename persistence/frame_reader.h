@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/function_ref.h"
 #include "persistence/file_system.h"
 #include "persistence/format.h"
 
@@ -19,6 +18,7 @@ class FrameReader {
   };
 
   static Result<FrameReader> open(FileSystem& files, const std::string& path, FileKind kind);
+  static Result<FrameReader> open(std::shared_ptr<File> file, std::string name, FileKind kind);
 
   // Safe to print.
   const std::string& name() const { return name_; }
@@ -32,7 +32,7 @@ class FrameReader {
   Result<Tail> examine_tail();
 
   // Calls `visit` for each of a frame's entries, with its number.
-  Status for_each_entry(const Frame& frame, FunctionRef<Status(Sequence, EntryKind, std::string_view)> visit) const;
+  Status for_each_entry(const Frame& frame, Frame::Visitor visit) const;
 
  private:
   FrameReader() = default;
@@ -41,7 +41,7 @@ class FrameReader {
   Result<std::optional<Frame>> frame_at(uint64_t offset);
   Result<bool> is_blank(uint64_t from, uint64_t to);
 
-  std::unique_ptr<File> file_;
+  std::shared_ptr<File> file_;
   std::string name_;
   FileHeader header_;
   uint64_t seed_ = 0;

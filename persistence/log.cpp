@@ -108,17 +108,39 @@ void Log::heal() {
   if (running_ || file_.file == nullptr) failed_ = false;
 }
 
+void Log::resume_at(Sequence next) {
+  const std::lock_guard lock(write_mutex_);
+  next_ = written_ = synced_ = next;
+  backlog_.restart(backlog_.is_open(), next);
+}
+
+void Log::keep_backlog(bool keep) {
+  const std::lock_guard lock(write_mutex_);
+  backlog_.restart(keep, written());
+}
+
+// Brings written() and synced() up to next(). What a failure left unwritten is forgotten.
+void Log::settle_without_file() {
+  if (!write_pending()) {
+    for (Lane* lane : lanes_) lane->lock_.lock();
+    written_ = next();
+    for (Lane* lane : lanes_) {
+      lane->filling_.clear();
+      lane->lock_.unlock();
+    }
+    backlog_.restart(backlog_.is_open(), written());
+  }
+  synced_ = written();
+}
+
 void Log::start(LogFile file) {
   const std::scoped_lock lock(sync_mutex_, write_mutex_);
-  for (Lane* lane : lanes_) {
-    lane->filling_.clear();
-    lane->credit_ = 0;
-  }
+  settle_without_file();
+  for (Lane* lane : lanes_) lane->credit_ = 0;
   file_ = std::move(file);
   seed_ = file_.header.seed();
   reserved_ = file_.end;
   room_ = 0;
-  resume_at(next());
   running_ = true;
 }
 
@@ -159,8 +181,7 @@ Status Log::stop() {
   running_ = false;
   full_ = false;
   file_ = {};
-  for (Lane* lane : lanes_) lane->filling_.clear();
-  resume_at(next());
+  settle_without_file();
   return synced ? closed : synced;
 }
 
@@ -197,7 +218,7 @@ Status Log::sync() {
 }
 
 Status Log::write_pending() {
-  if (!running_) return health();
+  if (!running_ && has_failed()) return health();
   for (Lane* lane : lanes_) lane->lock_.lock();
   const Sequence end = next();
   Lane* only = nullptr;
@@ -237,11 +258,16 @@ Buffer& Log::merge() {
 }
 
 Status Log::write_frame(Buffer& frame, Sequence end) {
-  Frame{written(), end - written(), synced()}.seal(frame, seed_);
-  CELLAR_TRY(check(file_.file->write(file_.end, frame.view())));
-  file_.end += frame.size();
-  bytes_written_ += frame.size();
-  room_ -= static_cast<int64_t>(Frame::kHeaderSize);
+  if (running_) {
+    Frame{written(), end - written(), synced()}.seal(frame, seed_);
+    CELLAR_TRY(check(file_.file->write(file_.end, frame.view())));
+    file_.end += frame.size();
+    bytes_written_ += frame.size();
+    room_ -= static_cast<int64_t>(Frame::kHeaderSize);
+  } else {
+    synced_ = end;
+  }
+  if (backlog_.is_open()) backlog_.append(frame.view().substr(Frame::kHeaderSize), end);
   written_.store(end, std::memory_order_release);
   return {};
 }

@@ -8,11 +8,13 @@
 #include "base/memory.h"
 #include "base/spin_lock.h"
 #include "engine/effects.h"
+#include "persistence/backlog.h"
 #include "persistence/folder.h"
 
 namespace cellar {
 
-// Gathers entries from many threads and writes them to a file in the order of their numbers. Thread-safe.
+// Gathers entries from many threads and writes them, in the order of their numbers, to a file if it has one and to
+// the backlog if that is open. Thread-safe.
 // Positions are exclusive: written() is the number of the first entry that has not been written.
 //
 // After a failed write or sync the file is never touched again, and everything fails until a new one has been started
@@ -33,7 +35,6 @@ class Log {
       return covered ? Status() : log_.lend(*this, bytes);
     }
     void commit(std::string_view record) override { append(EntryKind::kRecord, record); }
-    // Only while the log is running.
     void append(EntryKind kind, std::string_view bytes);
 
    private:
@@ -63,15 +64,19 @@ class Log {
   // `on_trouble` hears of each failure, and of the disk filling up, under the log's locks.
   explicit Log(std::function<void(const Status&)> on_trouble) : on_trouble_(std::move(on_trouble)) {}
 
-  // Sets the next number, before anything is logged.
-  void resume_at(Sequence next) { next_ = written_ = synced_ = next; }
-  // Begins on a file, and forgets whatever was not written. The caller holds the gate exclusively.
+  // Sets the next number, which may be a lower one, and empties the backlog. There is no file, and no lane appends.
+  void resume_at(Sequence next);
+  // Begins on a file, which takes the entries from next() on. The caller holds the gate exclusively.
   void start(LogFile file);
   // Goes on in another file, which is taken only on success. The old one is synced first.
   Status rotate(LogFile& file);
-  // Syncs and closes the file. No lane may append any more.
+  // Syncs and closes the file.
   Status stop();
   void heal();
+
+  Backlog& backlog() { return backlog_; }
+  const Backlog& backlog() const { return backlog_; }
+  void keep_backlog(bool keep);
 
   // Writes every entry that was appended before the call.
   Status flush();
@@ -96,6 +101,7 @@ class Log {
   // These need write_mutex_.
   Status extend(uint64_t bytes);
   Status write_pending();
+  void settle_without_file();
   Buffer& merge();
   Status write_frame(Buffer& frame, Sequence end);
   Status check(Status outcome);
@@ -120,6 +126,7 @@ class Log {
   uint64_t seed_ = 0;
   uint64_t reserved_ = 0;
   Buffer merged_;
+  Backlog backlog_;
 };
 
 }  // namespace cellar

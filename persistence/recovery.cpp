@@ -1,7 +1,6 @@
 #include "persistence/recovery.h"
 
-#include "persistence/frame_reader.h"
-#include "persistence/replayer.h"
+#include "persistence/snapshot.h"
 
 namespace cellar {
 namespace {
@@ -90,49 +89,44 @@ class Recovery {
     return error("{} was written as {}; give it that name back", log.name(), Folder::log_name(log.header().log_number));
   }
 
-  static Status applied(const FrameReader& file, const Status& outcome) {
-    if (outcome) return {};
-    return error("{} has a record that cannot be applied ({}); a newer Cellar may have written it", file.name(),
-                 outcome.message());
-  }
-
   Status finished(const FrameReader& file, Status outcome) {
-    CELLAR_TRY(applied(file, replayer_.finish()));
+    CELLAR_TRY(applied_from(file, replayer_.finish()));
     done_bytes_ += file.size();
     return outcome;
   }
 
+  Status note_progress(const FrameReader& file) const {
+    return options_.progress ? options_.progress(done_bytes_ + file.offset(), total_bytes_) : Status();
+  }
+
   Result<std::optional<Frame>> next_frame(FrameReader& file, Recovered::Part& part) const {
     part.good_size = file.offset();
-    if (options_.progress) CELLAR_TRY(options_.progress(done_bytes_ + file.offset(), total_bytes_));
+    CELLAR_TRY(note_progress(file));
     return file.next();
   }
 
   Status load_snapshot(FrameReader& file) {
-    auto& part = found_.snapshot.emplace(Recovered::Part{std::string(Folder::kSnapshot), file.header(), file.size()});
-    bool ended = false;
-    const auto load_entry = [&](Sequence number, EntryKind kind, std::string_view bytes) -> Status {
-      ended = kind == EntryKind::kEnd;
-      if (kind != EntryKind::kRecord) return {};
-      return applied(file, number == 1 ? replayer_.apply_in_order(bytes) : replayer_.apply_in_any_order(bytes));
-    };
-    while (const auto frame = CELLAR_TRY(next_frame(file, part))) {
-      if (ended || frame->first != part.entries + 1) break;
-      CELLAR_TRY(file.for_each_entry(*frame, load_entry));
-      part.entries += frame->count;
-    }
-    found_.snapshot_is_whole = ended;
-    if (ended && part.good_size == part.size) return {};
-    return damaged(error("{} is damaged or cut short at byte {} of {}", file.name(), part.good_size, part.size));
+    SnapshotExtent good;
+    Status outcome = read_snapshot(file, &replayer_, good, [&] { return note_progress(file); });
+    found_.snapshot = {std::string(Folder::kSnapshot), file.header(), file.size(), good.bytes, good.entries};
+    found_.snapshot_is_whole = good.has_end;
+    found_.history = file.header().history;
+    return outcome;
   }
 
   Status replay_log(FrameReader& file) {
     const FileHeader& header = file.header();
     auto& part = found_.logs.emplace_back(Recovered::Part{Folder::log_name(header.log_number), header, file.size()});
     const auto replay_entry = [&](Sequence number, EntryKind kind, std::string_view bytes) -> Status {
-      if (kind != EntryKind::kRecord || number < covered_) return {};
+      if (number < covered_) return {};
+      if (kind == EntryKind::kHistory) {
+        const Result<HistoryId> history = decode_history(bytes);
+        if (history) found_.history = *history;
+        return applied_from(file, history.status());
+      }
+      if (kind != EntryKind::kRecord) return {};
       ++found_.replayed;
-      return applied(file, replayer_.apply_in_order(bytes));
+      return applied_from(file, replayer_.apply_in_order(bytes));
     };
     if (header.first_sequence > found_.next) return gap_before(file, header.first_sequence);
     while (const auto frame = CELLAR_TRY(next_frame(file, part))) {

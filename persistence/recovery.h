@@ -22,6 +22,7 @@ struct Recovered {
   bool snapshot_is_whole = false;
   std::vector<Part> logs;
   Sequence next = 1;
+  HistoryId history = kNoHistory;
   uint64_t replayed = 0;  // records in the logs that the snapshot does not cover
   std::vector<std::string> warnings;
 };

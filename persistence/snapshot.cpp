@@ -51,4 +51,28 @@ Result<uint64_t> write_snapshot(Capture& capture, FileHeader header, File& file,
   return writer.size();
 }
 
+Status read_snapshot(FrameReader& file, Replayer* replayer, SnapshotExtent& good, FunctionRef<Status()> go_on) {
+  const auto load_entry = [&](Sequence number, EntryKind kind, std::string_view bytes) -> Status {
+    good.has_end = kind == EntryKind::kEnd;
+    if (kind != EntryKind::kRecord || replayer == nullptr) return {};
+    return applied_from(file, number == 1 ? replayer->apply_in_order(bytes) : replayer->apply_in_any_order(bytes));
+  };
+  for (;;) {
+    good.bytes = file.offset();
+    CELLAR_TRY(go_on());
+    const auto frame = CELLAR_TRY(file.next());
+    if (!frame || good.has_end || frame->first != good.entries + 1) break;
+    CELLAR_TRY(file.for_each_entry(*frame, load_entry));
+    good.entries += frame->count;
+  }
+  if (good.has_end && good.bytes == file.size()) return {};
+  return damaged(error("{} is damaged or cut short at byte {} of {}", file.name(), good.bytes, file.size()));
+}
+
+Status applied_from(const FrameReader& file, const Status& outcome) {
+  if (outcome) return {};
+  return error("{} has a record that cannot be applied ({}); a newer Cellar may have written it", file.name(),
+               outcome.message());
+}
+
 }  // namespace cellar

@@ -28,7 +28,7 @@ Result<Sequence> StoreWriter::flush() {
   }
   const Sequence position = store_.log_.next();
   CELLAR_TRY(store_.log_.flush());
-  if (store_.safe() < position) store_.syncer_.request(position);
+  if (store_.safe() < position) store_.syncer_.request();
   return position;
 }
 
@@ -104,15 +104,22 @@ Status Store::load() {
   changes_ += found.replayed;
 
   archive_.attach(janitor_.emplace(engine_, nullptr).context(), janitor_lane_.emplace(log_));
+  if (found.history != kNoHistory && !following_) {
+    // Replicas may have seen entries that the files have lost, whose numbers are about to be used again.
+    Context context(engine_);
+    context.hold(Gate::kExclusive);
+    start_own_history();
+  }
   engine_.removes_expired = removes_expired;
   thread_ = std::thread([this] { run(); });
-  loading_ = false;
+  phase_ = kServing;
   return {};
 }
 
 void Store::configure(StoreSettings settings) {
   const std::lock_guard lock(mutex_);
   syncer_.set_policy(settings.appendfsync);
+  log_.backlog().set_size(settings.backlog_size);
   if (settings.appendonly && !settings_.appendonly) ++requested_;
   settings_ = std::move(settings);
   signal_.notify_all();
@@ -217,8 +224,17 @@ void Store::run() {
       log_.heal();  // nothing is promised of the log any more
       options_.wake();
       lock.lock();
-    } else if (snapshot_is_due()) {
-      static_cast<void>(take_snapshot(lock));  // reported, and kept for outcome()
+    } else if (const uint64_t idle = settings_.backlog_seconds; backlog_is_idle(idle)) {
+      lock.unlock();
+      stop_sharing(idle);
+      lock.lock();
+    } else if (snapshot_is_due() || !jobs_.empty()) {
+      // Each gets a turn, since either can be due again as soon as it ends.
+      if (snapshot_is_due()) static_cast<void>(take_snapshot(lock));  // reported, and kept for outcome()
+      auto jobs = std::exchange(jobs_, {});
+      lock.unlock();
+      for (; !jobs.empty(); jobs.pop_front()) jobs.front()();
+      lock.lock();
     } else {
       signal_.wait_for(lock, kTick);
     }
@@ -241,6 +257,7 @@ void Store::stop_threads() {
 }
 
 bool Store::needs_final_save() const {
+  if (is_loading()) return false;
   const std::lock_guard lock(mutex_);
   if (settings_.appendonly) return archive_.lacks_base();
   return !settings_.save.empty() && changes_ != saved_changes_;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <condition_variable>
+#include <future>
 #include <thread>
 
 #include "persistence/archive.h"
 #include "persistence/janitor.h"
+#include "persistence/spool.h"
 #include "persistence/syncer.h"
 
 namespace cellar {
@@ -64,7 +66,9 @@ class Store {
   // Makes a load() on another thread fail soon, with this code.
   static constexpr std::string_view kCancelled = "CANCELLED";
   void cancel_load() { load_cancelled_ = true; }
-  bool is_loading() const { return loading_.load(std::memory_order_acquire); }
+  bool has_loaded() const { return phase_ != kStarting; }
+  // Until load() has succeeded, and during replace().
+  bool is_loading() const { return phase_.load(std::memory_order_acquire) != kServing; }
 
   // These four never wait, and may be called under the gate; must_wait() only under it.
   Sequence safe() const { return syncer_.safe(); }
@@ -90,10 +94,44 @@ class Store {
   // Stops the background work and syncs the log. No StoreWriter may be in use any more.
   Status close(FinalSave final_save);
 
+  // Replication. A replica's log repeats its primary's, number for number, so a Position means the same in both.
+
+  // These three need the exclusive gate. After follow(), which may also come before load(), the data changes only by
+  // StoreWriter::repeat() and replace(). lead() ends that, and begins a history.
+  void follow();
+  void lead();
+  // Starts the backlog, which then lasts until it has had no reader for StoreSettings::backlog_seconds.
+  void share();
+
+  // These three need the gate.
+  Position position() const { return {archive_.lineage().current(), log_.next()}; }
+  // Whether the backlog leads from there to here.
+  bool can_resume(const Position& from) const;
+  // Whether replicas may be following entries that this store makes itself.
+  bool has_audience() const { return archive_.is_streaming() && !following_; }
+
+  // These three may be called under the gate.
+  Backlog& backlog() { return log_.backlog(); }
+  // A snapshot whose cut is after this call, which is written in the background.
+  std::shared_ptr<Spool> export_snapshot();
+  // Closing a large file is slow, so this does it in the background.
+  void discard(std::shared_ptr<Spool> spool);
+
+  Result<std::shared_ptr<Spool>> create_spool() const;
+  // Puts another store's snapshot in the place of all the data, and then of the files. Nothing changes unless it is
+  // whole and `is_wanted`, which is asked under the exclusive gate. After a later failure is_loading() stays true.
+  std::future<Status> replace(std::shared_ptr<Spool> snapshot, std::function<bool()> is_wanted);
+
  private:
   friend class StoreWriter;
+  enum Phase : uint8_t { kStarting, kServing, kReplacing };
 
   void run();
+  void run_in_background(std::function<void()> job);
+  Status replace_now(const std::shared_ptr<Spool>& snapshot, FunctionRef<bool()> is_wanted);
+  void start_own_history();
+  bool backlog_is_idle(uint64_t seconds);
+  void stop_sharing(uint64_t idle_seconds);
   // These need mutex_.
   bool snapshot_is_due() const;
   Status take_snapshot(std::unique_lock<std::mutex>& lock);
@@ -106,7 +144,9 @@ class Store {
   Log log_;
   Archive archive_;
   Syncer syncer_;
-  std::atomic<bool> loading_ = true;
+  std::atomic<Phase> phase_ = kStarting;
+  std::atomic<bool> following_ = false;
+  std::atomic<int64_t> last_reader_ = 0;  // elapsed time
   std::atomic<bool> load_cancelled_ = false;
   std::atomic<bool> stopping_ = false;
   std::atomic<uint64_t> changes_ = 0;
@@ -123,6 +163,7 @@ class Store {
   int64_t last_success_ = 0;  // elapsed time
   int64_t last_attempt_ = 0;
   bool closed_ = false;
+  std::deque<std::function<void()>> jobs_;
 
   std::optional<Janitor> janitor_;
   std::optional<Log::Lane> janitor_lane_;
@@ -144,11 +185,20 @@ class StoreWriter {
   // flush(), and then waits for safe().
   Status commit();
 
+  // Under the gate. A message for replicas is logged in two steps, so that it can follow the record of the transaction
+  // that sent it. It is dropped if the log has no room.
+  void queue_message(Buffer message);
+  void log_messages();
+  // Applies and logs the next entry of the primary's log. The gate is held as a record's scope requires, and
+  // exclusively for a history.
+  Status repeat(EntryKind kind, std::string_view bytes);
+
  private:
   Store& store_;
   Context& context_;
   Log::Lane lane_;
   uint64_t counted_changes_ = 0;
+  std::vector<Buffer> messages_;
 };
 
 }  // namespace cellar

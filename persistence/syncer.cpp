@@ -23,21 +23,20 @@ Syncer::~Syncer() {
   thread_.join();
 }
 
-void Syncer::request(Sequence position) {
+void Syncer::request() {
   {
     const std::lock_guard lock(mutex_);
-    if (position <= requested_) return;
-    requested_ = position;
+    if (std::exchange(requested_, true)) return;
   }
   signal_.notify_one();
 }
 
 void Syncer::run() {
-  for (Sequence answered = 0;;) {
+  for (;;) {
     std::unique_lock lock(mutex_);
-    const bool awaited = signal_.wait_for(lock, kSyncTick, [&] { return stopping_ || requested_ > answered; });
+    const bool awaited = signal_.wait_for(lock, kSyncTick, [&] { return stopping_ || requested_; });
     if (stopping_) return;
-    answered = requested_;
+    requested_ = false;
     lock.unlock();
 
     const int64_t now = time_.elapsed();

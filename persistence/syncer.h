@@ -20,8 +20,8 @@ class Syncer {
   void set_policy(SyncPolicy policy) { policy_ = policy; }
   // The entries below this are as safe as the policy promises.
   Sequence safe() const { return policy_ == SyncPolicy::kAlways ? log_.synced() : log_.written(); }
-  // Asks for the entries below `position` to be synced.
-  void request(Sequence position);
+  // Asks for the entries so far to be synced.
+  void request();
 
  private:
   void run();
@@ -33,7 +33,7 @@ class Syncer {
   int64_t last_sync_;
   std::mutex mutex_;
   std::condition_variable signal_;
-  Sequence requested_ = 0;
+  bool requested_ = false;
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -1,8 +1,10 @@
 #include "server/config.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "protocol/words.h"
 #include "server/net/tls/tls.h"
@@ -39,6 +41,25 @@ Status read_file(Config& config, Named& named, const std::string& path) {
 }
 
 }  // namespace
+
+Status Address::check_host(std::string_view host) {
+  const auto fits = [](char c) {
+    return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') ||
+           std::string_view(".-_:%").find(c) != std::string_view::npos;
+  };
+  if (host.size() <= UINT8_MAX && std::all_of(host.begin(), host.end(), fits)) return {};
+  return error("'{}' is not a host name or an IP address", printable(host));
+}
+
+Result<Address> Address::parse(Words words) {
+  if (words.empty()) return Address();
+  if (words.size() != 2 || words[0].empty()) return error("expected a host and a port, as two words");
+  if (same_word(words[0], "no") && same_word(words[1], "one")) return Address();
+  const int64_t port = parse_integer(words[1]).value_or(0);
+  if (port < 1 || port > UINT16_MAX) return error("Invalid master port");
+  CELLAR_TRY(check_host(words[0]));
+  return Address{std::string(words[0]), static_cast<size_t>(port)};
+}
 
 Config Config::defaults() {
   Config config;
@@ -85,7 +106,7 @@ Result<Config> read_config(Words arguments) {
 }
 
 Status load_tls(Config& config) {
-  if (config.tls_port == 0 || config.tls != nullptr) return {};
+  if ((config.tls_port == 0 && !config.tls_replication) || config.tls != nullptr) return {};
   if (config.tls_cert_file.empty() || config.tls_key_file.empty()) {
     return error("TLS needs the settings tls-cert-file and tls-key-file");
   }

@@ -25,6 +25,23 @@ struct OutputLimit {
   size_t soft_seconds = 0;
 };
 
+using Words = std::span<const std::string_view>;
+
+// Where another server listens.
+struct Address {
+  // A host and a port; or, for no address, NO ONE or no words.
+  static Result<Address> parse(Words words);
+  // Hosts are written into INFO, so they may hold only what names and IP addresses do.
+  static Status check_host(std::string_view host);
+
+  bool is_set() const { return !host.empty(); }
+  std::string name() const { return host + ":" + std::to_string(port); }
+  bool operator==(const Address&) const = default;
+
+  std::string host;
+  size_t port = 0;
+};
+
 // The server's settings. Their names, defaults and meanings are in settings.cpp.
 struct Config : StoreSettings, TlsSettings {
   static Config defaults();
@@ -46,6 +63,7 @@ struct Config : StoreSettings, TlsSettings {
   std::string acl_file;
 
   size_t tls_port = 0;
+  bool tls_replication = false;
   // What the TLS settings' files held when load_tls() read them. Null until then, and while nothing uses TLS.
   std::shared_ptr<const TlsContext> tls;
 
@@ -63,14 +81,22 @@ struct Config : StoreSettings, TlsSettings {
   size_t query_buffer_limit = 0;
   std::array<OutputLimit, 3> output_limits;
 
+  Address primary;
+  std::string primary_user;
+  std::string primary_password;
+  size_t replica_priority = 0;
+  std::string announced_host;
+  size_t announced_port = 0;
+  size_t replication_timeout = 0;  // seconds
+  size_t min_replicas = 0;
+  size_t max_replica_lag = 0;  // seconds
+
   int64_t slowlog_threshold = 0;  // microseconds; negative is never
   size_t slowlog_length = 0;
   size_t latency_threshold = 0;  // milliseconds; 0 is never
   size_t busy_threshold = 0;     // the same
   size_t script_memory_limit = 0;
 };
-
-using Words = std::span<const std::string_view>;
 
 // One setting, for the configuration file, flags, --help and CONFIG alike.
 struct Setting {

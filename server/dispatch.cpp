@@ -1,5 +1,6 @@
 #include "server/dispatch.h"
 
+#include "persistence/store.h"
 #include "server/session/blocking.h"
 #include "server/session/meter.h"
 #include "server/session/pubsub.h"
@@ -136,6 +137,13 @@ Status admit(Session& session, const Command* command, Arguments::List request) 
 Status transaction_discarded(const Status& cause) {
   const std::string code = cause.code() == "ERR" ? "" : fmt::format("{} ", cause.code());
   return {"EXECABORT", fmt::format("Transaction discarded because of: {}{}", code, cause.message())};
+}
+
+AtomicRun::~AtomicRun() {
+  step_.reset();
+  session_.command = command_;
+  session_.atomic = was_atomic_;
+  if (StoreWriter* writer = session_.worker().writer(); writer != nullptr && !was_atomic_) writer->log_messages();
 }
 
 Status AtomicRun::execute(const Command& command, Arguments::List request, Reply& reply) const {

@@ -28,22 +28,19 @@ class AtomicRun {
  public:
   explicit AtomicRun(Session& session)
       : session_(session),
-        step_(session.context()),
+        step_(std::in_place, session.context()),
         command_(session.command),
         was_atomic_(std::exchange(session.atomic, true)) {}
   AtomicRun(const AtomicRun&) = delete;
   AtomicRun& operator=(const AtomicRun&) = delete;
-  ~AtomicRun() {
-    session_.command = command_;
-    session_.atomic = was_atomic_;
-  }
+  ~AtomicRun();
 
   // Runs an admitted command. A failure has written nothing.
   Status execute(const Command& command, Arguments::List request, Reply& reply) const;
 
  private:
   Session& session_;
-  const Context::Step step_;
+  std::optional<Context::Step> step_;
   const Command* command_;
   bool was_atomic_;
 };

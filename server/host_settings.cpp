@@ -14,7 +14,8 @@ Status check_left_by_host(const Setting& setting) {
                                                "appendfsync",
                                                "save",
                                                "auto-aof-rewrite-min-size",
-                                               "auto-aof-rewrite-percentage"};
+                                               "auto-aof-rewrite-percentage",
+                                               "replicaof"};
   if (std::find(std::begin(kHostDecides), std::end(kHostDecides), setting.name) == std::end(kHostDecides)) return {};
   return error("an embedded server leaves that to the program that it runs in");
 }

@@ -4,6 +4,7 @@
 
 #include "persistence/store.h"
 #include "server/access/users.h"
+#include "server/replication/replication.h"
 #include "server/scripting/scripts.h"
 #include "server/session/blocking.h"
 #include "server/session/diagnostics.h"
@@ -55,6 +56,7 @@ Server::Server(Config config, TimeSource& time, Engine* host_engine)
       pubsub_(std::make_unique<PubSub>()),
       scripts_(std::make_unique<Scripts>()),
       diagnostics_(std::make_unique<Diagnostics>()),
+      replication_(std::make_unique<Replication>(*this)),
       config_(std::make_shared<const Config>(std::move(config))),
       users_(std::make_unique<Users>(*config_)),
       run_id_(random_run_id()),
@@ -65,6 +67,7 @@ Server::Server(Config config, TimeSource& time, Engine* host_engine)
 }
 
 Server::~Server() {
+  replication_->stop();
   if (loaded_.valid()) {
     store_->cancel_load();
     loaded_.wait();
@@ -93,6 +96,7 @@ Status Server::start() {
   store_ = own_store_.get();
   CELLAR_TRY(store_->lock());
   for (const auto& worker : workers_) worker->set_store(store_);
+  replication_->start();
   loaded_ = std::async(std::launch::async, [this] { return store_->load(); });
   while (!is_ready_soon(loaded_)) {
     if (store_->stats().bytes_to_load > kQuickLoad) return {};
@@ -111,10 +115,11 @@ bool Server::wait_until_loaded() {
     sem_getvalue(&stop_requests_, &stop_requests);
     if (stop_requests > 0) store_->cancel_load();
   }
-  return !store_->is_loading();
+  return store_->has_loaded();
 }
 
 Status Server::stop() {
+  replication_->stop();
   if (loaded_.valid()) {
     if (Status loaded = loaded_.get(); !loaded) return loaded.code() == Store::kCancelled ? Status() : loaded;
   }
@@ -147,6 +152,10 @@ void Server::post(uint64_t session_id, std::function<void(Session&)> task) const
       session->wake();
     }
   });
+}
+
+void Server::wake(uint64_t session_id) const {
+  post(session_id, [](Session&) {});
 }
 
 void Server::wait_for_stop_request() {

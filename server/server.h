@@ -17,6 +17,7 @@ namespace cellar {
 
 class Diagnostics;
 class PubSub;
+class Replication;
 class Scripts;
 class Session;
 class Users;
@@ -57,6 +58,7 @@ class Server {
   Store* store() const { return store_; }
   Watches& watches() const { return *watches_; }
   PubSub& pubsub() const { return *pubsub_; }
+  Replication& replication() const { return *replication_; }
   Scripts& scripts() const { return *scripts_; }
   Diagnostics& diagnostics() const { return *diagnostics_; }
   TimeSource& time() const { return time_; }
@@ -73,6 +75,7 @@ class Server {
   Worker& worker_of(uint64_t session_id) const { return *workers_[session_id % workers_.size()]; }
   // Runs `task` on the session's own thread, holding no lock, and then wakes it. Nothing happens if it has gone.
   void post(uint64_t session_id, std::function<void(Session&)> task) const;
+  void wake(uint64_t session_id) const;
 
   // May be called from a signal handler.
   void request_stop(FinalSave final_save = FinalSave::kIfNeeded) {
@@ -103,6 +106,7 @@ class Server {
   std::unique_ptr<PubSub> pubsub_;
   std::unique_ptr<Scripts> scripts_;
   std::unique_ptr<Diagnostics> diagnostics_;
+  std::unique_ptr<Replication> replication_;
   mutable std::mutex config_mutex_;
   std::shared_ptr<const Config> config_;
   std::atomic<uint64_t> config_version_ = 1;

@@ -105,6 +105,21 @@ std::string show_tls_protocols(const Config& config) {
   return std::string(config.tls_1_2 && config.tls_1_3 ? "" : kTlsVersions[config.tls_1_2 ? 0 : 1]);
 }
 
+Status parse_primary(Config& config, Words words) {
+  config.primary = CELLAR_TRY(Address::parse(words));
+  return {};
+}
+
+std::string show_primary(const Config& config) {
+  return config.primary.is_set() ? fmt::format("{} {}", config.primary.host, config.primary.port) : "";
+}
+
+Status parse_announced_host(Config& config, Words words) {
+  CELLAR_TRY(Address::check_host(words[0]));
+  config.announced_host = words[0];
+  return {};
+}
+
 constexpr uint8_t kAtStart = Setting::kAtStart;
 constexpr uint8_t kLive = Setting::kLive;
 constexpr uint8_t kList = Setting::kList;
@@ -146,6 +161,8 @@ constexpr Setting kSettings[] = {
     {"tls-ca-cert-dir", "", kLive, kText<&Config::tls_ca_folder>, "A folder of them, indexed by openssl rehash"},
     {"tls-auth-clients", "yes", kLive, kChoice<&Config::tls_client_auth, kClientAuths>,
      "Whether a TLS client must show a trusted certificate: yes, no or optional"},
+    {"tls-replication", "no", kLive, kSwitch<&Config::tls_replication>,
+     "Whether a replica uses TLS to its primary, with its own certificate"},
     {"tls-protocols",
      "",
      kLive | kList,
@@ -172,6 +189,30 @@ constexpr Setting kSettings[] = {
      "The log's size below which it never causes a snapshot"},
     {"auto-aof-rewrite-percentage", "100", kLive, kCount<&Config::rewrite_percentage, 0, 1000000>,
      "The log's size, as a percentage of the data's, that causes a snapshot; 0 is never"},
+
+    {"replicaof", "", kList, {parse_primary, show_primary}, "The host and port of a primary to follow"},
+    {"masteruser", "", kLive, kText<&Config::primary_user>, "The user that a replica logs in to its primary as"},
+    {"masterauth", "", kLive | Setting::kSecret, kText<&Config::primary_password>,
+     "The password that a replica gives its primary"},
+    {"replica-priority", "100", kLive, kCount<&Config::replica_priority, 0, INT32_MAX>,
+     "Sentinel promotes the replica with the lowest, but never one with 0"},
+    {"replica-announce-ip",
+     "",
+     kLive,
+     {parse_announced_host, kText<&Config::announced_host>.show},
+     "The address that a replica's primary lists for it; empty is the one that it connects from"},
+    {"replica-announce-port", "0", kLive, kCount<&Config::announced_port, 0, 65535>,
+     "The port that a replica's primary lists for it; 0 is the one that it listens on"},
+    {"repl-timeout", "60", kLive, kCount<&Config::replication_timeout, 1, 86400>,
+     "Seconds of silence after which either end drops a replication link"},
+    {"repl-backlog-size", "32mb", kLive, kSize<&Config::backlog_size, 0, INT64_MAX>,
+     "Recent changes kept in memory, so that a replica can resume after a break"},
+    {"repl-backlog-ttl", "3600", kLive, kCount<&Config::backlog_seconds, 0, INT32_MAX>,
+     "Seconds with no replica after which a primary stops keeping those changes; 0 is never"},
+    {"min-replicas-to-write", "0", kLive, kCount<&Config::min_replicas, 0, INT32_MAX>,
+     "Writes are refused unless this many replicas are within min-replicas-max-lag"},
+    {"min-replicas-max-lag", "10", kLive, kCount<&Config::max_replica_lag, 0, INT32_MAX>,
+     "Seconds of silence after which a replica stops counting toward that; 0 turns the check off"},
 
     {"databases", "16", kAtStart, kCount<&Config::databases, Engine::kDatabases, Engine::kDatabases>,
      "Number of Redis databases; always 16"},

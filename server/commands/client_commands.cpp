@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "server/access/users.h"
 #include "server/commands/groups.h"
+#include "server/replication/replication.h"
 #include "server/session/pubsub.h"
 #include "server/session/session.h"
 #include "server/session/transaction.h"
@@ -138,7 +139,18 @@ Status parse_kill_filters(const Session& session, Arguments& args, Selection& se
   return {};
 }
 
+// The link to a primary is no session, so no other filter applies to it.
+size_t kill_link(const Replication& replication) {
+  if (!replication.is_replica() || replication.follower().status().state != LinkStatus::kUp) return 0;
+  replication.follower().restart();
+  return 1;
+}
+
 Status kill_clients(Session& session, Arguments& args, Reply& reply) {
+  if (args.remaining() == 2 && same_word(args.peek(), "TYPE") && same_word(args.all().back(), "master")) {
+    reply.integer(kill_link(session.server().replication()));
+    return {};
+  }
   Selection selection;
   const bool by_address = args.remaining() == 1;
   if (by_address) {

@@ -41,6 +41,7 @@ constexpr Group kGroups[] = {
 
     {"server", server_commands},
     {"server", persistence_commands},
+    {"server", replication_commands},
     {"server", info_commands},
     {"server", config_commands},
     {"server", acl_commands},

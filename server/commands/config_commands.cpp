@@ -5,6 +5,7 @@
 #include "server/config_rewrite.h"
 #include "server/host_settings.h"
 #include "server/net/listener.h"
+#include "server/replication/replication.h"
 #include "server/session/diagnostics.h"
 #include "server/session/meter.h"
 #include "server/session/session.h"
@@ -80,6 +81,8 @@ Status resetstat(Session& session, Arguments& /*args*/, Reply& reply) {
   Server& server = session.server();
   for (const auto& worker : server.workers()) worker->meter().reset();
   server.rejected_connections = 0;
+  Replicas& replicas = server.replication().replicas();
+  replicas.full_syncs = replicas.resumed_syncs = replicas.refused_resumptions = 0;
   server.engine().expired_keys = 0;
   server.engine().evicted_rows = 0;
   server.diagnostics().forget_peak_memory();

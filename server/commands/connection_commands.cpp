@@ -2,6 +2,7 @@
 #include "base/version.h"
 #include "server/access/users.h"
 #include "server/commands/groups.h"
+#include "server/replication/replication.h"
 #include "server/session/pubsub.h"
 #include "server/session/session.h"
 #include "server/session/transaction.h"
@@ -90,7 +91,8 @@ Status hello(Session& session, Arguments& args, Reply& reply) {
   reply.integer(*protocol);
   reply.bulk("id");
   reply.integer(session.id());
-  for (const std::string_view text : {"mode", "standalone", "role", "master", "modules"}) reply.bulk(text);
+  const char* role = session.server().replication().is_replica() ? "replica" : "master";
+  for (const std::string_view text : {"mode", "standalone", "role", role, "modules"}) reply.bulk(text);
   reply.array(0);
   return {};
 }

@@ -32,6 +32,7 @@ CommandSpecs script_commands();
 
 CommandSpecs server_commands();
 CommandSpecs persistence_commands();
+CommandSpecs replication_commands();
 CommandSpecs info_commands();
 CommandSpecs config_commands();
 CommandSpecs acl_commands();

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #include <uv.h>
@@ -9,6 +10,7 @@
 #include "base/version.h"
 #include "persistence/store.h"
 #include "server/commands/groups.h"
+#include "server/replication/replication.h"
 #include "server/scripting/scripts.h"
 #include "server/session/blocking.h"
 #include "server/session/diagnostics.h"
@@ -149,6 +151,9 @@ void stats_section(Session& session, Fields& fields) {
   fields.add_ratio("instantaneous_input_kbps", total(server, &Meter::input_rate), limits::kKiB);
   fields.add_ratio("instantaneous_output_kbps", total(server, &Meter::output_rate), limits::kKiB);
   fields.add("rejected_connections", server.rejected_connections.load());
+  fields.add("sync_full", server.replication().replicas().full_syncs.load());
+  fields.add("sync_partial_ok", server.replication().replicas().resumed_syncs.load());
+  fields.add("sync_partial_err", server.replication().replicas().refused_resumptions.load());
   fields.add("evicted_keys", session.engine().evicted_rows.load());
   fields.add("expired_keys", session.engine().expired_keys.load());
   fields.add("keyspace_hits", total(server, &WorkerStats::keyspace_hits));
@@ -158,11 +163,51 @@ void stats_section(Session& session, Fields& fields) {
   fields.add("total_error_replies", total(server, &WorkerStats::errors));
 }
 
+void add_link_fields(const Server& server, const Config& config, Fields& fields) {
+  const LinkStatus link = server.replication().follower().status();
+  const auto seconds_since = [&](int64_t then) { return (server.time().elapsed() - then) / kMicrosPerSecond; };
+  const bool up = link.state == LinkStatus::kUp;
+  fields.add("master_host", config.primary.host);
+  fields.add("master_port", config.primary.port);
+  fields.add("master_link_status", up ? "up" : "down");
+  fields.add("master_last_io_seconds_ago", up ? seconds_since(link.heard_at) : -1);
+  fields.add("master_sync_in_progress", int{link.state == LinkStatus::kSyncing});
+  if (link.state == LinkStatus::kSyncing) fields.add("master_sync_read_bytes", link.snapshot_bytes);
+  if (!up) fields.add("master_link_down_since_seconds", seconds_since(link.down_since));
+  if (!link.failure.empty()) fields.add("master_link_error", link.failure);
+  // Sentinel prefers the highest offset, which means nothing outside a history.
+  const Position position = server.replication().position();
+  fields.add("slave_repl_offset", position.history == kNoHistory ? 0 : offset_of(position.next));
+  fields.add("slave_priority", config.replica_priority);
+  fields.add("slave_read_only", 1);
+}
+
 void replication_section(Session& session, Fields& fields) {
-  fields.add("role", "master");
-  fields.add("connected_slaves", 0);
-  fields.add("master_replid", session.server().run_id());
-  fields.add("master_repl_offset", 0);
+  const Server& server = session.server();
+  Replication& replication = server.replication();
+  const std::shared_ptr<const Config> config = server.config();
+  fields.add("role", replication.is_replica() ? "slave" : "master");
+  if (replication.is_replica()) add_link_fields(server, *config, fields);
+
+  const std::vector<Replica> replicas = replication.replicas().list();
+  fields.add("connected_slaves", replicas.size());
+  if (config->min_replicas > 0 && config->max_replica_lag > 0) {
+    fields.add("min_slaves_good_slaves", replication.replicas().within_lag(config->max_replica_lag));
+  }
+  for (size_t i = 0; i < replicas.size(); ++i) {
+    const Replica& replica = replicas[i];
+    fields.add(fmt::format("slave{}", i),
+               fmt::format("ip={},port={},state={},offset={},lag={}", replica.host, replica.port,
+                           replica.online ? "online" : "send_bulk", offset_of(replica.acknowledged),
+                           replication.replicas().lag_of(replica)));
+  }
+  const Position position = replication.position();
+  const Backlog::Extent backlog = server.store() != nullptr ? server.store()->backlog().extent() : Backlog::Extent();
+  fields.add("master_replid", fmt::format("{:02x}", fmt::join(position.history, "")));
+  fields.add("master_repl_offset", offset_of(position.next));
+  fields.add("repl_backlog_active", int{backlog.is_open});
+  fields.add("repl_backlog_size", config->backlog_size);
+  fields.add("repl_backlog_histlen", backlog.bytes);
 }
 
 void cpu_section(Session& /*session*/, Fields& fields) {

@@ -1,6 +1,7 @@
 #include "base/glob.h"
 #include "base/limits.h"
 #include "server/commands/groups.h"
+#include "server/replication/replication.h"
 #include "server/session/pubsub.h"
 #include "server/session/session.h"
 
@@ -46,7 +47,9 @@ Status unsubscribe(Session& session, Arguments& args, Reply& reply) {
 
 Status publish(Session& session, Arguments& args, Reply& reply) {
   const std::string_view channel = args.next();
-  reply.integer(session.server().pubsub().publish(channel, args.next()));
+  const std::string_view message = args.next();
+  session.server().replication().relay(session, channel, message);
+  reply.integer(session.server().pubsub().publish(channel, message));
   return {};
 }
 

@@ -233,6 +233,7 @@ void Connection::withhold_output(const Status& failure) {
 bool Connection::send(const LogProgress& progress) {
   if (!progress.health && session_.shows_data) withhold_output(progress.health);
   Buffer& output = session_.reply.bytes();
+  held_until_ = std::min(held_until_, progress.position);  // a full sync can set the numbers back
   if (held_until_ <= progress.safe || !progress.health) write(held_);
   // Later output stays apart from what is held, or a client that never pauses would never be answered.
   if (held_.empty() && progress.position > progress.safe && !output.empty()) {
@@ -279,10 +280,12 @@ void Connection::check_patience() {
   if (tls_ && !tls_->is_established() && now - session_.connected_at > limits::kHandshakeSeconds * kMicrosPerSecond) {
     return drop("its TLS handshake took too long");
   }
-  const auto timeout = static_cast<int64_t>(session_.config().idle_timeout) * kMicrosPerSecond;
+  const Config& config = session_.config();
+  const auto timeout =
+      static_cast<int64_t>(session_.feed ? config.replication_timeout : config.idle_timeout) * kMicrosPerSecond;
   if (timeout == 0) return;
   const size_t queued = uv_stream_get_write_queue_size(stream());
-  const bool waits = session_.suspension != nullptr || session_.output_class != OutputLimit::kNormal ||
+  const bool waits = session_.suspension != nullptr || session_.output_class == OutputLimit::kPubSub ||
                      (session_.subscriber && session_.subscriber->is_monitor());
   if (std::exchange(queued_at_last_check_, queued) != queued || waits) last_active.set(static_cast<uint64_t>(now));
   if (now - static_cast<int64_t>(last_active.get()) > timeout) close();

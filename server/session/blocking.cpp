@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "base/number.h"
+#include "server/commands/command.h"
+#include "server/replication/replication.h"
 #include "server/session/key_lock.h"
 
 namespace cellar {
@@ -30,6 +32,10 @@ Result<int64_t> parse_timeout_millis(const Session& session, std::string_view te
   const std::optional<int64_t> millis = parse_integer(text);
   if (!millis) return error("timeout is not an integer or out of range");
   return check_timeout(session, static_cast<long double>(*millis));
+}
+
+Status unblocked_by_demotion() {
+  return {"UNBLOCKED", "force unblock from blocking operation, instance state changed (master -> replica?)"};
 }
 
 struct Waiters::Waiter {
@@ -62,11 +68,17 @@ class Waiters::Wait final : public Suspension {
   }
 
   Result<Progress> resume(Session& session, Reply& reply) override {
+    const bool takes = session.command->has(kWrite);
+    // Nobody serves a reader whose key was filled by replication.
+    if (!takes && session.check_store(0)) {
+      for (const std::string_view key : waiter_->keys) waiters_.serve_one(session, *waiter_, key);
+    }
     const std::lock_guard lock(waiter_->mutex);
     if (waiter_->dismissed) {
       reply.bytes().append(waiter_->reply.bytes().view());
       return kDone;
     }
+    if (takes && session.server().replication().is_replica()) return unblocked_by_demotion();
     const int64_t timeout = waiter_->demand.timeout.value_or(0);
     if (timeout == 0) return kWaiting;
     if (const int64_t left = timeout - (session.server().time().elapsed() - since_) / kMicrosPerMilli; left > 0) {
@@ -168,6 +180,16 @@ void Waiters::offer_all(Worker& worker, size_t database) {
   }
 }
 
+void Waiters::wake_all(const Server& server) {
+  if (size() == 0) return;
+  for (Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    for (const auto& [key, queue] : shard.queues) {
+      for (const auto& [ticket, waiter] : queue) server.wake(waiter->session_id);
+    }
+  }
+}
+
 void Waiters::serve(Session& session) {
   // Serving a move offers its destination, so the list may grow.
   auto& offered = session.worker().offered_keys;
@@ -200,7 +222,7 @@ bool Waiters::serve_one(Session& session, Waiter& waiter, std::string_view key) 
     dismiss(waiter);
   }
   // The pop is in the log by now, so the reply cannot get ahead of it.
-  session.server().post(waiter.session_id, [](Session&) {});
+  session.server().wake(waiter.session_id);
   return true;
 }
 

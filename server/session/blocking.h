@@ -21,6 +21,7 @@
 namespace cellar {
 
 class KeyLock;
+class Server;
 class Session;
 class Worker;
 
@@ -42,6 +43,9 @@ struct Demand {
 Result<int64_t> parse_timeout_seconds(const Session& session, std::string_view text);
 Result<int64_t> parse_timeout_millis(const Session& session, std::string_view text);
 
+// The reply of a blocked client whose server has become a replica.
+Status unblocked_by_demotion();
+
 // The registry of a server's blocked clients. Thread-safe.
 class Waiters {
  public:
@@ -56,6 +60,8 @@ class Waiters {
   void offer_all(Worker& worker, size_t database);
   // Serves what this session's worker has offered. The gate must be held, and no bucket.
   void serve(Session& session);
+  // Has every blocked client look again, after changes that no session made.
+  void wake_all(const Server& server);
 
   size_t size() const { return size_.load(std::memory_order_relaxed); }
 

@@ -2,6 +2,8 @@
 
 #include "persistence/store.h"
 #include "server/commands/command.h"
+#include "server/replication/feed.h"
+#include "server/replication/replication.h"
 #include "server/session/pubsub.h"
 #include "server/session/transaction.h"
 #include "server/session/watches.h"
@@ -62,7 +64,9 @@ Status Session::check_store(size_t written_bytes) {
   const Store* store = server().store();
   if (store == nullptr) return {};
   if (store->is_loading()) return {"LOADING", "Cellar is loading the dataset in memory"};
-  return written_bytes > 0 ? worker_.writer()->admit(written_bytes) : store->health();
+  if (written_bytes == 0) return store->health();
+  CELLAR_TRY(server().replication().admit_write(config()));
+  return worker_.writer()->admit(written_bytes);
 }
 
 bool Session::must_wait_to_write() const { return server().store() != nullptr && server().store()->must_wait(); }

@@ -10,6 +10,7 @@
 
 namespace cellar {
 
+class Feed;
 class Subscriber;
 class Transaction;
 class WatchList;
@@ -78,7 +79,7 @@ class Session {
   using Slice = std::function<Result<bool>(Session&, Reply&)>;
   Status run_in_slices(Reply& to, Slice slice);
 
-  // Fails with LOADING or MISCONF unless the data may be used and `written_bytes` of changes, if any, can be logged.
+  // Fails unless the data may be used and `written_bytes` of changes, if any, may be made and can be logged.
   Status check_store(size_t written_bytes);
   // Whether a write should wait a moment, with no lock held, for a snapshot to catch up. Needs the gate.
   bool must_wait_to_write() const;
@@ -116,6 +117,7 @@ class Session {
   std::unique_ptr<Transaction> transaction;
   std::unique_ptr<WatchList> watching;
   std::unique_ptr<Subscriber> subscriber;
+  std::unique_ptr<Feed> feed;  // the client is a replica
 
   enum Ending : uint8_t { kOpen, kAfterReplies, kAtOnce };
   Ending ending = kOpen;

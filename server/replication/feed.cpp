@@ -1,0 +1,124 @@
+#include "server/replication/feed.h"
+
+#include "server/replication/replication.h"
+#include "server/replication/stream.h"
+
+namespace cellar {
+
+// A request that waits for something to send, but no longer than a heartbeat.
+class Feed::Pull final : public Suspension {
+ public:
+  Pull(Source source, int64_t now) : source_(source), since_(now) {}
+
+  Result<Progress> resume(Session& session, Reply& reply) override {
+    constexpr int64_t kSnapshotPollMillis = 2;
+    if (CELLAR_TRY(session.feed->attempt(source_, reply))) return kDone;
+    const int64_t left = replication::kHeartbeatMillis - (session.server().time().elapsed() - since_) / kMicrosPerMilli;
+    if (left <= 0) {
+      reply.bulk("");
+      return kDone;
+    }
+    session.transport().wake_after(source_ == &Feed::next_of_snapshot ? kSnapshotPollMillis : left);
+    return kWaiting;
+  }
+
+ private:
+  Source source_;
+  int64_t since_;
+};
+
+Feed::Feed(Session& session, Replica replica, const Position& from)
+    : session_(session),
+      store_(*session.server().store()),
+      replicas_(session.server().replication().replicas()),
+      name_(fmt::format("{}:{}", replica.host, replica.port)),
+      resumed_(store_.can_resume(from)),
+      start_(resumed_ ? from.next : store_.position().next),
+      reader_(store_.backlog(), start_, [&server = session.server(), id = session.id()] { server.wake(id); }) {
+  if (resumed_) {
+    ++replicas_.resumed_syncs;
+    log(LogLevel::kNotice, "replica {} resumes, {} entries behind", name_, store_.position().next - start_);
+  } else {
+    ++replicas_.full_syncs;
+    if (from.history != kNoHistory) ++replicas_.refused_resumptions;
+    snapshot_ = store_.export_snapshot();
+    log(LogLevel::kNotice, "replica {} needs a full sync", name_);
+  }
+  replicas_.add(session.id(), std::move(replica));
+  session.output_class = OutputLimit::kReplica;
+}
+
+Feed::~Feed() {
+  replicas_.remove(session_.id());
+  if (snapshot_) store_.discard(std::move(snapshot_));
+  log(LogLevel::kNotice, "replica {} has gone", name_);
+}
+
+Status Feed::end_with(Status failure) {
+  log(LogLevel::kWarning, "closed replica {}: {}", name_, failure.message());
+  session_.ending = Session::kAfterReplies;
+  return failure;
+}
+
+size_t Feed::piece_size() const {
+  return output_limit() == 0 ? replication::kPieceBytes : std::min(replication::kPieceBytes, output_limit() / 2 + 1);
+}
+
+Status Feed::send_snapshot(Reply& reply) {
+  if (!snapshot_) return error("no snapshot is being sent");
+  if (Status kept = reader_.move_to(start_, output_limit()); !kept) return end_with(std::move(kept));
+  replicas_.note_alive(session_.id());
+  return pull(&Feed::next_of_snapshot, reply);
+}
+
+Status Feed::send_log(Sequence position, Reply& reply) {
+  if (snapshot_) return error("the snapshot must be read to its end first");
+  if (Status kept = reader_.move_to(position, output_limit()); !kept) return end_with(std::move(kept));
+  if (position > store_.position().next) return end_with(error("the log has not reached entry {}", position));
+  replicas_.acknowledge(session_.id(), position);
+  return pull(&Feed::next_of_log, reply);
+}
+
+Status Feed::pull(Source source, Reply& reply) {
+  if (!CELLAR_TRY(attempt(source, reply))) {
+    session_.suspension = std::make_unique<Pull>(source, session_.server().time().elapsed());
+  }
+  return {};
+}
+
+Result<bool> Feed::attempt(Source source, Reply& reply) {
+  const Status usable = session_.check_store(0);
+  Result<bool> sent = usable ? (this->*source)(reply) : usable;
+  if (!sent) return end_with(sent.status());
+  session_.shows_data |= *sent;
+  piece_.reset(2 * replication::kPieceBytes);
+  return sent;
+}
+
+Result<bool> Feed::next_of_log(Reply& reply) {
+  if (!CELLAR_TRY(reader_.read(piece_size(), piece_))) return false;
+  reply.bulk(piece_.view());
+  return true;
+}
+
+Result<bool> Feed::next_of_snapshot(Reply& reply) {
+  const std::optional<Status> outcome = snapshot_->outcome();
+  if (outcome && !*outcome) return error("the snapshot failed: {}", outcome->message());
+  const size_t size = std::min(CELLAR_TRY(snapshot_->size()) - sent_, piece_size());
+  if (size == 0 && !outcome) return false;
+  if (size == 0) {
+    store_.discard(std::move(snapshot_));
+    reply.simple("END");
+    return true;
+  }
+  // The read may have to wait for the disk, and the gate must not.
+  session_.context().release();
+  const Status read = snapshot_->read(sent_, piece_.reserve(size), size);
+  session_.context().hold(Gate::kShared, true);
+  CELLAR_TRY(read);
+  reply.bulk({piece_.data(), size});
+  sent_ += size;
+  return true;
+}
+
+}  // namespace cellar

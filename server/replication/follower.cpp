@@ -1,0 +1,238 @@
+#include "server/replication/follower.h"
+
+#include "persistence/store.h"
+#include "server/replication/stream.h"
+#include "server/server.h"
+#include "server/session/blocking.h"
+#include "server/session/pubsub.h"
+
+namespace cellar {
+namespace {
+
+constexpr int64_t kShortestPauseMillis = 10;
+constexpr int64_t kLongestPauseMillis = 1000;
+// The gate is let go after this many entries, so that nobody waits long for it.
+constexpr size_t kEntriesAtOnce = 256;
+
+Status called_off() { return error("the link was closed from this end"); }
+Status not_cellar() { return error("it is not a Cellar server; to copy from Redis, see cellar migrate"); }
+
+}  // namespace
+
+// One connection to the primary, from its start to the failure that ends it.
+class Follower::Attempt {
+ public:
+  Attempt(Follower& follower, uint64_t generation, std::shared_ptr<const Config> config)
+      : follower_(follower),
+        server_(follower.server_),
+        store_(*server_.store()),
+        generation_(generation),
+        config_(std::move(config)),
+        link_(follower.alarm_),
+        context_(server_.engine()) {}
+
+  Status run() {
+    set_state(LinkStatus::kConnecting);
+    CELLAR_TRY(link_.connect(*config_));
+    CELLAR_TRY(log_in());
+    if (CELLAR_TRY(start())) CELLAR_TRY(sync_fully());
+    StoreWriter writer(store_, context_);
+    next_ = position().next;
+    set_state(LinkStatus::kUp);
+    log(LogLevel::kNotice, "following primary {} from entry {}", config_->primary.name(), next_);
+    for (;;) {
+      const Link::Answer piece = CELLAR_TRY(ask({"CSYNC", "LOG", std::to_string(next_)}));
+      has_followed = true;
+      if (piece.text.empty()) continue;
+      const Status applied = apply(piece.text, writer);
+      context_.release();
+      server_.waiters().wake_all(server_);
+      CELLAR_TRY(applied);
+      CELLAR_TRY(writer.commit());
+    }
+  }
+
+  bool has_followed = false;
+
+ private:
+  void set_state(LinkStatus::State state) {
+    follower_.report(generation_, [&](LinkStatus& status) {
+      status.state = state;
+      status.snapshot_bytes = 0;
+      if (state == LinkStatus::kUp) status.failure.clear();
+    });
+  }
+
+  Position position() {
+    context_.hold(Gate::kShared);
+    const Position at = store_.position();
+    context_.release();
+    return at;
+  }
+
+  Result<Link::Answer> ask(std::initializer_list<std::string_view> request) {
+    Result<Link::Answer> answer = link_.call(request);
+    // A long script on the primary is no reason to start again.
+    while (answer.status().code() == "BUSY") {
+      static_cast<void>(follower_.alarm_.wait(-1, 0, kShortestPauseMillis));  // the call then meets the alarm too
+      answer = link_.call(request);
+    }
+    if (answer) follower_.report(generation_, [&](LinkStatus& status) { status.heard_at = server_.time().elapsed(); });
+    return answer;
+  }
+
+  Status log_in() {
+    const std::string& password = config_->primary_password;
+    if (password.empty()) return {};
+    const std::string& user = config_->primary_user;
+    const Status outcome = (user.empty() ? ask({"AUTH", password}) : ask({"AUTH", user, password})).status();
+    if (outcome) return {};
+    // That reply would quote the password.
+    if (outcome.message().starts_with("unknown command")) return not_cellar();
+    return {outcome.code(), fmt::format("{} (in reply to masteruser and masterauth)", outcome.message())};
+  }
+
+  // Returns whether a full sync follows.
+  Result<bool> start() {
+    const Position from = position();
+    const size_t own_port = config_->tls_replication && config_->tls_port > 0 ? config_->tls_port : config_->port;
+    const size_t port = config_->announced_port > 0 ? config_->announced_port : own_port;
+    const auto answer =
+        ask({"CSYNC", "START", std::to_string(replication::kStreamVersion), server_.run_id(), config_->announced_host,
+             std::to_string(port), bytes_of(from.history), std::to_string(from.next)});
+    if (answer.status().message().starts_with("unknown command")) return not_cellar();
+    if (!answer) return answer.status();
+    if (answer->text != "FULL" && answer->text != "RESUME") return not_cellar();
+    return answer->text == "FULL";
+  }
+
+  Status sync_fully() {
+    set_state(LinkStatus::kSyncing);
+    const int64_t started = server_.time().elapsed();
+    std::shared_ptr<Spool> snapshot = CELLAR_TRY(store_.create_spool());
+    uint64_t size = 0;
+    for (Link::Answer piece = {}; (piece = CELLAR_TRY(ask({"CSYNC", "SNAPSHOT"}))).is_bulk;) {
+      CELLAR_TRY(snapshot->write(size, piece.text));
+      size += piece.text.size();
+      follower_.report(generation_, [&](LinkStatus& status) { status.snapshot_bytes = size; });
+    }
+
+    const auto is_wanted = [&now = follower_.generation_, then = generation_] { return now == then; };
+    std::future<Status> replaced = store_.replace(std::move(snapshot), is_wanted);
+    // Even if the link breaks, the load is worth finishing: the next link can resume from it.
+    Status alive;
+    while (replaced.wait_for(std::chrono::milliseconds(replication::kHeartbeatMillis)) != std::future_status::ready) {
+      if (follower_.stopping_) return called_off();
+      if (alive) alive = ask({"CSYNC", "ALIVE"}).status();
+    }
+    CELLAR_TRY(replaced.get());
+    server_.waiters().wake_all(server_);
+    log(LogLevel::kNotice, "received and loaded a snapshot of {} bytes in {:.3f} s", size,
+        static_cast<double>(server_.time().elapsed() - started) / kMicrosPerSecond);
+    return alive;
+  }
+
+  // May leave the gate held.
+  Status apply(std::string_view piece, StoreWriter& writer) {
+    const bool is_framed =
+        piece.size() >= Frame::kHeaderSize && Frame::body_size(piece.data(), 0) == piece.size() - Frame::kHeaderSize;
+    const std::optional<Frame> frame = is_framed ? Frame::decode(piece, 0) : std::nullopt;
+    if (!frame || frame->first > next_) return error("a piece of its log arrived damaged");
+    const auto apply_new = [&](Sequence number, EntryKind kind, std::string_view bytes) {
+      return number < next_ ? Status() : apply_entry(kind, bytes, writer);
+    };
+    if (CELLAR_TRY(frame->for_each_entry(apply_new))) return {};
+    return error("its log has an entry that this Cellar cannot read; upgrade replicas first");
+  }
+
+  Status apply_entry(EntryKind kind, std::string_view bytes, StoreWriter& writer) {
+    if (next_ % kEntriesAtOnce == 0) context_.release();
+    const bool alone = kind == EntryKind::kHistory ||
+                       (kind == EntryKind::kRecord && CELLAR_TRY(RecordHeader::of(bytes)).scope == Scope::kEngine);
+    const Gate::Mode mode = alone || context_.is_exclusive() ? Gate::kExclusive : Gate::kShared;
+    for (context_.hold(mode); store_.must_wait(); context_.hold(mode)) {
+      context_.release();
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    if (follower_.generation_ != generation_) return called_off();
+    CELLAR_TRY(writer.repeat(kind, bytes));
+    ++next_;
+    if (kind == EntryKind::kMessage) {
+      ByteReader message(bytes);
+      const std::string_view channel = message.string();
+      server_.pubsub().publish(channel, message.rest());
+    }
+    return {};
+  }
+
+  Follower& follower_;
+  Server& server_;
+  Store& store_;
+  const uint64_t generation_;
+  const std::shared_ptr<const Config> config_;
+  Link link_;
+  Context context_;
+  Sequence next_ = 0;
+};
+
+Follower::Follower(Server& server) : server_(server) {
+  status_.down_since = server_.time().elapsed();
+  thread_ = std::thread([this] { run(); });
+}
+
+Follower::~Follower() { stop(); }
+
+void Follower::restart() {
+  const std::lock_guard lock(mutex_);
+  ++generation_;
+  set_down();
+  status_.down_since = server_.time().elapsed();
+  status_.failure.clear();
+  alarm_.raise();
+}
+
+void Follower::stop() {
+  stopping_ = true;
+  restart();
+  if (thread_.joinable()) thread_.join();
+}
+
+LinkStatus Follower::status() const {
+  const std::lock_guard lock(mutex_);
+  return status_;
+}
+
+void Follower::report(uint64_t generation, FunctionRef<void(LinkStatus&)> change) {
+  const std::lock_guard lock(mutex_);
+  if (generation == generation_) change(status_);
+}
+
+void Follower::set_down() {
+  if (std::exchange(status_.state, LinkStatus::kDown) == LinkStatus::kUp) status_.down_since = server_.time().elapsed();
+}
+
+void Follower::run() {
+  for (int64_t pause = kShortestPauseMillis;;) {
+    // In this order, a restart that the settings do not show yet leaves the alarm raised and the generation stale.
+    alarm_.clear();
+    const uint64_t generation = generation_;
+    const std::shared_ptr<const Config> config = server_.config();
+    if (stopping_) return;
+    if (config->primary.is_set() && server_.store()->has_loaded()) {
+      Attempt attempt(*this, generation, config);
+      const Status ended = attempt.run();
+      pause = attempt.has_followed ? kShortestPauseMillis : std::min(2 * pause, kLongestPauseMillis);
+      const std::string failure =
+          ended.code() == "ERR" ? std::string(ended.message()) : fmt::format("{} {}", ended.code(), ended.message());
+      report(generation, [&](LinkStatus& status) {
+        set_down();
+        if (std::exchange(status.failure, failure) == failure) return;
+        log(LogLevel::kWarning, "no link to primary {}: {}", config->primary.name(), failure);
+      });
+    }
+    static_cast<void>(alarm_.wait(-1, 0, config->primary.is_set() ? pause : -1));  // it can only end early or on time
+    if (generation != generation_) pause = kShortestPauseMillis;
+  }
+}
+
+}  // namespace cellar

@@ -1,0 +1,90 @@
+#include "server/replication/replicas.h"
+
+#include <algorithm>
+
+#include "server/session/session.h"
+
+namespace cellar {
+
+void Replicas::add(uint64_t session_id, Replica replica) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(replicas_, [&](const auto& other) {
+    if (other.second.run_id != replica.run_id) return false;
+    server_.post(other.first, [](Session& stale) { stale.ending = Session::kAtOnce; });
+    return true;
+  });
+  replica.heard_at = server_.time().elapsed();
+  replicas_[session_id] = std::move(replica);
+}
+
+void Replicas::remove(uint64_t session_id) {
+  const std::lock_guard lock(mutex_);
+  replicas_.erase(session_id);
+}
+
+void Replicas::note_alive(uint64_t session_id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = replicas_.find(session_id);
+  if (found != replicas_.end()) found->second.heard_at = server_.time().elapsed();
+}
+
+void Replicas::acknowledge(uint64_t session_id, Sequence position) {
+  const std::lock_guard lock(mutex_);
+  const auto found = replicas_.find(session_id);
+  if (found == replicas_.end()) return;
+  Replica& replica = found->second;
+  replica.online = true;
+  replica.heard_at = server_.time().elapsed();
+  const Sequence before = std::exchange(replica.acknowledged, position);
+  for (const auto& [waiter, wanted] : waiters_) {
+    if (before < wanted.position && count_holding(wanted.position) >= wanted.count) server_.wake(waiter);
+  }
+}
+
+void Replicas::forget_acknowledgements() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [id, replica] : replicas_) replica.acknowledged = 0;
+  for (const auto& [waiter, wanted] : waiters_) server_.wake(waiter);
+}
+
+std::vector<Replica> Replicas::list() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Replica> all;
+  all.reserve(replicas_.size());
+  for (const auto& [id, replica] : replicas_) all.push_back(replica);
+  return all;
+}
+
+size_t Replicas::count_holding(Sequence position) const {
+  const auto holds = [&](const auto& entry) { return entry.second.acknowledged >= position; };
+  return static_cast<size_t>(std::count_if(replicas_.begin(), replicas_.end(), holds));
+}
+
+size_t Replicas::holding(Sequence position) const {
+  const std::lock_guard lock(mutex_);
+  return count_holding(position);
+}
+
+int64_t Replicas::lag_of(const Replica& replica) const {
+  return (server_.time().elapsed() - replica.heard_at) / kMicrosPerSecond;
+}
+
+size_t Replicas::within_lag(size_t seconds) const {
+  const auto is_good = [&](const auto& entry) {
+    return entry.second.online && lag_of(entry.second) <= static_cast<int64_t>(seconds);
+  };
+  const std::lock_guard lock(mutex_);
+  return static_cast<size_t>(std::count_if(replicas_.begin(), replicas_.end(), is_good));
+}
+
+void Replicas::wait_for(uint64_t session_id, Sequence position, size_t count) {
+  const std::lock_guard lock(mutex_);
+  waiters_[session_id] = {position, count};
+}
+
+void Replicas::stop_waiting(uint64_t session_id) {
+  const std::lock_guard lock(mutex_);
+  waiters_.erase(session_id);
+}
+
+}  // namespace cellar

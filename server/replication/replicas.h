@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "persistence/format.h"
+
+namespace cellar {
+
+class Server;
+
+struct Replica {
+  std::string run_id;
+  std::string host;
+  size_t port = 0;
+  bool online = false;        // it has all the data, and follows the log
+  Sequence acknowledged = 0;  // it has applied and logged every entry below this
+  int64_t heard_at = 0;       // TimeSource::elapsed()
+};
+
+// The replicas that a server feeds, by session id, and the clients that wait for them. Thread-safe.
+class Replicas {
+ public:
+  explicit Replicas(Server& server) : server_(server) {}
+
+  // An earlier connection of the same replica is closed, so that it never counts twice.
+  void add(uint64_t session_id, Replica replica);
+  void remove(uint64_t session_id);
+  void note_alive(uint64_t session_id);
+  void acknowledge(uint64_t session_id, Sequence position);
+  // For a change of role, after which numbers may be used again. It wakes every waiter.
+  void forget_acknowledgements();
+
+  std::vector<Replica> list() const;
+  // How many have every entry below `position`.
+  size_t holding(Sequence position) const;
+  // How many are online, and were heard from no more than this many whole seconds ago.
+  size_t within_lag(size_t seconds) const;
+  int64_t lag_of(const Replica& replica) const;
+
+  // Until stop_waiting(), the session is woken when `count` replicas hold `position`.
+  void wait_for(uint64_t session_id, Sequence position, size_t count);
+  void stop_waiting(uint64_t session_id);
+
+  std::atomic<uint64_t> full_syncs = 0;
+  std::atomic<uint64_t> resumed_syncs = 0;
+  std::atomic<uint64_t> refused_resumptions = 0;
+
+ private:
+  struct Wanted {
+    Sequence position;
+    size_t count;
+  };
+  size_t count_holding(Sequence position) const;
+
+  Server& server_;
+  mutable std::mutex mutex_;
+  std::map<uint64_t, Replica> replicas_;
+  std::map<uint64_t, Wanted> waiters_;
+};
+
+}  // namespace cellar

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+
+#include "persistence/history.h"
+#include "server/replication/follower.h"
+#include "server/replication/replicas.h"
+
+namespace cellar {
+
+class Session;
+
+// What Redis calls a replication offset: here, the number of the last entry before `next`.
+inline int64_t offset_of(Sequence next) { return std::max<int64_t>(static_cast<int64_t>(next) - 1, 0); }
+
+// A server's role, the link to its primary if it has one, and its own replicas. The role changes only under the
+// exclusive gate.
+class Replication {
+ public:
+  explicit Replication(Server& server) : server_(server), replicas_(server) {}
+
+  // Takes the role that the settings give, before the store is loaded.
+  void start();
+  // Before the store is closed.
+  void stop();
+
+  // Follows `primary`, or becomes one if that is not set. Needs the exclusive gate.
+  Status change_primary(const Address& primary);
+  bool is_replica() const { return is_replica_.load(std::memory_order_relaxed); }
+  // These two need the gate.
+  Position position() const;
+  // Counts changes of role.
+  uint64_t term() const { return term_; }
+
+  // Fails with READONLY or NOREPLICAS.
+  Status admit_write(const Config& config) const {
+    return is_replica() || config.min_replicas > 0 ? check_write(config) : Status();
+  }
+  // Passes a published message on to the replicas, after the record of the transaction that the session is in.
+  void relay(Session& session, std::string_view channel, std::string_view message) const;
+
+  Replicas& replicas() { return replicas_; }
+  // For a replica, under the gate.
+  Follower& follower() const { return *follower_; }
+
+ private:
+  Status check_write(const Config& config) const;
+  void follow();
+
+  Server& server_;
+  std::atomic<bool> is_replica_ = false;
+  uint64_t term_ = 0;
+  Replicas replicas_;
+  std::unique_ptr<Follower> follower_;  // from the first time that it is a replica
+};
+
+}  // namespace cellar
