@@ -243,14 +243,14 @@ bool Connection::send(const LogProgress& progress) {
     write(output);
   }
   if (closed_) return false;
-  if (output.empty()) loop_.give_back(std::move(output));
   if (output.empty() && held_.empty()) session_.shows_data = false;
+  if (output.empty()) loop_.give_back(std::move(output));
   output_size.set(unsent());
   if (unsent() == 0) {
     over_soft_limit_since_.reset();
     if (session_.ending != Session::kOpen) close();
   } else if (!within_output_limit()) {
-    drop("its unread output passed client-output-buffer-limit");
+    drop_for_output();
   }
   return !held_.empty() && held_until_ > progress.safe;
 }
@@ -275,7 +275,7 @@ bool Connection::within_output_limit() {
 
 void Connection::check_patience() {
   if (closed_) return;
-  if (!within_output_limit()) return drop("its unread output passed client-output-buffer-limit");
+  if (!within_output_limit()) return drop_for_output();
   const int64_t now = session_.server().time().elapsed();
   if (tls_ && !tls_->is_established() && now - session_.connected_at > limits::kHandshakeSeconds * kMicrosPerSecond) {
     return drop("its TLS handshake took too long");
@@ -289,6 +289,11 @@ void Connection::check_patience() {
                      (session_.subscriber && session_.subscriber->is_monitor());
   if (std::exchange(queued_at_last_check_, queued) != queued || waits) last_active.set(static_cast<uint64_t>(now));
   if (now - static_cast<int64_t>(last_active.get()) > timeout) close();
+}
+
+void Connection::drop_for_output() {
+  drop(has_logged_in_ ? "its unread output passed client-output-buffer-limit"
+                      : "it reads no replies and has not logged in");
 }
 
 void Connection::drop(std::string_view reason) {

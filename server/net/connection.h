@@ -59,6 +59,7 @@ class Connection final : public Transport {
   void sent(int status);
   size_t unsent() const { return sending_.size() + encrypted_.size() + held_.size() + session_.reply.bytes().size(); }
   bool within_output_limit();
+  void drop_for_output();
   void drop(std::string_view reason);
 
   Loop& loop_;

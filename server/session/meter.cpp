@@ -20,7 +20,8 @@ bool is_secret(const Command& command, Arguments::List request, size_t at) {
   }
   if (command.name == "config|set") {
     const Setting* setting = find_setting(request[at - 1]);
-    return setting != nullptr && (setting->traits & Setting::kSecret) != 0;
+    // The value of a setting that does not exist may have been meant for one that is secret.
+    return setting != nullptr ? (setting->traits & Setting::kSecret) != 0 : at % 2 == 1;
   }
   return command.has(kSecret);
 }

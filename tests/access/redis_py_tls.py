@@ -10,14 +10,21 @@ port, folder = int(sys.argv[1]), sys.argv[2]
 authority, certificate, key = folder + "ca.crt", folder + "client.crt", folder + "client.key"
 
 
-def connect(**identity):
+def connect(certificate_file: str | None, key_file: str | None) -> redis.Redis:
     return redis.Redis(
-        "localhost", port, username="app", password="secret", ssl=True, ssl_ca_certs=authority,
-        ssl_check_hostname=True, **identity
+        "localhost",
+        port,
+        username="app",
+        password="secret",
+        ssl=True,
+        ssl_ca_certs=authority,
+        ssl_check_hostname=True,
+        ssl_certfile=certificate_file,
+        ssl_keyfile=key_file,
     )
 
 
-client = connect(ssl_certfile=certificate, ssl_keyfile=key)
+client = connect(certificate, key)
 large = bytes(range(256)) * 40_000
 assert client.set("large", large) and client.get("large") == large
 pipeline = client.pipeline(transaction=False)
@@ -31,7 +38,7 @@ client.publish("news", "hello")
 assert listener.get_message(timeout=60)["data"] == b"hello"
 
 try:
-    connect().ping()
+    connect(None, None).ping()
     sys.exit("a client with no certificate was served")
 except redis.ConnectionError:
     pass

@@ -180,10 +180,11 @@ TEST_CASE("a password is in no reply, file or log") {
   Client monitor(std::stoi(port));
   Client client(std::stoi(port));
   monitor("MONITOR");
-  for (const char* line : {"CONFIG SET timeout 0 REQUIREPASS secret", "CONFIG SET requirepass secret timeout",
-                           "AUTH secret", "AUTH secret secret", "AUTH default secret extra",
-                           "HELLO 2 AUTH default secret", "HELLO 2 AUTH secret", "ACL SETUSER u on >secret2",
-                           "ACL SETUSER u secret", "MULTI", "AUTH secret", "ACL SETUSER u >secret3", "EXEC"}) {
+  for (const char* line :
+       {"CONFIG SET timeout 0 REQUIREPASS secret", "CONFIG SET requirepass secret timeout",
+        "CONFIG SET requirepas secret", "AUTH secret", "AUTH secret secret", "AUTH default secret extra",
+        "HELLO 2 AUTH default secret", "HELLO 2 AUTH secret", "ACL SETUSER u on >secret2", "ACL SETUSER u secret",
+        "MULTI", "AUTH secret", "ACL SETUSER u >secret3", "EXEC"}) {
     client(line);
   }
   CHECK(client("CONFIG REWRITE") == "+OK");
@@ -278,6 +279,35 @@ TEST_CASE("a client may send and leave unread only a little until it has logged 
     eventually([&] { return deaf.send("\r\n"), false; });
   }());
   CHECK(eager("STRLEN k") == "20000");
+}
+
+TEST_CASE("timeout closes idle clients, but not those that wait for something") {
+  const TestServer server({"--timeout", "2", "--threads", "1"});
+  Client blocked = server.connect();
+  blocked.send("BLPOP list 0\r\n");
+  Client subscriber = server.connect();
+  subscriber("SUBSCRIBE news");
+  for (int rounds = 0; rounds < 2; ++rounds) CHECK(server.connect().read_to_end().empty());
+  CHECK(server.connect()("RPUSH list x") == "1");
+  CHECK(blocked.read()[1].text == "x");
+  CHECK(server.connect()("PUBLISH news x") == "1");
+}
+
+TEST_CASE("tcp-keepalive sets the kernel's timer on new connections") {
+  const TestServer server;
+  // The kernel lists the server's end as: local address, remote address, state, queues, timer. Keep-alive's is 02.
+  const auto has_timer = [&](Client& client, std::string_view timer) {
+    const std::string info = ask(client, "CLIENT INFO").text;
+    const int port = std::stoi(info.substr(info.find(':') + 1));
+    const std::string entry =
+        fmt::format("0100007F:{:04X} 0100007F:{:04X} 01 00000000:00000000 {}:", server.port(), port, timer);
+    return eventually([&] { return contains(run({"cat", "/proc/net/tcp"}).out, entry); });
+  };
+  Client probed = server.connect();
+  CHECK(has_timer(probed, "02"));
+  probed("CONFIG SET tcp-keepalive 0");
+  Client left_alone = server.connect();
+  CHECK(has_timer(left_alone, "00"));
 }
 
 // The first reply to a client whose address is not the machine's usual one.
