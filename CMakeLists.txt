@@ -33,6 +33,10 @@ if(CELLAR_BUILD_TOOLS)
   add_subdirectory(tools)
 endif()
 
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(packaging)
+endif()
+
 # Inside another project, only what that links is built, and nothing is installed.
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT CELLAR_BUILD_TOOLS AND NOT CELLAR_BUILD_TESTS)
   set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
