@@ -1,6 +1,6 @@
 #include "embed/core.h"
 
-#include "embed/signal_block.h"
+#include "embed/signals.h"
 
 namespace cellar::v1::detail {
 namespace {
@@ -59,9 +59,10 @@ Core::Core(std::string folder, Durability durability, const Options& options)
     const std::lock_guard lock(wake_mutex_);
     if (guest_) guest_->wake();
   };
-  const SignalBlock block;
-  store_ = std::make_unique<Store>(*engine_, std::move(store));
-  or_throw(store_->load(), Error::Code::kStorage);
+  start_without_signals([&] {
+    store_ = std::make_unique<Store>(*engine_, std::move(store));
+    or_throw(store_->load(), Error::Code::kStorage);
+  });
 }
 
 void Core::warn(std::string_view message) const {
@@ -72,7 +73,8 @@ uint64_t Core::host(FunctionRef<std::unique_ptr<Guest>()> make) {
   const std::lock_guard life(life_mutex_);
   if (closed_) raise_closed();
   if (guest_) raise(error("this database already has a server; stop that one first"));
-  std::unique_ptr<Guest> guest = make();
+  std::unique_ptr<Guest> guest;
+  start_without_signals([&] { guest = make(); });
   const std::lock_guard lock(wake_mutex_);
   guest_ = std::move(guest);
   guest_->wake();  // for what it missed while it started

@@ -35,7 +35,7 @@ class Core {
   const StoreSettings& settings() const { return settings_; }
   void warn(std::string_view message) const;
 
-  // Keeps what `make` returns, and gives a ticket with which to dismiss it.
+  // Keeps what `make` returns, and gives a ticket with which to dismiss it. Its threads take no signals.
   uint64_t host(FunctionRef<std::unique_ptr<Guest>()> make);
   // Does nothing if that guest has gone.
   void dismiss(uint64_t ticket);

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "embed/core.h"
-#include "embed/signal_block.h"
 #include "server/host_settings.h"
 #include "server/net/network.h"
 
@@ -62,7 +61,6 @@ Server::Server(Database& database, const std::vector<Setting>& settings) : core_
     Config config = config_of(*core_);
     for (const Setting& setting : settings) detail::or_throw(apply_setting(config, setting));
     std::vector<Listener> listeners = detail::or_throw(Listener::open_all(config), Error::Code::kNetwork);
-    const detail::SignalBlock block;
     return std::make_unique<Service>(*core_, config, std::move(listeners));
   });
 }

@@ -124,7 +124,7 @@ TEST_CASE("handles outlive their database, and say that it is closed") {
   CHECK(Database::open(dir.path()).table("t").count() == 100);
 }
 
-TEST_CASE("the library's snapshot is a backup, and sync puts buffered writes in the files") {
+TEST_CASE("the library's snapshot is a backup, and buffered writes reach the files at a sync or by themselves") {
   const TempDir dir;
   Database database = Database::open(dir / "live", Durability::kBuffered);
   database.table("t").put("r", "f:a", "1");
@@ -136,6 +136,13 @@ TEST_CASE("the library's snapshot is a backup, and sync puts buffered writes in 
   std::filesystem::copy(dir / "live", dir / "copy");
   CHECK(Database::open(dir / "backup").table("t").get("r", "f:a") == "1");
   CHECK(Database::open(dir / "copy").table("t").get("r", "f:a") == "2");
+
+  database.table("t").put("r", "f:a", "3");
+  CHECK(eventually([&] {
+    const TempDir crashed;
+    std::filesystem::copy(dir / "live", crashed.path());
+    return Database::open(crashed.path()).table("t").get("r", "f:a") == "3";
+  }));
 
   std::atomic<bool> warned = false;
   Database doomed = Database::open(dir / "gone", Durability::kWritten, {.on_warning = [&](auto) { warned = true; }});
@@ -153,6 +160,16 @@ TEST_CASE("a write that has returned survives kill -9 of the host") {
   const std::string out = host.out();
   const int64_t returned = std::count(out.begin(), out.end(), '\n');
   CHECK(std::stoll(Database::open(dir.path()).table("t").get("r", "f:n").value()) >= returned);
+}
+
+TEST_CASE("on a full disk the library refuses writes, and keeps all that it accepted") {
+  const TempDir dir;
+  const Finished host = run(
+      {"bash", "-c", "trap '' XFSZ; ulimit -f 200; exec \"$@\"", "bash", program("embed_host"), "count", dir.path()});
+  CHECK(host.status == 5);
+  CHECK(contains(host.err, "until the disk has room"));
+  const auto returned = std::count(host.out.begin(), host.out.end(), '\n');
+  CHECK(Database::open(dir.path()).table("t").get("r", "f:n") == std::to_string(returned));
 }
 
 TEST_CASE("an embedded server shares the host's data and leaves the host in charge") {

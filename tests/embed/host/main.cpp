@@ -1,11 +1,9 @@
 // embed_host SCENE FOLDER [PORT]. It prints nothing unless something is wrong, but for what a scene says.
 #include <cellar/cellar.h>
-#include <unistd.h>
 
 #include <clocale>
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
 
 namespace {
 
@@ -13,13 +11,18 @@ namespace {
 std::optional<cellar::Database> database;
 std::optional<cellar::Server> server;
 
-// Prints each number once it has been written.
-[[noreturn]] void count_for_ever(const char* folder) {
+// Prints each number once it has been written, until that fails.
+int count(const char* folder) {
   database = cellar::Database::open(folder);
   const cellar::Table table = database->table("t");
-  for (;;) {
-    std::printf("%ld\n", table.increment("r", "f:n"));
-    std::fflush(stdout);
+  try {
+    for (;;) {
+      std::printf("%ld\n", table.increment("r", "f:n"));
+      std::fflush(stdout);
+    }
+  } catch (const cellar::Error& error) {
+    std::fputs(error.what(), stderr);
+    return error.code() == cellar::Error::Code::kStorage && table.get("r", "f:n") ? 5 : 6;
   }
 }
 
@@ -48,6 +51,6 @@ int serve(const char* folder, const char* port) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc == 3 && std::string_view(argv[1]) == "count") count_for_ever(argv[2]);
+  if (argc == 3 && std::string_view(argv[1]) == "count") return count(argv[2]);
   return argc == 4 && std::string_view(argv[1]) == "serve" ? serve(argv[2], argv[3]) : 2;
 }
