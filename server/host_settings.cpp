@@ -15,7 +15,8 @@ Status check_left_by_host(const Setting& setting) {
                                                "save",
                                                "auto-aof-rewrite-min-size",
                                                "auto-aof-rewrite-percentage",
-                                               "replicaof"};
+                                               "replicaof",
+                                               "min-replicas-to-write"};
   if (std::find(std::begin(kHostDecides), std::end(kHostDecides), setting.name) == std::end(kHostDecides)) return {};
   return error("an embedded server leaves that to the program that it runs in");
 }

@@ -229,6 +229,20 @@ TEST_CASE("an embedded server's replies wait for a synced log") {
   CHECK(Database::open(dir.path()).table("t").increment("r", "f:n") == 2);
 }
 
+TEST_CASE("a replica follows the host's own writes, and an embedded database is never a replica") {
+  const TempDir dir;
+  Database database = Database::open(dir.path(), Durability::kBuffered);
+  database.table("t").put("r", "f:a", "before");
+  const std::string port = std::to_string(free_port());
+  const Server server(database, {{"port", port}});
+  const TestServer replica({"--replicaof", "127.0.0.1", port});
+  Client client = replica.connect();
+  REQUIRE(eventually([&] { return client("CVAL t r f:a") == "\"before\""; }));
+  database.table("t").put("r", "f:a", "after");
+  CHECK(eventually([&] { return client("CVAL t r f:a") == "\"after\""; }));
+  CHECK(contains(Client(std::stoi(port))(fmt::format("REPLICAOF 127.0.0.1 {}", replica.port())), "embedded"));
+}
+
 TEST_CASE("an embedded server can be read-only and need a password") {
   const TempDir dir;
   Database database = Database::in_memory();
