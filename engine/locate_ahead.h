@@ -18,4 +18,7 @@ constexpr size_t kMostUpcoming = 32;
 // instead of twice for each command. The gate must be held. No pointer to a row is kept, so anything may change after.
 void locate_ahead(std::span<Upcoming> batch);
 
+// The same loading, for the first row of each of at most kMostUpcoming records, which may be any bytes.
+void prefetch_records(const Engine& engine, std::span<const std::string_view> records);
+
 }  // namespace cellar

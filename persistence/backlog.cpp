@@ -11,8 +11,8 @@ constexpr size_t kBlockBytes = 128 * limits::kKiB;
 
 }  // namespace
 
-Backlog::Reader::Reader(Backlog& backlog, Sequence position, std::function<void()> wake)
-    : backlog_(backlog), wake_(std::move(wake)), position_(position) {
+Backlog::Reader::Reader(Backlog& backlog, Sequence position, size_t limit, std::function<void()> wake)
+    : backlog_(backlog), wake_(std::move(wake)), position_(position), limit_(limit) {
   const std::lock_guard lock(backlog_.mutex_);
   backlog_.readers_.push_back(this);
 }
@@ -37,8 +37,8 @@ Status Backlog::Reader::move_to(Sequence position, size_t limit) {
   return check();
 }
 
-Result<bool> Backlog::Reader::read(size_t most, Buffer& out) {
-  const std::lock_guard lock(backlog_.mutex_);
+Result<bool> Backlog::Reader::read(size_t most, FunctionRef<char*(size_t size)> room) {
+  std::unique_lock lock(backlog_.mutex_);
   CELLAR_TRY(check());
   waits_ = position_ >= backlog_.end_;
   if (waits_) return false;
@@ -52,14 +52,15 @@ Result<bool> Backlog::Reader::read(size_t most, Buffer& out) {
     while (position_ >= backlog_.first()) backlog_.drop_oldest();
     return error("one change is larger than client-output-buffer-limit allows");
   }
-  Frame::start(out);
-  out.append(block->entries.view().substr(start.offset));
-  Sequence end = block->end;
-  for (++block; block != blocks.end() && out.size() + block->entries.size() <= most; ++block) {
-    out.append(block->entries.view());
-    end = block->end;
-  }
-  Frame{start.first, end - start.first}.seal(out, 0);
+  size_t size = Frame::kHeaderSize + block->entries.size() - start.offset;
+  auto past = std::next(block);
+  for (; past != blocks.end() && size + past->entries.size() <= most; ++past) size += past->entries.size();
+  const Frame frame{start.first, std::prev(past)->end - start.first};
+  char* const out = room(size);
+  char* to = copy_bytes(out + Frame::kHeaderSize, block->entries.view().substr(start.offset));
+  while (++block != past) to = copy_bytes(to, block->entries.view());
+  lock.unlock();
+  frame.seal(out, size, 0);
   return true;
 }
 

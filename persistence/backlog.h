@@ -16,16 +16,16 @@ class Backlog {
   class Reader {
    public:
     // `wake` is called once, under the log's locks, when there is news after a read() that found none.
-    Reader(Backlog& backlog, Sequence position, std::function<void()> wake);
+    Reader(Backlog& backlog, Sequence position, size_t limit, std::function<void()> wake);
     Reader(const Reader&) = delete;
     Reader& operator=(const Reader&) = delete;
     ~Reader();
 
     // Gives up the entries below `position`. Fails if some from there on have gone.
     Status move_to(Sequence position, size_t limit);
-    // Makes `out` a frame of about `most` bytes, sealed with a seed of 0, or else returns false. The frame holds the
-    // entry at the reader's position, and may begin before it.
-    Result<bool> read(size_t most, Buffer& out);
+    // Writes a frame of about `most` bytes, sealed with a seed of 0, where `room` says; or else returns false. The
+    // frame holds the entry at the reader's position, and may begin before it.
+    Result<bool> read(size_t most, FunctionRef<char*(size_t size)> room);
 
    private:
     friend class Backlog;
@@ -34,7 +34,7 @@ class Backlog {
     Backlog& backlog_;
     std::function<void()> wake_;
     Sequence position_;
-    size_t limit_ = 0;
+    size_t limit_;
     bool waits_ = false;
     bool cut_off_ = false;
   };

@@ -82,13 +82,13 @@ Result<FileHeader> FileHeader::decode(std::string_view bytes) {
   return header;
 }
 
-void Frame::seal(Buffer& out, uint64_t seed) const {
-  const std::string_view entries = out.view().substr(kHeaderSize);
-  char* to = out.data();
+void Frame::seal(char* frame, size_t size, uint64_t seed) const {
+  const std::string_view entries(frame + kHeaderSize, size - kHeaderSize);
+  char* to = frame;
   for (const uint64_t field : {uint64_t{entries.size()}, first, count, synced, checksum(entries, seed)}) {
     to = store(to, field);
   }
-  store(to, frame_header_checksum(out.data(), seed));
+  store(to, frame_header_checksum(frame, seed));
 }
 
 std::optional<uint64_t> Frame::body_size(const char* header, uint64_t seed) {

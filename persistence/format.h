@@ -79,7 +79,8 @@ struct Frame {
     out.clear();
     out.commit(out.reserve(kHeaderSize) + kHeaderSize);
   }
-  void seal(Buffer& out, uint64_t seed) const;
+  void seal(Buffer& out, uint64_t seed) const { seal(out.data(), out.size(), seed); }
+  void seal(char* frame, size_t size, uint64_t seed) const;
 
   // The size of the entries after these kHeaderSize bytes, if they are a frame's header.
   static std::optional<uint64_t> body_size(const char* header, uint64_t seed);

@@ -4,6 +4,16 @@
 #include "server/replication/stream.h"
 
 namespace cellar {
+namespace {
+
+// Adds a bulk string, and returns its bytes for the caller to fill.
+char* unfilled_bulk(Reply& reply, size_t size) {
+  char* bytes = resp::write_header(reply.bytes().reserve(resp::kMaxHeader + 2 + size), '$', static_cast<int64_t>(size));
+  reply.bytes().commit(copy_bytes(bytes + size, "\r\n"));
+  return bytes;
+}
+
+}  // namespace
 
 // A request that waits for something to send, but no longer than a heartbeat.
 class Feed::Pull final : public Suspension {
@@ -34,7 +44,8 @@ Feed::Feed(Session& session, Replica replica, const Position& from)
       name_(fmt::format("{}:{}", replica.host, replica.port)),
       resumed_(store_.can_resume(from)),
       start_(resumed_ ? from.next : store_.position().next),
-      reader_(store_.backlog(), start_, [&server = session.server(), id = session.id()] { server.wake(id); }) {
+      reader_(store_.backlog(), start_, output_limit(),
+              [&server = session.server(), id = session.id()] { server.wake(id); }) {
   if (resumed_) {
     ++replicas_.resumed_syncs;
     log(LogLevel::kNotice, "replica {} resumes, {} entries behind", name_, store_.position().next - start_);
@@ -91,14 +102,11 @@ Result<bool> Feed::attempt(Source source, Reply& reply) {
   Result<bool> sent = usable ? (this->*source)(reply) : usable;
   if (!sent) return end_with(sent.status());
   session_.shows_data |= *sent;
-  piece_.reset(2 * replication::kPieceBytes);
   return sent;
 }
 
 Result<bool> Feed::next_of_log(Reply& reply) {
-  if (!CELLAR_TRY(reader_.read(piece_size(), piece_))) return false;
-  reply.bulk(piece_.view());
-  return true;
+  return reader_.read(piece_size(), [&](size_t size) { return unfilled_bulk(reply, size); });
 }
 
 Result<bool> Feed::next_of_snapshot(Reply& reply) {
@@ -113,10 +121,9 @@ Result<bool> Feed::next_of_snapshot(Reply& reply) {
   }
   // The read may have to wait for the disk, and the gate must not.
   session_.context().release();
-  const Status read = snapshot_->read(sent_, piece_.reserve(size), size);
+  const Status read = snapshot_->read(sent_, unfilled_bulk(reply, size), size);
   session_.context().hold(Gate::kShared, true);
   CELLAR_TRY(read);
-  reply.bulk({piece_.data(), size});
   sent_ += size;
   return true;
 }

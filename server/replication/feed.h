@@ -43,7 +43,6 @@ class Feed {
   Backlog::Reader reader_;
   std::shared_ptr<Spool> snapshot_;  // until it has all been sent
   uint64_t sent_ = 0;
-  Buffer piece_;
 };
 
 }  // namespace cellar

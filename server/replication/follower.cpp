@@ -1,5 +1,6 @@
 #include "server/replication/follower.h"
 
+#include "engine/locate_ahead.h"
 #include "persistence/store.h"
 #include "server/replication/stream.h"
 #include "server/server.h"
@@ -11,8 +12,6 @@ namespace {
 
 constexpr int64_t kShortestPauseMillis = 10;
 constexpr int64_t kLongestPauseMillis = 1000;
-// The gate is let go after this many entries, so that nobody waits long for it.
-constexpr size_t kEntriesAtOnce = 256;
 
 Status called_off() { return error("the link was closed from this end"); }
 Status not_cellar() { return error("it is not a Cellar server; to copy from Redis, see cellar migrate"); }
@@ -45,7 +44,6 @@ class Follower::Attempt {
       has_followed = true;
       if (piece.text.empty()) continue;
       const Status applied = apply(piece.text, writer);
-      context_.release();
       server_.waiters().wake_all(server_);
       CELLAR_TRY(applied);
       CELLAR_TRY(writer.commit());
@@ -132,21 +130,34 @@ class Follower::Attempt {
     return alive;
   }
 
-  // May leave the gate held.
   Status apply(std::string_view piece, StoreWriter& writer) {
     const bool is_framed =
         piece.size() >= Frame::kHeaderSize && Frame::body_size(piece.data(), 0) == piece.size() - Frame::kHeaderSize;
     const std::optional<Frame> frame = is_framed ? Frame::decode(piece, 0) : std::nullopt;
     if (!frame || frame->first > next_) return error("a piece of its log arrived damaged");
-    const auto apply_new = [&](Sequence number, EntryKind kind, std::string_view bytes) {
-      return number < next_ ? Status() : apply_entry(kind, bytes, writer);
+    const auto gather = [&](Sequence number, EntryKind kind, std::string_view bytes) {
+      if (number < next_) return Status();
+      kinds_.push_back(kind);
+      entries_.push_back(bytes);
+      return entries_.size() < kMostUpcoming ? Status() : apply_batch(writer);
     };
-    if (CELLAR_TRY(frame->for_each_entry(apply_new))) return {};
+    if (CELLAR_TRY(frame->for_each_entry(gather))) return apply_batch(writer);
     return error("its log has an entry that this Cellar cannot read; upgrade replicas first");
   }
 
+  // As with pipelined commands, a batch takes the gate once and waits for memory once.
+  Status apply_batch(StoreWriter& writer) {
+    context_.hold(Gate::kShared);
+    prefetch_records(context_.engine(), entries_);
+    Status applied;
+    for (size_t i = 0; applied && i < entries_.size(); ++i) applied = apply_entry(kinds_[i], entries_[i], writer);
+    context_.release();
+    kinds_.clear();
+    entries_.clear();
+    return applied;
+  }
+
   Status apply_entry(EntryKind kind, std::string_view bytes, StoreWriter& writer) {
-    if (next_ % kEntriesAtOnce == 0) context_.release();
     const bool alone = kind == EntryKind::kHistory ||
                        (kind == EntryKind::kRecord && CELLAR_TRY(RecordHeader::of(bytes)).scope == Scope::kEngine);
     const Gate::Mode mode = alone || context_.is_exclusive() ? Gate::kExclusive : Gate::kShared;
@@ -173,6 +184,8 @@ class Follower::Attempt {
   Link link_;
   Context context_;
   Sequence next_ = 0;
+  std::vector<EntryKind> kinds_;  // these two are the batch
+  std::vector<std::string_view> entries_;
 };
 
 Follower::Follower(Server& server) : server_(server) {

@@ -122,4 +122,46 @@ TEST_CASE("a failure of any one operation on the disk loses nothing that was pro
   }
 }
 
+TEST_CASE("a crash at any point in a full sync leaves the old data or the new, and a spoilt snapshot changes nothing") {
+  const auto [old_changes, new_changes] = GENERATE(std::pair(10, 40), std::pair(40, 10));
+  const StoreSettings settings{.appendonly = GENERATE(true, false)};
+  std::mt19937_64 random(seed(5));
+  CAPTURE(old_changes, settings.appendonly, seed(5));
+  FakeDisk primary_disk;
+  FakeDisk disk;
+  std::mutex images_mutex;
+  std::set<FakeDisk::Image> images;
+  std::atomic<bool> noting = false;
+  std::mt19937_64 luck(seed(5));
+  disk.before = [&](std::string_view, const std::string&) {
+    const std::lock_guard lock(images_mutex);
+    if (noting) images.insert({disk.after_kill(), disk.after_power_cut(), disk.after_power_cut(&luck)});
+    return true;
+  };
+  Instance primary(primary_disk);
+  Instance replica(disk, settings);
+  for (int i = 0; i < new_changes; ++i) must(primary.change(random));
+  for (int i = 0; i < old_changes; ++i) must(replica.change(random));
+  must(primary.store.save());
+  must(replica.store.save());
+  const std::set<std::string> old_and_new = {replica.contents(), primary.contents()};
+  const auto sync = [&](std::string_view bytes) {
+    const std::shared_ptr<Spool> spool = must(replica.store.create_spool());
+    must(spool->write(0, bytes));
+    return replica.store.replace(spool, [] { return true; }).get();
+  };
+
+  const std::string snapshot = primary_disk.after_kill().at(kSnapshot);
+  CHECK(sync(snapshot.substr(0, snapshot.size() - 1)).code() == kDamaged);
+  CHECK((!replica.store.is_loading() && replica.contents() != primary.contents()));
+  noting = true;
+  must(sync(snapshot));
+  CHECK(replica.contents() == primary.contents());
+  CHECK(must(load_image(disk.after_power_cut())) == primary.contents());
+  const std::lock_guard lock(images_mutex);
+  std::set<std::string> found;
+  for (const FakeDisk::Image& image : images) found.insert(must(load_image(image)));
+  CHECK(found == old_and_new);
+}
+
 }  // namespace cellar::test

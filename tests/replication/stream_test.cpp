@@ -2,6 +2,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "persistence/format.h"
 #include "server/net/network.h"
 #include "tests/support/certificates.h"
 #include "tests/support/replicas.h"
@@ -138,14 +139,34 @@ TEST_CASE_METHOD(Pair, "subscribers, watchers and blocked readers of a replica h
   reader.send(encode(split("XREAD BLOCK 0 STREAMS s $")));
   REQUIRE(eventually([&] { return info_field(replica, "blocked_clients") == "1"; }));
 
-  const int64_t before = ask(primary, "ROLE")[1].integer();
   for (const char* line : {"MULTI", "PUBLISH news changed", "SET k new", "XADD s 1-1 f v", "EXEC"}) primary(line);
-  CHECK(ask(primary, "ROLE")[1].integer() == before + 2);
   CHECK(subscriber.read()[2].text == "changed");
   CHECK(replica("GET k") == R"("new")");
   CHECK(reader.read().str() == R"([["s", [["1-1", ["f", "v"]]]]])");
   replica("MULTI");
   CHECK(replica("EXEC") == "nil");
+}
+
+TEST_CASE("in the stream, a transaction or script is one entry, and its messages come after it") {
+  const TestServer server;
+  Client client = server.connect();
+  Client replica = server.connect();
+  REQUIRE(replica.call({"CSYNC", "START", "1", "id", "", "1", std::string(bytes_of(kNoHistory)), "1"}).text == "FULL");
+  std::string snapshot;
+  for (Value piece; (piece = ask(replica, "CSYNC SNAPSHOT")).type == '$';) snapshot += piece.text;
+  const Sequence cut = must(FileHeader::decode(snapshot)).first_sequence;
+  for (const char* line : {"MULTI", "PUBLISH news first", "SET a 1", "CPUT t r f:v 1", "EXEC"}) client(line);
+  client.call({"EVAL", "redis.call('PUBLISH', 'news', 'second') redis.call('INCR', 'a') redis.call('INCR', 'b')", "0"});
+
+  const std::string piece = ask(replica, fmt::format("CSYNC LOG {}", cut)).text;
+  const Frame frame = Frame::decode(piece, 0).value();
+  Request entries;
+  CHECK(must(frame.for_each_entry([&](Sequence number, EntryKind kind, std::string_view bytes) {
+    if (number >= cut) entries.emplace_back(kind == EntryKind::kRecord ? "record" : bytes);
+    return Status();
+  })));
+  CHECK(entries == Request{"record", "\x04newsfirst", "record", "\x04newssecond"});
+  CHECK(replica("CSYNC LOG 1000") == "-ERR the log has not reached entry 1000");
 }
 
 TEST_CASE_METHOD(Pair, "WAIT and min-replicas-to-write count only replicas that answer") {
