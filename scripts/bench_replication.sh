@@ -10,7 +10,8 @@ with_replica() (
   mkdir "$scratch/replica"
   "${launch[@]}" --port 0 --dir "$scratch/replica" --unixsocket "$scratch/replica/socket" >"$scratch/replica.log" 2>&1 &
   echo $! >"$scratch/replica/pid"
-  trap 'kill "$(<"$scratch/replica/pid")"; wait; rm -rf "$scratch/replica"' EXIT
+  # Redis ignores SIGTERM while it rewrites its log after a sync.
+  trap '{ kill -KILL "$(<"$scratch/replica/pid")"; wait; } 2>/dev/null; rm -rf "$scratch/replica"' EXIT
   await_replica PONG PING
   "$@"
 )
