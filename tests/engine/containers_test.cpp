@@ -101,6 +101,28 @@ TEST_CASE("a skip list agrees with std::map while it grows and then shrinks to n
   CHECK(list.bytes() == 0);
 }
 
+TEST_CASE("a skip list takes insertions and replacements in batches") {
+  const Keys kind = GENERATE(kRandom, kRising, kFalling, kLongPrefix, kZerosAndOnes, kClustered);
+  const uint64_t start = seed(3);
+  CAPTURE(start, kind);
+  Random random(start + kind);
+  SkipList<Item> list;
+  Items items;
+  for (size_t serial = 0; serial < 6000;) {
+    Items replaced;
+    std::vector<SkipListCore::Change> changes;
+    for (size_t left = 1 + random.below(SkipListCore::kMostChanges); left > 0; --left, ++serial) {
+      const std::string key = make_key(kind, random, random.percent(25) ? random.below(serial + 1) : serial);
+      if (replaced.contains(key)) continue;
+      replaced[key] = std::move(items[key]);
+      changes.push_back({replaced[key].get(), add(items, key)});
+    }
+    list.apply(changes);
+    for (const auto& [key, old] : replaced) check_probe(list, items, key);
+  }
+  check_whole(list, items);
+}
+
 TEST_CASE("a merge walks several lists as one, from any key and in either direction") {
   const size_t count = GENERATE(1, 2, 3, 16, 37);
   const uint64_t start = seed(2);
