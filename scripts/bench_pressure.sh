@@ -10,7 +10,7 @@ table soak none "Soak"
 resident_mebibytes() { awk '$1 == "VmRSS:" { print $2 / 1024 }' "/proc/$server_pid/status"; }
 
 suite_cache() {
-  local policy idle hits limit=$((rows * 32))
+  local policy idle hits limit=$((4000000 + rows * 28))
   for policy in allkeys-lru allkeys-lfu; do
     for server in "${servers[@]}"; do
       start_plain --maxmemory "$limit" --maxmemory-policy "$policy"
