@@ -12,7 +12,7 @@ namespace cellar {
 class Arena {
  public:
   // Copies `first` and then `second`, and returns the start of the copy.
-  char* join(std::string_view first, std::string_view second = {}) {
+  CELLAR_INLINE char* join(std::string_view first, std::string_view second = {}) {
     const size_t size = first.size() + second.size();
     if (current_.capacity() - current_.size() <= size) start_block(size);
     char* start = current_.reserve(size);
@@ -31,7 +31,7 @@ class Arena {
  private:
   static constexpr size_t kBlock = 4096;
 
-  void start_block(size_t size) {
+  [[gnu::noinline]] void start_block(size_t size) {
     full_.push_back(std::move(current_));
     current_ = Buffer();
     current_.reserve(std::max(size + 1, kBlock));

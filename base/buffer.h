@@ -27,13 +27,13 @@ class Buffer {
   std::string_view view() const { return {begin_, size()}; }
 
   // Room for `size` more bytes, valid until the buffer next grows. commit() takes the end of what was written there.
-  char* reserve(size_t size) {
+  CELLAR_INLINE char* reserve(size_t size) {
     if (static_cast<size_t>(limit_ - end_) < size) grow(size);
     return end_;
   }
   void commit(char* end) { end_ = end; }
 
-  void append(std::string_view bytes) { end_ = copy_bytes(reserve(bytes.size()), bytes); }
+  CELLAR_INLINE void append(std::string_view bytes) { end_ = copy_bytes(reserve(bytes.size()), bytes); }
 
   // The encodings that ByteReader reads.
   template <typename T>
@@ -64,7 +64,7 @@ class Buffer {
   }
 
  private:
-  void grow(size_t more);
+  [[gnu::noinline]] void grow(size_t more);
 
   char* begin_ = nullptr;
   char* end_ = nullptr;

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "base/inline.h"
+
 // Unchecked work on raw bytes. Callers own the bounds; bytes from outside go through ByteReader instead.
 namespace cellar {
 
@@ -25,22 +27,24 @@ char* store(char* to, T value) {
   return to + sizeof value;               // NOLINT(bugprone-sizeof-expression)
 }
 
+template <size_t kWidth>
+CELLAR_INLINE void copy_both_ends(char* to, const char* from, size_t size) {
+  std::memcpy(to, from, kWidth);
+  std::memcpy(to + size - kWidth, from + size - kWidth, kWidth);
+}
+
 // Most names, keys and values are short, and two overlapping moves beat a call to memcpy for those.
-inline char* copy_bytes(char* to, std::string_view bytes) {
+CELLAR_INLINE char* copy_bytes(char* to, std::string_view bytes) {
   const char* from = bytes.data();
   const size_t size = bytes.size();
-  const auto both_ends = [&]<size_t kWidth>() {
-    std::memcpy(to, from, kWidth);
-    std::memcpy(to + size - kWidth, from + size - kWidth, kWidth);
-  };
   if (size > 32) {
     std::memcpy(to, from, size);
   } else if (size >= 16) {
-    both_ends.template operator()<16>();
+    copy_both_ends<16>(to, from, size);
   } else if (size >= 8) {
-    both_ends.template operator()<8>();
+    copy_both_ends<8>(to, from, size);
   } else if (size >= 4) {
-    both_ends.template operator()<4>();
+    copy_both_ends<4>(to, from, size);
   } else if (size > 0) {
     to[0] = from[0];
     to[size / 2] = from[size / 2];
@@ -50,29 +54,33 @@ inline char* copy_bytes(char* to, std::string_view bytes) {
 }
 
 // Like compare() and ==, and quicker than calling memcmp for strings of a few bytes, such as column names.
-inline int compare_bytes(std::string_view a, std::string_view b) {
+CELLAR_INLINE int compare_bytes(std::string_view a, std::string_view b) {
   const size_t common = a.size() < b.size() ? a.size() : b.size();
   size_t i = 0;
-  while (i + 8 <= common && load<uint64_t>(a.data() + i) == load<uint64_t>(b.data() + i)) i += 8;
+  for (; i + 8 <= common; i += 8) {
+    const auto left = load<uint64_t>(a.data() + i);
+    const auto right = load<uint64_t>(b.data() + i);
+    if (left != right) return __builtin_bswap64(left) < __builtin_bswap64(right) ? -1 : 1;
+  }
   for (; i < common; ++i) {
     if (a[i] != b[i]) return static_cast<uint8_t>(a[i]) - static_cast<uint8_t>(b[i]);
   }
   return (a.size() > b.size() ? 1 : 0) - (a.size() < b.size() ? 1 : 0);
 }
-inline bool same_bytes(std::string_view a, std::string_view b) {
+CELLAR_INLINE bool same_bytes(std::string_view a, std::string_view b) {
   return a.size() == b.size() && compare_bytes(a, b) == 0;
 }
 
 constexpr size_t kMaxVarintSize = 10;
 
 // Seven bits a byte, lowest first; the high bit says that more follow.
-inline char* store_varint(char* to, uint64_t value) {
+CELLAR_INLINE char* store_varint(char* to, uint64_t value) {
   for (; value >= 0x80; value >>= 7) *to++ = static_cast<char>(value | 0x80);
   *to++ = static_cast<char>(value);
   return to;
 }
 
-inline uint64_t take_varint(const char*& from) {
+CELLAR_INLINE uint64_t take_varint(const char*& from) {
   uint64_t value = static_cast<uint8_t>(*from++);
   if (value < 0x80) return value;
   value &= 0x7f;

@@ -44,7 +44,7 @@ class [[nodiscard]] Status {
 
 // A failure with the code ERR.
 template <typename... Args>
-Status error(fmt::format_string<Args...> format, Args&&... args) {
+[[gnu::cold, gnu::noinline]] Status error(fmt::format_string<Args...> format, Args&&... args) {
   return format_error(format, fmt::make_format_args(args...));
 }
 

@@ -10,7 +10,7 @@ Bucket::~Bucket() {
   index.for_each([&](Row* row) { release(row); });
 }
 
-Row* Bucket::add(const RowKey& at, Row::Kind kind, size_t body_size, bool rules_mark) {
+[[gnu::noinline]] Row* Bucket::add(const RowKey& at, Row::Kind kind, size_t body_size, bool rules_mark) {
   const Row header{
       kind, capture_mark, rules_mark, false, 0, static_cast<uint16_t>(body_size), static_cast<uint32_t>(at.key.size())};
   const size_t bytes = size_class(header.size());
@@ -43,7 +43,7 @@ void Bucket::remove(const RowKey& at, Row* row) {
   release(row);
 }
 
-void Bucket::note_for_order(Row* old, Row* row) {
+[[gnu::noinline]] void Bucket::note_for_order(Row* old, Row* row) {
   for (auto& change : unordered_) {
     if (change.item != old) continue;
     change.item = row;

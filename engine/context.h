@@ -108,7 +108,7 @@ class Context {
   }
   void commit();
   void start_record(Scope scope);
-  void save_for_capture(const Table& table, const RowKey& at, Row& row);
+  [[gnu::noinline]] void save_for_capture(const Table& table, const RowKey& at, Row& row);
   void count_memory(int64_t change) {
     constexpr int64_t kSlack = 4096;
     uncounted_ += change;
@@ -131,13 +131,15 @@ class Context {
 // The gate must be held, and no other bucket.
 class BucketLock {
  public:
-  BucketLock(Context& context, Bucket& bucket) : context_(context), only_(&bucket), buckets_(&only_, 1) { acquire(); }
+  CELLAR_INLINE BucketLock(Context& context, Bucket& bucket) : context_(context), only_(&bucket), buckets_(&only_, 1) {
+    acquire();
+  }
   // The buckets must be in order of address, with none twice, and outlive the lock.
   BucketLock(Context& context, std::span<Bucket* const> buckets) : context_(context), buckets_(buckets) { acquire(); }
   BucketLock(const BucketLock&) = delete;
   BucketLock& operator=(const BucketLock&) = delete;
 
-  ~BucketLock() {
+  CELLAR_INLINE ~BucketLock() {
     context_.end_step();
     for (Bucket* bucket : buckets_) {
       bytes_ -= bucket->bytes();
@@ -147,7 +149,7 @@ class BucketLock {
   }
 
  private:
-  void acquire() {
+  CELLAR_INLINE void acquire() {
     const bool starts_step = context_.depth_++ == 0;
     for (Bucket* bucket : buckets_) {
       bucket->lock.lock();

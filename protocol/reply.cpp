@@ -6,9 +6,25 @@
 #include "base/double_text.h"
 
 namespace cellar {
+namespace {
+
+// The digits of a number below 100,000,000. It is halved three times, into lanes of 32, 16 and 8 bits.
+uint64_t eight_digits(uint64_t number) {
+  const uint64_t fours = number / 10'000 | number % 10'000 << 32;
+  const uint64_t hundreds = (fours * 10'486 >> 20) & 0x7f'0000'007f;
+  const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+  const uint64_t tens = (twos * 103 >> 10) & 0x000f'000f'000f'000f;
+  return (tens | (twos - tens * 10) << 8) + 0x3030'3030'3030'3030;
+}
+
+}  // namespace
 
 char* resp::write_long_header(char* to, char type, int64_t number) {
+  constexpr int64_t kHalf = 100'000'000;
   *to = type;
+  if (number >= kHalf * kHalf / 10 && number < kHalf * kHalf) {  // sixteen digits, as the clock's timestamps have
+    return copy_bytes(store(store(to + 1, eight_digits(number / kHalf)), eight_digits(number % kHalf)), "\r\n");
+  }
   return copy_bytes(std::to_chars(to + 1, to + kMaxHeader, number).ptr, "\r\n");
 }
 

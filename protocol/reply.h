@@ -16,7 +16,7 @@ constexpr size_t kMaxHeader = 24;
 char* write_long_header(char* to, char type, int64_t number);
 
 // A type byte, a number and a line break.
-inline char* write_header(char* to, char type, int64_t number) {
+CELLAR_INLINE char* write_header(char* to, char type, int64_t number) {
   if (static_cast<uint64_t>(number) >= 100) return write_long_header(to, type, number);
   *to++ = type;
   if (number >= 10) *to++ = static_cast<char>('0' + number / 10);
@@ -25,7 +25,7 @@ inline char* write_header(char* to, char type, int64_t number) {
 }
 
 // Needs kMaxHeader + 2 bytes besides the string.
-inline char* write_bulk(char* to, std::string_view bytes) {
+CELLAR_INLINE char* write_bulk(char* to, std::string_view bytes) {
   return copy_bytes(copy_bytes(write_header(to, '$', static_cast<int64_t>(bytes.size())), bytes), "\r\n");
 }
 

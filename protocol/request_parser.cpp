@@ -10,7 +10,7 @@ namespace {
 enum class Line : uint8_t { kNumber, kUnfinished, kTooLong, kInvalid };
 
 // Reads the number after the type byte at `at`, and moves `at` past the line.
-inline Line read_number(const char*& at, const char* end, int64_t& number) {
+CELLAR_INLINE Line read_number(const char*& at, const char* end, int64_t& number) {
   if (end - at >= 5 && is_digit(at[1])) {  // one or two digits, as nearly all are
     if (at[2] == '\r') {
       number = at[1] - '0';

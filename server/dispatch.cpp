@@ -63,7 +63,7 @@ Status execute(Session& session, const Command& command, Arguments::List request
   return status;
 }
 
-void run(Session& session, const Command& command, Arguments::List request) {
+CELLAR_INLINE void run(Session& session, const Command& command, Arguments::List request) {
   Worker& worker = session.worker();
   Context& context = worker.context();
   if (worker.meter().is_stopped() || context.is_exclusive()) worker.meter().start();
@@ -71,7 +71,7 @@ void run(Session& session, const Command& command, Arguments::List request) {
   // While a script stalls the gate, what it has offered must wait for its end.
   if (!worker.offered_keys.empty() && !command.has(kAllowBusy)) session.server().waiters().serve(session);
   // A batch of quick commands shares one reading of the clock.
-  if (!command.has(kFast) || context.is_exclusive()) {
+  if (!worker.meter().last_was_quick() || command.has(kAdmin) || context.is_exclusive()) {
     context.tick();
     worker.meter().stop();
   }

@@ -25,17 +25,7 @@ History::Cursor Column::edge(TimeWindow window, bool oldest) const {
 
 void Column::put(Timestamp timestamp, std::string_view value, bool compressed, Usage& usage) {
   if (history_ == nullptr && count_ == kMostPacked) move_to_history(usage);
-  if (history_ != nullptr) {
-    LoneVersion* added = LoneVersion::make(timestamp, value, compressed, usage);
-    usage.bytes -= history_->bytes();
-    if (LoneVersion* old = history_->insert_or_replace(added)) {
-      old->free(usage);
-    } else {
-      ++usage.cells;
-    }
-    usage.bytes += history_->bytes();
-    return;
-  }
+  if (history_ != nullptr) return put_in_history(LoneVersion::make(timestamp, value, compressed, usage), usage);
 
   const Version added = value.size() > kLongestPacked
                             ? Version::of(LoneVersion::make(timestamp, value, compressed, usage))
@@ -72,23 +62,37 @@ size_t Column::erase(TimeWindow window, Usage& usage) {
       }
     }
   } else {
-    usage.bytes -= history_->bytes();
-    if (history_->first()->timestamp() < window.until && history_->last()->timestamp() >= window.since) {
-      for (auto at = history_->first(); at; at.next()) at->free(usage);
-      history_->clear();
-    }
-    for (auto at = edge(window, false); at && at->timestamp() >= window.since; at = edge(window, false)) {
-      history_->erase(at->key())->free(usage);
-    }
-    usage.bytes += history_->bytes();
-    if (history_->empty()) {
-      usage.bytes -= size_class(sizeof(History));
-      delete std::exchange(history_, nullptr);
-    }
+    erase_from_history(window, usage);
   }
   if (empty()) deadline = kNever;
   usage.cells -= before - size();
   return before - size();
+}
+
+void Column::put_in_history(LoneVersion* added, Usage& usage) {
+  usage.bytes -= history_->bytes();
+  if (LoneVersion* old = history_->insert_or_replace(added)) {
+    old->free(usage);
+  } else {
+    ++usage.cells;
+  }
+  usage.bytes += history_->bytes();
+}
+
+void Column::erase_from_history(TimeWindow window, Usage& usage) {
+  usage.bytes -= history_->bytes();
+  if (history_->first()->timestamp() < window.until && history_->last()->timestamp() >= window.since) {
+    for (auto at = history_->first(); at; at.next()) at->free(usage);
+    history_->clear();
+  }
+  for (auto at = edge(window, false); at && at->timestamp() >= window.since; at = edge(window, false)) {
+    history_->erase(at->key())->free(usage);
+  }
+  usage.bytes += history_->bytes();
+  if (history_->empty()) {
+    usage.bytes -= size_class(sizeof(History));
+    delete std::exchange(history_, nullptr);
+  }
 }
 
 void Column::move_to_history(Usage& usage) {

@@ -22,7 +22,8 @@ struct TimeWindow {
 // A version in an allocation of its own: a large value, or any version of a long history. The value follows.
 class LoneVersion {
  public:
-  static LoneVersion* make(Timestamp timestamp, std::string_view value, bool compressed, Usage& usage);
+  [[gnu::noinline]] static LoneVersion* make(Timestamp timestamp, std::string_view value, bool compressed,
+                                             Usage& usage);
   void free(Usage& usage);
 
   // Eight bytes that sort newer timestamps first.
@@ -120,7 +121,9 @@ class Column {
   friend struct ColumnCodec;
 
   History::Cursor edge(TimeWindow window, bool oldest) const;
-  void move_to_history(Usage& usage);
+  [[gnu::noinline]] void move_to_history(Usage& usage);
+  [[gnu::noinline]] void put_in_history(LoneVersion* added, Usage& usage);
+  [[gnu::noinline]] void erase_from_history(TimeWindow window, Usage& usage);
 
   History* history_ = nullptr;
   size_t count_ = 0;

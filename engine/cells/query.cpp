@@ -53,10 +53,9 @@ Result<std::string_view> Query::name_of(std::string_view written) {
   return std::string_view(name, written.size());
 }
 
-Result<std::string_view> Query::use(std::string_view written) {
+CELLAR_FLATTEN Result<std::string_view> Query::use(std::string_view written) {
   const std::string_view name = CELLAR_TRY(name_of(written));
-  const std::string_view family = family_of(name);
-  if (families.empty() || !same_bytes(families.back(), family)) families.push_back(family);
+  if (families.empty() || !in_family(name, families.back())) families.push_back(family_of(name));
   return name;
 }
 

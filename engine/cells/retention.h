@@ -63,8 +63,7 @@ class Retention {
   }
 
   const Family* family(const Column& column) {
-    const std::string_view name = family_of(column.name);
-    if (last_ == nullptr || !same_bytes(last_->name, name)) last_ = table_.schema().find(name);
+    if (last_ == nullptr || !in_family(column.name, last_->name)) last_ = table_.schema().find(family_of(column.name));
     return last_;
   }
 

@@ -152,7 +152,7 @@ void RowEditor::change_indexed(Column& column, FunctionRef<void()> change) {
 
 void RowEditor::begin() {
   context_.preserve(table_, at_, row_);
-  sweep();
+  if (row_ != nullptr && !table_.is_swept(*row_)) sweep();
 }
 
 void RowEditor::sweep() {

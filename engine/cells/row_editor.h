@@ -26,23 +26,24 @@ class RowEditor {
   void edit(std::span<const std::string_view> names, FunctionRef<void(Column&, size_t)> change);
   // The same for the columns that exist in `selection`.
   void edit(const RangeSet& selection, FunctionRef<void(Column&)> change);
-  void remove();
+  [[gnu::noinline]] void remove();
   // Brings the row into line with the last ALTER, if it is not. Editing does this first.
-  void sweep();
+  [[gnu::noinline]] void sweep();
 
  private:
   class Packer;
 
-  void edit_existing(const RangeSet& selection, FunctionRef<void(Column&)> change);
+  // What is rare stays out of line, since RowWriter::put inlines the rest.
+  [[gnu::noinline]] void edit_existing(const RangeSet& selection, FunctionRef<void(Column&)> change);
   void begin();
   void change_column(Column& column, FunctionRef<void()> change) {
     table_.indexes().empty() ? change() : change_indexed(column, change);
   }
-  void change_indexed(Column& column, FunctionRef<void()> change);
+  [[gnu::noinline]] void change_indexed(Column& column, FunctionRef<void()> change);
   void store_packed(const Packer& packer);
-  void widen();
-  void store_wide(WideColumn* old, const Column& column);
-  void finish_wide();
+  [[gnu::noinline]] void widen();
+  [[gnu::noinline]] void store_wide(WideColumn* old, const Column& column);
+  [[gnu::noinline]] void finish_wide();
   void note_wake(const Column& column) {
     if (!column.empty()) wake_ = std::min(wake_, Retention(table_, true, 0).wake(column));
   }

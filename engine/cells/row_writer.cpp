@@ -59,7 +59,7 @@ struct Decoded {
 
 }  // namespace
 
-void RowWriter::put(const Put& put) {
+CELLAR_FLATTEN void RowWriter::put(const Put& put) {
   if (editor_.row() != nullptr) editor_.row()->count_use();
   Retention retention(table_, true, context_.now());
   editor_.edit(put.names, [&](Column& column, size_t i) {

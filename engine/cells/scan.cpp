@@ -58,7 +58,7 @@ void walk(std::span<const SkipList<T>* const> lists, const RangeSet& keys, bool 
     if (from >= before) continue;
     merge.seek(lists, reversed ? before : from, reversed);
     if (merge && merge.key() == after) merge.next();
-    for (; merge && (reversed ? merge.key() >= from : merge.key() < before); merge.next()) {
+    for (; merge && (compare_bytes(merge.key(), reversed ? from : before) < 0) != reversed; merge.next()) {
       if (!wanted) {
         position.after = last->key();
         return;

@@ -47,9 +47,14 @@ class Merge {
     source.at.step(backward_);
     if (source.at) prefetch(source.at.ahead(lead_), kItemBytes);
     source.read_key();
-    for (size_t match = (winner_ + sources_.size()) / 2; match > 0; match /= 2) {
-      if (beats(losers_[match], winner_)) std::swap(losers_[match], winner_);
+    size_t winner = winner_;
+    for (size_t match = (winner + sources_.size()) / 2; match > 0; match /= 2) {
+      // The outcome cannot be predicted, so the swap has no branch.
+      const size_t swap = (losers_[match] ^ winner) & (0 - static_cast<size_t>(beats(losers_[match], winner)));
+      losers_[match] ^= swap;
+      winner ^= swap;
     }
+    winner_ = winner;
   }
 
  private:
@@ -67,9 +72,9 @@ class Merge {
     std::string_view key;
   };
 
-  bool beats(size_t a, size_t b) const {
+  CELLAR_INLINE bool beats(size_t a, size_t b) const {
     if (!sources_[a].at || !sources_[b].at) return static_cast<bool>(sources_[a].at);
-    return (sources_[a].key < sources_[b].key) != backward_;
+    return (compare_bytes(sources_[a].key, sources_[b].key) < 0) != backward_;
   }
 
   // Fills in the tree from `match` down, and returns its winner. Places from sources_.size() on are the sources.

@@ -62,8 +62,8 @@ class SkipListCore {
   bool descend(const Node*& node, std::string_view key) const;
 
  protected:
-  Position position_of(std::string_view key, const Node* from) const;
-  Position position_at(size_t rank) const;
+  [[gnu::noinline]] Position position_of(std::string_view key, const Node* from) const;
+  [[gnu::noinline]] Position position_at(size_t rank) const;
   void insert_item(void* item);
   void* replace_item(void* item);
   void* erase_item(std::string_view key);

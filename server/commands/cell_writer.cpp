@@ -17,7 +17,7 @@ inline void CellWriter::write_cell(const Column& column, Timestamp timestamp, st
   reply_.bytes().commit(to);
 }
 
-Result<size_t> CellWriter::write(const RowView& row) {
+CELLAR_FLATTEN Result<size_t> CellWriter::write(const RowView& row) {
   const size_t opened = reply_.open();
   size_t cells = 0;
   bool fits = true;

@@ -30,11 +30,13 @@ class Meter {
   void stop() { mark_ = 0; }
   bool is_stopped() const { return mark_ == 0; }
   uint64_t mark() const { return mark_; }
+  bool last_was_quick() const { return last_ticks_ < quick_ticks_; }
 
   // For a command that began at `started`, a mark(), and has just ended.
   void record(Session& session, const Command& command, Arguments::List request, uint64_t started) {
     mark_ = read_ticks();
     const uint64_t ticks = mark_ > started ? mark_ - started : 0;
+    last_ticks_ = ticks;
     commands_[command.index].calls.add();
     commands_[command.index].ticks.add(ticks);
     if (ticks >= notable_ticks_) [[unlikely]]
@@ -62,8 +64,10 @@ class Meter {
 
   Worker& worker_;
   uint64_t mark_ = 0;
+  uint64_t last_ticks_ = 0;
   uint64_t notable_ticks_ = 0;
   const double ticks_per_microsecond_ = ticks_per_microsecond();
+  const uint64_t quick_ticks_ = static_cast<uint64_t>(10 * ticks_per_microsecond_);
   std::vector<CommandStats> commands_;  // by Command::index
 
   mutable std::mutex errors_mutex_;

@@ -73,6 +73,20 @@ TEST_CASE("a reply takes the form of its connection's protocol") {
   CHECK(reply.bytes().view() == ":-9223372036854775808\r\n:-1\r\n$2\r\n\r\n\r\n+a  b\r\n-ERR c d\r\n");
 }
 
+TEST_CASE("an integer's digits are right at every length") {
+  const auto check = [](int64_t number) {
+    Reply reply;
+    reply.integer(number);
+    REQUIRE(std::string(reply.bytes().view()) == ":" + std::to_string(number) + "\r\n");
+  };
+  for (int64_t power = 1; power < INT64_MAX / 10; power *= 10) {
+    for (const int64_t number : {power, 10 * power - 1, -power}) check(number);
+  }
+  // Every group of four digits, in each place of a timestamp.
+  for (int64_t group = 0; group < 10'000; ++group)
+    check(1'000'000'000'000'000 + group * 1'000'100'010'001 % 9'000'000'000'000'000);
+}
+
 TEST_CASE("an array's size may be given after its elements") {
   const size_t size = GENERATE(0, 9, 10, 99, 100, 1000);
   Reply reply;
