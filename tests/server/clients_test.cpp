@@ -108,15 +108,16 @@ struct Example {
   Request output;
 };
 
-// The `$ redis-cli` lines of a page's console blocks, each with the lines that follow it.
-std::vector<Example> examples_in(const std::string& page) {
+// The commands in a page's console blocks that start as one of `starts` does, each with the lines that follow it.
+std::vector<Example> examples_in(const std::string& page, const Request& starts) {
   std::vector<Example> examples;
   bool in_console = false;
   bool in_example = false;
   for (const std::string& line : lines_of(page)) {
     if (line.starts_with("```")) in_console = line == "```console";
     if (line.starts_with("```") || line.starts_with("$ ")) {
-      in_example = in_console && line.starts_with("$ redis-cli ");
+      in_example = in_console && std::any_of(starts.begin(), starts.end(),
+                                             [&](const std::string& start) { return line.starts_with("$ " + start); });
       if (in_example) examples.push_back({line.substr(2), {}});
     } else if (in_example) {
       examples.back().output.push_back(line);
@@ -125,28 +126,42 @@ std::vector<Example> examples_in(const std::string& page) {
   return examples;
 }
 
+// Runs a page's examples in `folder`, against an empty server, and returns their number.
+size_t check_examples(const std::filesystem::path& page, const Request& starts, const std::string& folder) {
+  const auto examples = examples_in(read_file(page), starts);
+  if (examples.empty()) return 0;
+  TestServer server;
+  const std::string prelude =
+      fmt::format(R"(cd '{}'; redis-cli() {{ command {} --no-raw "$@"; }}; cellar() {{ '{}' -p {} "$@"; }}; )", folder,
+                  redis_cli(server), program("cellar"), server.port());
+  for (const auto& [command, expected] : examples) {
+    INFO(page.filename() << ": " << command);
+    // An example that names its own server is about a set-up that this test does not have.
+    if (command.starts_with("redis-cli -") && !command.starts_with("redis-cli -3 ")) continue;
+    const std::string output = shell(prelude + command);
+    const Request lines = lines_of(output);
+    INFO("printed:\n" << output);
+    CHECK(std::equal(expected.begin(), expected.end(), lines.begin(), lines.end(), line_matches));
+  }
+  return examples.size();
+}
+
 TEST_CASE("the redis-cli examples in the manual print what it shows") {
   size_t count = 0;
   for (const char* folder : {".", "docs"}) {
     for (const auto& file : std::filesystem::directory_iterator(source_path(folder))) {
-      if (file.path().extension() != ".md") continue;
-      const auto examples = examples_in(read_file(file.path()));
-      if (examples.empty()) continue;
-      TestServer server;
-      const std::string prelude = "redis-cli() { command " + redis_cli(server) + " --no-raw \"$@\"; }; ";
-      for (const auto& [command, expected] : examples) {
-        INFO(file.path().filename() << ": " << command);
-        // An example that names its own server is about a set-up that this test does not have.
-        if (command.starts_with("redis-cli -") && !command.starts_with("redis-cli -3 ")) continue;
-        const std::string output = shell(prelude + command);
-        const Request lines = lines_of(output);
-        INFO("printed:\n" << output);
-        CHECK(std::equal(expected.begin(), expected.end(), lines.begin(), lines.end(), line_matches));
-        ++count;
-      }
+      if (file.path().extension() != ".md" || file.path().filename() == "tutorial.md") continue;
+      count += check_examples(file.path(), {"redis-cli "}, ".");
     }
   }
   CHECK(count > 20);
+}
+
+TEST_CASE("the tutorial's imports and queries print what it shows") {
+  const auto orders = shared_data("online-retail.csv");
+  if (!orders) return;
+  const std::string folder = std::filesystem::path(*orders).parent_path();
+  CHECK(check_examples(source_path("docs/tutorial.md"), {"redis-cli ", "cellar import ", "cellar sql "}, folder) > 8);
 }
 
 }  // namespace

@@ -59,13 +59,14 @@ TEST_CASE("the allkeys policies evict keys and CACHE rows, never other rows, and
     pipeline(client, 12'000, [](size_t i) {
       return i % 2 == 0 ? set("k", i) : fmt::format("CPUT cache {0} f:n {0} f:v {1}", i, kValue);
     });
+    CHECK(info_number(client, "used_memory") <= kLimit);
+    client("CONFIG SET maxmemory 0");  // or the server could evict between two counts
     const int64_t rows = ask(client, "CCOUNT cache").integer();
     const int64_t keys = ask(client, "DBSIZE").integer();
     CHECK((rows > 500 && keys > 500));
     CHECK(rows + keys + info_number(client, "evicted_keys") == 12'000);
     CHECK(std::ssize(ask(client, "CSCAN cache BY f:n KEYSONLY COUNT 12000")[1].elements) == rows);
     CHECK(client("CCOUNT kept") == "500");
-    CHECK(info_number(client, "used_memory") <= kLimit);
     counts = count_all(client);
   }
   server.stop(SIGKILL);
