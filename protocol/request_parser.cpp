@@ -61,8 +61,8 @@ Result<size_t> RequestParser::parse(std::string_view input, const Limits& limits
   return size;
 }
 
-Result<size_t> RequestParser::parse_array(std::string_view input, const Limits& limits,
-                                          std::vector<std::string_view>& arguments) {
+CELLAR_FLATTEN Result<size_t> RequestParser::parse_array(std::string_view input, const Limits& limits,
+                                                         std::vector<std::string_view>& arguments) {
   const char* at = input.data() + checked_;
   const char* const end = input.data() + input.size();
   int64_t number = 0;

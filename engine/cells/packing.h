@@ -14,11 +14,41 @@
 // So four 16-byte values written together under a 40-byte key take 128 bytes.
 namespace cellar {
 
+// A packed row is rewritten whole on each change, so past either of these it becomes a WideRow.
+constexpr size_t kMostPackedCells = 96;
+constexpr size_t kMostPackedBytes = 3072;
+constexpr bool fits_packed(size_t cells, size_t bytes) {
+  return cells <= kMostPackedCells && bytes <= kMostPackedBytes;
+}
+
 struct ColumnCodec {
   static constexpr uint64_t kDeadline = 0;
   static constexpr uint64_t kHistory = 1;
   static constexpr uint64_t kHasDelta = 1;
   static constexpr uint64_t kMore = 2;
+  static constexpr uint8_t kSpelledOut = ColumnNames::kMost;
+
+  static std::string_view unpack_name(const char*& from, const ColumnNames& ids) {
+    const auto id = static_cast<uint8_t>(*from++);
+    if (id != kSpelledOut) return ids.name(id);
+    const size_t size = take_varint(from);
+    return {std::exchange(from, from + size), size};
+  }
+  // Needs 1 + kMaxVarintSize bytes besides the name's.
+  static char* pack_name(char* to, std::string_view name, ColumnNames& ids) {
+    if (const std::optional<uint8_t> id = ids.intern(name)) return store(to, *id);
+    return copy_bytes(store_varint(store(to, kSpelledOut), name.size()), name);
+  }
+
+  // `size` is a Version's.
+  static uint64_t tag(size_t size, bool more) {
+    return (size == Version::kLone ? 1 : size + 2) << 2 | (more ? kMore : 0);
+  }
+  static bool is_lone(uint64_t tag) { return tag >> 2 == 1; }
+  static size_t stored_size(uint64_t tag) { return is_lone(tag) ? sizeof(void*) : (tag >> 2) - 2; }
+  static char* pack_tag(char* to, uint64_t tag, int64_t delta) {
+    return delta == 0 ? store_varint(to, tag) : store_varint(store_varint(to, tag | kHasDelta), zigzag(delta));
+  }
 
   // `base` is the timestamp that the newest version's delta counts from; both functions move it on to that version's.
   static const char* unpack(const char* from, Timestamp& base, Column& column) {
@@ -35,13 +65,9 @@ struct ColumnCodec {
     size_t count = 0;
     for (Timestamp timestamp = base;; tag = take_varint(from)) {
       if ((tag & kHasDelta) != 0) timestamp += unzigzag(take_varint(from));
-      if (tag >> 2 == 1) {
-        column.few_[count++] = Version::of(load<LoneVersion*>(from), timestamp);
-        from += sizeof(void*);
-      } else {
-        column.few_[count++] = {timestamp, from, (tag >> 2) - 2};
-        from += (tag >> 2) - 2;
-      }
+      column.few_[count++] =
+          is_lone(tag) ? Version::of(load<LoneVersion*>(from), timestamp) : Version{timestamp, from, stored_size(tag)};
+      from += stored_size(tag);
       if ((tag & kMore) == 0) break;
     }
     column.count_ = count;
@@ -56,12 +82,8 @@ struct ColumnCodec {
     Timestamp before = base;
     for (size_t i = 0, count = column.count_; i < count; ++i) {
       const Version version = column.few_[i];
-      const bool lone = version.size == Version::kLone;
-      const int64_t delta = version.timestamp - std::exchange(before, version.timestamp);
-      to = store_varint(
-          to, (lone ? 1 : version.size + 2) << 2 | (i + 1 < count ? kMore : 0) | (delta != 0 ? kHasDelta : 0));
-      if (delta != 0) to = store_varint(to, zigzag(delta));
-      to = lone ? store(to, version.data) : copy_bytes(to, version.value());
+      to = pack_tag(to, tag(version.size, i + 1 < count), version.timestamp - std::exchange(before, version.timestamp));
+      to = version.size == Version::kLone ? store(to, version.data) : copy_bytes(to, version.value());
     }
     if (column.count_ > 0) base = column.few_[0].timestamp;
     out.commit(to);
@@ -71,8 +93,6 @@ struct ColumnCodec {
 // Reads a packed row's columns in order.
 class PackedReader {
  public:
-  static constexpr uint8_t kSpelledOut = ColumnNames::kMost;
-
   PackedReader(const ColumnNames& names, std::string_view body) : names_(names), at_(body.begin()), end_(body.end()) {
     if (done()) return;
     base_ = load<Timestamp>(at_);
@@ -85,14 +105,7 @@ class PackedReader {
   // Returns the name as it is packed.
   std::string_view next(Column& column) {
     const char* start = at_;
-    const auto id = static_cast<uint8_t>(*at_++);
-    if (id == kSpelledOut) {
-      const size_t size = take_varint(at_);
-      column.reset({at_, size});
-      at_ += size;
-    } else {
-      column.reset(names_.name(id));
-    }
+    column.reset(ColumnCodec::unpack_name(at_, names_));
     const std::string_view packed_name(start, static_cast<size_t>(at_ - start));
     at_ = ColumnCodec::unpack(at_, base_, column);
     return packed_name;

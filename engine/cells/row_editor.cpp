@@ -6,10 +6,6 @@
 namespace cellar {
 namespace {
 
-// A packed row is rewritten whole on each change, so past either of these it becomes a WideRow.
-constexpr size_t kMostPackedCells = 96;
-constexpr size_t kMostPackedBytes = 3072;
-
 std::string_view packed_body(const Row* row) {
   return row != nullptr ? std::string_view(row->body(), row->body_size) : std::string_view();
 }
@@ -30,18 +26,15 @@ class RowEditor::Packer {
     }
     if (!packed_name.empty()) {
       out_.append(packed_name);
-    } else if (const std::optional<uint8_t> id = names_.intern(column.name)) {
-      out_.put_byte(*id);
     } else {
-      out_.put_byte(PackedReader::kSpelledOut);
-      out_.put_string(column.name);
+      out_.commit(ColumnCodec::pack_name(out_.reserve(1 + kMaxVarintSize + column.name.size()), column.name, names_));
     }
     ColumnCodec::pack(column, base_, out_);
     cells_ += column.size();
   }
 
   std::string_view body() const { return out_.view(); }
-  bool fits() const { return cells_ <= kMostPackedCells && out_.size() <= kMostPackedBytes; }
+  bool fits() const { return fits_packed(cells_, out_.size()); }
 
  private:
   ColumnNames& names_;
@@ -49,6 +42,18 @@ class RowEditor::Packer {
   Timestamp base_ = 0;
   size_t cells_ = 0;
 };
+
+bool RowEditor::try_splice(const NewVersions& added) {
+  if (table_.ages() || !table_.indexes().empty()) return false;
+  begin();
+  if (row_ != nullptr && row_->kind == Row::kWide) return false;
+  const auto gained = splice(packed_body(row_), added, table_.schema(), bucket_.names, context_.scratch);
+  if (!gained) return false;
+  bucket_.usage.cells += *gained;
+  resize_body(context_.scratch.size());
+  copy_bytes(row_->body(), context_.scratch.view());
+  return true;
+}
 
 void RowEditor::edit(std::span<const std::string_view> names, FunctionRef<void(Column&, size_t)> change) {
   begin();
@@ -168,6 +173,10 @@ void RowEditor::sweep() {
   });
 }
 
+void RowEditor::resize_body(size_t size) {
+  row_ = row_ != nullptr ? bucket_.resize(at_, row_, size) : bucket_.add(at_, Row::kPacked, size, table_.rules_mark());
+}
+
 void RowEditor::store_packed(const Packer& packer) {
   const std::string_view body = packer.body();
   if (body.empty()) {
@@ -176,8 +185,7 @@ void RowEditor::store_packed(const Packer& packer) {
     remove();
     return;
   }
-  const size_t size = packer.fits() ? body.size() : sizeof(void*);
-  row_ = row_ != nullptr ? bucket_.resize(at_, row_, size) : bucket_.add(at_, Row::kPacked, size, table_.rules_mark());
+  resize_body(packer.fits() ? body.size() : sizeof(void*));
   if (!packer.fits()) {
     widen();
     return;

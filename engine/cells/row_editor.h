@@ -4,6 +4,7 @@
 
 #include "engine/cells/range_set.h"
 #include "engine/cells/retention.h"
+#include "engine/cells/splice.h"
 #include "engine/context.h"
 
 namespace cellar {
@@ -24,7 +25,9 @@ class RowEditor {
   // Calls `change` on each named column with its place in `names`, which are in order and apart. A column that is
   // missing comes empty, and one that is left empty goes.
   void edit(std::span<const std::string_view> names, FunctionRef<void(Column&, size_t)> change);
-  // The same for the columns that exist in `selection`.
+  // Does what splice() can, in a table that has no TTL and no index. If it returns false, edit() must do it.
+  bool try_splice(const NewVersions& added);
+  // Like the first edit(), for the columns that exist in `selection`.
   void edit(const RangeSet& selection, FunctionRef<void(Column&)> change);
   [[gnu::noinline]] void remove();
   // Brings the row into line with the last ALTER, if it is not. Editing does this first.
@@ -33,13 +36,14 @@ class RowEditor {
  private:
   class Packer;
 
-  // What is rare stays out of line, since RowWriter::put inlines the rest.
+  // What is rare stays out of line, since RowWriter inlines the rest.
   [[gnu::noinline]] void edit_existing(const RangeSet& selection, FunctionRef<void(Column&)> change);
   void begin();
   void change_column(Column& column, FunctionRef<void()> change) {
     table_.indexes().empty() ? change() : change_indexed(column, change);
   }
   [[gnu::noinline]] void change_indexed(Column& column, FunctionRef<void()> change);
+  void resize_body(size_t size);
   void store_packed(const Packer& packer);
   [[gnu::noinline]] void widen();
   [[gnu::noinline]] void store_wide(WideColumn* old, const Column& column);

@@ -13,8 +13,8 @@ class WriteTarget {
     table_ = CELLAR_TRY(open_table(context, name, query));
     std::string_view known;
     for (const std::string_view column : columns) {
-      const std::string_view family = family_of(column);
-      if (same_bytes(family, std::exchange(known, family))) continue;
+      if (in_family(column, known)) continue;
+      const std::string_view family = known = family_of(column);
       if (table_ != nullptr && table_->schema().find(family) != nullptr) continue;
       if (!context.is_exclusive()) return Context::needs_exclusive();
       if (!grown_) grown_ = std::make_unique<Schema>(table_ != nullptr ? table_->schema() : Schema());

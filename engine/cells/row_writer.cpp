@@ -59,8 +59,7 @@ struct Decoded {
 
 }  // namespace
 
-CELLAR_FLATTEN void RowWriter::put(const Put& put) {
-  if (editor_.row() != nullptr) editor_.row()->count_use();
+CELLAR_FLATTEN void RowWriter::put_unpacked(const Put& put) {
   Retention retention(table_, true, context_.now());
   editor_.edit(put.names, [&](Column& column, size_t i) {
     drop_below(column, retention.floor(column));
@@ -69,6 +68,13 @@ CELLAR_FLATTEN void RowWriter::put(const Put& put) {
     if (put.deadline) column.deadline = *put.deadline;
     drop_below(column, retention.floor_after_write(column));
   });
+}
+
+void RowWriter::put(const Put& put) {
+  if (editor_.row() != nullptr) editor_.row()->count_use();
+  if (put.deadline.value_or(kNever) != kNever || !editor_.try_splice({put.names, put.values, put.timestamp})) {
+    put_unpacked(put);
+  }
   Timestamp& highest = put.from_clock ? bucket_.last_stamp(at_) : bucket_.highest_given;
   highest = std::max(highest, put.timestamp);
 

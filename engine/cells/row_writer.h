@@ -36,6 +36,7 @@ class RowWriter {
   size_t drop_below(Column& column, Timestamp floor) {
     return floor > 0 && !column.empty() ? column.erase({0, floor}, bucket_.usage) : 0;
   }
+  void put_unpacked(const Put& put);
   void apply_put(ByteReader& in);
   void restore(ByteReader& in);
 

@@ -5,9 +5,14 @@
 namespace cellar {
 namespace {
 
-bool is_column(std::string_view token) { return std::find(token.begin(), token.end(), ':') != token.end(); }
+// Most families' names are a byte or two, which a plain loop passes sooner than a search can start.
+CELLAR_INLINE bool is_column(std::string_view token) {
+  size_t colon = 0;
+  while (colon < token.size() && token[colon] != ':') ++colon;
+  return colon < token.size();
+}
 
-Status unknown_word(std::string_view token, WordSet allowed) {
+[[gnu::cold, gnu::noinline]] Status unknown_word(std::string_view token, WordSet allowed) {
   const std::string shown = printable(token);
   if (same_word(token, "AT") && (allowed & kWriteTime) != 0)
     return error("{} is for reads only; use UNTIL or TS", shown);
@@ -24,7 +29,7 @@ Status read_selector(Arguments& args, Query& query) {
   return is_column(token) ? query.select_column(token) : unknown_word(token, kSelectors);
 }
 
-Status read_clause(TableRequest& request, Word word, Arguments& args) {
+[[gnu::noinline]] Status read_clause(TableRequest& request, Word word, Arguments& args) {
   const auto index = static_cast<size_t>(word);
   const auto& [name, takes, least, most] = kKeywords[index];
   if (takes != Takes::kSpecial && request.has(word)) return given_twice(name);
@@ -52,7 +57,7 @@ Status read_clause(TableRequest& request, Word word, Arguments& args) {
 
 }  // namespace
 
-Status TableRequest::parse(Arguments& args, WordSet allowed) {
+CELLAR_FLATTEN Status TableRequest::parse(Arguments& args, WordSet allowed) {
   clear();
   while (!args.done()) {
     const std::string_view token = args.peek();
