@@ -1,19 +1,28 @@
 #include "engine/gate.h"
 
+#include <iterator>
+
 #include "base/spin_lock.h"
 
 namespace cellar {
+
+std::atomic<uint32_t>& Gate::own_readers() {
+  static std::atomic<unsigned> threads = 0;
+  thread_local const unsigned number = threads++;
+  return readers_[number % std::size(readers_)].count;
+}
 
 bool Gate::enter(Mode mode, bool unless_stalled) {
   return mode == kShared ? enter_shared(unless_stalled) : enter_exclusive(unless_stalled);
 }
 
 bool Gate::enter_shared(bool unless_stalled) {
+  std::atomic<uint32_t>& readers = own_readers();
   const auto try_enter = [&] {
     if (writers_ > 0) return false;
-    ++readers_;
+    ++readers;
     if (writers_ == 0) return true;
-    --readers_;
+    --readers;
     return false;
   };
   if (try_enter()) return true;
@@ -37,13 +46,15 @@ bool Gate::enter_exclusive(bool unless_stalled) {
       return false;
     }
   }
-  while (readers_ > 0) backoff.pause();
+  for (const Readers& readers : readers_) {
+    while (readers.count > 0) backoff.pause();
+  }
   return true;
 }
 
 void Gate::leave(Mode mode) {
   if (mode == kShared) {
-    --readers_;
+    --own_readers();
   } else if (mode == kExclusive) {
     stalled_.store(false, std::memory_order_relaxed);
     held_ = false;

@@ -23,7 +23,13 @@ class Gate {
   bool enter_shared(bool unless_stalled);
   bool enter_exclusive(bool unless_stalled);
 
-  std::atomic<uint32_t> readers_ = 0;
+  // Each thread counts itself on a cache line of its own, so it must leave where it entered.
+  struct alignas(64) Readers {
+    std::atomic<uint32_t> count = 0;
+  };
+  std::atomic<uint32_t>& own_readers();
+
+  Readers readers_[16];
   std::atomic<uint32_t> stopped_readers_ = 0;
   std::atomic<uint32_t> writers_ = 0;  // holding or waiting
   std::atomic<bool> held_ = false;
