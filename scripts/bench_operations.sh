@@ -11,7 +11,9 @@ suite_rows() {
     start_plain
     drive -P 32 -r "$rows" -n "$rows" -t load,get,scan,put,mixed
     result cpu "CPUT, new row" "${cpu[load]}"
-    result cpu "CPUT, existing row" "${cpu[put]}"
+    result cpu "CPUT, row gaining versions" "${cpu[put]}"
+    # A peer's row is always full, with its one version. Cellar's figure comes from the versions suite.
+    [[ $server == cellar ]] || result cpu "CPUT, row with all its versions" "${cpu[put]}"
     result cpu "CGET" "${cpu[get]}"
     result cpu "CSCAN of 100 rows, merged" "${cpu[scan]}"
     result cpu "70% CGET, 29% CPUT, 1% CSCAN" "${cpu[mixed]}"
@@ -34,6 +36,7 @@ suite_versions() {
     start_plain
     drive -P 32 -r "$rows" -n $((rows / 2)) -t put-versions
     result cpu "CPUT, against a 3-version script" "${cpu[put-versions]}"
+    [[ $server != cellar ]] || result cpu "CPUT, row with all its versions" "${cpu[put-versions]}"
     result memory "rows, 3 versions" "${mebibytes[put-versions]}"
     stop_server
   done
@@ -101,7 +104,8 @@ suite_ycsb() {
     start_plain
     drive -P 32 -r $((rows / 10)) -n $((rows / 5)) -d 100 -t ycsb-a,ycsb-b,ycsb-c,ycsb-f,ycsb-d,ycsb-e
     for letter in a b c d e f; do
-      result ycsb "${letter^^}" "${cpu[ycsb-$letter]}"
+      # Kvrocks reports its CPU time in whole seconds.
+      [[ $server == kvrocks ]] || result ycsb "${letter^^}" "${cpu[ycsb-$letter]}"
       result ycsb_rate "${letter^^}" "${rate[ycsb-$letter]}e-3"
     done
     stop_server

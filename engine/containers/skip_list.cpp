@@ -50,11 +50,12 @@ uint32_t weight_before(const Node& node, int index) {
 
 // Moves the entries from `from` on so that they start at `to`.
 void shift(Node& node, int from, int to) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): some of the arrays hold pointers
   const auto move = [&](auto* array) { std::memmove(array + to, array + from, (node.count - from) * sizeof *array); };
   move(node.heads);
   move(node.items);
   if (node.level > 0) {
-    move(upper(node).down);  // NOLINT(bugprone-sizeof-expression)
+    move(upper(node).down);
     move(upper(node).weights);
   }
   node.count = static_cast<uint8_t>(node.count + to - from);
