@@ -24,6 +24,8 @@ std::string upper_case(std::string_view text);
 // The pieces of `text` between separators, empty ones too, so there is always at least one.
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 
+bool is_utf8(std::string_view bytes);
+
 // Users' bytes as text that is safe in a message, a log line or a terminal: control characters and invalid UTF-8
 // are escaped as in C, and anything past `most` bytes becomes "...".
 std::string printable(std::string_view bytes, size_t most = 128);

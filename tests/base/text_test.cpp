@@ -61,4 +61,13 @@ TEST_CASE("printable text has no control characters and a bounded length") {
   CHECK(printable("abcdef", 3) == "abc...");
 }
 
+TEST_CASE("printable text shows each byte of invalid UTF-8 as it is") {
+  CHECK(printable("\xff\x80\r\n") == R"(\xff\x80\r\n)");
+  CHECK(printable("\xc0\xaf|\xed\xa0\x80|\xf4\x90\x80\x80") == R"(\xc0\xaf|\xed\xa0\x80|\xf4\x90\x80\x80)");
+  CHECK(printable("üü", 3) == R"(ü\xc3...)");
+  for (int byte = 0x80; byte <= 0xff; ++byte) {
+    CHECK(printable(std::string{'<', static_cast<char>(byte)} + "row>") == fmt::format("<\\x{:02x}row>", byte));
+  }
+}
+
 }  // namespace cellar::test

@@ -4,7 +4,6 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "tools/tables/output.h"
 #include "tools/tables/row_scanner.h"
 
 namespace cellar::tools {

@@ -3,11 +3,11 @@
 #include <openssl/evp.h>
 
 #include <algorithm>
-#include <bit>
 #include <cerrno>
 #include <cstring>
 
 #include "base/number.h"
+#include "base/text.h"
 
 namespace cellar::tools {
 namespace {
@@ -26,24 +26,6 @@ bool is_formula(std::string_view text) {
 }
 
 }  // namespace
-
-bool is_utf8(std::string_view bytes) {
-  constexpr uint32_t kLeast[] = {0, 0, 0x80, 0x800, 0x10000};  // for each length, so that none is overlong
-  const unsigned char* at = unsigned_bytes(bytes);
-  for (const unsigned char* end = at + bytes.size(); at != end;) {
-    const unsigned char lead = *at++;
-    if (lead < 0x80) continue;
-    const int length = std::countl_one(lead);
-    if (length < 2 || length > 4 || end - at < length - 1) return false;
-    uint32_t code = lead & (0x7FU >> length);
-    for (int i = 1; i < length; ++i, ++at) {
-      if ((*at & 0xC0) != 0x80) return false;
-      code = code << 6 | (*at & 0x3FU);
-    }
-    if (code < kLeast[length] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return false;
-  }
-  return true;
-}
 
 void append_json_string(std::string_view text, std::string& out) {
   out += '"';

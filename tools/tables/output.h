@@ -9,8 +9,6 @@
 // Users' bytes in the formats that the tools write.
 namespace cellar::tools {
 
-bool is_utf8(std::string_view bytes);
-
 // `text` must be UTF-8.
 void append_json_string(std::string_view text, std::string& out);
 // A JSON string for text, and {"base64":"..."} for other bytes.

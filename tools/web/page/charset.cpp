@@ -4,7 +4,6 @@
 #include <unicode/unistr.h>
 
 #include "base/text.h"
-#include "tools/tables/output.h"
 
 namespace cellar::tools::web {
 namespace {
