@@ -70,9 +70,7 @@ class Waiters::Wait final : public Suspension {
   Result<Progress> resume(Session& session, Reply& reply) override {
     const bool takes = session.command->has(kWrite);
     // Nobody serves a reader whose key was filled by replication.
-    if (!takes && session.check_store(0)) {
-      for (const std::string_view key : waiter_->keys) waiters_.serve_one(session, *waiter_, key);
-    }
+    if (!takes && session.check_store(0)) waiters_.serve_one(session, *waiter_, std::nullopt);
     const std::lock_guard lock(waiter_->mutex);
     if (waiter_->dismissed) {
       reply.bytes().append(waiter_->reply.bytes().view());
@@ -202,16 +200,20 @@ void Waiters::serve(Session& session) {
   }
 }
 
-// Returns whether the key may have something for the next waiter.
-bool Waiters::serve_one(Session& session, Waiter& waiter, std::string_view key) {
+// With no key, any of the waiter's will do. Returns whether the key may have something for the next waiter.
+bool Waiters::serve_one(Session& session, Waiter& waiter, std::optional<std::string_view> key) {
   const std::lock_guard lock(waiter.mutex);
   if (waiter.dismissed) return true;
   {
     const KeyLock keys(session, session.engine().database(waiter.database), waiter.keys);
-    const auto index =
-        static_cast<size_t>(std::find(waiter.keys.begin(), waiter.keys.end(), key) - waiter.keys.begin());
-    if (const OpenKey offered = keys.open(index, Key::kPeek); !offered.holds(waiter.demand.type))
-      return offered.exists();
+    bool filled = false;
+    for (size_t i = 0; i < keys.size() && !filled; ++i) {
+      if (key && keys.name(i) != *key) continue;
+      const OpenKey offered = keys.open(i, Key::kPeek);
+      filled = offered.holds(waiter.demand.type);
+      if (key && !filled) return offered.exists();
+    }
+    if (!filled) return false;
     const Status permitted = waiter.login.authorize_again(waiter.command, waiter.keys);
     const Result<bool> served = permitted ? waiter.demand.attempt(keys, waiter.reply) : permitted;
     if (served && !*served) return true;

@@ -84,7 +84,7 @@ class Waiters {
   bool is_promised(Session& session, const Demand& demand, const KeyLock& keys);
   void enlist(Session& session, Demand demand, const KeyLock& keys);
   void dismiss(Waiter& waiter);
-  bool serve_one(Session& session, Waiter& waiter, std::string_view key);
+  bool serve_one(Session& session, Waiter& waiter, std::optional<std::string_view> key);
 
   std::array<Shard, 16> shards_;
   std::atomic<uint64_t> last_ticket_ = 0;
