@@ -74,7 +74,8 @@ class Engine {
   // Returns whether there was one.
   bool drop_index(Context& context, Table& table, std::string_view column);
 
-  // Tables and indexes that have gone. Destroying them is slow and needs no lock. Thread-safe.
+  // Tables, indexes and collections that have gone. Destroying them is slow and needs no lock. Both are thread-safe.
+  void discard(std::shared_ptr<void> gone);
   std::vector<std::shared_ptr<void>> take_dropped();
 
   // The effects that give any engine just these tables and databases, less their rows.
@@ -102,7 +103,6 @@ class Engine {
   void start_database(size_t number, TableId id);
   void replace_with_empty(Table& table, TableId id);
   void retire(Table& table);
-  void discard(std::shared_ptr<void> gone);
   Status apply_to_index(Context& context, Effect effect, ByteReader& in);
   void announce(const Table& table) const;
   Timestamp highest_stamp(const Table& table) const;

@@ -105,6 +105,15 @@ bool Key::erase() {
   return true;
 }
 
+bool Key::unlink() {
+  constexpr size_t kLargestFreedAtOnce = size_t{64} << 10;
+  if (exists() && type() != Type::kString && object()->bytes() > kLargestFreedAtOnce) {
+    context_.preserve(table_, at_, row_);
+    context_.engine().discard(take_object());
+  }
+  return erase();
+}
+
 void Key::change(Type type, FunctionRef<void(Object&, Buffer&)> change) {
   context_.preserve(table_, at_, row_);
   Buffer& changes = context_.scratch;

@@ -47,6 +47,8 @@ class Key {
   void set_deadline(Deadline deadline);
   // Returns whether it existed.
   bool erase();
+  // The same, but a large collection is left to Engine::take_dropped(), so that it takes O(1).
+  bool unlink();
   // Lets `change` work on the key's collection, which must be of `type` if it exists and otherwise starts empty.
   // `change` describes what it does in the buffer, for Object::apply; writing nothing there means that nothing changed.
   void change(Type type, FunctionRef<void(Object&, Buffer&)> change);

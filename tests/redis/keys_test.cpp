@@ -33,6 +33,38 @@ TEST_CASE("a key of any type is there through its last millisecond, and then no 
   }
 }
 
+TEST_CASE("UNLINK leaves only a large collection to be freed later, and counts its memory as gone") {
+  ManualTime time;
+  LocalSession client(time);
+  Engine& engine = client.session().engine();
+  Request add = {"SADD", "large"};
+  for (int i = 0; i < 10'000; ++i) add.push_back(fmt::format("member-{}", i));
+  client.call(add);
+  client("EXPIRE large 100");
+  client("SADD small a");
+  const size_t before = BucketStats::of(engine.database(0)).bytes;
+  CHECK(client("UNLINK large small large missing") == "2");
+  CHECK(client("DBSIZE") == "0");
+  CHECK(BucketStats::of(engine.database(0)).bytes + 100'000 < before);
+  CHECK(BucketStats::of(engine.database(0)).deadlines == 0);
+  CHECK(engine.take_dropped().size() == 1);
+}
+
+TEST_CASE("XREAD can wait on very many streams") {
+  ManualTime time;
+  LocalSession client(time);
+  constexpr int kStreams = 50'000;
+  Request read = {"XREAD", "BLOCK", "5", "STREAMS"};
+  for (int i = 0; i < kStreams; ++i) read.push_back(std::to_string(i));
+  read.insert(read.end(), kStreams, "$");
+  client("XADD 7 1-1 f v");
+  REQUIRE_FALSE(client.start(read));
+  CHECK_FALSE(client.step());
+  time.advance(5 * kMicrosPerMilli);
+  REQUIRE(client.step());
+  CHECK(client.take_reply().is_null());
+}
+
 TEST_CASE("a list of one that is rotated keeps its deadline") {
   ManualTime time;
   LocalSession client(time);
