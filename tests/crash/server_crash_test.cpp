@@ -171,6 +171,25 @@ TEST_CASE("SHUTDOWN keeps what the settings and its option say") {
   CHECK(server.connect()("CCOUNT t") == rows);
 }
 
+TEST_CASE("CONFIG SET turns on the log or timed snapshots, and the writes before it then survive kill -9") {
+  const bool logs = GENERATE(true, false);
+  TestServer server({"--appendonly", "no", "--save", ""});
+  Client client = server.connect();
+  client("RPUSH list before");
+  REQUIRE(
+      client
+          .call(logs ? split("CONFIG SET appendonly yes appendfsync always") : Request{"CONFIG", "SET", "save", "1 1"})
+          .str() == "+OK");
+  REQUIRE(eventually([&] {
+    return info_has(client, "rdb_changes_since_last_save:0") && info_has(client, "rdb_bgsave_in_progress:0");
+  }));
+  CHECK(info_has(client, logs ? "aof_enabled:1" : "aof_enabled:0"));
+  if (logs) client("RPUSH list after");
+  server.stop(SIGKILL);
+  server.start();
+  CHECK(server.connect()("LRANGE list 0 -1") == (logs ? R"(["before", "after"])" : R"(["before"])"));
+}
+
 TEST_CASE("save lines add up, as in redis.conf, and an empty one clears them") {
   CHECK(TestServer({"--save", "900", "1", "--save", "60 5"}).connect()("CONFIG GET save") ==
         R"(["save", "900 1 60 5"])");
