@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "base/bytes.h"
+#include "base/memory.h"
 #include "base/spin_lock.h"
 #include "engine/cells/column_names.h"
 #include "engine/containers/hash_index.h"
@@ -28,7 +30,13 @@ class alignas(kCacheLine) Bucket {
   Bucket() = default;
   ~Bucket();
 
-  Row* find(const RowKey& at) const { return index.find(at.hash, at.key); }
+  Row* find(const RowKey& at) const {
+    return index.find_if(at.hash, [&](const Row& row) {
+      // A table's row spans several cache lines, which would otherwise be missed one after another.
+      if (ordered) prefetch(reinterpret_cast<const char*>(&row) + kCacheLine, 2 * kCacheLine);
+      return same_bytes(row.key(), at.key);
+    });
+  }
   // Adds a row whose body the caller then writes.
   Row* add(const RowKey& at, Row::Kind kind, size_t body_size, bool rules_mark);
   // Gives a row a body of another size, keeping the first `keep` bytes of it. The row may move.
