@@ -18,6 +18,10 @@ Result<Reply> Commands::last_reply() {
   return std::move(last_);
 }
 
+Result<std::string> Commands::load_script(std::string_view source) {
+  return CELLAR_TRY(call({"SCRIPT", "LOAD", source})).text;
+}
+
 Result<Row> Commands::get(const std::vector<std::string_view>& words) {
   Reply cells = CELLAR_TRY(call(words));
   Row row;

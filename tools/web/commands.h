@@ -21,6 +21,8 @@ class Commands {
   Result<Reply> call(const std::vector<std::string_view>& words);
   // The same for a CGET.
   Result<Row> get(const std::vector<std::string_view>& words);
+  // Returns its name for EVALSHA, which spares the server hashing the source at each call.
+  Result<std::string> load_script(std::string_view source);
 
  private:
   Reply last_;

@@ -41,11 +41,18 @@ local gone = {}
 for _, cell in ipairs(redis.call('CGET', webtable, row, 'FAMILY', 'link')) do
   gone[cell[1]:sub(#'link:' + 1)] = true
 end
+-- Each write may copy the row, so the links go in batches, which must stay below the 8,000 values that unpack gives.
+local links = {}
 for i = first_link, #ARGV, 3 do
   local target = ARGV[i]
   gone[target] = nil
-  redis.call('CPUT', webtable, row, 'link:' .. target, ARGV[i + 1])
   redis.call('CPUT', webtable, target, anchor, ARGV[i + 2])
+  links[#links + 1] = 'link:' .. target
+  links[#links + 1] = ARGV[i + 1]
+  if #links == 2000 or i + 3 > #ARGV then
+    redis.call('CPUT', webtable, row, unpack(links))
+    links = {}
+  end
 end
 for target in pairs(gone) do
   redis.call('CDEL', webtable, row, 'link:' .. target)

@@ -37,7 +37,7 @@ Result<Webtable> Webtable::open(Commands& server, std::string name) {
       " ");
   command[2] = name;
   CELLAR_TRY(server.call(command));
-  return Webtable(server, std::move(name));
+  return Webtable(server, std::move(name), CELLAR_TRY(server.load_script(kStorePageScript)));
 }
 
 Status Webtable::store(const Page& page) {
@@ -46,7 +46,7 @@ Status Webtable::store(const Page& page) {
   const std::string anchor = fmt::format("anchor:{}", page.url.anchor_name());
   const std::string time = std::to_string(page.time);
   const std::string count = std::to_string(meta.size());
-  std::vector<std::string_view> command{"EVAL", kStorePageScript, "1", name_, page.url.key, anchor, time};
+  std::vector<std::string_view> command{"EVALSHA", store_script_, "1", name_, page.url.key, anchor, time};
   command.insert(command.end(), {replaces ? "replace" : "amend", page.html, count});
   for (const auto& [column, value] : meta) command.insert(command.end(), {column, value});
   for (const Link& link : page.links) {

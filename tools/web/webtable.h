@@ -23,10 +23,12 @@ class Webtable {
   Result<bool> is_wanted(const Url& url);
 
  private:
-  Webtable(Commands& server, std::string name) : server_(&server), name_(std::move(name)) {}
+  Webtable(Commands& server, std::string name, std::string store_script)
+      : server_(&server), name_(std::move(name)), store_script_(std::move(store_script)) {}
 
   Commands* server_;
   std::string name_;
+  std::string store_script_;  // its name at the server
 };
 
 constexpr uint64_t kUsualPageLimit = 16 * limits::kMiB;

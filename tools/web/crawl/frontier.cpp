@@ -6,7 +6,7 @@
 namespace cellar::tools::web {
 
 std::vector<std::string_view> Frontier::script(std::initializer_list<std::string_view> arguments) const {
-  std::vector<std::string_view> command{"EVAL", kFrontierScript, "1", table_};
+  std::vector<std::string_view> command{"EVALSHA", script_, "1", table_};
   command.insert(command.end(), arguments);
   return command;
 }
@@ -21,6 +21,7 @@ Status Frontier::post_with(std::vector<std::string_view> command, const Trail& t
 }
 
 Result<bool> Frontier::join(std::span<const Url> seeds) {
+  script_ = CELLAR_TRY(server_.load_script(kFrontierScript));
   CELLAR_TRY(post_with(script({"join"}), {}, seeds));
   return CELLAR_TRY(server_.last_reply()).integer == 1;
 }
