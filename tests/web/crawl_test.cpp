@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <set>
 
+#include "tests/support/certificates.h"
 #include "tests/web/fixture.h"
 
 namespace cellar::test {
@@ -166,6 +167,39 @@ TEST_CASE_METHOD(Web, "a page past a limit of size, nesting or time is reported,
   CHECK(contains(value("com.a/slow", "meta:error"), "--timeout"));
   CHECK(value("com.a/video", "contents:html") == "nil");
   CHECK(value("com.a/zipped", "meta:title") == "small");
+}
+
+TEST_CASE_METHOD(Web, "an https site is crawled only if its authority is trusted and its name is right") {
+  const Certificates certificates;
+  certificates.issue("site", "DNS:a.com");
+  const std::string address = fmt::format("127.0.0.1:{}", free_port());
+  const Process site({"openssl", "s_server", "-www", "-accept", address, "-cert", certificates / "site.crt", "-key",
+                      certificates / "site.key"});
+  REQUIRE(eventually([&] { return site.out().find("ACCEPT") != std::string::npos; }));
+  const auto attempt = [&](Words arguments) {
+    arguments.insert(arguments.end(), {"--delay", "0", "--connect-to", "::" + address});
+    return run(command("crawl", arguments));
+  };
+
+  CHECK_THAT(attempt({"https://a.com/"}).err, Catch::Matchers::Contains("--site-cacert"));
+  CHECK(attempt({"https://b.com/", "--site-cacert", certificates / "ca.crt"}).status == 1);
+  CHECK_THAT(attempt({"https://a.com/", "--site-cacert", "absent.crt"}).err, Catch::Matchers::Contains("absent.crt"));
+  CHECK(client("CCOUNT web") == "0");
+
+  CHECK(attempt({"https://a.com/", "--site-cacert", certificates / "ca.crt"}).status == 0);
+  CHECK(value("com.a", "meta:url") == "https://a.com/");
+  CHECK_THAT(value("com.a", "contents:html"), Catch::Matchers::Contains("s_server"));
+}
+
+TEST_CASE_METHOD(Web, "a page keeps all its links, however they fall into batches") {
+  for (const size_t count : {4001, 1000, 1}) {
+    std::string body;
+    for (size_t i = 0; i < count; ++i) body += fmt::format("<a href=//b.com/{}>b</a>", i);
+    sites.page("a.com/", body);
+    crawl({"a.com"});
+    CHECK(family("com.a", "link").size() == count);
+    CHECK(client("CCOUNT web") == std::to_string(count + 1));
+  }
 }
 
 TEST_CASE_METHOD(Web, "pages that make the HTML parser abort do not end the crawl") {

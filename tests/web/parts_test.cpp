@@ -83,7 +83,7 @@ TEST_CASE("a public page may not lead to a private or link-local address") {
 TEST_CASE("a fetch that a public page led to stops before it connects to loopback") {
   WebServer site;
   const Url url = must(Url::parse(fmt::format("127.0.0.1:{}", site.port())));
-  Fetcher fetcher({}, std::chrono::seconds(60));
+  Fetcher fetcher({}, "", std::chrono::seconds(60));
   const auto fetch_from = [&](Zone zone) {
     fetcher.start(1, {url, {}, zone, 1000});
     std::vector<Fetcher::Outcome> outcomes;

@@ -17,6 +17,7 @@ struct CrawlFlags {
   std::vector<std::string> urls;
   std::vector<std::string> follow_hosts;
   std::vector<std::string> connect_to;
+  std::string authorities;
   std::string delay = "1";
   std::string depth;
   uint64_t most_pages = 0;
@@ -46,6 +47,7 @@ Result<web::CrawlPlan> make_plan(const CrawlFlags& flags) {
                       .timeout = std::chrono::seconds(flags.timeout),
                       .most_bytes = flags.most_bytes,
                       .connect_to = flags.connect_to,
+                      .authorities = flags.authorities,
                       .restart = flags.restart};
   for (const std::string& url : flags.urls) plan.seeds.push_back(CELLAR_TRY(web::Url::parse(url)));
   for (const std::string& list : flags.follow_hosts) {
@@ -111,6 +113,8 @@ Tool crawl_tool() {
                   {"--timeout", "SECONDS", Count{&flags->timeout, 1, 86400}, "The longest that a request may take"},
                   web::max_size_option(flags->most_bytes),
                   {"--connect-to", "RULE", &flags->connect_to, "HOST:PORT:ADDRESS:PORT, as curl takes it"},
+                  {"--site-cacert", "FILE", &flags->authorities,
+                   "The authorities to trust for https, not the system's"},
                   {"--restart", "", &flags->restart, "Start afresh instead of going on with an unfinished crawl"}},
       .notes =
           "The same command resumes a crawl that was stopped, helps one that is running, and repeats one that\n"

@@ -45,7 +45,7 @@ class Crawler {
         plan_(plan),
         table_(std::move(table)),
         frontier_(server, frontier_name(plan), plan.depth.has_value()),
-        fetcher_(plan.connect_to, plan.timeout) {
+        fetcher_(plan.connect_to, plan.authorities, plan.timeout) {
     for (const Url& seed : plan.seeds) seed_hosts_.insert(seed.authority());
   }
 

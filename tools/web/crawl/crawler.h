@@ -21,6 +21,7 @@ struct CrawlPlan {
   std::chrono::seconds timeout;
   size_t most_bytes;
   std::vector<std::string> connect_to;
+  std::string authorities;  // a PEM file, or empty for the system's
   bool restart;
 };
 

@@ -62,6 +62,7 @@ struct Fetcher::Transfer {
       return error("it is at the internal address {}, and the link to it is from further out", refused_address);
     }
     if (code == CURLE_OPERATION_TIMEDOUT) return error("it took too long; --timeout allows more time");
+    if (code == CURLE_PEER_FAILED_VERIFICATION) return error("{} (--site-cacert says whom to trust)", message);
     if (code != CURLE_OK && !cut_short) return error("{}", message[0] == '\0' ? curl_easy_strerror(code) : message);
     if (cut_short && !request.any_text && wants_body()) return page_too_large(request.most_bytes);
     return std::move(response);
@@ -79,8 +80,8 @@ struct Fetcher::Transfer {
   std::unique_ptr<CURL, void (*)(CURL*)> easy{curl_easy_init(), curl_easy_cleanup};
 };
 
-Fetcher::Fetcher(const std::vector<std::string>& connect_to, std::chrono::seconds timeout)
-    : connect_to_(make_list(connect_to)), timeout_(timeout) {
+Fetcher::Fetcher(const std::vector<std::string>& connect_to, std::string authorities, std::chrono::seconds timeout)
+    : connect_to_(make_list(connect_to)), authorities_(std::move(authorities)), timeout_(timeout) {
   curl_global_init(CURL_GLOBAL_DEFAULT);
   multi_ = curl_multi_init();
   CELLAR_ASSERT(multi_ != nullptr);
@@ -110,6 +111,9 @@ void Fetcher::start(uint64_t id, Request request) {
   curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "");
   curl_easy_setopt(easy, CURLOPT_PROXY, "");  // a proxy would hide the address from the check
   curl_easy_setopt(easy, CURLOPT_CONNECT_TO, connect_to_.get());
+  if (!authorities_.empty()) curl_easy_setopt(easy, CURLOPT_CAINFO, authorities_.c_str());
+  // Given a folder of authorities as well as their file, libcurl parses the whole file again for each connection.
+  curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
   curl_easy_setopt(easy, CURLOPT_TIMEOUT, static_cast<long>(timeout_.count()));
   curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->message);
   curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, static_cast<long>(128 * limits::kKiB));

@@ -31,8 +31,8 @@ class Fetcher {
     bool refused;  // its address was too far in
   };
 
-  // `connect_to` has rules in the form of curl's --connect-to.
-  Fetcher(const std::vector<std::string>& connect_to, std::chrono::seconds timeout);
+  // `connect_to` has rules in the form of curl's --connect-to. `authorities` is a PEM file, or empty for the system's.
+  Fetcher(const std::vector<std::string>& connect_to, std::string authorities, std::chrono::seconds timeout);
   Fetcher(const Fetcher&) = delete;
   Fetcher& operator=(const Fetcher&) = delete;
   ~Fetcher();
@@ -52,6 +52,7 @@ class Fetcher {
 
   void* multi_;
   List connect_to_;
+  std::string authorities_;
   std::chrono::seconds timeout_;
   std::map<void*, std::unique_ptr<Transfer>> transfers_;
 };
