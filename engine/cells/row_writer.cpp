@@ -170,7 +170,7 @@ void RowWriter::apply_put(ByteReader& in) {
   if (in.ok()) put(decoded);
 }
 
-void RowWriter::restore(ByteReader& in) {
+CELLAR_FLATTEN void RowWriter::restore(ByteReader& in) {
   // Each column's bytes are read twice: first to find and check them, then to store them.
   Timestamp timestamp = context_.now();
   const auto read_column = [&](ByteReader& from, auto store_version) {
@@ -200,7 +200,7 @@ void RowWriter::restore(ByteReader& in) {
   });
 }
 
-void save_cells(const Table& table, uint32_t bucket, const Row& row, Timestamp time, Buffer& out) {
+CELLAR_FLATTEN void save_cells(const Table& table, uint32_t bucket, const Row& row, Timestamp time, Buffer& out) {
   size_t count = kRestoreColumns;
   size_t count_at = 0;
   Timestamp before = 0;
