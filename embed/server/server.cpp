@@ -1,6 +1,7 @@
 #include "server/server.h"
 
 #include <cellar/v1/server.h>
+#include <openssl/crypto.h>
 
 #include "base/text.h"
 #include "embed/core.h"
@@ -57,6 +58,8 @@ class Service final : public detail::Guest {
 
 Server::Server(Database& database, const std::vector<Setting>& settings) : core_(database.core_) {
   if (core_ == nullptr) detail::raise_closed();
+  // A global Server's threads run until its destructor, and OpenSSL would have dismantled itself under them by then.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   ticket_ = core_->host([&]() -> std::unique_ptr<detail::Guest> {
     Config config = config_of(*core_);
     for (const Setting& setting : settings) detail::or_throw(apply_setting(config, setting));

@@ -289,6 +289,7 @@ TEST_CASE("a host keeps its signals, output, allocator and locale, and may exit 
   host.signal(SIGTERM);
   CHECK(host.wait() == 0);
   CHECK(host.out() == "0,5\n");
+  INFO(host.err());
   CHECK(host.err().empty());
   CHECK(Database::open(dir / "data").table("t").get("r", "f:last") == "word");
 }
