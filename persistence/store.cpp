@@ -121,6 +121,7 @@ void Store::configure(StoreSettings settings) {
   syncer_.set_policy(settings.appendfsync);
   log_.backlog().set_size(settings.backlog_size);
   if (settings.appendonly && !settings_.appendonly) ++requested_;
+  if (!settings.appendonly) copy_unsaved_ = false;
   settings_ = std::move(settings);
   signal_.notify_all();
 }
@@ -202,6 +203,7 @@ Status Store::take_snapshot(std::unique_lock<std::mutex>& lock) {
   stats_.failures_in_a_row = outcome ? 0 : stats_.failures_in_a_row + 1;
   last_attempt_ = ended;
   if (outcome) {
+    copy_unsaved_ = false;
     ++stats_.saves;
     stats_.last_save = options_.time->wall();
     saved_changes_ = changes;

@@ -73,7 +73,13 @@ class Store {
   // These four never wait, and may be called under the gate; must_wait() only under it.
   Sequence safe() const { return syncer_.safe(); }
   // MISCONF while the engine holds changes that the log has lost. No data may be served then.
-  Status health() const { return log_.has_failed() ? log_.health() : Status(); }
+  Status health() const {
+    if (copy_unsaved_) [[unlikely]] {
+      return {"MISCONF",
+              "data is not served until a snapshot succeeds, because the files still hold what a full sync replaced"};
+    }
+    return log_.has_failed() ? log_.health() : Status();
+  }
   // Whether writers should hold back, with no lock held, to let a snapshot catch up.
   bool must_wait() const { return archive_.is_congested(); }
   StoreStats stats() const;
@@ -146,7 +152,8 @@ class Store {
   Syncer syncer_;
   std::atomic<Phase> phase_ = kStarting;
   std::atomic<bool> following_ = false;
-  std::atomic<int64_t> last_reader_ = 0;  // elapsed time
+  std::atomic<bool> copy_unsaved_ = false;  // the log cannot continue the files, which a full sync has outdated
+  std::atomic<int64_t> last_reader_ = 0;    // elapsed time
   std::atomic<bool> load_cancelled_ = false;
   std::atomic<bool> stopping_ = false;
   std::atomic<uint64_t> changes_ = 0;
@@ -179,7 +186,7 @@ class StoreWriter {
   ~StoreWriter();
 
   // Under the gate: fails with MISCONF unless a change of about this size can be logged.
-  Status admit(size_t bytes) { return lane_.admit(bytes); }
+  Status admit(size_t bytes) { return store_.copy_unsaved_ ? store_.health() : lane_.admit(bytes); }
   // Hands every thread's changes so far to the system. After a failure, nothing that was read may be shown.
   Result<Sequence> flush();
   // flush(), and then waits for safe().

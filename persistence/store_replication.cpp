@@ -133,6 +133,7 @@ Status Store::replace_now(const std::shared_ptr<Spool>& snapshot, FunctionRef<bo
   ++changes_;
   lock.lock();
   // Until this succeeds, a restart finds the old data. A failure is reported, and tried again like any other.
+  copy_unsaved_ = settings_.appendonly;
   if (settings_.writes_files()) static_cast<void>(take_snapshot(lock));
   CELLAR_TRY(is_open());
   phase_ = kServing;

@@ -26,10 +26,10 @@ suite_cache() {
 # probed ROW COMMAND...: runs the command, and waits a second for what it leaves to the background, while another client
 # writes to a row of the same table.
 probed() {
-  local request=(HSET probe d:a 1) input output tail worst
+  local request=(HSET probe d:a 1) input output probe tail worst
   [[ $server != cellar ]] || request=(CPUT cellar-bench probe d:a 1)
   coproc /usr/bin/python3 "$scripts/bench_probe.py" "$scratch/data/socket" "${request[@]}"
-  input=${COPROC[1]}
+  input=${COPROC[1]} probe=$!
   exec {output}<&"${COPROC[0]}"
   read -r -u "$output"
   "${@:2}" >/dev/null
@@ -37,6 +37,7 @@ probed() {
   exec {input}>&-
   read -r -u "$output" tail worst
   exec {output}<&-
+  wait "$probe"
   result tail "$1" "$tail"
   result worst "$1" "$worst"
 }

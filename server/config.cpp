@@ -18,7 +18,15 @@ using Named = std::set<const Setting*>;
 
 Status apply(Config& config, Named& named, std::string_view name, Words words) {
   const Setting* setting = find_setting(name);
-  if (setting == nullptr) return error("unknown setting '{}'; cellar-server --help lists them", printable(name));
+  if (setting == nullptr) {
+    // What follows an = may be a password.
+    const size_t equals = name.find('=');
+    if (equals == std::string_view::npos) {
+      return error("unknown setting '{}'; cellar-server --help lists them", printable(name));
+    }
+    return error("unknown setting '{}=...'; a space goes between a name and its value",
+                 printable(name.substr(0, equals)));
+  }
   const bool adds = !named.insert(setting).second && (setting->traits & Setting::kAdds) != 0;
   const std::string earlier = adds ? setting->access.show(config) : "";
   Status status = setting->set(config, words);

@@ -189,7 +189,7 @@ constexpr CommandSpec kAclCommands[] = {
     {"acl|whoami", 2, kForAnyone, 0, kNoKeys, acl_whoami, "", "Returns the name of the connection's user."},
     {"acl|cat", -2, kForAnyone, 0, kNoKeys, acl_cat, "[category]", "Lists the categories, or the commands in one."},
     {"acl|genpass", -2, kForAnyone, 0, kNoKeys, acl_genpass, "[bits]", "Returns a random password."},
-    {"acl|dryrun", -4, kSeesUsers, 0, kNoKeys, acl_dryrun, "username command [argument]...",
+    {"acl|dryrun", -4, kSeesUsers | kSecret, 0, kNoKeys, acl_dryrun, "username command [argument]...",
      "Says whether a user may run a command, without running it."},
     {"acl|load", 2, kHoldsUsers, 0, kNoKeys, acl_load, "", "Replaces the users with those of the ACL file."},
     {"acl|save", 2, kHoldsUsers, 0, kNoKeys, acl_save, "", "Writes the users to the ACL file."},

@@ -183,10 +183,10 @@ constexpr CommandSpec kIntrospectionCommands[] = {
     {"command|count", 2, kAnyTime, acl::kConnection, kNoKeys, count, "", "Returns the number of commands."},
     {"command|list", -2, kAnyTime, acl::kConnection, kNoKeys, list_command_names,
      "[FILTERBY (MODULE name|ACLCAT category|PATTERN pattern)]", "Returns the commands' names."},
-    {"command|getkeys", -3, kAnyTime, acl::kConnection, kNoKeys, getkeys<false>, "command [argument]...",
+    {"command|getkeys", -3, kAnyTime | kSecret, acl::kConnection, kNoKeys, getkeys<false>, "command [argument]...",
      "Returns the keys that a command line uses."},
-    {"command|getkeysandflags", -3, kAnyTime, acl::kConnection, kNoKeys, getkeys<true>, "command [argument]...",
-     "Returns the keys that a command line uses, and how."},
+    {"command|getkeysandflags", -3, kAnyTime | kSecret, acl::kConnection, kNoKeys, getkeys<true>,
+     "command [argument]...", "Returns the keys that a command line uses, and how."},
 };
 
 }  // namespace

@@ -36,6 +36,8 @@ class Follower::Attempt {
     CELLAR_TRY(log_in());
     if (CELLAR_TRY(start())) CELLAR_TRY(sync_fully());
     StoreWriter writer(store_, context_);
+    // Asking for an entry confirms all before it, including any that an earlier attempt applied and could not log.
+    CELLAR_TRY(writer.commit());
     next_ = position().next;
     set_state(LinkStatus::kUp);
     log(LogLevel::kNotice, "following primary {} from entry {}", config_->primary.name(), next_);

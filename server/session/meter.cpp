@@ -19,6 +19,7 @@ bool is_secret(const Command& command, Arguments::List request, size_t at) {
     return same_word(request[at - 1], "AUTH") || (at > 1 && same_word(request[at - 2], "AUTH"));
   }
   if (command.name == "config|set") {
+    if (request.size() % 2 == 1) return at > 2;  // names and values cannot be told apart
     const Setting* setting = find_setting(request[at - 1]);
     // The value of a setting that does not exist may have been meant for one that is secret.
     return setting != nullptr ? (setting->traits & Setting::kSecret) != 0 : at % 2 == 1;

@@ -170,6 +170,12 @@ TEST_CASE("a change of rules reaches clients that are queuing, blocked, subscrib
   CHECK((still_blocked.read_to_end().empty() && subscriber.read_to_end().empty()));
 }
 
+TEST_CASE("a password joined to its setting by = is not repeated in the error") {
+  const Finished refused = run({program("cellar-server"), "--requirepass=secret"});
+  CHECK(contains(refused.err, "unknown setting 'requirepass=...'"));
+  CHECK_FALSE(contains(refused.err, "secret"));
+}
+
 TEST_CASE("a password is in no reply, file or log") {
   const TempDir folder;
   write_file(folder / "users.acl", "");
@@ -184,7 +190,8 @@ TEST_CASE("a password is in no reply, file or log") {
        {"CONFIG SET timeout 0 REQUIREPASS secret", "CONFIG SET requirepass secret timeout",
         "CONFIG SET requirepas secret", "AUTH secret", "AUTH secret secret", "AUTH default secret extra",
         "HELLO 2 AUTH default secret", "HELLO 2 AUTH secret", "ACL SETUSER u on >secret2", "ACL SETUSER u secret",
-        "MULTI", "AUTH secret", "ACL SETUSER u >secret3", "EXEC"}) {
+        "ACL DRYRUN u AUTH secret", "COMMAND GETKEYS AUTH secret", "CONFIG SET requirepass two secret", "MULTI",
+        "AUTH secret", "ACL SETUSER u >secret3", "EXEC"}) {
     client(line);
   }
   CHECK(client("CONFIG REWRITE") == "+OK");

@@ -185,6 +185,29 @@ TEST_CASE_METHOD(Pair, "WAIT and min-replicas-to-write count only replicas that 
   CHECK(eventually([&] { return primary("SET k 3") == "+OK"; }));
 }
 
+TEST_CASE("a replica that could not save its full sync confirms and accepts nothing until it can") {
+  const TestServer primary_server;
+  TestServer replica_server;
+  Client primary = primary_server.connect();
+  Client replica = replica_server.connect();
+  CHECK(replica("SET old 1") == "+OK");
+  const std::string obstacle = replica_server.dir() + "/cellar.snapshot.tmp";
+  REQUIRE(run({"mkdir", "-p", obstacle + "/x"}).err.empty());
+  CHECK(primary("SET k 1") == "+OK");
+  CHECK(replica(fmt::format("REPLICAOF 127.0.0.1 {}", primary_server.port())) == "+OK");
+  REQUIRE(eventually([&] { return replica_server.connect()("GET k").starts_with("-MISCONF"); }));
+  CHECK(primary("WAIT 1 200") == "0");
+  CHECK(replica("REPLICAOF NO ONE") == "+OK");
+  CHECK(replica("SET z 1").starts_with("-MISCONF"));
+
+  REQUIRE(run({"rm", "-r", obstacle}).err.empty());
+  CHECK(replica("SAVE") == "+OK");
+  CHECK(replica("SET z 2") == "+OK");
+  replica_server.stop(SIGKILL);
+  replica_server.start();
+  CHECK(replica_server.connect()("EXISTS k z old") == "2");
+}
+
 TEST_CASE_METHOD(Pair, "a planned switch needs no full sync, and unblocks those who wait to write") {
   Client popper = primary_server.connect();
   Client waiter = primary_server.connect();
