@@ -171,7 +171,10 @@ TEST_CASE("a change of rules reaches clients that are queuing, blocked, subscrib
 }
 
 TEST_CASE("a password joined to its setting by = is not repeated in the error") {
-  const Finished refused = run({program("cellar-server"), "--requirepass=secret"});
+  const TempDir folder;
+  write_file(folder / "cellar.conf", "requirepass=secret");
+  const Finished refused = run({"timeout", "60", program("cellar-server"), folder / "cellar.conf", "--port",
+                                std::to_string(free_port()), "--dir", folder / "data"});
   CHECK(contains(refused.err, "unknown setting 'requirepass=...'"));
   CHECK_FALSE(contains(refused.err, "secret"));
 }
