@@ -56,6 +56,32 @@ drive() {
   done <<<"${output#*$'\n'}"
 }
 
+# in_turns TABLE ROW COMMAND...: the parked servers run the command in turn, several times over, so that all of them
+# meet the same noise. It leaves its figure in $figure, and each server's mean is one sample.
+turns=5
+seed=0
+in_turns() {
+  local turn figure
+  declare -A sums
+  for ((turn = 0; turn < turns; turn++)); do
+    ((++seed))
+    for server in "${servers[@]}"; do
+      unpark_server "$server"
+      "${@:3}"
+      sums[$server]+="+$figure"
+      park_server "$server"
+    done
+  done
+  for server in "${servers[@]}"; do result "$1" "$2" "$(calculate "(${sums[$server]}) / $turns")"; done
+}
+
+# compare_cpu ROW TEST OPERATIONS [FLAG...]: a test of `cellar bench` in turns, on the data that the servers have.
+compare_cpu() { in_turns cpu "$1" drive_again "${@:2}"; }
+drive_again() {
+  drive --reuse --seed "$seed" -r "$rows" -t "$1" -n $(($2 / turns + 1)) "${@:3}"
+  figure=${cpu[$1]}
+}
+
 usage() {
   cat <<EOF
 Usage: ./dev bench [--rounds N] [--rows N] [--chart FILE] [SUITE...]

@@ -18,14 +18,7 @@ save_now() { [[ $(server_cli SAVE) == OK ]]; }
 
 measure_log() {
   start_server "${launch[@]}" --appendonly yes --appendfsync everysec
-  drive -P 32 -r "$rows" -n "$rows" -d 32 -t string-set
-  result cpu "SET, log on" "${cpu[string-set]}"
-  stop_server
-
-  start_server "${launch[@]}" --appendonly yes --appendfsync everysec
   drive -P 32 -r "$rows" -n "$rows" -t load,put
-  result cpu "CPUT, new row, log on" "${cpu[load]}"
-  result cpu "CPUT, existing row, log on" "${cpu[put]}"
   kill_server
   timed "restart from the log" resume_server "${launch[@]}" --appendonly yes
   stop_server
@@ -72,7 +65,7 @@ measure_snapshot_memory() {
 suite_durability() {
   local launch
   for server in "${servers[@]}"; do
-    # No snapshot starts by itself, since a forked child's CPU time would not be counted.
+    # No snapshot starts by itself, so that a restart has the whole log to read.
     launch=("${programs[$server]}" --save "" --auto-aof-rewrite-percentage 0)
     [[ $server != cellar ]] || launch+=(--threads 1)
     measure_log

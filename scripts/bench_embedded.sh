@@ -6,7 +6,8 @@ table threads none "In process: thousands of operations a second, and two thread
 
 suite_embedded() {
   local name value output
-  declare -A figures labels=([reads]="get" [buffered]="logged put, kBuffered" [written]="logged put, kWritten")
+  declare -A figures labels=([reads]="get" [apart]="get, a database for each thread"
+    [buffered]="logged put, kBuffered" [written]="logged put, kWritten")
   output=$("$CELLAR_BIN/cellar-embedded-bench" "$rows" "$scratch/embedded")
   rm -r "$scratch/embedded"
   while read -r name value; do figures[$name]=$value; done <<<"$output"
@@ -14,7 +15,7 @@ suite_embedded() {
   server=cellar
   result embedded "get" "${figures[get_cpu]}"
   result embedded "get_row, 4 cells" "${figures[get_row_cpu]}"
-  for name in reads buffered written; do
+  for name in reads apart buffered written; do
     result threads "${labels[$name]}, 1 thread" "${figures[${name}_1]}e-3"
     result threads "${labels[$name]}, 2 threads" "${figures[${name}_2]}e-3"
     result threads "${labels[$name]}, multiple" "$(calculate "${figures[${name}_2]} / ${figures[${name}_1]}")"

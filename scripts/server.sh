@@ -1,10 +1,11 @@
 # shellcheck shell=bash
-# Runs one throw-away server at a time for the scripts beside this one. It and $scratch go when the script ends.
+# Runs throw-away servers, one at a time, for the scripts beside this one. They and $scratch go when the script ends.
 
 scratch=$(mktemp -d)
 server_pid=
 server_port=
-trap 'stop_server; rm -rf "$scratch"' EXIT
+declare -A parked_servers=()
+trap 'stop_server; stop_parked_servers; rm -rf "$scratch"' EXIT
 
 # The server's own socket, so that a command can never reach another server.
 server_cli() { redis-cli -s "$scratch/data/socket" "$@"; }
@@ -42,9 +43,36 @@ kill_server() {
 
 stop_server() {
   if [[ -n $server_pid ]]; then
-    kill "$server_pid" 2>/dev/null || true
+    # It is frozen if the script was interrupted while parking it.
+    { kill "$server_pid" && kill -CONT "$server_pid"; } 2>/dev/null || true
     wait "$server_pid" || true
   fi
   server_pid=
   rm -rf "$scratch/data"
+}
+
+# park_server NAME: freezes the server and sets it aside, so that another can run.
+park_server() {
+  kill -STOP "$server_pid"
+  mv "$scratch/data" "$scratch/parked-$1"
+  parked_servers[$1]="$server_pid $server_port"
+  server_pid=
+}
+
+# unpark_server NAME
+unpark_server() {
+  read -r server_pid server_port <<<"${parked_servers[$1]}"
+  unset "parked_servers[$1]"
+  mv "$scratch/parked-$1" "$scratch/data"
+  kill -CONT "$server_pid"
+}
+
+stop_parked_servers() {
+  local name
+  for name in "${!parked_servers[@]}"; do
+    server_pid=${parked_servers[$name]% *}
+    unset "parked_servers[$name]"
+    stop_server
+    rm -rf "$scratch/parked-$name"
+  done
 }

@@ -32,24 +32,36 @@ struct Cost {
   double per_second;
 };
 
-// Each thread does `rows` operations on random rows.
+// Each thread does `count` operations on random rows.
 template <typename Operation>
-Cost measure(unsigned threads, uint64_t rows, const Operation& operation) {
+Cost measure(unsigned threads, uint64_t count, uint64_t rows, const Operation& operation) {
   static std::atomic<unsigned> seeds = 0;
-  const auto work = [&] {
+  const auto work = [&](unsigned thread) {
     Keys keys;
     std::mt19937_64 random(++seeds);
-    for (uint64_t i = 0; i < rows; ++i) operation(keys.of((random() >> 32) * rows >> 32));
+    for (uint64_t i = 0; i < count; ++i) operation(thread, keys.of((random() >> 32) * rows >> 32));
   };
   const std::clock_t cpu_start = std::clock();
   const auto start = std::chrono::steady_clock::now();
   std::vector<std::future<void>> running(threads);
-  for (auto& thread : running) thread = std::async(std::launch::async, work);
+  for (unsigned thread = 0; thread < threads; ++thread) running[thread] = std::async(std::launch::async, work, thread);
   for (auto& thread : running) thread.get();
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  const auto operations = static_cast<double>(threads * rows);
+  const auto operations = static_cast<double>(threads * count);
   return {static_cast<double>(std::clock() - cpu_start) * 1e6 / CLOCKS_PER_SEC / operations,
           operations / elapsed.count()};
+}
+
+// Prints the mean rates of one thread and of two. They take turns, so that both meet the same noise.
+template <typename Operation>
+void compare_threads(const std::string& name, uint64_t rows, const Operation& operation) {
+  constexpr unsigned kTurns = 8;
+  const uint64_t count = rows / (3 * kTurns) + 1;  // too few in all for the log to call for a snapshot
+  std::array<double, 2> rates = {};
+  for (unsigned turn = 0; turn < 2 * kTurns; ++turn) {
+    rates[turn % 2] += measure(turn % 2 + 1, count, rows, operation).per_second / kTurns;
+  }
+  std::cout << name << "_1 " << rates[0] << '\n' << name << "_2 " << rates[1] << '\n';
 }
 
 cellar::Table fill(cellar::Database& database, uint64_t rows) {
@@ -63,19 +75,25 @@ cellar::Table fill(cellar::Database& database, uint64_t rows) {
   return table;
 }
 
+void get_from(const cellar::Table& table, std::string_view key) {
+  if (table.get(key, "f:b") != kValue) throw std::runtime_error("a value is missing");
+}
+
 void measure_reads(uint64_t rows) {
   cellar::Database database = cellar::Database::in_memory();
   const cellar::Table table = fill(database, rows);
-  const auto get = [&](std::string_view key) {
-    if (table.get(key, "f:b") != kValue) throw std::runtime_error("a value is missing");
-  };
-  const auto get_row = [&](std::string_view key) {
+  const auto get = [&](unsigned /*thread*/, std::string_view key) { get_from(table, key); };
+  const auto get_row = [&](unsigned /*thread*/, std::string_view key) {
     if (table.get_row(key).value().cells.size() != kColumns.size()) throw std::runtime_error("a cell is missing");
   };
-  const Cost one = measure(1, rows, get);
-  std::cout << "get_cpu " << one.cpu_micros << "\nreads_1 " << one.per_second << '\n';
-  std::cout << "reads_2 " << measure(2, rows, get).per_second << '\n';
-  std::cout << "get_row_cpu " << measure(1, rows, get_row).cpu_micros << '\n';
+  std::cout << "get_cpu " << measure(1, rows, rows, get).cpu_micros << '\n';
+  std::cout << "get_row_cpu " << measure(1, rows, rows, get_row).cpu_micros << '\n';
+  compare_threads("reads", rows, get);
+
+  // What the machine gives two threads that share nothing.
+  cellar::Database second = cellar::Database::in_memory();
+  const std::array tables = {table, fill(second, rows)};
+  compare_threads("apart", rows, [&](unsigned thread, std::string_view key) { get_from(tables[thread], key); });
 }
 
 void measure_writes(const std::string& name, const std::filesystem::path& folder, cellar::Durability durability,
@@ -90,11 +108,7 @@ void measure_writes(const std::string& name, const std::filesystem::path& folder
   }
   cellar::Database database = cellar::Database::open(folder / name, durability);
   const cellar::Table table = database.table("bench");
-  const auto put = [&](std::string_view key) { table.put(key, "f:b", kValue); };
-  for (const unsigned threads : {1U, 2U}) {
-    std::cout << name << '_' << threads << ' ' << measure(threads, rows, put).per_second << '\n';
-    database.snapshot();  // so that the next run starts with an empty log too
-  }
+  compare_threads(name, rows, [&](unsigned /*thread*/, std::string_view key) { table.put(key, "f:b", kValue); });
 }
 
 }  // namespace

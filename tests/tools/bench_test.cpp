@@ -53,6 +53,18 @@ TEST_CASE("bench's growth tests write one row, and keep every column or version"
   }
 }
 
+TEST_CASE("bench can reuse an earlier run's rows, and draws other keys for another seed") {
+  const TestServer server;
+  CHECK(bench(server, "-r 5000 -n 10 -t get --reuse").status != 0);
+  CHECK(operations(bench(server, "-r 5000 -n 20 -t put --reuse --seed 1")) == Lines{"put,20"});
+  const int64_t rows = count_in_table(server, "rows");
+  CHECK(rows <= 20);
+  CHECK(operations(bench(server, "-r 5000 -n 20 -t put --reuse --seed 1")).size() == 1);
+  CHECK(count_in_table(server, "rows") == rows);
+  CHECK(operations(bench(server, "-r 5000 -n 20 -t put --reuse --seed 2")).size() == 1);
+  CHECK(count_in_table(server, "rows") > rows);
+}
+
 TEST_CASE("bench takes keys from a file, and values larger than a socket's buffer") {
   const TestServer server;
   const TempDir dir;

@@ -108,6 +108,8 @@ Tool bench_tool() {
               {"-t", "TESTS", &flags->tests, "The tests to run, in order"},
               {"--keys", "FILE", &flags->key_file, "Take the keys from a file, one on each line"},
               {"--zipf", "", &settings.zipf, "Choose keys by Zipf's law instead of uniformly"},
+              {"--seed", "NUMBER", Count{&settings.seed, 0, UINT32_MAX}, "Another sequence of random keys"},
+              {"--reuse", "", &settings.reuse, "Use the data that an earlier run left, instead of writing it first"},
               {"--emulate", "", &settings.emulate, "For Redis: keep a hash for each row and a sorted set of keys"},
               {"--csv", "", &flags->csv, "Print CSV"},
           },

@@ -36,7 +36,7 @@ uint64_t set_up_pipeline(const BenchSettings& settings) {
 Benchmark::Benchmark(const BenchSettings& settings, Keyspace keys, Client control, LoadGenerator generator)
     : settings_(settings),
       keys_(std::move(keys)),
-      chooser_(keys_.size()),
+      chooser_(keys_.size(), settings.seed),
       control_(std::move(control)),
       generator_(std::move(generator)),
       constants_{std::string(settings.value_size, 'x')},
@@ -50,8 +50,13 @@ Result<Benchmark> Benchmark::connect(const Endpoint& endpoint, const BenchSettin
 
 Result<Measurement> Benchmark::run(const Workload& workload) {
   const Dataset& dataset = *workload.dataset;
+  if (settings_.emulate && !dataset.script.empty()) {
+    constants_.script = CELLAR_TRY(control_.call({"SCRIPT", "LOAD", dataset.script})).text;
+  }
   if (workload.mix.empty()) return fill(dataset, std::string(workload.name), settings_.pipeline);
-  if (filled_ != &dataset) CELLAR_TRY(fill(dataset, "writing the data", set_up_pipeline(settings_)));
+  if (filled_ != &dataset && !settings_.reuse) {
+    CELLAR_TRY(fill(dataset, "writing the data", set_up_pipeline(settings_)));
+  }
   return run_mix(workload);
 }
 
@@ -100,9 +105,6 @@ Result<Measurement> Benchmark::fill(const Dataset& dataset, const std::string& l
   CELLAR_TRY(clear(dataset));
   filled_ = &dataset;
   rows_ = keys_.size();
-  if (settings_.emulate && !dataset.script.empty()) {
-    constants_.script = CELLAR_TRY(control_.call({"SCRIPT", "LOAD", dataset.script})).text;
-  }
   const Prepared prepared = prepare(dataset.fill);
   return measure(label, rows_ * dataset.passes, pipeline, [&](uint64_t place, Buffer& out) {
     return render(prepared, {chooser_.shuffled(place % rows_)}, out);

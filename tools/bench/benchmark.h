@@ -18,7 +18,9 @@ struct BenchSettings {
   uint64_t pipeline = 1;
   uint64_t requests = 100'000;
   uint64_t value_size = 16;
+  uint64_t seed = 0;
   bool zipf = false;
+  bool reuse = false;  // the server has the data already
   bool emulate = false;
 };
 
@@ -29,7 +31,7 @@ struct Measurement {
   uint64_t server_resident_bytes = 0;  // afterwards
 };
 
-// Runs workloads against one server, first writing the data that each needs unless the one before left it there.
+// Runs workloads against one server, first writing the data that each needs unless it is there.
 class Benchmark {
  public:
   static Result<Benchmark> connect(const Endpoint& endpoint, const BenchSettings& settings, Keyspace keys);

@@ -20,9 +20,10 @@ const double kZetaOfTwo = zeta(2);
 
 }  // namespace
 
-KeyChooser::KeyChooser(uint64_t keys) : order_(keys), zeta_(zeta(keys)) {
+KeyChooser::KeyChooser(uint64_t keys, uint64_t seed) : order_(keys), zeta_(zeta(keys)) {
   std::iota(order_.begin(), order_.end(), 0);
   std::shuffle(order_.begin(), order_.end(), random_);
+  random_.seed(seed);
   if (keys > 2) eta_ = (1 - std::pow(2 / static_cast<double>(keys), 1 - kSkew)) / (1 - kZetaOfTwo / zeta_);
 }
 

@@ -6,10 +6,11 @@
 
 namespace cellar::tools {
 
-// Draws the numbers of keys. The sequence is the same on every run, so that every server gets the same requests.
+// Draws the numbers of keys. The sequence is the same for the same seed, so that every server gets the same requests.
 class KeyChooser {
  public:
-  explicit KeyChooser(uint64_t keys);
+  // The seed changes the draws, but not which keys are popular or the order of shuffled().
+  explicit KeyChooser(uint64_t keys, uint64_t seed = 0);
 
   // A number below `keys`: uniform, or by Zipf's law with the popular keys scattered among the rest.
   uint64_t next(bool zipf) { return zipf ? order_[rank()] : below(order_.size()); }
