@@ -9,20 +9,37 @@ namespace {
 
 enum class Line : uint8_t { kNumber, kUnfinished, kTooLong, kInvalid };
 
-// Reads the number after the type byte at `at`, and moves `at` past the line.
-CELLAR_INLINE Line read_number(const char*& at, const char* end, int64_t& number) {
-  if (end - at >= 5 && is_digit(at[1])) {  // one or two digits, as nearly all are
-    if (at[2] == '\r') {
-      number = at[1] - '0';
-      at += 4;
-      return Line::kNumber;
-    }
-    if (at[3] == '\r' && is_digit(at[2]) && at[1] != '0') {
-      number = (at[1] - '0') * 10 + (at[2] - '0');
-      at += 5;
-      return Line::kNumber;
-    }
+// The longest line that take_short_number() reads: a type byte, three digits and a line break.
+constexpr ptrdiff_t kShortLine = 6;
+
+// Reads a line that has `type` and a number below 1000, as nearly all have. Returns its end, or null for any other.
+CELLAR_INLINE const char* take_short_number(const char* at, const char* end, char type, size_t& number) {
+  if (end - at < kShortLine || at[0] != type) return nullptr;
+  const auto digit = [&](int place) { return static_cast<uint8_t>(at[place]) - size_t{'0'}; };
+  number = digit(1);
+  if (number > 9) return nullptr;
+  if (at[2] == '\r') return at + 4;
+  if (number == 0 || digit(2) > 9) return nullptr;
+  number = number * 10 + digit(2);
+  if (at[3] == '\r') return at + 5;
+  number = number * 10 + digit(3);
+  return digit(3) <= 9 && at[4] == '\r' ? at + 6 : nullptr;
+}
+
+// Takes arguments for as long as they are short and whole, which no limit forbids.
+CELLAR_INLINE const char* take_short_arguments(const char* at, const char* end, size_t& remaining,
+                                               std::vector<std::string_view>& arguments) {
+  for (size_t size = 0; remaining > 0; --remaining) {
+    const char* data = take_short_number(at, end, '$', size);
+    if (data == nullptr || static_cast<size_t>(end - data) < size + 2) break;
+    arguments.emplace_back(data, size);
+    at = data + size + 2;
   }
+  return at;
+}
+
+// Reads the number after the type byte at `at`, and moves `at` past the line.
+[[gnu::noinline]] Line read_number(const char*& at, const char* end, int64_t& number) {
   const std::string_view rest(at, std::min(static_cast<size_t>(end - at), limits::kInlineRequest + 2));
   const size_t size = rest.find('\r');
   if (size > limits::kInlineRequest && rest.size() > limits::kInlineRequest) return Line::kTooLong;
@@ -48,8 +65,21 @@ Result<size_t> parse_inline(std::string_view input, Arena& arena, std::vector<st
 
 }  // namespace
 
-Result<size_t> RequestParser::parse(std::string_view input, const Limits& limits, Arena& arena,
-                                    std::vector<std::string_view>& arguments) {
+CELLAR_FLATTEN size_t RequestParser::parse_usual(std::string_view input, const Limits& limits,
+                                                 std::vector<std::string_view>& arguments) const {
+  const char* const end = input.data() + input.size();
+  size_t remaining = 0;
+  const char* at = take_short_number(input.data(), end, '*', remaining);
+  if (at == nullptr || checked_ > 0 || !limits.authenticated) return 0;
+  const size_t before = arguments.size();
+  at = take_short_arguments(at, end, remaining, arguments);
+  if (remaining == 0) return static_cast<size_t>(at - input.data());
+  arguments.resize(before);
+  return 0;
+}
+
+Result<size_t> RequestParser::parse_any(std::string_view input, const Limits& limits, Arena& arena,
+                                        std::vector<std::string_view>& arguments) {
   if (input.empty()) return size_t{0};
   const size_t before = arguments.size();
   const bool resumed = checked_ > 0;
@@ -61,8 +91,8 @@ Result<size_t> RequestParser::parse(std::string_view input, const Limits& limits
   return size;
 }
 
-CELLAR_FLATTEN Result<size_t> RequestParser::parse_array(std::string_view input, const Limits& limits,
-                                                         std::vector<std::string_view>& arguments) {
+Result<size_t> RequestParser::parse_array(std::string_view input, const Limits& limits,
+                                          std::vector<std::string_view>& arguments) {
   const char* at = input.data() + checked_;
   const char* const end = input.data() + input.size();
   int64_t number = 0;
@@ -79,7 +109,9 @@ CELLAR_FLATTEN Result<size_t> RequestParser::parse_array(std::string_view input,
   }
 
   const size_t longest = limits.authenticated ? limits.bulk : limits::kStrangerBulk;
-  for (; remaining > 0 && at < end; --remaining) {
+  for (; remaining > 0; --remaining) {
+    at = take_short_arguments(at, end, remaining, arguments);
+    if (remaining == 0 || at == end) break;
     if (*at != '$') return error("Protocol error: expected '$', got '{}'", printable({at, 1}));
     const char* data = at;
     const Line line = read_number(data, end, number);

@@ -23,9 +23,16 @@ class RequestParser {
   // Returns 0, appending nothing, if it is not all there: the next call must then be given the same bytes, and more.
   // The arguments point into `input` or `arena`. After a failure the connection cannot go on.
   Result<size_t> parse(std::string_view input, const Limits& limits, Arena& arena,
-                       std::vector<std::string_view>& arguments);
+                       std::vector<std::string_view>& arguments) {
+    const size_t size = parse_usual(input, limits, arguments);
+    return size > 0 ? size : parse_any(input, limits, arena, arguments);
+  }
 
  private:
+  // Takes a whole array of short arguments, and otherwise returns 0.
+  size_t parse_usual(std::string_view input, const Limits& limits, std::vector<std::string_view>& arguments) const;
+  Result<size_t> parse_any(std::string_view input, const Limits& limits, Arena& arena,
+                           std::vector<std::string_view>& arguments);
   Result<size_t> parse_array(std::string_view input, const Limits& limits, std::vector<std::string_view>& arguments);
 
   // How far an unfinished array has been checked, and how many of its arguments remain.

@@ -38,6 +38,10 @@ TEST_CASE("a request parses alike wherever it is split") {
            {"a\r\n*1\r\n$536870913\r\n", "[a|]Protocol error: invalid bulk length"},
            {"*1\r\n$-1\r\n", "Protocol error: invalid bulk length"},
            {"*1\r\n$01\r\na\r\n", "Protocol error: invalid bulk length"},
+           {"*1\r\n$001\r\na\r\n", "Protocol error: invalid bulk length"},
+           {"*1\r\n$1:\r\n" + std::string(30, 'a'), "Protocol error: invalid bulk length"},
+           {"*1\r\n$10/\r\n" + std::string(120, 'a'), "Protocol error: invalid bulk length"},
+           {"*01\r\n$1\r\na\r\n", "Protocol error: invalid multibulk length"},
            {"*1\r\n$18446744073709551617\r\na\r\n", "Protocol error: invalid bulk length"},
            {"*\r\n", "Protocol error: invalid multibulk length"},
            {"*+1\r\n", "Protocol error: invalid multibulk length"},
@@ -49,6 +53,19 @@ TEST_CASE("a request parses alike wherever it is split") {
       REQUIRE(parse_in_pieces(bytes, cut, 1) == expected);
     }
   }
+}
+
+TEST_CASE("lengths and counts of one to four digits parse alike, whole or in pieces") {
+  const size_t size = GENERATE(1, 9, 10, 99, 100, 999, 1000);
+  const std::string word(size, 'w');
+  std::string bytes = fmt::format("*3\r\n$1\r\na\r\n${}\r\n{}\r\n$1\r\nb\r\n*{}\r\n", size, word, size);
+  std::string expected = "[a|" + word + "|b|][";
+  for (size_t i = 0; i < size; ++i) {
+    bytes += "$1\r\nc\r\n";
+    expected += "c|";
+  }
+  for (const size_t step : {bytes.size(), size_t{1}, size_t{50}})
+    CHECK(parse_in_pieces(bytes, step, step) == expected + "]");
 }
 
 TEST_CASE("a reply takes the form of its connection's protocol") {
