@@ -14,7 +14,7 @@ class Arena {
   // Copies `first` and then `second`, and returns the start of the copy.
   CELLAR_INLINE char* join(std::string_view first, std::string_view second = {}) {
     const size_t size = first.size() + second.size();
-    if (current_.capacity() - current_.size() <= size) start_block(size);
+    if (current_.room() <= size) start_block(size);
     char* start = current_.reserve(size);
     current_.commit(copy_bytes(copy_bytes(start, first), second));
     return start;
@@ -24,13 +24,17 @@ class Arena {
   }
 
   void clear() {
-    full_.clear();
-    current_.reset(4 * kBlock);
+    if (!full_.empty()) shrink();
+    current_.clear();
   }
 
  private:
   static constexpr size_t kBlock = 4096;
 
+  [[gnu::noinline]] void shrink() {
+    full_.clear();
+    current_.reset(4 * kBlock);
+  }
   [[gnu::noinline]] void start_block(size_t size) {
     full_.push_back(std::move(current_));
     current_ = Buffer();

@@ -23,12 +23,13 @@ class Buffer {
   const char* data() const { return begin_; }
   size_t size() const { return static_cast<size_t>(end_ - begin_); }
   size_t capacity() const { return static_cast<size_t>(limit_ - begin_); }
+  size_t room() const { return static_cast<size_t>(limit_ - end_); }
   bool empty() const { return begin_ == end_; }
   std::string_view view() const { return {begin_, size()}; }
 
   // Room for `size` more bytes, valid until the buffer next grows. commit() takes the end of what was written there.
   CELLAR_INLINE char* reserve(size_t size) {
-    if (static_cast<size_t>(limit_ - end_) < size) grow(size);
+    if (room() < size) grow(size);
     return end_;
   }
   void commit(char* end) { end_ = end; }

@@ -14,7 +14,7 @@ namespace cellar {
 static_assert(std::endian::native == std::endian::little, "rows and files hold little-endian numbers");
 
 template <typename T>
-T load(const char* from) {
+CELLAR_INLINE T load(const char* from) {
   T value;
   std::memcpy(&value, from, sizeof value);  // NOLINT(bugprone-sizeof-expression): T may be a pointer
   return value;
@@ -22,7 +22,7 @@ T load(const char* from) {
 
 // Functions that write return the end of what they wrote.
 template <typename T>
-char* store(char* to, T value) {
+CELLAR_INLINE char* store(char* to, T value) {
   std::memcpy(to, &value, sizeof value);  // NOLINT(bugprone-sizeof-expression): T may be a pointer
   return to + sizeof value;               // NOLINT(bugprone-sizeof-expression)
 }
@@ -37,38 +37,59 @@ CELLAR_INLINE void copy_both_ends(char* to, const char* from, size_t size) {
 CELLAR_INLINE char* copy_bytes(char* to, std::string_view bytes) {
   const char* from = bytes.data();
   const size_t size = bytes.size();
-  if (size > 32) {
-    std::memcpy(to, from, size);
-  } else if (size >= 16) {
-    copy_both_ends<16>(to, from, size);
-  } else if (size >= 8) {
-    copy_both_ends<8>(to, from, size);
+  if (size >= 16) {
+    if (size <= 32) {
+      copy_both_ends<16>(to, from, size);
+    } else if (size <= 64) {
+      copy_both_ends<32>(to, from, size);
+    } else {
+      std::memcpy(to, from, size);
+    }
   } else if (size >= 4) {
-    copy_both_ends<4>(to, from, size);
-  } else if (size > 0) {
-    to[0] = from[0];
-    to[size / 2] = from[size / 2];
-    to[size - 1] = from[size - 1];
+    size >= 8 ? copy_both_ends<8>(to, from, size) : copy_both_ends<4>(to, from, size);
+  } else if (size >= 2) {
+    copy_both_ends<2>(to, from, size);
+  } else if (size == 1) {
+    *to = *from;
   }
   return to + size;
+}
+
+template <typename Word>
+CELLAR_INLINE bool same_at(std::string_view a, std::string_view b, size_t offset) {
+  return load<Word>(a.data() + offset) == load<Word>(b.data() + offset);
+}
+
+// A number that orders strings of one size, from 1 to 8 bytes, as their bytes do.
+CELLAR_INLINE uint64_t order_of(const char* bytes, size_t size) {
+  if (size >= 4) return __builtin_bswap64(load<uint32_t>(bytes) | uint64_t{load<uint32_t>(bytes + size - 4)} << 32);
+  if (size >= 2) return __builtin_bswap32(load<uint16_t>(bytes) | uint32_t{load<uint16_t>(bytes + size - 2)} << 16);
+  return static_cast<uint8_t>(*bytes);
 }
 
 // Like compare() and ==, and quicker than calling memcmp for strings of a few bytes, such as column names.
 CELLAR_INLINE int compare_bytes(std::string_view a, std::string_view b) {
   const size_t common = a.size() < b.size() ? a.size() : b.size();
   size_t i = 0;
-  for (; i + 8 <= common; i += 8) {
-    const auto left = load<uint64_t>(a.data() + i);
-    const auto right = load<uint64_t>(b.data() + i);
-    if (left != right) return __builtin_bswap64(left) < __builtin_bswap64(right) ? -1 : 1;
-  }
-  for (; i < common; ++i) {
-    if (a[i] != b[i]) return static_cast<uint8_t>(a[i]) - static_cast<uint8_t>(b[i]);
+  while (i + 8 < common && same_at<uint64_t>(a, b, i)) i += 8;
+  if (common > 0) {
+    const size_t size = common - i < 8 ? common - i : 8;
+    const uint64_t left = order_of(a.data() + i, size);
+    const uint64_t right = order_of(b.data() + i, size);
+    if (left != right) return left < right ? -1 : 1;
   }
   return (a.size() > b.size() ? 1 : 0) - (a.size() < b.size() ? 1 : 0);
 }
 CELLAR_INLINE bool same_bytes(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && compare_bytes(a, b) == 0;
+  const size_t size = a.size();
+  if (size != b.size()) return false;
+  if (size < 2) return size == 0 || a[0] == b[0];
+  if (size < 4) return same_at<uint16_t>(a, b, 0) && same_at<uint16_t>(a, b, size - 2);
+  if (size < 8) return same_at<uint32_t>(a, b, 0) && same_at<uint32_t>(a, b, size - 4);
+  for (size_t i = 0; i + 8 < size; i += 8) {
+    if (!same_at<uint64_t>(a, b, i)) return false;
+  }
+  return same_at<uint64_t>(a, b, size - 8);
 }
 
 constexpr size_t kMaxVarintSize = 10;
@@ -82,7 +103,8 @@ CELLAR_INLINE char* store_varint(char* to, uint64_t value) {
 
 CELLAR_INLINE uint64_t take_varint(const char*& from) {
   uint64_t value = static_cast<uint8_t>(*from++);
-  if (value < 0x80) return value;
+  if (value < 0x80) [[likely]]
+    return value;
   value &= 0x7f;
   for (int shift = 7;; shift += 7) {
     const uint64_t byte = static_cast<uint8_t>(*from++);

@@ -28,7 +28,13 @@ inline void* reallocate(void* old, size_t size) {
   return memory;
 }
 
+// Hands the blocks that jemalloc keeps for this thread back to it. A megabyte of them, scattered, can pin 20 MB that is
+// otherwise free. Call it when the thread has time; it does nothing in a program with another allocator.
+void release_thread_cache();
+
 constexpr size_t kCacheLine = 64;
+// Processors fetch cache lines in pairs, so what different threads write lies this far apart.
+constexpr size_t kApart = 2 * kCacheLine;
 
 // Starts loading `size` bytes into the cache. The address need not be valid.
 inline void prefetch(const void* address, size_t size = 1) {

@@ -54,7 +54,7 @@ class Core {
     TableClauses clauses;
     size_t unflushed_bytes = 0;
   };
-  struct alignas(kCacheLine) Place {
+  struct alignas(kApart) Place {
     SpinLock lock;
     std::unique_ptr<Seat> seat;  // made when it is first needed
   };

@@ -15,6 +15,7 @@ Bucket::~Bucket() {
       kind, capture_mark, rules_mark, false, 0, static_cast<uint16_t>(body_size), static_cast<uint32_t>(at.key.size())};
   const size_t bytes = size_class(header.size());
   usage.bytes += bytes;
+  row_bytes_ += bytes;
   Row* row = new (allocate(bytes)) Row(header);
   copy_bytes(reinterpret_cast<char*>(row + 1), at.key);
   index.insert(at.hash, row);
@@ -22,13 +23,10 @@ Bucket::~Bucket() {
   return row;
 }
 
-Row* Bucket::resize(const RowKey& at, Row* row, size_t body_size, size_t keep) {
-  const size_t old_bytes = size_class(row->size());
-  row->body_size = static_cast<uint16_t>(body_size);
+Row* Bucket::move(const RowKey& at, Row* row, size_t old_bytes, size_t keep) {
   const size_t bytes = size_class(row->size());
-  if (bytes == old_bytes) return row;
-
   usage.bytes += bytes - old_bytes;
+  row_bytes_ += bytes - old_bytes;
   auto* moved = static_cast<Row*>(allocate(bytes));
   std::memcpy(moved, row, sizeof(Row) + row->key_size + keep);
   index.replace(at.hash, row, moved);
@@ -67,6 +65,7 @@ void Bucket::release(Row* row) {
     release_value(usage, *row);
   }
   usage.bytes -= size_class(row->size());
+  row_bytes_ -= size_class(row->size());
   std::free(row);
 }
 

@@ -25,7 +25,7 @@ struct Usage {
 };
 
 // One shard of a table, and the unit of locking. Nothing in it points into another. `lock` covers everything else.
-class alignas(kCacheLine) Bucket {
+class alignas(kApart) Bucket {
  public:
   Bucket() = default;
   ~Bucket();
@@ -40,7 +40,11 @@ class alignas(kCacheLine) Bucket {
   // Adds a row whose body the caller then writes.
   Row* add(const RowKey& at, Row::Kind kind, size_t body_size, bool rules_mark);
   // Gives a row a body of another size, keeping the first `keep` bytes of it. The row may move.
-  Row* resize(const RowKey& at, Row* row, size_t body_size, size_t keep = 0);
+  Row* resize(const RowKey& at, Row* row, size_t body_size, size_t keep = 0) {
+    const size_t old_bytes = size_class(row->size());
+    row->body_size = static_cast<uint16_t>(body_size);
+    return size_class(row->size()) == old_bytes ? row : move(at, row, old_bytes, keep);
+  }
   // Frees a row and all that it owns. `at.key` may point into the row.
   void remove(const RowKey& at, Row* row);
 
@@ -58,30 +62,35 @@ class alignas(kCacheLine) Bucket {
   // would run ahead of real time at a million writes a second.
   Timestamp& last_stamp(const RowKey& at) { return stamps[at.hash % stamps.size()]; }
 
+  // The mean size of a row's own allocation.
+  size_t usual_row_size() const { return row_bytes_ / std::max<size_t>(index.size(), 1); }
   size_t bytes() const { return usage.bytes + index.bytes() + order.bytes() + names.bytes(); }
 
+  // What most accesses change has the first two cache lines, so that threads can go on sharing the others.
   SpinLock lock;
-  bool ordered = true;  // false in Redis databases, which leave `order` empty
-  bool capture_mark = false;
   Timestamp now = 0;  // the latest time that an access has seen; no later one sees less
-  HashIndex<Row> index;
-  SkipList<Row> order;
-  ColumnNames names;
-  Usage usage;
   uint64_t reads = 0;
   uint64_t writes = 0;
-
-  std::array<Timestamp, 8> stamps = {};
+  Usage usage;
   Timestamp highest_given = -1;  // no version whose timestamp did not come from `stamps` is newer
+  std::array<Timestamp, 8> stamps = {};
+
+  HashIndex<Row> index;
+  bool ordered = true;  // false in Redis databases, which leave `order` empty
+  bool capture_mark = false;
+  SkipList<Row> order;
+  ColumnNames names;
 
   Capture* capture = nullptr;            // the snapshot that has yet to finish with this bucket
   std::optional<uint64_t> sweep_cursor;  // where an ALTER's sweep goes on
   std::atomic<Timestamp> wake = kNever;  // nothing expires earlier; may be read without the lock
 
  private:
+  [[gnu::noinline]] Row* move(const RowKey& at, Row* row, size_t old_bytes, size_t keep);
   void release(Row* row);
   void note_for_order(Row* old, Row* row);
 
+  size_t row_bytes_ = 0;  // without what the rows own
   std::vector<SkipListCore::Change> unordered_;
 };
 

@@ -17,6 +17,7 @@ void Context::release() {
   CELLAR_ASSERT(depth_ == 0);
   publish_memory();
   scratch.reset(limits::kMiB);
+  found_ = nullptr;
   engine_.gate().leave(std::exchange(mode_, Gate::kNone));
 }
 

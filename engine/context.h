@@ -62,6 +62,13 @@ class Context {
     EffectSink* sink_;
   };
 
+  // Engine::find. No table comes or goes under the shared gate, so the last one found is remembered while that is held.
+  Table* find(std::string_view name) {
+    if (mode_ != Gate::kShared) return engine_.find(name);
+    if (found_ == nullptr || !same_bytes(found_->name(), name)) found_ = engine_.find(name);
+    return found_;
+  }
+
   // Table::locate, unless the answer was worked out ahead for this very string (see locate_ahead.h).
   RowKey locate(const Table& table, std::string_view key) const {
     const bool known = hint != nullptr && hint->at.key.data() == key.data() && hint->at.key.size() == key.size() &&
@@ -106,7 +113,7 @@ class Context {
   void end_step() {
     if (--depth_ == 0 && (saw_expired_ || !record_.empty())) commit();
   }
-  void commit();
+  [[gnu::noinline]] void commit();
   void start_record(Scope scope);
   [[gnu::noinline]] void save_for_capture(const Table& table, const RowKey& at, Row& row);
   void count_memory(int64_t change) {
@@ -118,6 +125,7 @@ class Context {
   Engine& engine_;
   EffectSink* sink_;
   Gate::Mode mode_ = Gate::kNone;
+  Table* found_ = nullptr;
   Timestamp now_ = 0;
   Timestamp replayed_until_ = 0;
   int depth_ = 0;

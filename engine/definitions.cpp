@@ -66,7 +66,9 @@ Result<IndexBuild> IndexBuild::start(Context& context, std::string_view table, s
     return error("column '{}' already has a {} index; CINDEX DROP it first", printable(column),
                  index->numeric ? "NUM" : "bytes");
   }
-  return IndexBuild{std::string(table), std::string(name)};
+  const auto interest = std::make_shared<bool>();
+  found->index_on(name)->awaited = interest;
+  return IndexBuild{std::string(table), std::string(name), interest};
 }
 
 Result<bool> IndexBuild::step(Context& context) const {

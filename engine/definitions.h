@@ -25,6 +25,7 @@ struct IndexBuild {
 
   std::string table;  // looked up afresh for each slice, since TRUNCATE replaces it
   std::string column;
+  std::shared_ptr<void> interest;  // see ColumnIndex::awaited
 };
 
 // Returns whether there was one.

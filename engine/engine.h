@@ -50,7 +50,7 @@ class Engine {
   Clock& clock() { return clock_; }
 
   // Null when there is no such table.
-  Table* find(std::string_view name) const;
+  [[gnu::noinline]] Table* find(std::string_view name) const;
   Table* table_by_id(TableId id) const;
   const Tables& tables() const { return tables_; }
   Table& database(size_t number) const { return *databases_[number]; }
@@ -116,7 +116,7 @@ class Engine {
   Timestamp stamp_floor_ = 0;  // the highest timestamp that the clock gave to a table that has gone
   SpinLock dropped_lock_;
   std::vector<std::shared_ptr<void>> dropped_;
-  alignas(kCacheLine) std::atomic<int64_t> memory_ = 0;
+  alignas(kApart) std::atomic<int64_t> memory_ = 0;
   std::atomic<Timestamp> reported_time_ = 0;
 };
 

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/memory.h"
+
 namespace cellar {
 
 // The engine-wide lock, taken before any bucket's. Commands hold it shared; transactions, scripts, schema changes and
@@ -24,7 +26,7 @@ class Gate {
   bool enter_exclusive(bool unless_stalled);
 
   // Each thread counts itself on a cache line of its own, so it must leave where it entered.
-  struct alignas(64) Readers {
+  struct alignas(kApart) Readers {
     std::atomic<uint32_t> count = 0;
   };
   std::atomic<uint32_t>& own_readers();

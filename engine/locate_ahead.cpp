@@ -5,22 +5,33 @@
 namespace cellar {
 namespace {
 
+constexpr size_t kMostPrefetched = 24 * kCacheLine;
+
 void prefetch_rows(std::span<const Upcoming> batch) {
   // A bucket that is busy is passed over: waiting would cost more than the prefetch saves.
-  const auto each_index = [&](auto visit) {
+  const auto each_bucket = [&](auto visit) {
     for (const auto& [table, hint] : batch) {
       if (table == nullptr) continue;
       Bucket& bucket = table->bucket(hint.at);
       if (!bucket.lock.try_lock()) continue;
-      visit(bucket, hint.at.hash);
+      visit(table, bucket, hint.at.hash);
       bucket.lock.unlock();
     }
   };
-  each_index([](const Bucket& bucket, uint64_t hash) { bucket.index.prefetch_slot(hash); });
-  each_index([](const Bucket& bucket, uint64_t hash) {
-    const size_t usual_size = bucket.usage.bytes / std::max<size_t>(bucket.index.size(), 1);
-    bucket.index.prefetch_item(hash, std::min(usual_size + kCacheLine / 2, 6 * kCacheLine));
+  each_bucket([](const Table* /*table*/, const Bucket& bucket, uint64_t hash) { bucket.index.prefetch_slot(hash); });
+
+  std::pair<const char*, size_t> rows[kMostUpcoming];
+  size_t found = 0;
+  const Table* sized = nullptr;
+  size_t usual_size = 0;
+  each_bucket([&](const Table* table, const Bucket& bucket, uint64_t hash) {
+    if (std::exchange(sized, table) != table) usual_size = std::min(bucket.usual_row_size(), kMostPrefetched);
+    const auto* row = static_cast<const char*>(bucket.index.likely_item(hash));
+    rows[found++] = {row, reinterpret_cast<uintptr_t>(row) % kCacheLine + usual_size};
   });
+  // With nothing between them, the processor translates several addresses at once. Spreading them among the commands
+  // is slower.
+  for (const auto& [row, size] : std::span(rows, found)) prefetch(row, size);
 }
 
 }  // namespace
@@ -29,18 +40,21 @@ void locate_ahead(std::span<Upcoming> batch) {
   std::string_view sources[kMostUpcoming];
   uint16_t heads[kMostUpcoming];
   size_t salted = 0;
-  for (const auto& [table, hint] : batch) {
-    if (table != nullptr && !table->is_database()) sources[salted++] = table->schema().salt.source(hint.at.key);
+  for (const Upcoming& upcoming : batch) {
+    const Table* table = upcoming.table;
+    if (table != nullptr && !table->is_database())
+      sources[salted++] = table->schema().salt.source(upcoming.hint.at.key);
   }
   if (salted > 0) md5_heads({sources, salted}, heads);
 
   salted = 0;
-  for (auto& [table, hint] : batch) {
+  for (Upcoming& upcoming : batch) {
+    const Table* table = upcoming.table;
     if (table == nullptr) continue;
-    const std::string_view key = hint.at.key;
-    hint = {table->id(), table->is_database()
-                             ? table->locate(key)
-                             : RowKey{key, hash_key(key), bucket_of(heads[salted++], table->schema().buckets)}};
+    RowKey& at = upcoming.hint.at;
+    upcoming.hint.table = table->id();
+    at.hash = hash_key(at.key);
+    at.bucket = bucket_of(table->is_database() ? database_head(at.key) : heads[salted++], table->schema().buckets);
   }
   prefetch_rows(batch);
 }

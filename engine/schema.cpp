@@ -21,7 +21,7 @@ constexpr auto kNameCharacters = [] {
 bool is_name_character(char c) { return kNameCharacters[static_cast<unsigned char>(c)]; }
 
 template <typename Families>
-auto place_of(Families& families, std::string_view name) {
+[[gnu::noinline]] auto place_of(Families& families, std::string_view name) {
   return std::partition_point(families.begin(), families.end(),
                               [&](const Family& other) { return compare_bytes(other.name, name) < 0; });
 }
@@ -52,8 +52,12 @@ Status check_row_key(std::string_view key) {
 }
 
 const Family* Schema::find(std::string_view name) const {
-  const auto found = place_of(families, name);
-  return found != families.end() && same_bytes(found->name, name) ? &*found : nullptr;
+  // A few families are looked through sooner than they can be halved.
+  constexpr size_t kFew = 8;
+  for (auto at = families.size() > kFew ? place_of(families, name) : families.begin(); at != families.end(); ++at) {
+    if (same_bytes(at->name, name)) return &*at;
+  }
+  return nullptr;
 }
 
 void Schema::set(Family family) {

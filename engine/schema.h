@@ -59,7 +59,7 @@ struct SchemaChange {
   std::vector<std::string> dropped;
 };
 
-Status check_table_name(std::string_view name);
+[[gnu::noinline]] Status check_table_name(std::string_view name);
 bool is_family_name(std::string_view name);
 Status check_family_name(std::string_view name);
 Status check_row_key(std::string_view key);

@@ -1,5 +1,6 @@
 #include "engine/table.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <algorithm>
@@ -21,10 +22,12 @@ Table::Table(TableId id, std::string name, Schema schema, Timestamp stamp_floor)
   }
 }
 
+CELLAR_FLATTEN uint16_t database_head(std::string_view key) {
+  return static_cast<uint16_t>(XXH3_64bits(key.data(), key.size()) >> 48);
+}
+
 RowKey Table::locate(std::string_view key) const {
-  // The log names buckets, so a database's salt cannot be the index's hash, whose seed changes with each run.
-  const uint16_t head = is_database() ? static_cast<uint16_t>(XXH3_64bits(key.data(), key.size()) >> 48)
-                                      : md5_head(schema_.salt.source(key));
+  const uint16_t head = is_database() ? database_head(key) : md5_head(schema_.salt.source(key));
   return {key, hash_key(key), bucket_of(head, schema_.buckets)};
 }
 

@@ -30,12 +30,12 @@ class Table {
 
   std::span<Bucket> buckets() const { return {buckets_.get(), bucket_count_}; }
   Bucket& bucket(const RowKey& at) const { return buckets_[at.bucket]; }
-  RowKey locate(std::string_view key) const;
+  [[gnu::noinline]] RowKey locate(std::string_view key) const;
 
   // In order of column, whatever their state.
   const std::vector<std::shared_ptr<ColumnIndex>>& indexes() const { return indexes_; }
   // Null when the column has none.
-  ColumnIndex* index_on(std::string_view column) const;
+  [[gnu::noinline]] ColumnIndex* index_on(std::string_view column) const;
 
   // Whether any family has a TTL.
   bool ages() const { return ages_; }
@@ -67,6 +67,10 @@ class Table {
   Schema former_schema_;
   Timestamp altered_at_ = 0;
 };
+
+// What a database salts with, in place of md5_head(). The log names buckets, so it cannot be the index's hash, whose
+// seed changes with each run.
+uint16_t database_head(std::string_view key);
 
 // Totals that are read bucket by bucket, so they need not be of one moment.
 struct BucketStats {

@@ -11,6 +11,7 @@ namespace {
 constexpr size_t kSlice = 8192;
 constexpr size_t kChangeCost = 8;
 constexpr size_t kRowsAtOnce = 256;
+constexpr size_t kIndexSteps = 4;  // in a slice
 
 // A segment or a wide row rests for this long, for each row or column in it, before it is looked through again.
 constexpr int64_t kRestMicros = 500;
@@ -72,8 +73,11 @@ bool sweep_tables(Context& context) {
 bool build_indexes(Context& context) {
   for (const auto& [name, table] : context.engine().tables()) {
     for (const auto& index : table->indexes()) {
-      if (index->state != ColumnIndex::kBuilding || !context.may_remove_expired()) continue;
-      build_index(context, *table, *index);
+      if (index->state != ColumnIndex::kBuilding || !index->awaited.expired() || !context.may_remove_expired())
+        continue;
+      for (size_t step = 0; step < kIndexSteps; ++step) {
+        if (build_index(context, *table, *index)) break;
+      }
       return false;
     }
   }

@@ -22,6 +22,7 @@ Janitor::~Janitor() {
 
 void Janitor::run() {
   for (bool finished = true;; finished = work()) {
+    if (finished) release_thread_cache();
     std::unique_lock lock(mutex_);
     if (stop_signal_.wait_for(lock, finished ? kIdlePause : kBusyPause, [&] { return stopping_; })) return;
   }

@@ -51,8 +51,6 @@ void Log::Lane::append(EntryKind kind, std::string_view bytes) {
 }
 
 Status Log::lend(Lane& lane, size_t bytes) {
-  if (has_failed()) return health();
-  if (!running_) return {};
   const int64_t loan = static_cast<int64_t>(bytes) + kLoan - lane.credit_;
   if (room_.fetch_sub(loan) - loan < kMargin) {
     room_ += loan;
@@ -187,9 +185,10 @@ Status Log::stop() {
 
 Status Log::flush() {
   const Sequence wanted = next();
-  if (written() >= wanted) return {};
-  std::unique_lock lock(write_mutex_);
-  if (written() >= wanted) return {};
+  std::unique_lock lock(write_mutex_, std::defer_lock);
+  // A write is over sooner than a thread can sleep and wake, and may well cover this one's entries.
+  for (Backoff backoff; written() < wanted && !lock.try_lock();) backoff.pause();
+  if (!lock || written() >= wanted) return {};
   CELLAR_TRY(write_pending());
   lock.unlock();
   if (!full_) reserve_ahead();

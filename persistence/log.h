@@ -22,7 +22,7 @@ namespace cellar {
 class Log {
  public:
   // One thread's buffer. It is used under the engine's gate, which is what keeps it still for start().
-  class alignas(kCacheLine) Lane final : public EffectSink {
+  class alignas(kApart) Lane final : public EffectSink {
    public:
     explicit Lane(Log& log);
     Lane(const Lane&) = delete;
@@ -31,8 +31,8 @@ class Log {
 
     // Fails with MISCONF. With no bytes it does no I/O; otherwise it may have to extend the file.
     Status admit(size_t bytes) override {
-      const bool covered = credit_ > static_cast<int64_t>(bytes) && !log_.has_failed();
-      return covered ? Status() : log_.lend(*this, bytes);
+      if (log_.has_failed()) return log_.health();
+      return credit_ > static_cast<int64_t>(bytes) || !log_.is_running() ? Status() : log_.lend(*this, bytes);
     }
     void commit(std::string_view record) override { append(EntryKind::kRecord, record); }
     void append(EntryKind kind, std::string_view bytes);
@@ -113,8 +113,8 @@ class Log {
   mutable std::mutex failure_mutex_;
   Status failure_;
 
-  alignas(kCacheLine) std::atomic<Sequence> next_ = 1;
-  alignas(kCacheLine) std::atomic<Sequence> written_ = 1;
+  alignas(kApart) std::atomic<Sequence> next_ = 1;
+  alignas(kApart) std::atomic<Sequence> written_ = 1;
   std::atomic<Sequence> synced_ = 1;
   std::atomic<uint64_t> bytes_written_ = 0;
   std::atomic<int64_t> room_ = 0;  // reserved bytes that are neither used nor lent

@@ -238,6 +238,7 @@ void Store::run() {
       for (; !jobs.empty(); jobs.pop_front()) jobs.front()();
       lock.lock();
     } else {
+      release_thread_cache();
       signal_.wait_for(lock, kTick);
     }
   }

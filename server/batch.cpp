@@ -66,7 +66,6 @@ Batch::Outcome Batch::run(Session& session, RequestParser& parser, std::string_v
 
 void Batch::look_ahead(Session& session) {
   const bool held = size_ > 1 && session.context().hold(Gate::kShared, true);
-  const Table* table = nullptr;
   for (size_t i = 0; i < size_; ++i) {
     const Arguments::List request = arguments_of(requests_[i]);
     const Command* previous = i > 0 ? requests_[i - 1].command : nullptr;
@@ -78,8 +77,7 @@ void Batch::look_ahead(Session& session) {
     upcoming.table = nullptr;
     if (!held || command == nullptr || command->keys.first != 1 || !command->accepts(request.size())) continue;
     if (command->has(kOneRow)) {
-      if (table == nullptr || !same_bytes(table->name(), request[1])) table = session.engine().find(request[1]);
-      upcoming.table = table;
+      upcoming.table = session.context().find(request[1]);
       upcoming.hint.at.key = request[2];
     } else if ((command->categories & acl::kTable) == 0) {
       upcoming.table = &session.database();

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kQuoted = 128;  // how much of a request an error repeats
 
-Status unknown_command(Arguments::List request) {
+[[gnu::noinline]] Status unknown_command(Arguments::List request) {
   std::string arguments;
   for (size_t i = 1; i < request.size() && arguments.size() < kQuoted; ++i) {
     arguments += fmt::format("'{}' ", request[i].substr(0, kQuoted - arguments.size()));
@@ -20,10 +20,14 @@ Status unknown_command(Arguments::List request) {
   return error("unknown command '{}', with args beginning with: {}", request[0].substr(0, kQuoted), arguments);
 }
 
+[[gnu::noinline]] Status unknown_subcommand(const Command& command, std::string_view name) {
+  return error("unknown subcommand '{}'. Try {} HELP.", name.substr(0, kQuoted), upper_case(command.name));
+}
+
 // A web page can make a browser send HTTP to this port, with commands in the body.
 bool looks_like_http(std::string_view name) { return same_word(name, "POST") || same_word(name, "Host:"); }
 
-void refuse(Session& session, const Command* command, const Status& failure) {
+[[gnu::noinline]] void refuse(Session& session, const Command* command, const Status& failure) {
   session.worker().meter().count_error(failure.code(), command, &CommandStats::rejected);
   if (command != nullptr) session.command = command;
   if (command != nullptr && command->name == "exec") {
@@ -39,28 +43,41 @@ void refuse(Session& session, const Command* command, const Status& failure) {
 
 Status busy() { return {"BUSY", "Cellar is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE."}; }
 
-// Runs an admitted command under the gate, once the meter has started. A failure has written nothing.
-Status execute(Session& session, const Command& command, Arguments::List request, Reply& reply) {
+Status execute(Session& session, const Command& command, Arguments::List request, Reply& reply);
+
+CELLAR_INLINE void count_call(Session& session, const Command& command, Arguments::List request, uint64_t started) {
+  session.worker().stats.commands.add();
+  session.worker().meter().record(session, command, request, started);
+}
+
+// Runs a command again if it failed only for want of the exclusive gate, and otherwise counts its failure.
+[[gnu::noinline]] Status retry_or_count(Session& session, const Command& command, Arguments::List request, Reply& reply,
+                                        Status failure, uint64_t started) {
   Meter& meter = session.worker().meter();
-  const uint64_t started = meter.mark();
+  // A script, which has the gate to itself already, may fail with any code.
+  if (failure.code() == Context::kNeedsExclusive && !session.context().is_exclusive()) {
+    if (!session.context().hold(Gate::kExclusive, true)) return busy();
+    meter.start();
+    return execute(session, command, request, reply);
+  }
+  meter.count_error(failure.code(), &command, &CommandStats::failed);
+  count_call(session, command, request, started);
+  return failure;
+}
+
+// Runs an admitted command under the gate, once the meter has started. A failure has written nothing.
+CELLAR_INLINE Status execute(Session& session, const Command& command, Arguments::List request, Reply& reply) {
+  const uint64_t started = session.worker().meter().mark();
   const size_t start = reply.bytes().size();
   session.command = &command;
   session.shows_data |= !command.has(kLoading | kAdmin);
   Arguments args(request, command.first_argument());
-  Status status = command.handler(session, args, reply);
-  if (!status) {
+  if (Status status = command.handler(session, args, reply); !status) [[unlikely]] {
     reply.bytes().truncate(start);
-    // A script, which has the gate to itself already, may fail with any code.
-    if (status.code() == Context::kNeedsExclusive && !session.context().is_exclusive()) {
-      if (!session.context().hold(Gate::kExclusive, true)) return busy();
-      meter.start();
-      return execute(session, command, request, reply);
-    }
-    meter.count_error(status.code(), &command, &CommandStats::failed);
+    return retry_or_count(session, command, request, reply, std::move(status), started);
   }
-  session.worker().stats.commands.add();
-  meter.record(session, command, request, started);
-  return status;
+  count_call(session, command, request, started);
+  return {};
 }
 
 CELLAR_INLINE void run(Session& session, const Command& command, Arguments::List request) {
@@ -89,7 +106,7 @@ Status check_session_state(const Session& session, const Command& command, bool 
 
 // For a session that queues, subscribes or has been killed, and for any while the gate is stalled. A command that runs
 // without the gate must not then wait for it, since its next holder may want the sessions.
-Status run_with_care(Session& session, const Command& command, Arguments::List request, bool held) {
+[[gnu::noinline]] Status run_with_care(Session& session, const Command& command, Arguments::List request, bool held) {
   const auto lock = held ? std::unique_lock<std::mutex>() : session.worker().lock_sessions();
   CELLAR_TRY(check_session_state(session, command, held));
   if (session.subscriber) session.subscriber->deliver();
@@ -116,10 +133,10 @@ size_t logged_size(Arguments::List request) {
   return size;
 }
 
-Status admit(Session& session, const Command* command, Arguments::List request) {
+CELLAR_FLATTEN Status admit(Session& session, const Command* command, Arguments::List request) {
   if (command == nullptr) return unknown_command(request);
   if (request.size() > 1 && !command->subcommands.empty()) {
-    return error("unknown subcommand '{}'. Try {} HELP.", request[1].substr(0, kQuoted), upper_case(command->name));
+    return unknown_subcommand(*command, request[1]);
   }
   if (!command->accepts(request.size())) return wrong_arity(command->name);
   CELLAR_TRY(session.login.authorize(*command, request));

@@ -9,10 +9,17 @@
 #include "base/version.h"
 #include "server/net/network.h"
 
-// jemalloc reads this. Huge pages cut the cost of reaching a random row, and its thread returns freed memory to the
-// system while the server is idle.
+// jemalloc reads this.
 extern "C" {
-const char* malloc_conf = "thp:always,background_thread:true,max_background_threads:1,dirty_decay_ms:2000";
+const char* malloc_conf =
+    // Huge pages cut the cost of reaching a random row.
+    "thp:always,"
+    // Each further arena would hold 2 to 4 MiB, and threads have caches of their own.
+    "narenas:1,"
+    // These sizes would have slabs of one page, whose records take 3% as much again.
+    "slab_sizes:32-32:4|64-64:4|128-128:4|256-256:4,"
+    // Freed memory goes back to the system even while the server is idle.
+    "background_thread:true,max_background_threads:1,dirty_decay_ms:2000";
 }
 
 namespace cellar {
@@ -83,6 +90,7 @@ Status serve(Words arguments) {
     if (server.wait_until_loaded()) {
       log(LogLevel::kNotice, "Cellar {} is ready to accept connections on {} (threads: {})", version(), addresses,
           config.threads);
+      release_thread_cache();
       server.wait_for_stop_request();
     }
     log(LogLevel::kNotice, "shutting down");

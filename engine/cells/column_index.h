@@ -62,6 +62,9 @@ class ColumnIndex {
   const bool numeric;
   std::atomic<State> state = kBuilding;
   std::atomic<size_t> parts_to_build;
+  // Whoever waits for the index builds it. Background work takes over only if they leave, since both at once would keep
+  // two processors from other clients.
+  std::weak_ptr<void> awaited;
 
  private:
   std::unique_ptr<Part[]> parts_;

@@ -15,8 +15,9 @@ inline std::string_view family_of(std::string_view name) {
   return {name.data(), size};
 }
 
-inline bool in_family(std::string_view name, std::string_view family) {
-  return name.size() > family.size() && name[family.size()] == '\0' && same_bytes({name.data(), family.size()}, family);
+CELLAR_INLINE bool in_family(std::string_view name, std::string_view family, char separator = '\0') {
+  return name.size() > family.size() && name[family.size()] == separator &&
+         same_bytes({name.data(), family.size()}, family);
 }
 
 // The name as users write it: family:qualifier.

@@ -1,5 +1,6 @@
 #include "engine/cells/column_names.h"
 
+#include "base/bytes.h"
 #include "engine/containers/hash_index.h"
 
 namespace cellar {
@@ -9,7 +10,7 @@ std::optional<uint8_t> ColumnNames::intern(std::string_view text) {
   if (!table_) table_ = std::make_unique<Table>();
   uint8_t* slot = nullptr;
   for (uint64_t hash = hash_key(text); *(slot = &table_->slots[hash % sizeof table_->slots]) != 0; ++hash) {
-    if (name(*slot - 1) == text) return *slot - 1;
+    if (same_bytes(name(*slot - 1), text)) return *slot - 1;
   }
   if (count_ == kMost) return std::nullopt;
 

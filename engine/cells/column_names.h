@@ -13,7 +13,7 @@ class ColumnNames {
  public:
   static constexpr size_t kMost = 255;
 
-  std::optional<uint8_t> intern(std::string_view name);
+  [[gnu::noinline]] std::optional<uint8_t> intern(std::string_view name);
   std::string_view name(uint8_t id) const {
     const Name& name = table_->blocks[id / kBlock][id % kBlock];
     return {name.bytes, name.size};

@@ -5,8 +5,8 @@
 namespace cellar {
 namespace {
 
-constexpr size_t kSliceRows = 1024;
-constexpr size_t kRowsIndexedAtOnce = 128;
+constexpr size_t kSliceRows = 256;
+constexpr size_t kRowsIndexedAtOnce = 64;
 
 // Indexes a few more rows of a locked bucket. With `checked`, a live value that is too long fails the index.
 void index_rows(Context& context, Table& table, ColumnIndex& index, uint32_t number, bool checked) {

@@ -9,7 +9,8 @@
 //   name         its id in ColumnNames; or 255, a varint size and the bytes
 //   versions     [kDeadline, deadline] and then either kHistory and a pointer, or one or more of: tag, [delta], value
 //   tag          a varint: the value's size + 2 (1 for a pointer to a LoneVersion), "another follows", "has a delta"
-//   delta        from the timestamp before; for a column's newest version, from the previous column's newest
+//   delta        from the timestamp before; for a column's newest version, from the previous column's newest. Its low
+//                3 bits count the bytes after its first, so it is read without a branch that could be mispredicted
 //
 // So four 16-byte values written together under a 40-byte key take 128 bytes.
 namespace cellar {
@@ -46,8 +47,20 @@ struct ColumnCodec {
   }
   static bool is_lone(uint64_t tag) { return tag >> 2 == 1; }
   static size_t stored_size(uint64_t tag) { return is_lone(tag) ? sizeof(void*) : (tag >> 2) - 2; }
+  // May write to 8 bytes after the tag, however short the delta is.
   static char* pack_tag(char* to, uint64_t tag, int64_t delta) {
-    return delta == 0 ? store_varint(to, tag) : store_varint(store_varint(to, tag | kHasDelta), zigzag(delta));
+    if (delta == 0) return store_varint(to, tag);
+    to = store_varint(to, tag | kHasDelta);
+    const uint64_t bits = zigzag(delta) << 3;
+    const uint64_t more = (std::bit_width(bits) - 1) / 8;
+    store(to, bits | more);
+    return to + 1 + more;
+  }
+  // Reads the word that ends with the delta, so 7 bytes must come before it: a row's timestamp, or a WideColumn.
+  static int64_t take_delta(const char*& from) {
+    const unsigned more = static_cast<uint8_t>(*from) & 7U;
+    from += 1 + more;
+    return unzigzag(load<uint64_t>(from - 8) >> (59 - 8 * more));
   }
 
   // `base` is the timestamp that the newest version's delta counts from; both functions move it on to that version's.
@@ -64,7 +77,7 @@ struct ColumnCodec {
     }
     size_t count = 0;
     for (Timestamp timestamp = base;; tag = take_varint(from)) {
-      if ((tag & kHasDelta) != 0) timestamp += unzigzag(take_varint(from));
+      if ((tag & kHasDelta) != 0) timestamp += take_delta(from);
       column.few_[count++] =
           is_lone(tag) ? Version::of(load<LoneVersion*>(from), timestamp) : Version{timestamp, from, stored_size(tag)};
       from += stored_size(tag);

@@ -2,7 +2,6 @@
 
 #include "base/glob.h"
 #include "base/text.h"
-#include "engine/cells/column_name.h"
 #include "engine/schema.h"
 
 namespace cellar {
@@ -26,16 +25,6 @@ bool Test::accepts(const std::optional<Version>& version) const {
   }
 }
 
-void Query::clear() {
-  rows.select_all();
-  columns.select_all();
-  window = {};
-  shape = {};
-  tests.clear();
-  families.clear();
-  arena.clear();
-}
-
 Result<std::string_view> Query::name_of(std::string_view written) {
   size_t colon = 0;
   while (colon < written.size() && written[colon] != ':') ++colon;
@@ -43,19 +32,16 @@ Result<std::string_view> Query::name_of(std::string_view written) {
     return error("'{}' is not a column; a column is family:qualifier, and the qualifier may be empty",
                  printable(written));
   }
-  const std::string_view family = written.substr(0, colon);
-  if (families.empty() || !same_bytes(families.back(), family)) CELLAR_TRY(check_family_name(family));
+  CELLAR_TRY(check_family_name({written.data(), colon}));
   if (written.size() - colon - 1 > limits::kQualifier) {
     return error("the qualifier of '{}' is longer than {} bytes", printable(written), limits::kQualifier);
   }
-  char* name = arena.join(written);
-  name[colon] = '\0';
-  return std::string_view(name, written.size());
+  return keep_name(written, colon);
 }
 
-CELLAR_FLATTEN Result<std::string_view> Query::use(std::string_view written) {
+CELLAR_FLATTEN Result<std::string_view> Query::use_with_family(std::string_view written) {
   const std::string_view name = CELLAR_TRY(name_of(written));
-  if (families.empty() || !in_family(name, families.back())) families.push_back(family_of(name));
+  families.push_back(family_of(name));
   return name;
 }
 

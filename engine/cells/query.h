@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "engine/cells/column.h"
+#include "engine/cells/column_name.h"
 #include "engine/cells/range_set.h"
 
 namespace cellar {
@@ -35,12 +36,25 @@ struct Shape {
 
 // What a command selects and tests. It owns every string in it, and stops allocating when it is reused.
 struct Query {
-  void clear();
+  void clear() {
+    rows.select_all();
+    columns.select_all();
+    window = {};
+    shape = {};
+    tests.clear();
+    families.clear();
+    arena.clear();
+  }
 
   // Checks a column as users write it, family:qualifier, and gives its name (column_name.h).
   Result<std::string_view> name_of(std::string_view written);
   // The same, for a column that is selected, tested or written, whose family a STRICT table must therefore have.
-  Result<std::string_view> use(std::string_view written);
+  Result<std::string_view> use(std::string_view written) {
+    // Columns come in runs of one family, which is checked once.
+    const bool follows = !families.empty() && in_family(written, families.back(), ':');
+    if (follows && written.size() <= limits::kQualifier) return keep_name(written, families.back().size());
+    return use_with_family(written);
+  }
 
   // Call columns.normalize() after the last of these.
   Status select_column(std::string_view written);
@@ -54,6 +68,14 @@ struct Query {
   std::vector<Test> tests;
   std::vector<std::string_view> families;
   Arena arena;
+
+ private:
+  Result<std::string_view> use_with_family(std::string_view written);
+  std::string_view keep_name(std::string_view written, size_t colon) {
+    char* name = arena.join(written);
+    name[colon] = '\0';
+    return {name, written.size()};
+  }
 };
 
 // EX, PX or PXAT, or none of them.

@@ -20,8 +20,9 @@ std::string_view after_prefix(std::string_view prefix, Arena& arena) {
   return arena.copy(prefix.substr(0, last), {&raised, 1});
 }
 
-void RangeSet::select_all() {
-  if (!std::exchange(all_, true)) ranges_.assign(1, {});
+void RangeSet::reset() {
+  all_ = true;
+  ranges_.assign(1, {});
 }
 
 void RangeSet::select(KeyRange range) {

@@ -27,7 +27,9 @@ class RangeSet {
  public:
   RangeSet() { select_all(); }
 
-  void select_all();
+  void select_all() {
+    if (!all_) reset();
+  }
   // The first call after select_all() replaces everything, and later ones add to it. Then call normalize().
   void select(KeyRange range);
   void normalize();
@@ -42,6 +44,7 @@ class RangeSet {
   std::span<const KeyRange> ranges() const { return ranges_; }
 
  private:
+  [[gnu::noinline]] void reset();
   bool search(std::string_view key) const;
 
   std::vector<KeyRange> ranges_;

@@ -47,9 +47,8 @@ bool RowEditor::try_splice(const NewVersions& added) {
   if (table_.ages() || !table_.indexes().empty()) return false;
   begin();
   if (row_ != nullptr && row_->kind == Row::kWide) return false;
-  const auto gained = splice(packed_body(row_), added, table_.schema(), bucket_.names, context_.scratch);
-  if (!gained) return false;
-  bucket_.usage.cells += *gained;
+  if (!splice(packed_body(row_), added, table_.schema(), bucket_.names, context_.scratch, bucket_.usage.cells))
+    return false;
   resize_body(context_.scratch.size());
   copy_bytes(row_->body(), context_.scratch.view());
   return true;
@@ -157,11 +156,10 @@ void RowEditor::change_indexed(Column& column, FunctionRef<void()> change) {
 
 void RowEditor::begin() {
   context_.preserve(table_, at_, row_);
-  if (row_ != nullptr && !table_.is_swept(*row_)) sweep();
+  sweep();
 }
 
-void RowEditor::sweep() {
-  if (row_ == nullptr || table_.is_swept(*row_)) return;
+void RowEditor::apply_new_limits() {
   context_.preserve(table_, at_, row_);
   row_->rules_mark = table_.rules_mark();
   Retention retention(table_, false, context_.now());

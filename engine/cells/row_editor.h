@@ -31,7 +31,9 @@ class RowEditor {
   void edit(const RangeSet& selection, FunctionRef<void(Column&)> change);
   [[gnu::noinline]] void remove();
   // Brings the row into line with the last ALTER, if it is not. Editing does this first.
-  [[gnu::noinline]] void sweep();
+  void sweep() {
+    if (row_ != nullptr && !table_.is_swept(*row_)) apply_new_limits();
+  }
 
  private:
   class Packer;
@@ -39,6 +41,7 @@ class RowEditor {
   // What is rare stays out of line, since RowWriter inlines the rest.
   [[gnu::noinline]] void edit_existing(const RangeSet& selection, FunctionRef<void(Column&)> change);
   void begin();
+  [[gnu::noinline]] void apply_new_limits();
   void change_column(Column& column, FunctionRef<void()> change) {
     table_.indexes().empty() ? change() : change_indexed(column, change);
   }

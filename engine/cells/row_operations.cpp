@@ -9,21 +9,11 @@ namespace {
 // The table that a write goes to, and what the write would have to create. Nothing is created until create().
 class WriteTarget {
  public:
+  // `columns` come from query.use().
   Status open(Context& context, std::string_view name, const Query& query, std::span<const std::string_view> columns) {
     table_ = CELLAR_TRY(open_table(context, name, query));
-    std::string_view known;
-    for (const std::string_view column : columns) {
-      if (in_family(column, known)) continue;
-      const std::string_view family = known = family_of(column);
-      if (table_ != nullptr && table_->schema().find(family) != nullptr) continue;
-      if (!context.is_exclusive()) return Context::needs_exclusive();
-      if (!grown_) grown_ = std::make_unique<Schema>(table_ != nullptr ? table_->schema() : Schema());
-      grown_->set(grown_->default_family(family));
-      CELLAR_TRY(grown_->check());
-    }
-    if (table_ == nullptr) {
-      draft_ = CELLAR_TRY(context.engine().draft(name, *grown_));
-      table_ = draft_.get();
+    for (const std::string_view family : query.families) {
+      if (table_ == nullptr || table_->schema().find(family) == nullptr) return plan(context, name, columns);
     }
     return {};
   }
@@ -31,24 +21,57 @@ class WriteTarget {
   Table& table() const { return *table_; }
 
   void create(Context& context) {
-    if (draft_) {
-      context.engine().add(context, draft_);
-    } else if (grown_) {
-      context.engine().alter(context, *table_, std::move(*grown_));
-    }
+    if (missing_) create_missing(context);
   }
 
  private:
+  struct Missing {
+    Schema schema;
+    std::shared_ptr<Table> table;
+  };
+  struct Delete {
+    [[gnu::noinline]] void operator()(Missing* missing) const { delete missing; }
+  };
+
+  // The query's families include those that are only tested or deleted from, which a write does not create.
+  [[gnu::noinline]] Status plan(const Context& context, std::string_view name,
+                                std::span<const std::string_view> columns) {
+    for (const std::string_view column : columns) {
+      const std::string_view family = family_of(column);
+      if (table_ != nullptr && table_->schema().find(family) != nullptr) continue;
+      if (!context.is_exclusive()) return Context::needs_exclusive();
+      if (!missing_) missing_.reset(new Missing{table_ != nullptr ? table_->schema() : Schema()});
+      if (missing_->schema.find(family) != nullptr) continue;
+      missing_->schema.set(missing_->schema.default_family(family));
+      CELLAR_TRY(missing_->schema.check());
+    }
+    if (table_ != nullptr) return {};
+    missing_->table = CELLAR_TRY(context.engine().draft(name, missing_->schema));
+    table_ = missing_->table.get();
+    return {};
+  }
+
+  [[gnu::noinline]] void create_missing(Context& context) {
+    if (missing_->table) {
+      context.engine().add(context, missing_->table);
+    } else {
+      context.engine().alter(context, *table_, std::move(missing_->schema));
+    }
+  }
+
   Table* table_ = nullptr;
-  std::shared_ptr<Table> draft_;
-  std::unique_ptr<Schema> grown_;
+  std::unique_ptr<Missing, Delete> missing_;
 };
 
-void sort_columns(PutRequest& request) {
-  auto& names = request.names;
-  const auto out_of_order = [](std::string_view a, std::string_view b) { return compare_bytes(a, b) >= 0; };
-  if (std::adjacent_find(names.begin(), names.end(), out_of_order) == names.end()) return;
+bool are_in_order(std::span<const std::string_view> names) {
+  for (size_t i = 1; i < names.size(); ++i) {
+    if (compare_bytes(names[i - 1], names[i]) >= 0) return false;
+  }
+  return true;
+}
 
+[[gnu::noinline]] void sort_columns(PutRequest& request) {
+  auto& names = request.names;
   struct Given {
     std::string_view name;
     std::string_view value;
@@ -84,7 +107,7 @@ Status stamp(const RowWriter& writer, const Bucket& bucket, const RangeSet* dele
                limits::kTimestamp);
 }
 
-Status check_not_aged_out(const Table& table, const RowWriter::Put& put, Timestamp now) {
+[[gnu::noinline]] Status check_not_aged_out(const Table& table, const RowWriter::Put& put, Timestamp now) {
   for (size_t i = 0; table.ages() && i < put.names.size(); ++i) {
     const Family* family = table.schema().find(family_of(put.names[i]));
     if (family != nullptr && family->ttl_seconds > 0 && family->min_versions == 0 &&
@@ -118,8 +141,8 @@ Result<std::optional<size_t>> change_existing(Context& context, RowAddress row, 
 
 }  // namespace
 
-Result<Table*> open_table(const Context& context, std::string_view name, const Query& query) {
-  Table* table = context.engine().find(name);
+Result<Table*> open_table(Context& context, std::string_view name, const Query& query) {
+  Table* table = context.find(name);
   if (table == nullptr) {
     CELLAR_TRY(check_table_name(name));
   } else if (table->schema().strict) {
@@ -132,7 +155,8 @@ Result<Table*> open_table(const Context& context, std::string_view name, const Q
   return table;
 }
 
-Status read_row(Context& context, RowAddress row, const Query& query, FunctionRef<Status(const RowView&)> read) {
+CELLAR_FLATTEN Status read_row(Context& context, RowAddress row, const Query& query,
+                               FunctionRef<Status(const RowView&)> read) {
   CELLAR_TRY(check_row_key(row.key));
   const Table* table = CELLAR_TRY(open_table(context, row.table, query));
   if (table == nullptr) return read(RowView(context));
@@ -145,18 +169,11 @@ Status read_row(Context& context, RowAddress row, const Query& query, FunctionRe
   return read(RowView(context, *table, bucket, found));
 }
 
-void PutRequest::clear() {
-  names.clear();
-  values.clear();
-  timestamp.reset();
-  expiry = {};
-  keep_deadlines = false;
-}
-
-Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const Query& query, PutRequest& request) {
+CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const Query& query,
+                                                        PutRequest& request) {
   CELLAR_TRY(check_row_key(row.key));
   CELLAR_ASSERT(!request.names.empty());
-  sort_columns(request);
+  if (!are_in_order(request.names)) sort_columns(request);
   WriteTarget target;
   CELLAR_TRY(target.open(context, row.table, query, request.names));
   Table& table = target.table();

@@ -14,12 +14,18 @@ struct RowAddress {
 };
 
 // The table that `query` reads or deletes from, or null if it is missing.
-Result<Table*> open_table(const Context& context, std::string_view name, const Query& query);
+Result<Table*> open_table(Context& context, std::string_view name, const Query& query);
 
 Status read_row(Context& context, RowAddress row, const Query& query, FunctionRef<Status(const RowView&)> read);
 
 struct PutRequest {
-  void clear();
+  void clear() {
+    names.clear();
+    values.clear();
+    timestamp.reset();
+    expiry = {};
+    keep_deadlines = false;
+  }
   // `name` comes from Query::use. Of a column given twice, the last value counts.
   void add(std::string_view name, std::string_view value) {
     names.push_back(name);
@@ -36,7 +42,8 @@ struct PutRequest {
 // Deletes the columns that `query` selects, if it names any, then writes. Returns the timestamp.
 Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const Query& query, PutRequest& request);
 
-// Adds a version that `compute` makes from the newest. The expiry applies only if the column was missing.
+// Adds a version that `compute` makes from the newest. The expiry applies only if the column was missing. `name` comes
+// from query.use().
 using Compute = FunctionRef<Result<std::string_view>(std::optional<std::string_view>)>;
 Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, std::string_view name, Expiry expiry,
                          Compute compute);

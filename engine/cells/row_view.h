@@ -57,9 +57,9 @@ class RowView {
     Deadline deadline;
   };
   // A column's newest live version before `until`.
-  std::optional<Newest> newest(std::string_view name, Timestamp until = kNoneLive) const;
+  [[gnu::noinline]] std::optional<Newest> newest(std::string_view name, Timestamp until = kNoneLive) const;
   // Whether all the tests hold, each looking at its column's newest version before `until`.
-  bool passes(std::span<const Test> tests, Timestamp until = kNoneLive) const;
+  [[gnu::noinline]] bool passes(std::span<const Test> tests, Timestamp until = kNoneLive) const;
   // Whether read() would find any cell.
   bool has_any(const RangeSet& columns, TimeWindow window) const;
 

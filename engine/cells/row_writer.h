@@ -25,7 +25,7 @@ class RowWriter {
   Timestamp next_stamp() const { return std::max(context_.now(), bucket_.last_stamp(at_) + 1); }
   void put(const Put& put);
   // Returns the number of live versions removed.
-  size_t erase(const RangeSet& columns, TimeWindow window);
+  [[gnu::noinline]] size_t erase(const RangeSet& columns, TimeWindow window);
   // Returns the number of live columns selected.
   size_t set_deadlines(const RangeSet& columns, Deadline deadline);
   void erase_row();
@@ -36,7 +36,7 @@ class RowWriter {
   size_t drop_below(Column& column, Timestamp floor) {
     return floor > 0 && !column.empty() ? column.erase({0, floor}, bucket_.usage) : 0;
   }
-  void put_unpacked(const Put& put);
+  [[gnu::noinline]] void put_unpacked(const Put& put);
   void apply_put(ByteReader& in);
   void restore(ByteReader& in);
 

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/inline.h"
+
 namespace cellar {
 namespace {
 
@@ -26,7 +28,7 @@ size_t most_items(size_t homes) { return homes * 13 / 16; }
 
 }  // namespace
 
-uint64_t hash_key(std::string_view key) {
+[[gnu::noinline]] CELLAR_FLATTEN uint64_t hash_key(std::string_view key) {
   static const uint64_t seed = random_seed();
   return XXH3_64bits_withSeed(key.data(), key.size(), seed);
 }

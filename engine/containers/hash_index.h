@@ -36,15 +36,13 @@ class HashIndexCore {
   size_t bytes() const { return bytes_; }
   void clear();
 
-  // A lookup in two steps, for batches. Neither keeps a pointer.
+  // A lookup in two steps, for batches. The second gives an address to prefetch, which may be any.
   void prefetch_slot(uint64_t hash) const {
     if (empty()) return;
     prefetch(home(hash));
     prefetch(home(hash) + 4);
   }
-  void prefetch_item(uint64_t hash, size_t size) const {
-    if (!empty()) prefetch(item_of(*first_candidate(hash)), size);
-  }
+  const void* likely_item(uint64_t hash) const { return empty() ? nullptr : item_of(*first_candidate(hash)); }
 
   // Each segment remembers the earliest time at which one of its items wants attention, which lets expiry skip the
   // rest at no cost in memory for each item. The item with `hash` must be there.

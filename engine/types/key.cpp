@@ -42,20 +42,24 @@ std::unique_ptr<Object> Key::take_object() {
   return object;
 }
 
+void Key::store_long_string(std::string_view value, Deadline deadline) {
+  auto string = std::make_unique<LongString>();
+  string->text.append(value);
+  store_object(std::move(string), deadline);
+}
+
 void Key::store_object(std::unique_ptr<Object> object, Deadline deadline) {
   bucket_.usage.bytes += object->bytes();
   store(reshape(Row::kObject, sizeof(void*), deadline, 0), object.release());
 }
 
-void Key::set_string(std::string_view value, Deadline deadline) {
+[[gnu::noinline]] CELLAR_FLATTEN void Key::set_string(std::string_view value, Deadline deadline) {
   context_.preserve(table_, at_, row_);
   if (row_ != nullptr && row_->kind == Row::kObject) take_object();
   if (value.size() <= kLongestInlineString) {
     copy_bytes(reshape(Row::kString, value.size(), deadline, 0), value);
   } else {
-    auto string = std::make_unique<LongString>();
-    string->text.append(value);
-    store_object(std::move(string), deadline);
+    store_long_string(value, deadline);
   }
   if (Buffer* out = context_.report(Effect::kSetString, table_, at_)) {
     put_deadline(*out, deadline);
@@ -71,11 +75,7 @@ void Key::write_string(size_t offset, std::string_view bytes) {
   if (size <= kLongestInlineString) {
     text = reshape(Row::kString, size, deadline(), old_size);
   } else {
-    if (old_size <= kLongestInlineString) {
-      auto moved = std::make_unique<LongString>();
-      if (exists()) moved->text.append(string());
-      store_object(std::move(moved), deadline());
-    }
+    if (old_size <= kLongestInlineString) store_long_string(exists() ? string() : "", deadline());
     auto& string = static_cast<LongString&>(*object_of(*row_));
     bucket_.usage.bytes -= string.bytes();
     string.text.commit(string.text.reserve(size - old_size) + (size - old_size));

@@ -75,6 +75,7 @@ class Key {
   // Leaves the row as a string of no meaning.
   std::unique_ptr<Object> take_object();
   void report_changes(Type type, std::string_view changes);
+  [[gnu::noinline]] void store_long_string(std::string_view value, Deadline deadline);
   void store_object(std::unique_ptr<Object> object, Deadline deadline);
 
   Context& context_;

@@ -35,7 +35,7 @@ class Login {
   const User& user();
 
  private:
-  Status check(const Command& command, Arguments::List request);
+  [[gnu::noinline]] Status check(const Command& command, Arguments::List request);
 
   uint64_t unrestricted_at_ = 0;  // the version of the users at which it could do everything
   const std::atomic<uint64_t>* users_version_;

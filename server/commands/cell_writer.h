@@ -15,7 +15,7 @@ class CellWriter {
         reply_(reply) {}
 
   // Writes one row's array of cells, and returns their number.
-  Result<size_t> write(const RowView& row);
+  [[gnu::noinline]] Result<size_t> write(const RowView& row);
 
  private:
   void write_cell(const Column& column, Timestamp timestamp, std::string_view value);

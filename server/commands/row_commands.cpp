@@ -35,7 +35,7 @@ void integer_or_null(Reply& reply, std::optional<Integer> value) {
   value ? reply.integer(*value) : reply.null();
 }
 
-Status cput(Session& session, Arguments& args, Reply& reply) {
+CELLAR_FLATTEN Status cput(Session& session, Arguments& args, Reply& reply) {
   const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kPutWords));
   TableRequest& request = *command.request;
   if (request.put.names.empty()) return error("CPUT needs a column and its value; CDEL only deletes");
@@ -48,7 +48,7 @@ Status write_row(Session& session, RowAddress row, const TableRequest& request, 
                   [&](const RowView& view) { return writer.write(view).status(); });
 }
 
-Status cget(Session& session, Arguments& args, Reply& reply) {
+CELLAR_FLATTEN Status cget(Session& session, Arguments& args, Reply& reply) {
   const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kRead));
   CellWriter writer(session, *command.request, reply);
   return write_row(session, command.row, *command.request, writer);

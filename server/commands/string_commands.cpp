@@ -49,12 +49,12 @@ struct Expiry {
   bool has_bare_word = false;
 };
 
-Status get(Session& session, Arguments& args, Reply& reply) {
+CELLAR_FLATTEN Status get(Session& session, Arguments& args, Reply& reply) {
   return reply_with_string(LockedKey(session, args.next(), Key::kRead), reply);
 }
 
-Status set_with_options(Session& session, std::string_view name, std::string_view value, Arguments& args,
-                        Reply& reply) {
+[[gnu::noinline]] Status set_with_options(Session& session, std::string_view name, std::string_view value,
+                                          Arguments& args, Reply& reply) {
   bool if_missing = false;
   bool if_present = false;
   bool returns_old = false;
@@ -87,7 +87,7 @@ Status set_with_options(Session& session, std::string_view name, std::string_vie
   return {};
 }
 
-Status set(Session& session, Arguments& args, Reply& reply) {
+CELLAR_FLATTEN Status set(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const std::string_view value = args.next();
   if (!args.done()) return set_with_options(session, name, value, args, reply);

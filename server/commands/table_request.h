@@ -18,11 +18,11 @@ namespace cellar {
 // Reads the clauses of one row or range command.
 struct TableRequest : TableClauses {
   // Starts afresh and reads the rest of `args`, in which only the `allowed` keywords may stand.
-  Status parse(Arguments& args, WordSet allowed);
+  [[gnu::noinline]] Status parse(Arguments& args, WordSet allowed);
 
   // The key for a row argument, which under URL is a URL.
   Result<std::string_view> key(std::string_view row) { return has(Word::kUrl) ? key_of_url(row) : row; }
-  Result<std::string_view> key_of_url(std::string_view url);
+  [[gnu::noinline]] Result<std::string_view> key_of_url(std::string_view url);
 };
 
 // Whether a write with that many fixed arguments has an IF or a WHERE, whose outcome tells of what is stored.

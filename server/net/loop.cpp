@@ -141,6 +141,7 @@ void Loop::every_second() {
   worker_.meter().sample();
   spare_buffers_.clear();
   for (const auto& [key, connection] : connections_) connection->check_patience();
+  release_thread_cache();
 }
 
 Buffer Loop::take_buffer() {

@@ -44,7 +44,7 @@ class Replication {
   Follower& follower() const { return *follower_; }
 
  private:
-  Status check_write(const Config& config) const;
+  [[gnu::noinline]] Status check_write(const Config& config) const;
   void follow();
 
   Server& server_;

@@ -38,7 +38,7 @@ void KeyLock::lock() {
   lock_.emplace(session_.context(), std::span(buckets_.data(), bucket_count_));
   if (size() < 3) return;
   for (const auto& [database, at] : places_) database->bucket(at).index.prefetch_slot(at.hash);
-  for (const auto& [database, at] : places_) database->bucket(at).index.prefetch_item(at.hash, kCacheLine);
+  for (const auto& [database, at] : places_) prefetch(database->bucket(at).index.likely_item(at.hash));
 }
 
 }  // namespace cellar

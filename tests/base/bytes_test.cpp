@@ -20,12 +20,33 @@ TEST_CASE("a reader gives back what a buffer was given, and fails on any shorter
 }
 
 TEST_CASE("a buffer copies every short length exactly, and replaces in the middle") {
-  const std::string source = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJ";
+  const std::string source = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ+-*/=<>";
   for (size_t size = 0; size <= source.size(); ++size) {
     Buffer buffer;
     buffer.append("[-]");
     buffer.replace(1, 1, source.substr(0, size));
     CHECK(buffer.view() == "[" + source.substr(0, size) + "]");
+  }
+}
+
+TEST_CASE("strings compare as their bytes do, wherever they first differ") {
+  const auto sign = [](int order) { return (order > 0 ? 1 : 0) - (order < 0 ? 1 : 0); };
+  for (size_t size = 0; size <= 20; ++size) {
+    const std::string plain(size, '\x7f');
+    std::vector<std::string> others = {plain, plain + '\0'};
+    for (size_t place = 0; place < size; ++place) {
+      // What follows the difference points the other way.
+      others.push_back(plain.substr(0, place) + '\x80' + std::string(size - place - 1, '\0'));
+      others.push_back(plain.substr(0, place) + '\x7e' + std::string(size - place - 1, '\xff'));
+      others.push_back(std::string(plain).replace(place, 1, 1, '\0'));
+      others.push_back(plain.substr(0, place));
+    }
+    for (const std::string& other : others) {
+      CAPTURE(plain, other);
+      REQUIRE(sign(compare_bytes(plain, other)) == sign(plain.compare(other)));
+      REQUIRE(sign(compare_bytes(other, plain)) == sign(other.compare(plain)));
+      REQUIRE(same_bytes(plain, other) == (plain == other));
+    }
   }
 }
 

@@ -1,0 +1,41 @@
+#include "engine/upkeep.h"
+
+#include "engine/cells/column_index.h"
+#include "engine/cells/row_operations.h"
+#include "engine/definitions.h"
+#include "tests/support/test.h"
+
+namespace cellar::test {
+
+TEST_CASE("background work leaves an index to whoever waits for it, and finishes it once they have gone") {
+  constexpr size_t kRows = 3000;
+  Engine engine;
+  Context context(engine);
+  context.hold(Gate::kExclusive);
+  for (size_t row = 0; row < kRows; ++row) {
+    Query query;
+    PutRequest request;
+    request.add(*query.use("f:n"), "1");
+    REQUIRE(put_row(context, {"t", std::to_string(row)}, query, request));
+  }
+  const Table& table = *engine.find("t");
+  const auto entries = [&] {
+    size_t count = 0;
+    for (uint32_t bucket = 0; bucket < table.buckets().size(); ++bucket) {
+      count += table.indexes().front()->part(bucket).entries.size();
+    }
+    return count;
+  };
+  {
+    const Result<IndexBuild> build = IndexBuild::start(context, "t", "f:n", true);
+    REQUIRE(build);
+    CHECK(build_indexes(context));
+    CHECK(entries() == 0);
+  }
+  while (!build_indexes(context)) {
+  }
+  CHECK(table.indexes().front()->state == ColumnIndex::kReady);
+  CHECK(entries() == kRows);
+}
+
+}  // namespace cellar::test
