@@ -9,12 +9,10 @@
 #include "base/version.h"
 #include "server/net/network.h"
 
-// jemalloc reads this.
+// jemalloc reads this. It is not asked for huge pages: the first touch of one stalls every client for milliseconds.
 extern "C" {
 const char* malloc_conf =
-    // Huge pages cut the cost of reaching a random row.
-    "thp:always,"
-    // Each further arena would hold 2 to 4 MiB, and threads have caches of their own.
+    // Each further arena would hold memory in reserve, and threads have caches of their own.
     "narenas:1,"
     // These sizes would have slabs of one page, whose records take 3% as much again.
     "slab_sizes:32-32:4|64-64:4|128-128:4|256-256:4,"
