@@ -116,14 +116,8 @@ bool Database::create_table(std::string_view name, const TableOptions& options) 
 
 void Database::alter_table(std::string_view name, const TableChange& change) {
   detail::Call call(core_);
-  const SchemaChange wanted = schema_change(change);
-  TableId id = 0;
-  call.run(kRedefines, [&](Context& context) -> Status {
-    id = CELLAR_TRY(start_alter(context, name, wanted));
-    return {};
-  });
-  call.run_slices(detail::Call::kChanges,
-                  [&](Context& context) -> Result<bool> { return continue_alter(context, id); });
+  AlterJob job(name, schema_change(change));
+  call.run_slices(detail::Call::kChanges, [&](Context& context) { return job.step(context); });
 }
 
 bool Database::drop_table(std::string_view name) { return remove_table(core_, name, &Engine::drop); }

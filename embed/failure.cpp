@@ -3,6 +3,7 @@
 namespace cellar::v1::detail {
 
 void raise(const Status& failure, Error::Code usual) {
+  if (failure.code() == "OOM") throw Error(Error::Code::kMemoryLimit, std::string(failure.message()));
   throw Error(failure.code() == "MISCONF" ? Error::Code::kStorage : usual, std::string(failure.message()));
 }
 

@@ -40,19 +40,24 @@ class Cursor {
     const Query& query = clauses_.query;
     const ScanOrder order{clauses_.has(Word::kRev), clauses_.has(Word::kBy) ? clauses_.text(Word::kBy) : ""};
     size_t bytes = 0;
+    Budget budget;
     const auto take = [&](const RowView& view) {
       std::vector<Cell> cells;
       if (clauses_.has(Word::kKeysOnly) ? !view.has_any(query.columns, query.window)
                                         : (cells = copy_cells(view, query)).empty()) {
         return Taken::kNo;
       }
-      bytes += view.key().size();
-      for (const Cell& cell : cells) bytes += sizeof cell + cell.column.size() + cell.value.size();
+      size_t copied = view.key().size();
+      for (const Cell& cell : cells) copied += sizeof cell + cell.column.size() + cell.value.size();
+      bytes += copied;
+      budget.spend(copied);
       rows.push_back({std::string(view.key()), std::move(cells)});
       return rows.size() == page_rows_ || bytes > limits::kPageBytes ? Taken::kYesAndFull : Taken::kYes;
     };
-    Call(core_).run({Call::kReads},
-                    [&](Context& context) { return scan_page(context, table_, query, order, position, take); });
+    Call(core_).run_slices(Call::kReads, [&](Context& context) {
+      budget = {};
+      return scan_page(context, table_, query, order, position, budget, take);
+    });
   }
 
   std::shared_ptr<Core> core_;

@@ -162,12 +162,11 @@ size_t Table::expire(std::string_view row, Expiry expiry, const Selection& selec
 
 void Table::create_index(std::string_view column, IndexOrder order) const {
   Call call(core_);
-  IndexBuild build;
-  call.run({Call::kAdds, kLoggedOverhead + column.size(), Gate::kExclusive}, [&](Context& context) -> Status {
-    build = CELLAR_TRY(IndexBuild::start(context, name_, column, order == IndexOrder::kNumbers));
-    return {};
-  });
-  call.run_slices(Call::kChanges, [&](Context& context) { return build.step(context); });
+  IndexJob job(name_, column, order == IndexOrder::kNumbers);
+  // A full database refuses the first slice. The later ones have their memory reserved.
+  call.run({Call::kAdds, kLoggedOverhead + column.size()},
+           [&](Context& context) { return job.step(context).status(); });
+  call.run_slices(Call::kChanges, [&](Context& context) { return job.step(context); });
 }
 
 bool Table::drop_index(std::string_view column) const {

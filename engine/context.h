@@ -72,11 +72,11 @@ class Context {
   // Table::locate, unless the answer was worked out ahead for this very string (see locate_ahead.h).
   RowKey locate(const Table& table, std::string_view key) const {
     const bool known = hint != nullptr && hint->at.key.data() == key.data() && hint->at.key.size() == key.size() &&
-                       hint->table == table.id();
+                       hint->table == table.handle().serial;
     return known ? hint->at : table.locate(key);
   }
   struct Hint {
-    TableId table = 0;
+    uint64_t table = 0;  // TableHandle::serial
     RowKey at;
   };
   const Hint* hint = nullptr;

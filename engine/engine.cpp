@@ -34,6 +34,11 @@ Table* Engine::table_by_id(TableId id) const {
   return found == by_id_.end() ? nullptr : found->second.get();
 }
 
+Table* Engine::table(TableHandle handle) const {
+  Table* found = table_by_id(handle.id);
+  return found != nullptr && found->handle() == handle ? found : nullptr;
+}
+
 Result<std::shared_ptr<Table>> Engine::draft(std::string_view name, Schema schema) const {
   CELLAR_TRY(check_table_name(name));
   CELLAR_TRY(schema.check());
@@ -54,8 +59,7 @@ void Engine::alter(Context& context, Table& table, Schema schema) {
   const Context::Step step(context);
   announce(table);
   // A row has one bit to say which limits it has met, so an earlier sweep must end first.
-  while (table.changes_limits(schema) && !sweep_table(context, table)) {
-  }
+  for (Budget budget; table.changes_limits(schema) && !sweep_table(context, table, budget);) budget = {};
   for (const auto& index : std::vector(table.indexes())) {
     if (schema.find(family_of(index->column)) == nullptr) drop_index(context, table, index->column);
   }
@@ -130,7 +134,8 @@ void Engine::replace_with_empty(Table& table, TableId id) {
     if (old->state == ColumnIndex::kFailed) continue;
     auto& index =
         *empty->indexes_.emplace_back(std::make_shared<ColumnIndex>(old->column, old->numeric, table.buckets().size()));
-    if (old->state == ColumnIndex::kBuilding) continue;
+    if (!old->is_logged) continue;
+    index.is_logged = true;
     for (uint32_t number = 0; number < table.buckets().size(); ++number) index.part(number).build_cursor.reset();
     index.state = ColumnIndex::kReady;
   }
@@ -140,6 +145,8 @@ void Engine::replace_with_empty(Table& table, TableId id) {
 
 void Engine::retire(Table& table) {
   stamp_floor_ = highest_stamp(table);
+  table.sweep_room.release();
+  for (const auto& index : table.indexes()) index->room.release();
   memory_ -= static_cast<int64_t>(BucketStats::of(table).bytes);
   discard(std::move(by_id_.extract(table.id()).mapped()));
 }
@@ -173,7 +180,7 @@ void Engine::describe(Buffer& out) const {
     out.put_byte(static_cast<uint8_t>(Effect::kDefineTable));
     encode_definition(*table, out);
     for (const auto& index : table->indexes()) {
-      if (index->state != ColumnIndex::kReady) continue;
+      if (!index->is_logged) continue;
       out.put_byte(static_cast<uint8_t>(Effect::kCreateIndex));
       encode_index(*table, *index, out);
     }

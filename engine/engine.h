@@ -52,6 +52,7 @@ class Engine {
   // Null when there is no such table.
   [[gnu::noinline]] Table* find(std::string_view name) const;
   Table* table_by_id(TableId id) const;
+  Table* table(TableHandle handle) const;
   const Tables& tables() const { return tables_; }
   Table& database(size_t number) const { return *databases_[number]; }
   // Tables and databases alike.
@@ -69,7 +70,7 @@ class Engine {
   void clear(Context& context);
   void swap_databases(Context& context, size_t a, size_t b);
 
-  // Adds an index, in place of a failed one, that build_index() then fills and reports.
+  // Adds an index, in place of a failed one, that build_index() then fills.
   ColumnIndex& start_index(Context& context, Table& table, std::string_view column, bool numeric);
   // Returns whether there was one.
   bool drop_index(Context& context, Table& table, std::string_view column);
@@ -84,6 +85,8 @@ class Engine {
 
   // The bytes that the buckets count. It may trail each Context by a few KiB while that holds the gate.
   size_t memory() const { return static_cast<size_t>(std::max<int64_t>(memory_.load(std::memory_order_relaxed), 0)); }
+  // That, and what long jobs have reserved. This is what max_memory limits.
+  size_t committed_memory() const { return memory() + reserved_memory_.load(std::memory_order_relaxed); }
 
   std::atomic<size_t> max_tables = 4096;
   // False on a replica, which hides what has expired and waits to be told to remove it.
@@ -98,6 +101,7 @@ class Engine {
 
  private:
   friend class Context;
+  friend class Reservation;
 
   void install(std::shared_ptr<Table> table);
   void start_database(size_t number, TableId id);
@@ -109,6 +113,7 @@ class Engine {
 
   Gate gate_;
   Clock clock_;
+  std::atomic<size_t> reserved_memory_ = 0;  // it outlives the tables, whose reservations lower it
   Tables tables_;
   std::array<std::shared_ptr<Table>, kDatabases> databases_;
   std::map<TableId, std::shared_ptr<Table>> by_id_;

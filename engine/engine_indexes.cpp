@@ -22,7 +22,7 @@ bool Engine::drop_index(Context& context, Table& table, std::string_view column)
   const Context::Step step(context);
   announce(table);
   const ColumnIndex::State state = (*place)->state;
-  if (Buffer* out = state == ColumnIndex::kReady ? context.report(Effect::kDropIndex) : nullptr) {
+  if (Buffer* out = (*place)->is_logged ? context.report(Effect::kDropIndex) : nullptr) {
     out->put_varint(table.id());
     out->put_string(column);
   }
@@ -31,6 +31,7 @@ bool Engine::drop_index(Context& context, Table& table, std::string_view column)
     const BucketLock lock(context, bucket);
     bucket.usage.bytes -= (*place)->part(number).bytes();
   }
+  (*place)->room.release();
   discard(std::move(*place));
   indexes.erase(place);
   return state != ColumnIndex::kFailed;
@@ -46,7 +47,11 @@ Status Engine::apply_to_index(Context& context, Effect effect, ByteReader& in) {
     return error("a change to an index of table {} does not fit those before it", id);
   }
   if (effect == Effect::kCreateIndex) {
-    rebuild_index(context, *table, start_index(context, *table, column, numeric));
+    // The rows of a large table are left to background work, so that the records after this one need not wait.
+    ColumnIndex& index = start_index(context, *table, column, numeric);
+    index.is_logged = true;
+    Budget budget;
+    build_index(context, *table, index, budget);
   } else {
     drop_index(context, *table, column);
   }

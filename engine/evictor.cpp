@@ -8,7 +8,6 @@ namespace cellar {
 namespace {
 
 constexpr size_t kNeighbours = 16;
-constexpr size_t kSliceEvictions = 512;
 constexpr uint8_t kRecentUses = 4;      // the most that count under -lru
 constexpr uint64_t kLfuAgingOdds = 16;  // -lfu ages one time in this many
 
@@ -21,6 +20,13 @@ bool is_lfu(EvictionPolicy policy) {
 }
 
 bool is_evictable(const Table& table) { return table.is_database() || table.schema().cache; }
+
+// At most, in a bucket of an evictable table.
+size_t evictable_rows(const Table& table, const Bucket& bucket, EvictionPolicy policy) {
+  if (!is_volatile(policy)) return bucket.index.size();
+  if (table.is_database()) return bucket.usage.deadlines;
+  return bucket.wake != kNever ? bucket.index.size() : 0;
+}
 
 struct Candidate {
   Row* row;
@@ -63,10 +69,10 @@ void Evictor::survey(Engine& engine, EvictionPolicy policy) {
   for (const auto& [id, table] : engine.everything()) {
     for (uint32_t number = 0; is_evictable(*table) && number < table->buckets().size(); ++number, ++buckets) {
       Bucket& bucket = table->buckets()[number];
-      const BucketStats stats = BucketStats::of(bucket);
-      size_t rows = stats.rows;
-      if (is_volatile(policy)) rows = table->is_database() ? stats.deadlines : (bucket.wake != kNever ? rows : 0);
-      if (rows > 0) sources_.push_back({id, number, total += rows});
+      bucket.lock.lock();
+      const size_t rows = evictable_rows(*table, bucket, policy);
+      bucket.lock.unlock();
+      if (rows > 0) sources_.push_back({table->handle(), number, total += rows});
     }
   }
   uses_left_ = std::min(buckets, total / 8 + 1);
@@ -76,30 +82,29 @@ Evictor::Outcome Evictor::evict(Context& context, size_t limit) {
   Engine& engine = context.engine();
   const EvictionPolicy policy = engine.eviction_policy;
   if (policy == EvictionPolicy::kNoEviction || !context.may_remove_expired()) return kFull;
-  for (size_t evicted = 0; evicted < kSliceEvictions; ++evicted) {
+  for (Budget budget; !budget.is_spent();) {
     if (uses_left_ == 0) survey(engine, policy);
     bool found = false;
     if (!sources_.empty()) {
       const size_t chosen = random() % sources_.back().rows_up_to_here;
       const auto before = [&](const Source& source) { return source.rows_up_to_here <= chosen; };
-      found = evict_from(context, *std::partition_point(sources_.begin(), sources_.end(), before), policy);
+      found = evict_from(context, *std::partition_point(sources_.begin(), sources_.end(), before), policy, budget);
     }
     if (!found) {
       survey(engine, policy);
-      const auto yields = [&](const Source& source) { return evict_from(context, source, policy); };
+      const auto yields = [&](const Source& source) { return evict_from(context, source, policy, budget); };
       if (std::none_of(sources_.begin(), sources_.end(), yields)) return kFull;
     }
     --uses_left_;
     context.publish_memory();
-    if (engine.memory() <= limit) return kFits;
+    if (engine.committed_memory() <= limit) return kFits;
   }
   return kMoreToDo;
 }
 
-bool Evictor::evict_from(Context& context, const Source& source, EvictionPolicy policy) {
-  Table* table = context.engine().table_by_id(source.table);
-  // After a full sync, the id may be another table's.
-  if (table == nullptr || !is_evictable(*table) || source.bucket >= table->buckets().size()) return false;
+bool Evictor::evict_from(Context& context, const Source& source, EvictionPolicy policy, Budget& budget) {
+  Table* table = context.engine().table(source.table);
+  if (table == nullptr || !is_evictable(*table)) return false;
   Bucket& bucket = table->buckets()[source.bucket];
   const BucketLock lock(context, bucket);
   Candidate found[kNeighbours];
@@ -118,10 +123,26 @@ bool Evictor::evict_from(Context& context, const Source& source, EvictionPolicy 
   thread_local std::string key;
   key = victim.row->key();
   const RowKey at{key, hash_key(key), source.bucket};
+  const size_t before = bucket.bytes();
   table->is_database() ? void(Key(context, *table, at, Key::kPeek).erase())
                        : RowWriter(context, *table, at).erase_row();
+  // Freeing takes far less time than reading as many bytes, and a slice must be able to make room for a large value.
+  budget.spend(Budget::kChange + std::min(before - bucket.bytes(), Budget::kUnknown));
   context.engine().evicted_rows.fetch_add(1, std::memory_order_relaxed);
   return true;
+}
+
+size_t evictable_bytes(const Engine& engine) {
+  const EvictionPolicy policy = engine.eviction_policy;
+  size_t total = 0;
+  for (const auto& [id, table] : engine.everything()) {
+    if (policy == EvictionPolicy::kNoEviction || !is_evictable(*table)) continue;
+    for (const Bucket& bucket : table->buckets()) {
+      const size_t rows = evictable_rows(*table, bucket, policy);
+      if (rows > 0) total += bucket.bytes() / bucket.index.size() * rows;
+    }
+  }
+  return total;
 }
 
 }  // namespace cellar

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/budget.h"
 #include "engine/context.h"
 
 namespace cellar {
@@ -16,31 +17,34 @@ class Evictor {
  public:
   enum Outcome : uint8_t {
     kFits,
-    kMoreToDo,  // it stopped after about a millisecond
+    kMoreToDo,  // it stopped after a slice
     kFull,      // nothing more may be evicted
   };
 
   // The gate is held, and no bucket.
   Outcome make_room(Context& context) {
     const size_t limit = context.engine().max_memory.load(std::memory_order_relaxed);
-    return limit == 0 || context.engine().memory() <= limit ? kFits : evict(context, limit);
+    return limit == 0 || context.engine().committed_memory() <= limit ? kFits : evict(context, limit);
   }
 
  private:
   struct Source {
-    TableId table;
+    TableHandle table;
     uint32_t bucket;
     size_t rows_up_to_here;  // that may be evicted, in this bucket and those before it
   };
 
   Outcome evict(Context& context, size_t limit);
   void survey(Engine& engine, EvictionPolicy policy);
-  bool evict_from(Context& context, const Source& source, EvictionPolicy policy);
+  bool evict_from(Context& context, const Source& source, EvictionPolicy policy, Budget& budget);
   uint64_t random();
 
   std::vector<Source> sources_;
   size_t uses_left_ = 0;  // of this survey
   uint64_t random_state_ = reinterpret_cast<uint64_t>(this);
 };
+
+// About how much the policy allows to be evicted. Needs the exclusive gate, and takes no bucket's lock.
+size_t evictable_bytes(const Engine& engine);
 
 }  // namespace cellar

@@ -52,7 +52,7 @@ void locate_ahead(std::span<Upcoming> batch) {
     const Table* table = upcoming.table;
     if (table == nullptr) continue;
     RowKey& at = upcoming.hint.at;
-    upcoming.hint.table = table->id();
+    upcoming.hint.table = table->handle().serial;
     at.hash = hash_key(at.key);
     at.bucket = bucket_of(table->is_database() ? database_head(at.key) : heads[salted++], table->schema().buckets);
   }

@@ -9,9 +9,15 @@
 #include "engine/keys/md5.h"
 
 namespace cellar {
+namespace {
+
+std::atomic<uint64_t> tables_made = 0;
+
+}  // namespace
 
 Table::Table(TableId id, std::string name, Schema schema, Timestamp stamp_floor)
     : id_(id),
+      serial_(++tables_made),
       name_(std::move(name)),
       bucket_count_(schema.buckets),
       buckets_(std::make_unique<Bucket[]>(schema.buckets)) {
@@ -53,6 +59,7 @@ void Table::redefine(Schema schema, Timestamp now) {
     std::erase_if(former_schema_.families, [&](const Family& old) { return schema.find(old.name) == nullptr; });
     altered_at_ = now;
     rules_mark_ = !rules_mark_;
+    ++alterations_;
     for (Bucket& bucket : buckets()) bucket.sweep_cursor = 0;
     buckets_to_sweep = buckets().size();
   }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "engine/bucket.h"
+#include "engine/memory_limit.h"
 #include "engine/schema.h"
 
 namespace cellar {
@@ -15,6 +16,15 @@ class ColumnIndex;
 // Names a table in the log. Never reused: truncating a table gives it a new one.
 using TableId = uint64_t;
 
+// Names a table for work that lets go of the gate between slices. The id alone would not do, since a full sync brings
+// ids from another history, where the same one may be a table of another shape.
+struct TableHandle {
+  bool operator==(const TableHandle&) const = default;
+
+  TableId id = 0;
+  uint64_t serial = 0;  // from 1, and different for each Table that the process makes
+};
+
 // A table, or one of Redis's databases: a table that has no name, keeps no order and salts with XXH3.
 // Holding the gate keeps it alive and its definition still; only Engine changes that, under the exclusive gate.
 class Table {
@@ -22,6 +32,7 @@ class Table {
   Table(TableId id, std::string name, Schema schema, Timestamp stamp_floor);
 
   TableId id() const { return id_; }
+  TableHandle handle() const { return {id_, serial_}; }
   const std::string& name() const { return name_; }
   bool is_database() const { return name_.empty(); }
   // Which database it is now; SWAPDB changes that.
@@ -42,20 +53,24 @@ class Table {
 
   // ALTER changes limits at once, and a sweep then brings the rows into line. Until it reaches a row, the former
   // limits, as they stood at that moment, bind the row too, so that raising one brings nothing back.
+  uint64_t alterations() const { return alterations_; }
   bool rules_mark() const { return rules_mark_; }
   bool is_swept(const Row& row) const { return row.rules_mark == rules_mark_; }
   const Schema& former_schema() const { return former_schema_; }
   Timestamp altered_at() const { return altered_at_; }
   std::atomic<size_t> buckets_to_sweep = 0;
+  Reservation sweep_room;  // for the values that the sweep will decompress
+  // Whether that definition would need a sweep.
+  bool changes_limits(const Schema& schema) const;
 
  private:
   friend class Engine;
 
   // No sweep may be under way if the limits change.
   void redefine(Schema schema, Timestamp now);
-  bool changes_limits(const Schema& schema) const;
 
   TableId id_;
+  uint64_t serial_;
   std::string name_;
   size_t database_number_ = 0;
   Schema schema_;
@@ -64,6 +79,7 @@ class Table {
   std::vector<std::shared_ptr<ColumnIndex>> indexes_;
   bool ages_ = false;
   bool rules_mark_ = false;
+  uint64_t alterations_ = 0;
   Schema former_schema_;
   Timestamp altered_at_ = 0;
 };

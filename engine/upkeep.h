@@ -1,16 +1,17 @@
 #pragma once
 
+#include "base/budget.h"
 #include "engine/context.h"
 
-// Work that no command asks for. Each call does about a millisecond of it, under the gate, and returns whether none is
-// left.
+// Work that no command asks for. Each call does a slice of it, under the gate, and returns whether none is left.
 namespace cellar {
 
 // Brings rows into line with the last ALTER. Any number of threads may help.
-bool sweep_table(Context& context, Table& table);
+bool sweep_table(Context& context, Table& table, Budget& budget);
 bool sweep_tables(Context& context);
 
-// Goes on with indexes whose client has left before they were built.
+// Goes on with the indexes that no client is building: those from the log or a primary, and those whose client has
+// left.
 bool build_indexes(Context& context);
 
 // When a row next loses something to expiry; for a wide row, no later than that.
@@ -23,14 +24,14 @@ class Reaper {
   bool step(Context& context);
 
  private:
-  size_t reap_segment(Context& context, Table& table);
-  size_t reap_wide_row(Context& context, Table& table);
+  void find_due(Context& context, Table& table, Budget& budget);
+  void reap_row(Context& context, Table& table, Budget& budget);
 
-  TableId table_ = 0;
+  TableHandle table_;
   uint32_t bucket_ = 0;
   std::optional<uint64_t> cursor_;  // set while a bucket is under way
-  std::vector<std::string> wide_rows_;
-  std::string column_;  // where the last of wide_rows_ goes on
+  std::vector<std::string> due_;    // the keys that the last segment gave
+  std::string column_;              // where the last of those goes on, if it is a wide row
 };
 
 }  // namespace cellar

@@ -4,7 +4,8 @@ namespace cellar {
 namespace {
 
 constexpr auto kIdlePause = std::chrono::milliseconds(100);
-// Between slices of about a millisecond, so that it takes about a third of a core at most.
+// After this many slices of each job, so that one busy job takes about half of a core.
+constexpr int kSlicesInARow = 4;
 constexpr auto kBusyPause = std::chrono::milliseconds(1);
 
 }  // namespace
@@ -22,6 +23,7 @@ Janitor::~Janitor() {
 
 void Janitor::run() {
   for (bool finished = true;; finished = work()) {
+    for (int slices = 1; !finished && slices < kSlicesInARow; ++slices) finished = work();
     if (finished) release_thread_cache();
     std::unique_lock lock(mutex_);
     if (stop_signal_.wait_for(lock, finished ? kIdlePause : kBusyPause, [&] { return stopping_; })) return;

@@ -35,10 +35,20 @@ size_t allocation_for(std::string_view entry) { return size_class(sizeof(IndexEn
 
 }  // namespace
 
-void ColumnIndex::Part::clear() {
+ColumnIndex::Part::~Part() {
   for (auto at = entries.first(); at; at.next()) std::free(at.get());
-  entries.clear();
-  entry_bytes = 0;
+}
+
+ColumnIndex::ColumnIndex(std::string_view column_name, bool is_numeric, size_t buckets)
+    : column(column_name), numeric(is_numeric), parts_to_build(buckets), parts_(buckets) {
+  for (auto& part : parts_) part = std::make_unique<Part>();
+}
+
+size_t ColumnIndex::memory_for(std::string_view entry) {
+  // Keys that come in no order leave nodes two thirds full. Each node has a separator, which may be as long as a key.
+  constexpr size_t kEntriesInNode = SkipListCore::kWidth * 2 / 3;
+  const size_t node = size_class(sizeof(SkipListCore::Node)) * 11 / 10 + allocation_for(entry);
+  return entry.empty() ? 0 : allocation_for(entry) + node / kEntriesInNode;
 }
 
 void ColumnIndex::entry_key(std::string_view value, std::string_view row_key, std::string& entry) const {

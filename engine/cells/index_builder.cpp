@@ -5,73 +5,73 @@
 namespace cellar {
 namespace {
 
-constexpr size_t kSliceRows = 256;
-constexpr size_t kRowsIndexedAtOnce = 64;
+constexpr size_t kRowsIndexedAtOnce = 8;
 
-// Indexes a few more rows of a locked bucket. With `checked`, a live value that is too long fails the index.
-void index_rows(Context& context, Table& table, ColumnIndex& index, uint32_t number, bool checked) {
+// Indexes a few more rows of a locked bucket. A live value that is too long fails an index that is not yet logged.
+void index_rows(Context& context, Table& table, ColumnIndex& index, uint32_t number, Budget& budget) {
   Bucket& bucket = table.buckets()[number];
   std::optional<uint64_t>& cursor = index.part(number).build_cursor;
-  std::string entry;
+  thread_local std::string entry;
   Column column;
   cursor = bucket.index.scan(*cursor, kRowsIndexedAtOnce, [&](const Row* row) {
+    budget.spend(Budget::kVisit + row->body_size);
     if (!find_column(bucket, *row, index.column, column)) return;
     const std::string_view value = column.at(0).value();
+    if (!index.is_logged && !index.admits(value) && RowView(context, table, bucket, row).newest(index.column)) {
+      index.state = ColumnIndex::kFailed;
+      return;
+    }
     index.entry_key(value, row->key(), entry);
     index.replace({row->key(), 0, number}, {}, entry, bucket.usage);
-    if (checked && !index.admits(value) && RowView(context, table, bucket, row).newest(index.column)) {
-      index.state = ColumnIndex::kFailed;
-    }
+    budget.spend(Budget::kChange + value.size());
   });
   if (cursor == 0) cursor.reset();
 }
 
 void discard_entries(Context& context, Table& table, ColumnIndex& index) {
+  index.room.release();
   for (uint32_t number = 0; number < table.buckets().size(); ++number) {
     Bucket& bucket = table.buckets()[number];
     const BucketLock lock(context, bucket);
     bucket.usage.bytes -= index.part(number).bytes();
-    index.part(number).clear();
-    index.part(number).build_cursor = 0;
+    context.engine().discard(index.take_part(number));
   }
+}
+
+void finish_build(Context& context, const Table& table, ColumnIndex& index) {
+  index.room.release();
+  if (!index.is_logged) {
+    const Context::Step step(context);
+    if (Buffer* out = context.report(Effect::kCreateIndex)) encode_index(table, index, *out);
+  }
+  index.is_logged = true;
+  index.state = ColumnIndex::kReady;
 }
 
 }  // namespace
 
-bool build_index(Context& context, Table& table, ColumnIndex& index) {
-  size_t spent = 0;
-  for (uint32_t number = 0; number < table.buckets().size() && spent < kSliceRows; ++number) {
+bool build_index(Context& context, Table& table, ColumnIndex& index, Budget& budget) {
+  for (uint32_t number = 0; number < table.buckets().size() && !budget.is_spent(); ++number) {
     Bucket& bucket = table.buckets()[number];
     bucket.lock.let_waiters_pass();
     bool last = false;
     {
       const BucketLock lock(context, bucket);
-      while (index.state == ColumnIndex::kBuilding && index.part(number).build_cursor && spent < kSliceRows) {
-        spent += std::min(kRowsIndexedAtOnce, bucket.index.size());
-        index_rows(context, table, index, number, true);
-        last = index.state == ColumnIndex::kBuilding && !index.part(number).build_cursor && --index.parts_to_build == 0;
+      const ColumnIndex::Part& part = index.part(number);
+      const size_t before = part.bytes();
+      while (index.state == ColumnIndex::kBuilding && part.build_cursor && !budget.is_spent()) {
+        index_rows(context, table, index, number, budget);
+        last = index.state == ColumnIndex::kBuilding && !part.build_cursor && --index.parts_to_build == 0;
       }
+      index.room.take(part.bytes() - before);
     }
     if (index.state == ColumnIndex::kFailed) {
       discard_entries(context, table, index);
       break;
     }
-    if (!last) continue;
-    {
-      const Context::Step step(context);
-      if (Buffer* out = context.report(Effect::kCreateIndex)) encode_index(table, index, *out);
-    }
-    index.state = ColumnIndex::kReady;
+    if (last) finish_build(context, table, index);
   }
   return index.state != ColumnIndex::kBuilding;
-}
-
-void rebuild_index(Context& context, Table& table, ColumnIndex& index) {
-  for (uint32_t number = 0; number < table.buckets().size(); ++number) {
-    const BucketLock lock(context, table.buckets()[number]);
-    while (index.part(number).build_cursor) index_rows(context, table, index, number, false);
-  }
-  index.state = ColumnIndex::kReady;
 }
 
 void encode_index(const Table& table, const ColumnIndex& index, Buffer& out) {

@@ -47,6 +47,7 @@ bool RowView::passes(std::span<const Test> tests, Timestamp until) const {
       return has_any(all_columns(), {}) == (test.kind == Test::kRowExists);
     }
     const std::optional<Newest> found = newest(test.column, until);
+    tested_ += found && found->version.lone() != nullptr ? Budget::kUnknown : Budget::kVisit + test.text.size();
     return test.accepts(found ? std::optional(found->version) : std::nullopt);
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/budget.h"
 #include "engine/cells/packing.h"
 #include "engine/cells/query.h"
 #include "engine/cells/retention.h"
@@ -83,6 +84,8 @@ class RowView {
 
   // Selected columns that reads have passed over, for want of a version to return.
   mutable size_t skipped = 0;
+  // What tests and reads have cost so far, for a Budget. It leaves out the cells that reads have returned.
+  size_t cost() const { return Budget::kVisit * (1 + skipped) + tested_; }
 
  private:
   TimeWindow live_part(Retention& retention, const Column& column, TimeWindow window) const {
@@ -96,6 +99,7 @@ class RowView {
   const Table* table_ = nullptr;
   const Bucket* bucket_ = nullptr;
   const Row* row_ = nullptr;
+  mutable size_t tested_ = 0;
 };
 
 // Every column.

@@ -1,7 +1,7 @@
 #include "engine/cells/scan.h"
 
 #include "base/text.h"
-#include "engine/cells/column_index.h"
+#include "engine/cells/index_builder.h"
 #include "engine/cells/row_operations.h"
 #include "engine/cells/row_writer.h"
 #include "engine/containers/merge.h"
@@ -10,8 +10,7 @@
 namespace cellar {
 namespace {
 
-constexpr size_t kReadSlice = 2048;  // rows or cells
-constexpr size_t kEraseSlice = 512;
+constexpr size_t kRowsErasedAtOnce = 32;
 
 // The salt source that every key in a range shares, if there is one.
 std::optional<std::string_view> shared_source(const Salt& salt, const KeyRange& range) {
@@ -70,36 +69,42 @@ void walk(std::span<const SkipList<T>* const> lists, const RangeSet& keys, bool 
   position.done = true;
 }
 
-// One page of a scan over some of a table's buckets.
+// One slice of a page of a scan over some of a table's buckets.
 class Page {
  public:
-  Page(Context& context, const Table& table, const Query& query, FunctionRef<Taken(const RowView&)> take)
-      : context_(context), table_(table), query_(query), take_(take) {
+  Page(Context& context, const Table& table, const Query& query, Budget& budget,
+       FunctionRef<Taken(const RowView&)> take)
+      : context_(context), table_(table), query_(query), budget_(budget), take_(take) {
     std::tie(first_, end_) = buckets_for(table, query.rows);
   }
 
   // Walks the list that `list_of` gives for each bucket's number; `row_of(bucket, item)` gives a row, or null to skip.
+  // Returns whether the page has ended.
   template <typename T, typename ListOf, typename RowOf>
-  void fill(const RangeSet& keys, bool reversed, ScanPosition& position, ListOf list_of, RowOf row_of) {
+  bool fill(const RangeSet& keys, bool reversed, ScanPosition& position, ListOf list_of, RowOf row_of) {
     const size_t count = end_ - first_;
     Bucket* buckets[limits::kBuckets];
     const SkipList<T>* lists[limits::kBuckets];
+    const bool first_slice = !position.skipped;
     for (uint32_t i = 0; i < count; ++i) {
       buckets[i] = &table_.buckets()[first_ + i];
       lists[i] = &list_of(first_ + i);
+      if (!first_slice) buckets[i]->lock.let_waiters_pass();
     }
+    skipped_ = std::exchange(position.skipped, std::nullopt).value_or(0);
     position.done = count == 0;
-    for (bool first_slice = true; !position.done && !full_; first_slice = false) {
-      for (size_t i = 0; !first_slice && i < count; ++i) buckets[i]->lock.let_waiters_pass();
-      const BucketLock lock(context_, {buckets, count});
-      for (size_t i = 0; first_slice && i < count; ++i) ++buckets[i]->reads;
-      for (size_t i = 0; i < count; ++i) buckets[i]->update_order();
-      size_t seen = 0;
-      walk<T>({lists, count}, keys, reversed, position, [&](size_t source, const T& item) {
-        offer(*buckets[source], row_of(*buckets[source], item));
-        return !full_ && ++seen < kReadSlice;
-      });
-    }
+    if (position.done) return true;
+
+    const BucketLock lock(context_, {buckets, count});
+    for (size_t i = 0; first_slice && i < count; ++i) ++buckets[i]->reads;
+    for (size_t i = 0; i < count; ++i) buckets[i]->update_order();
+    walk<T>({lists, count}, keys, reversed, position, [&](size_t source, const T& item) {
+      offer(*buckets[source], row_of(*buckets[source], item));
+      return !full_ && !budget_.is_spent();
+    });
+    if (position.done || full_) return true;
+    position.skipped = skipped_;
+    return false;
   }
 
  private:
@@ -109,11 +114,13 @@ class Page {
     const Taken taken = passes ? take_(view) : Taken::kNo;
     skipped_ += std::max<size_t>(view.skipped, taken == Taken::kNo ? 1 : 0);
     full_ = taken == Taken::kYesAndFull || skipped_ >= limits::kPageSkips;
+    budget_.spend(view.cost());
   }
 
   Context& context_;
   const Table& table_;
   const Query& query_;
+  Budget& budget_;
   FunctionRef<Taken(const RowView&)> take_;
   uint32_t first_ = 0;
   uint32_t end_ = 0;
@@ -121,11 +128,18 @@ class Page {
   bool full_ = false;
 };
 
-Status scan_index(Context& context, const Table* table, const Query& query, ScanOrder order, ScanPosition& position,
-                  FunctionRef<Taken(const RowView&)> take) {
-  const ColumnIndex* index = table != nullptr ? table->index_on(order.by) : nullptr;
-  if (index == nullptr || index->state != ColumnIndex::kReady) {
+Result<bool> scan_index(Context& context, Table* table, const Query& query, ScanOrder order, ScanPosition& position,
+                        Budget& budget, FunctionRef<Taken(const RowView&)> take) {
+  ColumnIndex* index = table != nullptr ? table->index_on(order.by) : nullptr;
+  if (index == nullptr || !index->is_logged) {
     return error("BY needs a finished index on '{}'; CINDEX CREATE makes one", printable(written_name(order.by)));
+  }
+  if (index->state != ColumnIndex::kReady && !build_index(context, *table, *index, budget)) {
+    // To wait in a transaction or a script would stop every other client, and a replica's stream too.
+    if (!context.is_exclusive()) return false;
+    return Status("TRYAGAIN",
+                  fmt::format("the index on '{}' is being rebuilt; outside MULTI and scripts, BY waits for it",
+                              printable(written_name(order.by))));
   }
   Arena arena;
   RangeSet entries;
@@ -136,33 +150,37 @@ Status scan_index(Context& context, const Table* table, const Query& query, Scan
     const Row* row = query.rows.contains(key) ? bucket.find({key, hash_key(key)}) : nullptr;
     return RowView(context, *table, bucket, row).newest(order.by) ? row : nullptr;
   };
-  Page(context, *table, query, take).fill<IndexEntry>(entries, order.reversed, position, list_of, row_of);
-  return {};
+  return Page(context, *table, query, budget, take)
+      .fill<IndexEntry>(entries, order.reversed, position, list_of, row_of);
 }
 
 }  // namespace
 
-Status scan_page(Context& context, std::string_view name, const Query& query, ScanOrder order, ScanPosition& position,
-                 FunctionRef<Taken(const RowView&)> take) {
-  const Table* table = CELLAR_TRY(open_table(context, name, query));
-  if (!order.by.empty()) return scan_index(context, table, query, order, position, take);
+Result<bool> scan_page(Context& context, std::string_view name, const Query& query, ScanOrder order,
+                       ScanPosition& position, Budget& budget, FunctionRef<Taken(const RowView&)> take) {
+  Table* table = CELLAR_TRY(open_table(context, name, query));
+  if (!order.by.empty()) return scan_index(context, table, query, order, position, budget, take);
   position.done = table == nullptr;
-  if (table == nullptr) return {};
+  if (table == nullptr) return true;
   const auto list_of = [&](uint32_t bucket) -> const auto& { return table->buckets()[bucket].order; };
   const auto row_of = [](const Bucket& /*bucket*/, const Row& row) { return &row; };
-  Page(context, *table, query, take).fill<Row>(query.rows, order.reversed, position, list_of, row_of);
-  return {};
+  return Page(context, *table, query, budget, take).fill<Row>(query.rows, order.reversed, position, list_of, row_of);
 }
 
 Result<bool> RangeJob::step(Context& context) {
-  Table* table = id_ ? context.engine().table_by_id(*id_) : CELLAR_TRY(open_table(context, table_, query_));
-  if (table == nullptr) return true;
-  if (!id_) std::tie(bucket_, end_bucket_) = buckets_for(*table, query_.rows);
-  id_ = table->id();
+  Table* table = handle_ ? context.engine().table(*handle_) : nullptr;
+  if (table == nullptr) {
+    if (handle_ && kind_ == kErase) return true;
+    rows_ = 0;
+    position_ = {};
+    table = CELLAR_TRY(open_table(context, table_, query_));
+    if (table == nullptr) return true;
+    handle_ = table->handle();
+    std::tie(bucket_, end_bucket_) = buckets_for(*table, query_.rows);
+  }
 
-  const size_t slice = kind_ == kCount ? kReadSlice : kEraseSlice;
-  for (size_t spent = 0; bucket_ < end_bucket_ && spent < slice;) {
-    spent += work_on(context, *table, bucket_, slice - spent);
+  for (Budget budget; bucket_ < end_bucket_ && !budget.is_spent();) {
+    work_on(context, *table, budget);
     if (position_.done) {
       position_ = {};
       ++bucket_;
@@ -171,9 +189,8 @@ Result<bool> RangeJob::step(Context& context) {
   return bucket_ == end_bucket_;
 }
 
-// Returns how much of the budget it used.
-size_t RangeJob::work_on(Context& context, Table& table, uint32_t number, size_t budget) {
-  Bucket* const bucket = &table.buckets()[number];
+void RangeJob::work_on(Context& context, Table& table, Budget& budget) {
+  Bucket* const bucket = &table.buckets()[bucket_];
   bucket->lock.let_waiters_pass();
   const BucketLock lock(context, *bucket);
   bucket->update_order();
@@ -181,26 +198,28 @@ size_t RangeJob::work_on(Context& context, Table& table, uint32_t number, size_t
 
   // Deleting tests the newest versions, whatever the window.
   const Timestamp tested_until = kind_ == kCount ? query_.window.until : kNoneLive;
-  size_t spent = 0;
   Arena keys;
   std::vector<std::string_view> doomed;
   const SkipList<Row>* const list = &bucket->order;
   walk<Row>({&list, 1}, query_.rows, false, position_, [&](size_t /*source*/, const Row& row) {
     const RowView view(context, table, *bucket, &row);
-    if (view.passes(query_.tests, tested_until) && view.has_any(query_.columns, query_.window)) {
-      ++rows_;
-      if (kind_ == kErase) doomed.push_back(keys.copy(row.key()));
-    }
-    spent += 1 + view.skipped + (kind_ == kErase && row.kind == Row::kWide ? WideRow::of(row).columns.size() : 0);
-    return spent < budget;
+    const bool found = view.passes(query_.tests, tested_until) && view.has_any(query_.columns, query_.window);
+    budget.spend(view.cost());
+    rows_ += found ? 1 : 0;
+    if (!found || kind_ == kCount) return !budget.is_spent();
+    doomed.push_back(keys.copy(row.key()));
+    budget.spend(Budget::kChange + Budget::kLoggedByte * row.key().size());
+    // The walk stops often, and at once for a wide row, so that the budget sees how long erasing takes.
+    return !budget.is_spent() && doomed.size() < kRowsErasedAtOnce && row.kind != Row::kWide;
   });
+  if (doomed.empty()) return;
 
   const bool whole_rows = query_.columns.is_all() && query_.window == TimeWindow();
   for (const std::string_view key : doomed) {
-    RowWriter writer(context, table, {key, hash_key(key), number});
+    RowWriter writer(context, table, {key, hash_key(key), bucket_});
     whole_rows ? writer.erase_row() : void(writer.erase(query_.columns, query_.window));
   }
-  return spent;
+  budget.spend(Budget::kUnknown);
 }
 
 }  // namespace cellar

@@ -5,13 +5,15 @@
 #include "engine/cells/query.h"
 #include "engine/cells/row_view.h"
 
-// The operations on ranges of a table's rows. The caller holds the gate. Buckets are locked for about a millisecond at
-// a time, and the work resumes by key, so each row is seen atomically and at most once.
+// The operations on ranges of a table's rows. The caller holds the gate, and may let go of it between slices. The work
+// resumes by key, so each row is seen atomically and at most once.
 namespace cellar {
 
 struct ScanPosition {
   std::string after;  // the last key passed, of a row or an index entry; empty at the start
   bool done = false;
+  // Set between the slices of a page: the rows or cells that it has passed over.
+  std::optional<size_t> skipped;
 };
 
 // What a scan's caller did with a row that passed the tests.
@@ -22,10 +24,11 @@ struct ScanOrder {
   std::string_view by;  // an indexed column, or empty for key order
 };
 
-// Offers one page of rows in order, from `position`, and moves that on. The page ends when `take` says that it is
-// full, or once limits::kPageSkips rows or cells have been passed over.
-Status scan_page(Context& context, std::string_view table, const Query& query, ScanOrder order, ScanPosition& position,
-                 FunctionRef<Taken(const RowView&)> take);
+// Offers a slice of one page's rows in order, from `position`, and moves that on. Returns whether the page has ended,
+// which it does when `take` says that it is full, or once limits::kPageSkips rows or cells have been passed over.
+// `take` should spend what it copies from the budget. If a BY index is being rebuilt, slices go to that first.
+Result<bool> scan_page(Context& context, std::string_view table, const Query& query, ScanOrder order,
+                       ScanPosition& position, Budget& budget, FunctionRef<Taken(const RowView&)> take);
 
 // Counts the rows that a scan would return, or erases their selected versions, a slice at a time.
 class RangeJob {
@@ -34,19 +37,19 @@ class RangeJob {
 
   RangeJob(Kind kind, std::string_view table, Query query) : kind_(kind), table_(table), query_(std::move(query)) {}
 
-  // Does a slice, and returns whether that was the last. The gate may be released between calls; if the table is
-  // dropped or truncated meanwhile, the job ends.
+  // Does a slice, and returns whether that was the last. If the table is dropped, truncated or replaced by a full sync
+  // meanwhile, erasing ends and counting starts again.
   Result<bool> step(Context& context);
   // The rows counted or changed so far.
   size_t rows() const { return rows_; }
 
  private:
-  size_t work_on(Context& context, Table& table, uint32_t bucket, size_t budget);
+  void work_on(Context& context, Table& table, Budget& budget);
 
   Kind kind_;
   std::string table_;
   Query query_;
-  std::optional<TableId> id_;
+  std::optional<TableHandle> handle_;  // of the table that the rest describes
   uint32_t bucket_ = 0;
   uint32_t end_bucket_ = 0;
   ScanPosition position_;

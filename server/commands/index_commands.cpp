@@ -11,9 +11,9 @@ Status create_index(Session& session, Arguments& args, Reply& reply) {
   const bool numeric = args.take("NUM");
   if (numeric && args.take("NUM")) return given_twice("NUM");
   if (!args.done()) return error("unknown word '{}'; only NUM may follow the column", printable(args.next()));
-  const IndexBuild build = CELLAR_TRY(IndexBuild::start(session.context(), table, column, numeric));
-  return session.run_in_slices(reply, [build](Session& own, Reply& to) -> Result<bool> {
-    if (!CELLAR_TRY(build.step(own.context()))) return false;
+  const auto job = std::make_shared<IndexJob>(table, column, numeric);
+  return session.run_in_slices(reply, [job](Session& own, Reply& to) -> Result<bool> {
+    if (!CELLAR_TRY(job->step(own.context()))) return false;
     to.ok();
     return true;
   });

@@ -23,9 +23,9 @@ Status create_table(Session& session, Arguments& args, Reply& reply) {
 Status alter(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const SchemaRequest request = CELLAR_TRY(SchemaRequest::parse(args, false));
-  const TableId id = CELLAR_TRY(start_alter(session.context(), name, request.change));
-  return session.run_in_slices(reply, [id](Session& own, Reply& to) -> Result<bool> {
-    if (!continue_alter(own.context(), id)) return false;
+  const auto job = std::make_shared<AlterJob>(name, request.change);
+  return session.run_in_slices(reply, [job](Session& own, Reply& to) -> Result<bool> {
+    if (!CELLAR_TRY(job->step(own.context()))) return false;
     to.ok();
     return true;
   });
@@ -71,7 +71,7 @@ void write_indexes(Reply& reply, const Table& table) {
   const size_t opened = reply.open();
   size_t finished = 0;
   for (const auto& index : table.indexes()) {
-    if (index->state != ColumnIndex::kReady) continue;
+    if (!index->is_logged) continue;
     reply.bulk(written_name(index->column));
     reply.bulk(index->numeric ? "num" : "bytes");
     ++finished;

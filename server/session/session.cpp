@@ -24,7 +24,11 @@ class SlicedCommand final : public Suspension {
       session.transport().wake_after(1);
       return kWaiting;
     }
-    return CELLAR_TRY(slice_(session, reply)) ? kDone : kAgain;
+    Result<bool> done = slice_(session, reply);
+    if (done.status().code() != Context::kNeedsExclusive) return CELLAR_TRY(std::move(done)) ? kDone : kAgain;
+    if (session.context().hold(Gate::kExclusive, true)) return resume(session, reply);
+    session.transport().wake_after(10);
+    return kWaiting;
   }
 
  private:

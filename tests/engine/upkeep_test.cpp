@@ -27,10 +27,11 @@ TEST_CASE("background work leaves an index to whoever waits for it, and finishes
     return count;
   };
   {
-    const Result<IndexBuild> build = IndexBuild::start(context, "t", "f:n", true);
-    REQUIRE(build);
+    IndexJob job("t", "f:n", true);
+    REQUIRE_FALSE(must(job.step(context)));
+    const size_t after_one_slice = entries();
     CHECK(build_indexes(context));
-    CHECK(entries() == 0);
+    CHECK(entries() == after_one_slice);
   }
   while (!build_indexes(context)) {
   }
