@@ -25,11 +25,13 @@ enum class Effect : uint8_t {
   kCreateIndex = 6,    // id, column, 1 if numeric: builds it from the rows
   kDropIndex = 7,      // id, column
 
-  kPut = 16,           // row, timestamp - time (signed), PutFlags, [deadline], count, each: column, value
-  kEraseCells = 17,    // row, ranges, since, until. With an empty window it removes only what has expired
-  kSetDeadlines = 18,  // row, ranges, deadline (0: none)
-  kRestoreCells = 19,  // row, count, each: column, deadline, versions, each: timestamp - the one before (signed), value
-  kEraseRow = 20,      // row: of a table or a database
+  kPut = 16,                  // row, timestamp - time (signed), PutFlags, [deadline], count, each: column, value
+  kEraseCells = 17,           // row, ranges, since, until. With an empty window it removes only what has expired
+  kSetDeadlines = 18,         // row, ranges, deadline (0: none)
+  kRestoreCellsFormat1 = 19,  // as kRestoreCells, without `since`
+  kEraseRow = 20,             // row: of a table or a database
+  // row, count, each: column, deadline, [since + 1], versions, each: timestamp - the one before (signed), value
+  kRestoreCells = 21,
 
   kSetString = 32,       // row, deadline, value
   kSetKeyDeadline = 33,  // row, deadline

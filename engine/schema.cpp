@@ -141,7 +141,8 @@ Result<Schema> SchemaChange::applied_to(Schema schema) const {
       return error("FAMILY {} is given twice", printable(change.name));
     }
     const Family* existing = schema.find(change.name);
-    const Family old = existing != nullptr ? *existing : schema.default_family(change.name);
+    const Family old =
+        existing != nullptr ? *existing : schema.default_family(change.name, change.ttl_seconds.value_or(0) > 0);
     schema.set({old.name, change.versions.value_or(old.versions), change.min_versions.value_or(old.min_versions),
                 change.ttl_seconds.value_or(old.ttl_seconds), change.compress.value_or(old.compress)});
   }

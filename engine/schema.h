@@ -13,9 +13,10 @@ namespace cellar {
 
 struct Family {
   static constexpr uint64_t kAllVersions = 0;
+  static constexpr uint64_t kUsualVersions = 3;
 
   std::string name;
-  uint64_t versions = 3;
+  uint64_t versions = kUsualVersions;
   uint64_t min_versions = 0;
   int64_t ttl_seconds = 0;  // 0: none
   bool compress = false;
@@ -25,8 +26,12 @@ struct Family {
 struct Schema {
   // Null when there is no such family.
   const Family* find(std::string_view name) const;
-  // The family that a write, or FAMILY with no options, would add.
-  Family default_family(std::string_view name) const { return {std::string(name), cache ? 1U : 3U}; }
+  // The family that a write, or FAMILY without VERSIONS, would add. It is for history if the write gives its own
+  // timestamp, or if FAMILY gives a TTL, and then keeps every version.
+  Family default_family(std::string_view name, bool for_history = false) const {
+    if (cache) return {std::string(name), 1};
+    return {std::string(name), for_history ? Family::kAllVersions : Family::kUsualVersions};
+  }
   // Adds a family, or replaces the one with its name.
   void set(Family family);
   Status check() const;

@@ -64,7 +64,7 @@ size_t Column::erase(TimeWindow window, Usage& usage) {
   } else {
     erase_from_history(window, usage);
   }
-  if (empty()) deadline = kNever;
+  if (empty()) clear_deadline();
   usage.cells -= before - size();
   return before - size();
 }

@@ -81,10 +81,12 @@ class Column {
   // Starts again as a column with no version.
   void reset(std::string_view column_name) {
     name = column_name;
-    deadline = kNever;
+    clear_deadline();
     history_ = nullptr;
     count_ = 0;
   }
+
+  void clear_deadline() { deadline = temporary_since = kNever; }
 
   size_t size() const { return history_ != nullptr ? history_->size() : count_; }
   bool empty() const { return size() == 0; }
@@ -116,6 +118,9 @@ class Column {
 
   std::string_view name;
   Deadline deadline = kNever;
+  // The timestamp of the first write that set the deadline. The versions from there on were written as temporary. It is
+  // kNever if there is no deadline, or if only CEXPIRE has set one.
+  Timestamp temporary_since = kNever;
 
  private:
   friend struct ColumnCodec;

@@ -7,7 +7,8 @@
 //
 //   packed row   a timestamp, then for each column: name, versions
 //   name         its id in ColumnNames; or 255, a varint size and the bytes
-//   versions     [kDeadline, deadline] and then either kHistory and a pointer, or one or more of: tag, [delta], value
+//   versions     [kDeadline, deadline, since], then kHistory and a pointer, or one or more of: tag, [delta], value
+//   since        a varint: 0, or 1 + the zigzag of Column::temporary_since less the previous column's newest timestamp
 //   tag          a varint: the value's size + 2 (1 for a pointer to a LoneVersion), "another follows", "has a delta"
 //   delta        from the timestamp before; for a column's newest version, from the previous column's newest. Its low
 //                3 bits count the bytes after its first, so it is read without a branch that could be mispredicted
@@ -69,6 +70,7 @@ struct ColumnCodec {
     if (tag == kDeadline) {
       column.deadline = load<Deadline>(from);
       from += sizeof(Deadline);
+      if (const uint64_t since = take_varint(from); since != 0) column.temporary_since = base + unzigzag(since - 1);
       tag = take_varint(from);
     }
     if (tag == kHistory) {
@@ -90,7 +92,10 @@ struct ColumnCodec {
 
   static void pack(const Column& column, Timestamp& base, Buffer& out) {
     char* to = out.reserve(32 + column.count_ * (2 * kMaxVarintSize + Column::kLongestPacked));
-    if (column.deadline != kNever) to = store(store_varint(to, kDeadline), column.deadline);
+    if (column.deadline != kNever) {
+      to = store(store_varint(to, kDeadline), column.deadline);
+      to = store_varint(to, column.temporary_since == kNever ? 0 : 1 + zigzag(column.temporary_since - base));
+    }
     if (column.history_ != nullptr) to = store(store_varint(to, kHistory), column.history_);
     Timestamp before = base;
     for (size_t i = 0, count = column.count_; i < count; ++i) {

@@ -9,6 +9,9 @@ namespace {
 // The table that a write goes to, and what the write would have to create. Nothing is created until create().
 class WriteTarget {
  public:
+  // `for_history` is as in Schema::default_family.
+  explicit WriteTarget(bool for_history = false) : for_history_(for_history) {}
+
   // `columns` come from query.use().
   Status open(Context& context, std::string_view name, const Query& query, std::span<const std::string_view> columns) {
     table_ = CELLAR_TRY(open_table(context, name, query));
@@ -42,7 +45,7 @@ class WriteTarget {
       if (!context.is_exclusive()) return Context::needs_exclusive();
       if (!missing_) missing_.reset(new Missing{table_ != nullptr ? table_->schema() : Schema()});
       if (missing_->schema.find(family) != nullptr) continue;
-      missing_->schema.set(missing_->schema.default_family(family));
+      missing_->schema.set(missing_->schema.default_family(family, for_history_));
       CELLAR_TRY(missing_->schema.check());
     }
     if (table_ != nullptr) return {};
@@ -59,6 +62,7 @@ class WriteTarget {
     }
   }
 
+  bool for_history_;
   Table* table_ = nullptr;
   std::unique_ptr<Missing, Delete> missing_;
 };
@@ -174,7 +178,7 @@ CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, RowAdd
   CELLAR_TRY(check_row_key(row.key));
   CELLAR_ASSERT(!request.names.empty());
   if (!are_in_order(request.names)) sort_columns(request);
-  WriteTarget target;
+  WriteTarget target(request.timestamp.has_value());
   CELLAR_TRY(target.open(context, row.table, query, request.names));
   Table& table = target.table();
   const RowKey at = context.locate(table, row.key);
@@ -196,7 +200,7 @@ CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, RowAdd
 }
 
 Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, std::string_view name, Expiry expiry,
-                         Compute compute) {
+                         Compute compute, std::optional<std::string_view> appended) {
   CELLAR_TRY(check_row_key(row.key));
   WriteTarget target;
   CELLAR_TRY(target.open(context, row.table, query, {&name, 1}));
@@ -208,7 +212,7 @@ Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, s
 
   const auto old = writer.view().newest(name);
   const std::string_view value = CELLAR_TRY(compute(old ? std::optional(old->version.value()) : std::nullopt));
-  RowWriter::Put put{{&name, 1}, {&value, 1}};
+  RowWriter::Put put{.names = {&name, 1}, .values = {&value, 1}, .appended = appended};
   CELLAR_TRY(check_indexed(table, put));
   if (!old) put.deadline = expiry.deadline(context.now());
   CELLAR_TRY(stamp(writer, table.bucket(at), nullptr, put));

@@ -43,10 +43,10 @@ struct PutRequest {
 Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const Query& query, PutRequest& request);
 
 // Adds a version that `compute` makes from the newest. The expiry applies only if the column was missing. `name` comes
-// from query.use().
+// from query.use(). If all that `compute` does is append some bytes, pass them as `appended`: only they are logged.
 using Compute = FunctionRef<Result<std::string_view>(std::optional<std::string_view>)>;
 Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, std::string_view name, Expiry expiry,
-                         Compute compute);
+                         Compute compute, std::optional<std::string_view> appended = std::nullopt);
 
 // Returns the number of versions removed.
 Result<std::optional<size_t>> erase_cells(Context& context, RowAddress row, const Query& query);

@@ -3,7 +3,7 @@
 namespace cellar {
 namespace {
 
-enum PutFlags : uint8_t { kFromClock = 1, kSetsDeadline = 2 };
+enum PutFlags : uint8_t { kFromClock = 1, kForcesDeadline = 2, kSetsDeadline = 4, kAppends = 8 };
 
 // A kRestoreCells effect holds at most this many columns, and a large row takes several.
 constexpr size_t kRestoreColumns = 127;
@@ -57,15 +57,33 @@ struct Decoded {
   std::vector<std::string_view> values;
 };
 
+// Sets or clears the deadline of a column that is about to gain a version. Clearing it removes the versions that were
+// written as temporary, which would otherwise stay for ever.
+void give_deadline(Column& column, const RowWriter::Put& put, Usage& usage) {
+  if (put.forces_deadline) {
+    column.clear_deadline();
+    column.deadline = *put.deadline;
+    return;
+  }
+  if (!column.empty() && put.timestamp < column.at(0).timestamp) return;
+  if (*put.deadline != kNever) {
+    column.deadline = *put.deadline;
+    column.temporary_since = std::min(column.temporary_since, put.timestamp);
+    return;
+  }
+  if (column.temporary_since != kNever) column.erase({.since = column.temporary_since}, usage);
+  column.clear_deadline();
+}
+
 }  // namespace
 
 CELLAR_FLATTEN void RowWriter::put_unpacked(const Put& put) {
   Retention retention(table_, true, context_.now());
   editor_.edit(put.names, [&](Column& column, size_t i) {
     drop_below(column, retention.floor(column));
+    if (put.deadline) give_deadline(column, put, bucket_.usage);
     column.put(put.timestamp, put.values[i],
                put.values[i].size() > Column::kLongestPacked && retention.compresses(column), bucket_.usage);
-    if (put.deadline) column.deadline = *put.deadline;
     drop_below(column, retention.floor_after_write(column));
   });
 }
@@ -81,12 +99,12 @@ void RowWriter::put(const Put& put) {
   Buffer* out = context_.report(Effect::kPut, table_, at_);
   if (out == nullptr) return;
   out->put_signed(put.timestamp - context_.now());
-  out->put_byte((put.from_clock ? kFromClock : 0) | (put.deadline ? kSetsDeadline : 0));
+  out->put_byte((put.from_clock ? kFromClock : 0) | (put.deadline ? kSetsDeadline : 0) | (put.appended ? kAppends : 0));
   if (put.deadline) put_deadline(*out, *put.deadline);
   out->put_varint(put.names.size());
   for (size_t i = 0; i < put.names.size(); ++i) {
     out->put_string(put.names[i]);
-    out->put_string(put.values[i]);
+    out->put_string(put.appended.value_or(put.values[i]));
   }
 }
 
@@ -115,6 +133,7 @@ size_t RowWriter::set_deadlines(const RangeSet& columns, Deadline deadline) {
     expired += drop_below(column, retention.floor(column));
     if (column.empty()) return;
     ++selected;
+    if (deadline == kNever) column.clear_deadline();
     column.deadline = deadline;
     drop_below(column, retention.floor(column));
   });
@@ -134,7 +153,8 @@ void RowWriter::erase_row() {
 Status RowWriter::apply(Effect effect, ByteReader& in) {
   switch (effect) {
     case Effect::kPut: apply_put(in); break;
-    case Effect::kRestoreCells: restore(in); break;
+    case Effect::kRestoreCellsFormat1:
+    case Effect::kRestoreCells: restore(effect, in); break;
     case Effect::kEraseRow: erase_row(); break;
     case Effect::kEraseCells: {
       const RangeSet columns = take_ranges(in);
@@ -157,29 +177,40 @@ Status RowWriter::apply(Effect effect, ByteReader& in) {
 void RowWriter::apply_put(ByteReader& in) {
   Put decoded;
   decoded.timestamp = take_timestamp(in, context_.now());
-  const uint64_t flags = in.varint(kFromClock | kSetsDeadline);
+  const uint64_t flags = in.varint(kFromClock | kForcesDeadline | kSetsDeadline | kAppends);
   decoded.from_clock = (flags & kFromClock) != 0;
-  if ((flags & kSetsDeadline) != 0) decoded.deadline = take_deadline(in);
+  decoded.forces_deadline = (flags & kForcesDeadline) != 0;
+  if ((flags & (kForcesDeadline | kSetsDeadline)) != 0) decoded.deadline = take_deadline(in);
   auto& [names, values] = Decoded::fresh();
   for (uint64_t left = in.varint(); left > 0 && in.ok(); --left) {
     take_name(in, names);
     values.push_back(in.string());
   }
+  const bool appends = (flags & kAppends) != 0;
+  if (appends && names.size() != 1) in.fail();
+  if (!in.ok()) return;
+  std::string joined;
+  if (const auto old = appends ? view().newest(names[0]) : std::nullopt) {
+    const std::string_view start = old->version.value();
+    joined.reserve(start.size() + values[0].size());
+    values[0] = joined.append(start).append(values[0]);
+  }
   decoded.names = names;
   decoded.values = values;
-  if (in.ok()) put(decoded);
+  put(decoded);
 }
 
-CELLAR_FLATTEN void RowWriter::restore(ByteReader& in) {
+CELLAR_FLATTEN void RowWriter::restore(Effect effect, ByteReader& in) {
   // Each column's bytes are read twice: first to find and check them, then to store them.
   Timestamp timestamp = context_.now();
   const auto read_column = [&](ByteReader& from, auto store_version) {
     const Deadline deadline = take_deadline(from);
+    const uint64_t since = deadline != kNever && effect == Effect::kRestoreCells ? from.varint(kNoneLive) : 0;
     for (uint64_t left = from.varint(); left > 0 && from.ok(); --left) {
       timestamp = take_timestamp(from, timestamp);
       store_version(from.string());
     }
-    return deadline;
+    return std::pair(deadline, since == 0 ? kNever : static_cast<Timestamp>(since - 1));
   };
   Decoded& decoded = Decoded::fresh();
   for (uint64_t left = in.varint(kRestoreColumns); left > 0 && in.ok(); --left) {
@@ -193,7 +224,7 @@ CELLAR_FLATTEN void RowWriter::restore(ByteReader& in) {
   Retention retention(table_, true, timestamp);
   editor_.edit(decoded.names, [&](Column& column, size_t i) {
     ByteReader from(decoded.values[i]);
-    column.deadline = read_column(from, [&](std::string_view value) {
+    std::tie(column.deadline, column.temporary_since) = read_column(from, [&](std::string_view value) {
       column.put(timestamp, value, value.size() > Column::kLongestPacked && retention.compresses(column),
                  bucket_.usage);
     });
@@ -215,6 +246,9 @@ CELLAR_FLATTEN void save_cells(const Table& table, uint32_t bucket, const Row& r
     out.data()[count_at] = static_cast<char>(++count);
     out.put_string(column.name);
     put_deadline(out, column.deadline);
+    if (column.deadline != kNever) {
+      out.put_varint(column.temporary_since == kNever ? 0 : static_cast<uint64_t>(column.temporary_since) + 1);
+    }
     out.put_varint(column.size());
     column.for_each({}, false, [&](const Version& version) {
       out.put_signed(version.timestamp - std::exchange(before, version.timestamp));

@@ -18,8 +18,13 @@ class RowWriter {
     std::span<const std::string_view> names;  // in order and apart; their families exist
     std::span<const std::string_view> values;
     Timestamp timestamp = 0;
-    bool from_clock = false;           // the timestamp is next_stamp()
-    std::optional<Deadline> deadline;  // none: the columns keep theirs
+    bool from_clock = false;  // the timestamp is next_stamp()
+    // For the columns in which this becomes the newest version; kNever clears theirs. With none, they keep theirs.
+    std::optional<Deadline> deadline;
+    // A put recorded in format 1 gave `deadline` to all its columns, back-dated or not, and removed nothing for it.
+    bool forces_deadline = false;
+    // If the one value is the column's newest with bytes appended, those bytes. Only they are reported.
+    std::optional<std::string_view> appended;
   };
   // The clock's next timestamp for this row.
   Timestamp next_stamp() const { return std::max(context_.now(), bucket_.last_stamp(at_) + 1); }
@@ -38,7 +43,7 @@ class RowWriter {
   }
   [[gnu::noinline]] void put_unpacked(const Put& put);
   void apply_put(ByteReader& in);
-  void restore(ByteReader& in);
+  void restore(Effect effect, ByteReader& in);
 
   Context& context_;
   Table& table_;

@@ -112,9 +112,11 @@ Status cexpire(Session& session, Arguments& args, Reply& reply) {
 }
 
 // Returns whether the tests held.
-Result<bool> modify(Session& session, const RowCommand& command, Compute compute) {
+Result<bool> modify(Session& session, const RowCommand& command, Compute compute,
+                    std::optional<std::string_view> appended = std::nullopt) {
   const TableRequest& request = *command.request;
-  return modify_cell(session.context(), command.row, request.query, command.column, request.put.expiry, compute);
+  return modify_cell(session.context(), command.row, request.query, command.column, request.put.expiry, compute,
+                     appended);
 }
 
 Status cincrby(Session& session, Arguments& args, Reply& reply) {
@@ -152,7 +154,7 @@ Status cappend(Session& session, Arguments& args, Reply& reply) {
     }
     return joined = command.request->query.arena.copy(old.value_or(""), command.operand);
   };
-  CELLAR_TRY(modify(session, command, append)) ? reply.integer(joined.size()) : reply.null();
+  CELLAR_TRY(modify(session, command, append, command.operand)) ? reply.integer(joined.size()) : reply.null();
   return {};
 }
 

@@ -121,7 +121,6 @@ TEST_CASE("a time series imports as the versions of one cell, and is read by win
   const auto taxi = shared_data("nyc-taxi.csv");
   if (!taxi) return;
   Cellar cellar;
-  cellar.given({"CTABLE CREATE taxi FAMILY d VERSIONS ALL"});
   CHECK_THAT(cellar.ok({"import", "taxi", *taxi, "--key", "nyc", "--ts", "timestamp"}).err, !says("dropped"));
   CHECK(cellar.client.call(split("CGET taxi nyc d:value VERSIONS ALL")).elements.size() == 10320);
   CHECK(cellar.client("CGET taxi nyc d:value SINCE 1404172800000000 UNTIL 1404176400000000 OLDEST") ==

@@ -46,8 +46,8 @@ TEST_CASE_METHOD(InMemory, "the library selects columns and versions") {
   table.put("r", {{"f:ab", "x"}, {"f:b", "y"}, {"g:", "z"}}, {.timestamp = 3});
   const auto read = [&](const ReadOptions& options) { return cells_of(table.get_row("r", options)); };
 
-  CHECK(read({.select = {.columns = {"f:a"}}, .versions = kAllVersions}) == "f:a@4=4 f:a@3=3 f:a@2=2");
-  CHECK(read({.select = {.columns = {"f:a"}}, .versions = 2, .oldest_first = true}) == "f:a@2=2 f:a@3=3");
+  CHECK(read({.select = {.columns = {"f:a"}}, .versions = kAllVersions}) == "f:a@4=4 f:a@3=3 f:a@2=2 f:a@1=1");
+  CHECK(read({.select = {.columns = {"f:a"}}, .versions = 2, .oldest_first = true}) == "f:a@1=1 f:a@2=2");
   CHECK(read({.select = {.families = {"g"}, .prefixes = {"f:a"}}}) == "f:a@4=4 f:ab@3=x g:@3=z");
   CHECK(read({.select = {.from = "f:ab", .before = "g:"}}) == "f:ab@3=x f:b@3=y");
   CHECK(read({.select = {.after = "f:ab", .to = "g:"}}) == "f:b@3=y g:@3=z");

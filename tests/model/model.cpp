@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdio>
 #include <set>
+#include <utility>
 
 namespace cellar::model {
 namespace {
@@ -13,8 +14,10 @@ constexpr const char* kNull = "$-1\r\n";
 constexpr size_t kIndexedBytes = 4096;
 constexpr const char* kOk = "+OK\r\n";
 
-Family family_or_default(const Table& table, const std::string& name) {
-  return table.families.contains(name) ? table.families.at(name) : Family{.versions = table.cache ? 1 : 3};
+Family family_or_default(const Table& table, const std::string& name, bool keeps_all = false) {
+  if (table.families.contains(name)) return table.families.at(name);
+  if (table.cache) return {.versions = 1};
+  return {.versions = keeps_all ? INT64_MAX : 3};
 }
 
 bool has_aged(const Family& family, int64_t timestamp, int64_t now) {
@@ -138,6 +141,19 @@ int64_t newest_written(const Row& row, const Clauses& clauses) {
   return timestamp;
 }
 
+void put_version(Column& column, int64_t timestamp, const std::string& value, const Clauses& clauses, int64_t now) {
+  const bool becomes_newest = column.versions.empty() || timestamp >= column.versions.begin()->first;
+  if (becomes_newest && !clauses.has("KEEPTTL")) {
+    column.deadline = clauses.deadline(now);
+    if (column.deadline >= 0) {
+      column.temporary_since = std::min(timestamp, column.temporary_since.value_or(timestamp));
+    } else if (const auto since = std::exchange(column.temporary_since, std::nullopt)) {
+      std::erase_if(column.versions, [&](const auto& version) { return version.first >= *since; });
+    }
+  }
+  column.versions[timestamp] = value;
+}
+
 std::string add_integers(const std::string& left, const std::string& right) {
   const auto a = plain_integer(left);
   const auto b = plain_integer(right);
@@ -172,7 +188,11 @@ void define(Table& table, const Words& words) {
     if (word == "DROPFAMILY") dropped.insert(value);
     if (word == "FAMILY") {
       named.insert(value);
-      family = &table.families.emplace(value, family_or_default(table, value)).first->second;
+      const auto options = words.begin() + static_cast<int64_t>(at) + 2;
+      const auto end = std::find(options, words.end(), "FAMILY");
+      const auto ttl = std::find(options, end, "TTL");
+      family =
+          &table.families.emplace(value, family_or_default(table, value, ttl != end && ttl[1] != "0")).first->second;
     }
     if (family == nullptr) continue;
     if (word == "VERSIONS") family->versions = value == "ALL" ? INT64_MAX : std::stoll(value);
@@ -325,6 +345,7 @@ std::string Model::write_command(Table& table, const Words& words, const Stamper
     for (auto& [name, column] : row) {
       if (!clauses.selects_column(name)) continue;
       column.deadline = clauses.deadline(now_);
+      if (clauses.has("PERSIST")) column.temporary_since.reset();
       ++count;
     }
     reply = integer(count);
@@ -346,9 +367,8 @@ std::string Model::write_command(Table& table, const Words& words, const Stamper
     }
     const int64_t timestamp = clauses.has("TS") ? clauses.number("TS", 0) : stamper(newest_written(row, clauses));
     for (const auto& [name, value] : clauses.values) {
-      table.families.emplace(name.first, family_or_default(table, name.first));
-      row[name].versions[timestamp] = value;
-      if (!clauses.has("KEEPTTL")) row[name].deadline = clauses.deadline(now_);
+      table.families.emplace(name.first, family_or_default(table, name.first, clauses.has("TS")));
+      put_version(row[name], timestamp, value, clauses, now_);
     }
     if (command == "CPUT") reply = integer(timestamp);
   }

@@ -8,6 +8,7 @@ namespace cellar::model {
 struct Column {
   Versions versions;
   int64_t deadline = -1;
+  std::optional<int64_t> temporary_since;
 };
 using Row = std::map<ColumnName, Column>;
 

@@ -2,7 +2,7 @@
 #include "engine/capture.h"
 #include "engine/upkeep.h"
 #include "tests/model/generator.h"
-#include "tests/support/local_session.h"
+#include "tests/support/follower.h"
 #include "tests/support/manual_time.h"
 #include "tests/support/test.h"
 
@@ -61,19 +61,6 @@ void require_same_data(Commander& server, Model& model) {
     }
   }
 }
-
-// An engine that follows another by its records, as a replica or a restart does.
-struct Follower {
-  explicit Follower(TimeSource& time) : local(time) { local.server().engine().removes_expired = false; }
-
-  void apply(std::string_view record) {
-    Context context(local.server().engine());
-    context.hold(Gate::kExclusive);
-    if (const Status status = apply_record(context, record); !status) FAIL(status.message());
-  }
-
-  LocalSession local;
-};
 
 // The real command layer, the model, and two copies, all given the same history.
 class Trial final : EffectSink {

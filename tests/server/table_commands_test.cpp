@@ -223,7 +223,7 @@ TEST_CASE("every command with a row takes a URL for it") {
   CHECK(raw(client, "CGET t www.cnn.com URL") == raw(client, "CGET t com.cnn.www"));
   CHECK(raw(client, "CMGET t 2 cnn.com www.cnn.com URL") == raw(client, "CMGET t 2 com.cnn com.cnn.www"));
   CHECK(raw(client, "CKEY BUCKET t www.cnn.com URL") == raw(client, "CKEY BUCKET t com.cnn.www"));
-  CHECK(raw(client, "CDEL t www.cnn.com ALL URL") == ":3\r\n");
+  CHECK(raw(client, "CDEL t www.cnn.com ALL URL") == ":4\r\n");
 }
 
 TEST_CASE("a cursor works on another server, and only for its own table and direction") {

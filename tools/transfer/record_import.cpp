@@ -157,7 +157,8 @@ class RecordImport {
       return write_out(command += '\n');
     }));
     summarise("would be written");
-    if (const FamilyDefinition usual; repeats_.most > usual.versions) {
+    // A family that is created by writes with their own times keeps every version.
+    if (const FamilyDefinition usual; request_.time_column.empty() && repeats_.most > usual.versions) {
       fmt::print(stderr, "Warning: a key occurs {} times, and a family keeps {} versions unless VERSIONS says more\n",
                  repeats_.most, usual.versions);
     }

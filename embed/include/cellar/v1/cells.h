@@ -52,6 +52,7 @@ struct ColumnValue {
 
 // What a write does to its columns' deadline. It converts from a duration, such as 30s, and from a time of the system
 // clock. Both are rounded up to milliseconds.
+// A back-dated write leaves the deadline alone. A write that clears it removes the versions written as temporary.
 class Expiry {
  public:
   // No deadline.

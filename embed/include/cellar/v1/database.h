@@ -30,7 +30,8 @@ struct Options {
 // A family to add or change. What is not given stays as it is, or in a new family takes the default.
 struct FamilyOptions {
   std::string name;
-  std::optional<std::uint64_t> versions = {};      // kept of each column, or kAllVersions; 3, or 1 in a cache table
+  // Kept of each column, or kAllVersions. A new family keeps 3, or all if it has a ttl; in a cache table, 1.
+  std::optional<std::uint64_t> versions = {};
   std::optional<std::uint64_t> min_versions = {};  // that outlive the ttl; 0
   std::optional<std::chrono::seconds> ttl = {};    // the age at which a version goes; 0s, which is never
   std::optional<bool> compress = {};               // large values, with zstd; false

@@ -23,6 +23,7 @@ struct TableStats {
 
 // A table's name in a database, from Database::table(). Any number of threads may share one, or have copies.
 // A write creates the table and its families if they are missing; reads and erasures see a missing table as empty.
+// Such a family keeps 3 versions of each column, or all if the write gave its own timestamp; in a cache table, 1.
 // Whatever concerns one row is atomic. The functions ending in _if change nothing, and return nothing, unless their
 // conditions hold.
 class Table {
