@@ -6,6 +6,7 @@
 namespace cellar {
 
 Bucket::~Bucket() {
+  reclaimer = nullptr;
   for (const auto& change : unordered_) std::free(change.old);
   index.for_each([&](Row* row) { release(row); });
 }
@@ -62,7 +63,7 @@ void Bucket::release(Row* row) {
   if (ordered) {
     release_columns(*this, *row);
   } else {
-    release_value(usage, *row);
+    release_value(*this, *row);
   }
   usage.bytes -= size_class(row->size());
   row_bytes_ -= size_class(row->size());

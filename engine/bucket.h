@@ -15,7 +15,7 @@
 
 namespace cellar {
 
-class Capture;
+class Reclaimer;
 
 // What a bucket's rows hold.
 struct Usage {
@@ -81,7 +81,7 @@ class alignas(kApart) Bucket {
   SkipList<Row> order;
   ColumnNames names;
 
-  Capture* capture = nullptr;            // the snapshot that has yet to finish with this bucket
+  Reclaimer* reclaimer = nullptr;        // takes what is too large to free under the lock; null while it is destroyed
   std::optional<uint64_t> sweep_cursor;  // where an ALTER's sweep goes on
   std::atomic<Timestamp> wake = kNever;  // nothing expires earlier; may be read without the lock
 

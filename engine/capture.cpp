@@ -7,27 +7,30 @@
 namespace cellar {
 namespace {
 
-constexpr size_t kRecordBytes = 128 * limits::kKiB;
 constexpr size_t kRowsPerLock = 2048;
+// Partial saves take turns of this many records, so that a huge one does not keep what others hold from being freed.
+constexpr size_t kStepsInTurn = 32;
+// A snapshot may hold a twentieth as much memory as the data.
+constexpr size_t kHeldShare = 20;
+constexpr size_t kLeastHeld = 2 * limits::kMiB;
 
 }  // namespace
 
-Capture::Capture(Context& context) : time_(context.now()) {
+Capture::Capture(Context& context) : engine_(context.engine()), time_(context.now()), memory_at_cut_(engine_.memory()) {
   CELLAR_ASSERT(context.is_exclusive());
   while (!sweep_tables(context)) {
   }
   header_.put_fixed(time_);
   header_.put_fixed(Scope::kEngine);
-  context.engine().describe(header_);
+  engine_.describe(header_);
+  engine_.capture = this;
   for (const auto& [id, table] : context.engine().everything()) {
     for (uint32_t number = 0; number < table->buckets().size(); ++number) {
       Bucket& bucket = table->buckets()[number];
       if (bucket.index.empty()) continue;
-      CELLAR_ASSERT(bucket.capture == nullptr);
       // Rows that join the order later are new, or were saved before they moved.
       const BucketLock lock(context, bucket);
       bucket.update_order();
-      bucket.capture = this;
       bucket.capture_mark = !bucket.capture_mark;
       walks_.push_back({table, &bucket, number});
     }
@@ -38,44 +41,66 @@ Capture::~Capture() {
   Buffer discarded;
   while (next(discarded)) {
   }
+  if (engine_.capture == this) engine_.capture = nullptr;
 }
 
-void Capture::start_record(Buffer& record) const {
+bool Capture::is_behind() const {
+  size_t held = queued_.load(std::memory_order_relaxed);
+  // What has been removed but is still to be saved costs nothing more until new data has taken its place.
+  if (const size_t lent = engine_.reclaimer().lent_besides_largest(); lent > 0) {
+    held += lent - std::min(lent, memory_at_cut_ - std::min(memory_at_cut_, engine_.memory()));
+  }
+  return held > std::max(memory_at_cut_ / kHeldShare, kLeastHeld);
+}
+
+void Capture::start_record(Buffer& record, size_t bytes) const {
   record.clear();
-  record.reserve(kRecordBytes + kRecordBytes / 8);
+  record.reserve(bytes + bytes / 8);
   record.put_fixed(time_);
   record.put_fixed(Scope::kEngine);
 }
 
-void Capture::save(const Table& table, Bucket& bucket, uint32_t number, Row& row, Buffer& out) const {
+void Capture::save(Table& table, Bucket& bucket, uint32_t number, Row& row, Buffer& out) {
   if (row.capture_mark == bucket.capture_mark) return;
   row.capture_mark = bucket.capture_mark;
-  table.is_database() ? save_key(table, number, row, out) : save_cells(table, number, row, time_, out);
+  const SavedRow saved{*this, table, number, row.key()};
+  table.is_database() ? save_key(saved, row, out) : save_cells(table, number, row, time_, out);
 }
 
-void Capture::preserve(const Table& table, uint32_t number, Row& row) {
-  queue_lock_.lock();
-  if (queue_.empty() || queue_.back().size() >= kRecordBytes) {
-    start_record(queue_.emplace_back());
+void Capture::save_in_parts(const SavedRow& row, std::unique_ptr<PartialSave> save, Buffer& out) {
+  put_row_effect(out, Effect::kBeginParts, row.table.id(), row.bucket, row.key);
+  const std::lock_guard lock(saves_lock_);
+  saves_.push_back(std::move(save));
+}
+
+void Capture::preserve(Table& table, uint32_t number, Row& row) {
+  const std::lock_guard lock(queue_lock_);
+  if (queue_.empty() || !last_takes_rows_ || queue_.back().size() >= kRecordBytes) {
+    // Between parts, such a record may end up with only a row or two.
+    start_record(queue_.emplace_back(), last_takes_rows_ ? kRecordBytes : 0);
     queued_ += queue_.back().size();
+    last_takes_rows_ = true;
   }
   Buffer& record = queue_.back();
   const size_t before = record.size();
   save(table, table.buckets()[number], number, row, record);
   queued_ += record.size() - before;
-  queue_lock_.unlock();
+}
+
+void Capture::queue_part(Buffer record) {
+  const std::lock_guard lock(queue_lock_);
+  queued_ += record.size();
+  queue_.push_back(std::move(record));
+  last_takes_rows_ = false;
 }
 
 bool Capture::take_queued(Buffer& record) {
-  queue_lock_.lock();
-  const bool found = !queue_.empty();
-  if (found) {
-    record = std::move(queue_.front());
-    queue_.pop_front();
-    queued_ -= record.size();
-  }
-  queue_lock_.unlock();
-  return found;
+  const std::lock_guard lock(queue_lock_);
+  if (queue_.empty()) return false;
+  record = std::move(queue_.front());
+  queue_.pop_front();
+  queued_ -= record.size();
+  return true;
 }
 
 // Saves more of a bucket's rows, and returns whether any are left.
@@ -96,30 +121,52 @@ bool Capture::advance(Walk& walk, Buffer& record) {
     more = static_cast<bool>(at);
     if (more) walk.from = at->key();
   } else {
-    constexpr size_t kAtOnce = 32;
+    constexpr size_t kAtOnce = 8;
     for (more = true; more && has_room(); rows += kAtOnce) {
       walk.cursor = bucket.index.scan(walk.cursor, kAtOnce, visit);
       more = walk.cursor != 0;
     }
   }
-  if (!more) bucket.capture = nullptr;
   bucket.lock.unlock();
   return more;
 }
 
+// Queues another part of something large. Returns false if there is no such thing.
+bool Capture::advance_partial_save() {
+  if (current_save_ == nullptr || steps_left_ == 0) {
+    const std::lock_guard lock(saves_lock_);
+    if (current_save_ != nullptr) saves_.push_back(std::move(current_save_));
+    if (saves_.empty()) return false;
+    current_save_ = std::move(saves_.front());
+    saves_.pop_front();
+    steps_left_ = kStepsInTurn;
+  }
+  --steps_left_;
+  if (!current_save_->step()) current_save_.reset();
+  return true;
+}
+
 bool Capture::next(Buffer& record) {
-  // The queue and the walk take turns: draining the one frees memory, and only the other brings the end nearer.
-  walk_next_ = !walk_next_;
-  if (!walk_next_ && queued() > 0 && take_queued(record)) return true;
-  start_record(record);
-  while (!walks_.empty()) {
+  // The queue and the saving take turns: draining the one frees memory, and only the other brings the end nearer.
+  for (;;) {
+    if (queue_turn_ > 0 && take_queued(record)) {
+      queue_turn_ -= std::min(queue_turn_, record.size());
+      return true;
+    }
+    queue_turn_ = kRecordBytes;
+    if (const size_t before = queued_; advance_partial_save()) {
+      // Its parts pass through the queue too, which keeps them in order with those that writers save.
+      queue_turn_ += std::max(before, queued_.load()) - before;
+      continue;
+    }
+    if (walks_.empty()) return take_queued(record);
     // Buckets take turns too, so that threads loading neighbouring records do not wait for each other.
     Walk walk = std::move(walks_.front());
     walks_.pop_front();
+    start_record(record, kRecordBytes);
     if (advance(walk, record)) walks_.push_back(std::move(walk));
     if (record.size() > RecordHeader::kSize) return true;
   }
-  return take_queued(record);
 }
 
 }  // namespace cellar

@@ -6,34 +6,49 @@
 #include <string>
 
 #include "engine/context.h"
+#include "engine/partial_save.h"
 
 namespace cellar {
 
 // The engine's contents at one moment, read out as records while writers go on; no fork is needed. A row that is about
-// to change before it has been read out is first saved into a queue here. One exists at a time.
+// to change before it has been read out is first saved into a queue here, or if it is large is given a PartialSave. One
+// is under way at a time.
 //
-// Applying header() and then the other records, in any order and on any threads (under the shared gate, whatever their
-// scope), recreates those contents in any engine.
+// Applying header() and then the other records recreates those contents in any engine. They may be applied on any
+// threads (under the shared gate, whatever their scope), provided that those with the same RecordHeader::bucket keep
+// their order.
 class Capture {
  public:
+  // About how large a record is.
+  static constexpr size_t kRecordBytes = 128 * limits::kKiB;
+
   // Makes the cut; the context holds the gate exclusively. It first finishes any ALTER's sweep, so finish those
   // beforehand (sweep_tables) to keep that short.
   explicit Capture(Context& context);
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
-  // Reads out and discards whatever is left. No bucket may be locked by this thread.
+  // Reads out and discards whatever is left. No other thread may be in the engine, unless a later cut has been made.
   ~Capture();
 
   std::string_view header() const { return header_.view(); }
-  // Replaces `record` with the next one, which holds whole rows; false when there are no more. It needs no gate, and
-  // locks one bucket for a fraction of a millisecond.
+  // Replaces `record` with the next one; false when there are no more. It needs no gate, and locks one bucket for a
+  // fraction of a millisecond.
   bool next(Buffer& record);
 
-  // The bytes in the queue. Writers should wait, holding no lock, while this is above what the caller allows.
-  size_t queued() const { return queued_.load(std::memory_order_relaxed); }
+  // Whether it holds so much memory that whatever changes data should wait, holding no lock. Thread-safe.
+  bool is_behind() const;
+  size_t queued() const { return queued_; }
 
-  // For Context::preserve, under the bucket's lock.
-  void preserve(const Table& table, uint32_t bucket, Row& row);
+  // The rest is for the engine, under the lock of the row's bucket.
+
+  void preserve(Table& table, uint32_t bucket, Row& row);
+  // Takes on the saving of a row, or of something in it, and notes in `out` that the row has parts to come.
+  void save_in_parts(const SavedRow& row, std::unique_ptr<PartialSave> save, Buffer& out);
+  // Empties `record`, and starts it with room for about `bytes`.
+  void start_record(Buffer& record, size_t bytes) const;
+  void queue_part(Buffer record);
+  Engine& engine() const { return engine_; }
+  Timestamp time() const { return time_; }
 
  private:
   struct Walk {
@@ -44,18 +59,27 @@ class Capture {
     uint64_t cursor = 0;  // and databases by hash
   };
 
-  void start_record(Buffer& record) const;
-  void save(const Table& table, Bucket& bucket, uint32_t number, Row& row, Buffer& out) const;
+  void save(Table& table, Bucket& bucket, uint32_t number, Row& row, Buffer& out);
   bool advance(Walk& walk, Buffer& record);
+  bool advance_partial_save();
   bool take_queued(Buffer& record);
 
-  Timestamp time_;
+  Engine& engine_;
+  const Timestamp time_;
+  const size_t memory_at_cut_;
   Buffer header_;
   std::deque<Walk> walks_;
-  bool walk_next_ = false;
+  size_t queue_turn_ = 0;  // the bytes to take from the queue before saving more
+  std::unique_ptr<PartialSave> current_save_;
+  size_t steps_left_ = 0;  // in its turn
+
   SpinLock queue_lock_;
   std::deque<Buffer> queue_;
+  bool last_takes_rows_ = false;  // the queue's last record is of whole rows, and not a part
   std::atomic<size_t> queued_ = 0;
+
+  SpinLock saves_lock_;  // may be taken under queue_lock_
+  std::deque<std::unique_ptr<PartialSave>> saves_;
 };
 
 }  // namespace cellar

@@ -80,8 +80,8 @@ void Context::commit() {
   record_.reset(limits::kMiB);
 }
 
-void Context::save_for_capture(const Table& table, const RowKey& at, Row& row) {
-  table.bucket(at).capture->preserve(table, at.bucket, row);
+void Context::save_for_capture(Table& table, const RowKey& at, Row& row) {
+  engine_.capture->preserve(table, at.bucket, row);
 }
 
 }  // namespace cellar

@@ -84,7 +84,7 @@ class Context {
   // The rest is for the engine's own operations, inside a step.
 
   // Call before changing or removing a row, so that a snapshot under way keeps it as it was.
-  void preserve(const Table& table, const RowKey& at, Row* row) {
+  void preserve(Table& table, const RowKey& at, Row* row) {
     const Bucket& bucket = table.bucket(at);
     if (row != nullptr && row->capture_mark != bucket.capture_mark) save_for_capture(table, at, *row);
   }
@@ -115,7 +115,7 @@ class Context {
   }
   [[gnu::noinline]] void commit();
   void start_record(Scope scope);
-  [[gnu::noinline]] void save_for_capture(const Table& table, const RowKey& at, Row& row);
+  [[gnu::noinline]] void save_for_capture(Table& table, const RowKey& at, Row& row);
   void count_memory(int64_t change) {
     constexpr int64_t kSlack = 4096;
     uncounted_ += change;

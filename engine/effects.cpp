@@ -43,6 +43,10 @@ Status apply_move(Context& context, const NamedRow& from, ByteReader& in) {
 Status apply_to_row(Context& context, Effect effect, ByteReader& in) {
   const auto [table, at] = CELLAR_TRY(take_row(context, in));
   if (effect == Effect::kMoveObject) return apply_move(context, {table, at}, in);
+  if (effect == Effect::kBeginParts || effect == Effect::kEndParts) {
+    context.engine().partial_loads().count(*table, at, effect == Effect::kBeginParts ? 1 : -1);
+    return {};
+  }
   const BucketLock lock(context, table->bucket(at));
   if (table->is_database()) return Key(context, *table, at, Key::kWrite).apply(effect, in);
   CELLAR_TRY(check_row_key(at.key));

@@ -32,6 +32,9 @@ enum class Effect : uint8_t {
   kEraseRow = 20,             // row: of a table or a database
   // row, count, each: column, deadline, [since + 1], versions, each: timestamp - the one before (signed), value
   kRestoreCells = 21,
+  // A snapshot has these around the effects of a row or key that span several records.
+  kBeginParts = 24,  // row
+  kEndParts = 25,    // row
 
   kSetString = 32,       // row, deadline, value
   kSetKeyDeadline = 33,  // row, deadline

@@ -106,16 +106,9 @@ void Engine::swap_databases(Context& context, size_t a, size_t b) {
   }
 }
 
-std::vector<std::shared_ptr<void>> Engine::take_dropped() {
-  std::vector<std::shared_ptr<void>> taken;
-  dropped_lock_.lock();
-  taken.swap(dropped_);
-  dropped_lock_.unlock();
-  return taken;
-}
-
 void Engine::install(std::shared_ptr<Table> table) {
   next_id_ = std::max(next_id_, table->id() + 1);
+  for (Bucket& bucket : table->buckets()) bucket.reclaimer = &reclaimer_;
   (table->is_database() ? databases_[table->database_number()] : tables_[table->name()]) = table;
   by_id_[table->id()] = std::move(table);
 }
@@ -148,13 +141,7 @@ void Engine::retire(Table& table) {
   table.sweep_room.release();
   for (const auto& index : table.indexes()) index->room.release();
   memory_ -= static_cast<int64_t>(BucketStats::of(table).bytes);
-  discard(std::move(by_id_.extract(table.id()).mapped()));
-}
-
-void Engine::discard(std::shared_ptr<void> gone) {
-  dropped_lock_.lock();
-  dropped_.push_back(std::move(gone));
-  dropped_lock_.unlock();
+  reclaimer_.discard(std::move(by_id_.extract(table.id()).mapped()));
 }
 
 void Engine::announce(const Table& table) const {
@@ -224,6 +211,7 @@ Status Engine::apply(Context& context, Effect effect, ByteReader& in) {
     case Effect::kStart: {
       // Ids come from the history that is being loaded, whatever this engine had reached.
       clear(context);
+      partial_loads_.clear();
       for (const auto& database : databases_) retire(*database);
       next_id_ = in.varint(kHighestId);
       stamp_floor_ = std::max(stamp_floor_, static_cast<Timestamp>(in.varint(limits::kTimestamp)));

@@ -9,10 +9,13 @@
 #include "base/clock.h"
 #include "engine/effects.h"
 #include "engine/gate.h"
+#include "engine/partial_loads.h"
+#include "engine/reclaimer.h"
 #include "engine/table.h"
 
 namespace cellar {
 
+class Capture;
 class Context;
 
 // Hears of changes while Engine::observers is above zero. It is called under the locks that cover the change.
@@ -48,6 +51,8 @@ class Engine {
 
   Gate& gate() { return gate_; }
   Clock& clock() { return clock_; }
+  Reclaimer& reclaimer() { return reclaimer_; }
+  PartialLoads& partial_loads() { return partial_loads_; }
 
   // Null when there is no such table.
   [[gnu::noinline]] Table* find(std::string_view name) const;
@@ -63,7 +68,7 @@ class Engine {
   void add(Context& context, std::shared_ptr<Table> table);
   // The new limits bind at once; sweep_table() then brings the stored rows into line.
   void alter(Context& context, Table& table, Schema schema);
-  // These leave the old rows to take_dropped(), and `table` is no longer in use afterwards.
+  // These leave the old rows to the reclaimer, and `table` is no longer in use afterwards.
   void drop(Context& context, Table& table);
   void truncate(Context& context, Table& table);
   // Drops every table and empties every database.
@@ -74,10 +79,6 @@ class Engine {
   ColumnIndex& start_index(Context& context, Table& table, std::string_view column, bool numeric);
   // Returns whether there was one.
   bool drop_index(Context& context, Table& table, std::string_view column);
-
-  // Tables, indexes and collections that have gone. Destroying them is slow and needs no lock. Both are thread-safe.
-  void discard(std::shared_ptr<void> gone);
-  std::vector<std::shared_ptr<void>> take_dropped();
 
   // The effects that give any engine just these tables and databases, less their rows.
   void describe(Buffer& out) const;
@@ -96,6 +97,8 @@ class Engine {
   std::atomic<size_t> max_memory = 0;
   std::atomic<EvictionPolicy> eviction_policy = EvictionPolicy::kNoEviction;
   std::atomic<uint64_t> evicted_rows = 0;
+  // The latest snapshot, which may have ended. It changes under the exclusive gate.
+  Capture* capture = nullptr;
   Observer* observer = nullptr;
   std::atomic<size_t> observers = 0;
 
@@ -114,13 +117,13 @@ class Engine {
   Gate gate_;
   Clock clock_;
   std::atomic<size_t> reserved_memory_ = 0;  // it outlives the tables, whose reservations lower it
+  Reclaimer reclaimer_;
   Tables tables_;
   std::array<std::shared_ptr<Table>, kDatabases> databases_;
   std::map<TableId, std::shared_ptr<Table>> by_id_;
   TableId next_id_ = 0;
   Timestamp stamp_floor_ = 0;  // the highest timestamp that the clock gave to a table that has gone
-  SpinLock dropped_lock_;
-  std::vector<std::shared_ptr<void>> dropped_;
+  PartialLoads partial_loads_;
   alignas(kApart) std::atomic<int64_t> memory_ = 0;
   std::atomic<Timestamp> reported_time_ = 0;
 };

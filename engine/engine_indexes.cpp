@@ -32,7 +32,7 @@ bool Engine::drop_index(Context& context, Table& table, std::string_view column)
     bucket.usage.bytes -= (*place)->part(number).bytes();
   }
   (*place)->room.release();
-  discard(std::move(*place));
+  reclaimer_.discard(std::move(*place));
   indexes.erase(place);
   return state != ColumnIndex::kFailed;
 }

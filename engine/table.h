@@ -27,7 +27,7 @@ struct TableHandle {
 
 // A table, or one of Redis's databases: a table that has no name, keeps no order and salts with XXH3.
 // Holding the gate keeps it alive and its definition still; only Engine changes that, under the exclusive gate.
-class Table {
+class Table : public std::enable_shared_from_this<Table> {
  public:
   Table(TableId id, std::string name, Schema schema, Timestamp stamp_floor);
 

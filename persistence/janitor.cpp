@@ -1,5 +1,7 @@
 #include "persistence/janitor.h"
 
+#include "engine/capture.h"
+
 namespace cellar {
 namespace {
 
@@ -8,9 +10,17 @@ constexpr auto kIdlePause = std::chrono::milliseconds(100);
 constexpr int kSlicesInARow = 4;
 constexpr auto kBusyPause = std::chrono::milliseconds(1);
 
+void keep_freeing(const std::stop_token& stop, Reclaimer& reclaimer) {
+  while (reclaimer.wait(stop)) {
+    reclaimer.free_discarded();
+    release_thread_cache();
+  }
+}
+
 }  // namespace
 
-Janitor::Janitor(Engine& engine, EffectSink* sink) : context_(engine, sink), thread_([this] { run(); }) {}
+Janitor::Janitor(Engine& engine, EffectSink* sink)
+    : context_(engine, sink), thread_([this] { run(); }), freeing_thread_(keep_freeing, std::ref(engine.reclaimer())) {}
 
 Janitor::~Janitor() {
   {
@@ -31,8 +41,12 @@ void Janitor::run() {
 }
 
 bool Janitor::work() {
-  context_.engine().take_dropped();
   if (!context_.hold(Gate::kShared, true)) return true;
+  // It changes data, so like any writer it waits for a snapshot that is behind.
+  if (const Capture* capture = context_.engine().capture; capture != nullptr && capture->is_behind()) {
+    context_.release();
+    return false;
+  }
   const bool swept = sweep_tables(context_);
   const bool reaped = reaper_.step(context_);
   const bool built = build_indexes(context_);

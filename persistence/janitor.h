@@ -10,8 +10,8 @@
 
 namespace cellar {
 
-// The thread that removes expired data, finishes sweeps, index builds and evictions, and frees dropped tables, ten
-// times a second.
+// The thread that removes expired data and finishes sweeps, index builds and evictions, ten times a second; and the one
+// that frees what the engine discards, which can take seconds and so must not hold the first up.
 class Janitor {
  public:
   // What it removes is reported to `sink`, if there is one.
@@ -34,6 +34,7 @@ class Janitor {
   std::condition_variable stop_signal_;
   bool stopping_ = false;
   std::thread thread_;
+  std::jthread freeing_thread_;
 };
 
 }  // namespace cellar

@@ -15,10 +15,12 @@ class Replayer {
 
   // A record of a log, or a snapshot's first.
   Status apply_in_order(std::string_view record);
-  // One of a snapshot's other records.
-  Status apply_in_any_order(std::string_view record);
+  // One of a snapshot's other records. It keeps its order only with those that start in a bucket of the same number.
+  Status apply_saved_rows(std::string_view record);
   // Returns once every record has been applied.
   Status finish();
+  // For a snapshot that breaks off: finishes, and erases the large rows of which it had only a part.
+  Status break_off();
 
  private:
   // The records of the buckets that one thread looks after.
@@ -28,7 +30,7 @@ class Replayer {
     std::future<Status> outcome;
   };
 
-  Status queue(uint8_t bucket, std::string_view record);
+  Status queue(uint8_t bucket, std::string_view record, size_t batch);
   Status launch(Share& share);
   Status apply_all(const Buffer& records);
 

@@ -55,7 +55,7 @@ Status read_snapshot(FrameReader& file, Replayer* replayer, SnapshotExtent& good
   const auto load_entry = [&](Sequence number, EntryKind kind, std::string_view bytes) -> Status {
     good.has_end = kind == EntryKind::kEnd;
     if (kind != EntryKind::kRecord || replayer == nullptr) return {};
-    return applied_from(file, number == 1 ? replayer->apply_in_order(bytes) : replayer->apply_in_any_order(bytes));
+    return applied_from(file, number == 1 ? replayer->apply_in_order(bytes) : replayer->apply_saved_rows(bytes));
   };
   for (;;) {
     good.bytes = file.offset();
@@ -66,6 +66,7 @@ Status read_snapshot(FrameReader& file, Replayer* replayer, SnapshotExtent& good
     good.entries += frame->count;
   }
   if (good.has_end && good.bytes == file.size()) return {};
+  if (replayer != nullptr) CELLAR_TRY(applied_from(file, replayer->break_off()));
   return damaged(error("{} is damaged or cut short at byte {} of {}", file.name(), good.bytes, file.size()));
 }
 

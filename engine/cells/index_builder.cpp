@@ -34,7 +34,7 @@ void discard_entries(Context& context, Table& table, ColumnIndex& index) {
     Bucket& bucket = table.buckets()[number];
     const BucketLock lock(context, bucket);
     bucket.usage.bytes -= index.part(number).bytes();
-    context.engine().discard(index.take_part(number));
+    context.engine().reclaimer().discard(index.take_part(number));
   }
 }
 

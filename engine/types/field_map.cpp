@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "engine/containers/hash_index.h"
+#include "engine/types/object_save.h"
 
 namespace cellar {
 namespace {
@@ -10,13 +11,14 @@ namespace {
 // The start of an allocation; the name and the value follow.
 struct Field {
   uint32_t name_size;
-  uint32_t value_size;
+  uint32_t value_size : 31;
+  uint32_t save_mark : 1;  // differs from its map's while a snapshot has yet to save the field
 
   static size_t bytes_for(std::string_view name, std::string_view value) {
     return size_class(sizeof(Field) + name.size() + value.size());
   }
-  static Field* write(void* memory, std::string_view name, std::string_view value) {
-    auto* field = new (memory) Field{static_cast<uint32_t>(name.size()), static_cast<uint32_t>(value.size())};
+  static Field* write(void* memory, std::string_view name, std::string_view value, bool mark) {
+    auto* field = new (memory) Field{static_cast<uint32_t>(name.size()), static_cast<uint32_t>(value.size()), mark};
     copy_bytes(copy_bytes(reinterpret_cast<char*>(field + 1), name), value);
     return field;
   }
@@ -47,11 +49,12 @@ struct FieldMap::Large {
     const uint64_t hash = hash_key(name);
     const size_t size = Field::bytes_for(name, value);
     Field* old = index.find(hash, name);
+    if (old != nullptr) preserve(*old);
     if (old != nullptr && old->bytes() == size) {
-      Field::write(old, name, value);
+      Field::write(old, name, value, save_mark);
       return false;
     }
-    Field* field = Field::write(allocate(size), name, value);
+    Field* field = Field::write(allocate(size), name, value, save_mark);
     bytes += size;
     if (old == nullptr) {
       index.insert(hash, field);
@@ -66,6 +69,7 @@ struct FieldMap::Large {
     const uint64_t hash = hash_key(name);
     Field* field = index.find(hash, name);
     if (field == nullptr) return false;
+    preserve(*field);
     index.erase(hash, field);
     release(field);
     return true;
@@ -76,9 +80,54 @@ struct FieldMap::Large {
     std::free(field);
   }
 
+  // Call before changing or removing a field.
+  void preserve(Field& field) const;
+
   HashIndex<Field> index;
   size_t bytes = size_class(sizeof(Large));
+  Save* save = nullptr;
+  bool save_mark = false;
 };
+
+// The pieces are the fields.
+class FieldMap::Save final : public ObjectSave {
+ public:
+  Save(const SavedKey& key, uint8_t unpacks, Describe describe, Large& map)
+      : ObjectSave(key, unpacks), describe_(describe), map_(map) {}
+
+  [[gnu::noinline]] void save_field(Field& field) {
+    if (field.save_mark == map_.save_mark) return;
+    field.save_mark = map_.save_mark;
+    save_changes([&](Buffer& out) { describe_(out, field.key(), field.value()); });
+  }
+
+ private:
+  bool save_contents() override {
+    do {
+      if (!has_room()) return true;
+      cursor_ = map_.index.scan(cursor_, 1, [&](Field* field) { save_field(*field); });
+    } while (cursor_ != 0);
+    map_.save = nullptr;
+    return false;
+  }
+
+  Describe describe_;
+  Large& map_;
+  uint64_t cursor_ = 0;
+};
+
+void FieldMap::Large::preserve(Field& field) const {
+  if (save != nullptr) save->save_field(field);
+}
+
+std::unique_ptr<PartialSave> FieldMap::start_partial_save(const SavedKey& key, uint8_t unpacks, Describe describe) {
+  auto save = std::make_unique<Save>(key, unpacks, describe, *large_);
+  large_->save = save.get();
+  large_->save_mark = !large_->save_mark;
+  return save;
+}
+
+PartialSave* FieldMap::partial_save() const { return large_ ? large_->save : nullptr; }
 
 FieldMap::FieldMap() = default;
 FieldMap::~FieldMap() = default;

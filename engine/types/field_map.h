@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/function_ref.h"
+#include "engine/types/object.h"
 #include "engine/types/packed.h"
 #include "engine/types/sampling.h"
 
@@ -38,8 +39,15 @@ class FieldMap {
   bool erase(std::string_view name);
   void unpack();
 
+  // As Object's. `unpacks` is the change that makes the owner a hash table, and `describe` writes one that adds a
+  // field.
+  using Describe = void (*)(Buffer& out, std::string_view name, std::string_view value);
+  std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key, uint8_t unpacks, Describe describe);
+  PartialSave* partial_save() const;
+
  private:
   struct Large;
+  class Save;
 
   const char* find_packed(std::string_view name) const;
 

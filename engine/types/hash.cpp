@@ -1,6 +1,7 @@
 #include "engine/types/hash.h"
 
 #include "engine/types/changes.h"
+#include "engine/types/object_save.h"
 
 namespace cellar {
 namespace {
@@ -42,6 +43,10 @@ void Hash::save(FunctionRef<void(std::string_view)> emit) const {
   Saver saver(emit);
   if (!fields_.is_packed()) saver.next().put_byte(kUnpackFields);
   fields_.for_each([&](std::string_view name, std::string_view value) { describe_set(saver.next(), name, value); });
+}
+
+std::unique_ptr<PartialSave> Hash::start_partial_save(const SavedKey& key) {
+  return fields_.start_partial_save(key, kUnpackFields, describe_set);
 }
 
 void Hash::apply(ByteReader& changes) {

@@ -25,6 +25,8 @@ class Hash final : public Object {
   bool is_spent() const override { return size() == 0; }
   void save(FunctionRef<void(std::string_view)> emit) const override;
   void apply(ByteReader& changes) override;
+  std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;
+  PartialSave* partial_save() const override { return fields_.partial_save(); }
 
  private:
   FieldMap fields_;

@@ -1,6 +1,8 @@
 #include "engine/types/key.h"
 
 #include "base/limits.h"
+#include "engine/capture.h"
+#include "engine/types/object_save.h"
 
 namespace cellar {
 
@@ -43,9 +45,7 @@ std::unique_ptr<Object> Key::take_object() {
 }
 
 void Key::store_long_string(std::string_view value, Deadline deadline) {
-  auto string = std::make_unique<LongString>();
-  string->text.append(value);
-  store_object(std::move(string), deadline);
+  store_object(std::make_unique<LongString>(value), deadline);
 }
 
 void Key::store_object(std::unique_ptr<Object> object, Deadline deadline) {
@@ -55,7 +55,7 @@ void Key::store_object(std::unique_ptr<Object> object, Deadline deadline) {
 
 [[gnu::noinline]] CELLAR_FLATTEN void Key::set_string(std::string_view value, Deadline deadline) {
   context_.preserve(table_, at_, row_);
-  if (row_ != nullptr && row_->kind == Row::kObject) take_object();
+  if (row_ != nullptr && row_->kind == Row::kObject) dispose_of(bucket_, take_object());
   if (value.size() <= kLongestInlineString) {
     copy_bytes(reshape(Row::kString, value.size(), deadline, 0), value);
   } else {
@@ -78,9 +78,8 @@ void Key::write_string(size_t offset, std::string_view bytes) {
     if (old_size <= kLongestInlineString) store_long_string(exists() ? string() : "", deadline());
     auto& string = static_cast<LongString&>(*object_of(*row_));
     bucket_.usage.bytes -= string.bytes();
-    string.text.commit(string.text.reserve(size - old_size) + (size - old_size));
+    text = string.prepare_write(offset, offset + bytes.size());
     bucket_.usage.bytes += string.bytes();
-    text = string.text.data();
   }
   if (offset > old_size) std::memset(text + old_size, 0, offset - old_size);
   copy_bytes(text + offset, bytes);
@@ -103,15 +102,6 @@ bool Key::erase() {
   bucket_.remove(at_, std::exchange(row_, nullptr));
   context_.report(Effect::kEraseRow, table_, at_);
   return true;
-}
-
-bool Key::unlink() {
-  constexpr size_t kLargestFreedAtOnce = size_t{64} << 10;
-  if (exists() && type() != Type::kString && object()->bytes() > kLargestFreedAtOnce) {
-    context_.preserve(table_, at_, row_);
-    context_.engine().discard(take_object());
-  }
-  return erase();
 }
 
 void Key::change(Type type, FunctionRef<void(Object&, Buffer&)> change) {
@@ -179,6 +169,7 @@ void Key::take_object_of(Key& source) {
   erase();
   context_.preserve(source.table_, source.at_, source.row_);
   store_object(source.take_object(), kNever);
+  if (PartialSave* save = object()->partial_save()) save->move_to(table_, bucket_);
   source.bucket_.remove(source.at_, std::exchange(source.row_, nullptr));
   if (Buffer* out = context_.report(Effect::kMoveObject, source.table_, source.at_)) {
     out->put_varint(table_.id());
@@ -226,8 +217,19 @@ Status Key::apply(Effect effect, ByteReader& in) {
   return {};
 }
 
-void save_key(const Table& table, uint32_t bucket, const Row& row, Buffer& out) {
-  const auto start = [&](Effect effect) { put_row_effect(out, effect, table.id(), bucket, row.key()); };
+[[gnu::noinline]] void dispose_of(const Bucket& bucket, std::unique_ptr<Object> object) {
+  const size_t bytes = object->bytes();
+  if (PartialSave* save = object->partial_save()) return save->adopt(std::move(object), bytes);
+  const size_t most = object->type() == Type::kString ? Reclaimer::kLargestBlock : Reclaimer::kLargestCollection;
+  if (bytes > most && bucket.reclaimer != nullptr) bucket.reclaimer->discard(std::move(object));
+}
+
+void save_key(const SavedRow& saved, const Row& row, Buffer& out) {
+  if (Object* object = object_of(row); object != nullptr && object->bytes() > PartialSave::kLargestWhole) {
+    saved.capture.save_in_parts(saved, object->start_partial_save({saved, object->type(), deadline_of(row)}), out);
+    return;
+  }
+  const auto start = [&](Effect effect) { put_row_effect(out, effect, saved.table.id(), saved.bucket, saved.key); };
   if (type_of(row) == Type::kString) {
     start(Effect::kSetString);
     put_deadline(out, deadline_of(row));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/context.h"
+#include "engine/partial_save.h"
 #include "engine/types/key_row.h"
 
 namespace cellar {
@@ -47,8 +48,6 @@ class Key {
   void set_deadline(Deadline deadline);
   // Returns whether it existed.
   bool erase();
-  // The same, but a large collection is left to Engine::take_dropped(), so that it takes O(1).
-  bool unlink();
   // Lets `change` work on the key's collection, which must be of `type` if it exists and otherwise starts empty.
   // `change` describes what it does in the buffer, for Object::apply; writing nothing there means that nothing changed.
   void change(Type type, FunctionRef<void(Object&, Buffer&)> change);
@@ -85,7 +84,7 @@ class Key {
   Row* row_;
 };
 
-// Appends the effects that recreate a key just as it is stored.
-void save_key(const Table& table, uint32_t bucket, const Row& row, Buffer& out);
+// Appends the effects that recreate a key just as it is stored, or starts saving it in parts.
+void save_key(const SavedRow& saved, const Row& row, Buffer& out);
 
 }  // namespace cellar

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "base/buffer.h"
 #include "engine/bucket.h"
-#include "engine/types/object.h"
+#include "engine/types/long_string.h"
 
 // How a Redis key lies in a Row. Its body is the second of its last use (4 bytes), its deadline if it has one, and then
 // a short string or a pointer to an Object.
@@ -24,30 +23,19 @@ inline Object* object_of(const Row& row) {
 }
 inline Type type_of(const Row& row) { return row.kind == Row::kObject ? object_of(row)->type() : Type::kString; }
 
-// A string too long for its row, with room to grow. It has effects of its own, so save() and apply() have nothing to
-// do.
-class LongString final : public Object {
- public:
-  Type type() const override { return Type::kString; }
-  size_t bytes() const override { return size_class(sizeof(LongString)) + text.capacity(); }
-  std::string_view encoding() const override { return "raw"; }
-  bool is_spent() const override { return false; }
-  void save(FunctionRef<void(std::string_view)> /*emit*/) const override {}
-  void apply(ByteReader& changes) override { changes.fail(); }
-
-  Buffer text;
-};
-
 inline std::string_view string_of(const Row& row) {
-  return row.kind == Row::kString ? inline_value(row) : static_cast<const LongString*>(object_of(row))->text.view();
+  return row.kind == Row::kString ? inline_value(row) : static_cast<const LongString*>(object_of(row))->text();
 }
 
+// Disposes of an object that has left its bucket, which no longer counts it. It takes O(1) however large that is.
+void dispose_of(const Bucket& bucket, std::unique_ptr<Object> object);
+
 // Frees what a key's row owns besides its own allocation.
-inline void release_value(Usage& usage, const Row& row) {
-  if (row.has_deadline) --usage.deadlines;
-  if (const Object* object = object_of(row)) {
-    usage.bytes -= object->bytes();
-    delete object;
+inline void release_value(Bucket& bucket, const Row& row) {
+  if (row.has_deadline) --bucket.usage.deadlines;
+  if (Object* object = object_of(row)) {
+    bucket.usage.bytes -= object->bytes();
+    dispose_of(bucket, std::unique_ptr<Object>(object));
   }
 }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/reclaimer.h"
 #include "engine/types/changes.h"
+#include "engine/types/object_save.h"
 
 namespace cellar {
 namespace {
@@ -12,14 +14,16 @@ constexpr size_t kChunkSize = 4 * limits::kKiB;
 
 // A stored format.
 enum ListChange : uint8_t {
-  kPushFront = 1,    // element
-  kPushBack = 2,     // element
-  kPopFront = 3,     // count
-  kPopBack = 4,      // count
-  kInsert = 5,       // element, index
-  kReplace = 6,      // element, index
-  kRemoveFront = 7,  // element, count: the first so many that equal it
-  kRemoveBack = 8,   // element, count: the last so many
+  kPushFront = 1,     // element
+  kPushBack = 2,      // element
+  kPopFront = 3,      // count
+  kPopBack = 4,       // count
+  kInsert = 5,        // element, index
+  kReplace = 6,       // element, index
+  kRemoveFront = 7,   // element, count: the first so many that equal it
+  kRemoveBack = 8,    // element, count: the last so many
+  kRestoreChunk = 9,  // place, count, each: element. They go at the back
+  kSortChunks = 10,   // puts the restored chunks in order of place
 };
 
 // An entry is a packed string and then its size again, with the bytes reversed, so that it can be read from either end.
@@ -66,6 +70,62 @@ void describe_with(Buffer* changes, ListChange change, std::string_view element,
 
 }  // namespace
 
+// The pieces are the chunks. Writers have them saved out of turn, so each carries its place, and loading sorts them.
+class List::Save final : public ObjectSave {
+ public:
+  Save(const SavedKey& key, List& list) : ObjectSave(key), chunks_(list.chunks_.get()) {
+    for (Chunk& chunk : *chunks_) chunk.place = ++unsaved_;
+  }
+
+  [[gnu::noinline]] void preserve(Chunk& chunk) {
+    if (chunk.place == 0) return;
+    --unsaved_;
+    save_chunk(chunk);
+  }
+  // Takes over an unsaved chunk that is leaving the list, and leaves it empty.
+  void take(Chunk& chunk) {
+    --unsaved_;
+    reclaimer().lend(chunk.bytes());
+    std::swap(taken_.emplace_back(), chunk);
+  }
+  // The list is giving up its deque.
+  void detach() {
+    for (Chunk& chunk : *chunks_) preserve(chunk);
+    std::exchange(chunks_, nullptr)->save = nullptr;
+  }
+
+ private:
+  void save_chunk(Chunk& chunk) {
+    save_changes([&](Buffer& out) {
+      describe(&out, kRestoreChunk, std::exchange(chunk.place, 0));
+      out.put_varint(chunk.count);
+      for (const char* at = chunk.begin(); at != chunk.end();) out.put_string(read_forward(at));
+    });
+  }
+
+  bool save_contents() override {
+    for (; !taken_.empty(); taken_.pop_front()) {
+      if (!has_room()) return true;
+      save_chunk(taken_.front());
+      reclaimer().take_back(taken_.front().bytes());
+    }
+    // Chunks shift as others come and go, so it may take more than one pass to meet them all.
+    for (; unsaved_ > 0; ++next_) {
+      if (!has_room()) return true;
+      if (next_ >= chunks_->size()) next_ = 0;
+      preserve((*chunks_)[next_]);
+    }
+    if (chunks_ != nullptr) chunks_->save = nullptr;
+    save_changes([](Buffer& out) { out.put_byte(kSortChunks); });
+    return false;
+  }
+
+  Chunks* chunks_;
+  uint32_t unsaved_ = 0;  // among chunks_
+  size_t next_ = 0;
+  std::deque<Chunk> taken_;
+};
+
 List::Place List::find(size_t index) const {
   size_t number = 0;
   if (chunks_ && index < size_ / 2) {
@@ -107,6 +167,7 @@ void List::walk_from(End end, FunctionRef<bool(std::string_view)> visit) const {
 }
 
 char* List::splice(Packed& chunk, const char* from, const char* to, size_t added, ptrdiff_t elements) {
+  if (chunks_ && chunks_->save != nullptr) chunks_->save->preserve(static_cast<Chunk&>(chunk));
   chunk_bytes_ -= chunk.bytes();
   char* room = chunk.splice(from, to, added);
   chunk_bytes_ += chunk.bytes();
@@ -115,11 +176,14 @@ char* List::splice(Packed& chunk, const char* from, const char* to, size_t added
   return room;
 }
 
+void List::make_deque() {
+  if (chunks_) return;
+  chunks_ = std::make_unique<Chunks>();
+  chunks_->push_back({std::move(only_)});
+}
+
 void List::add_chunk(size_t number) {
-  if (!chunks_) {
-    chunks_ = std::make_unique<std::deque<Packed>>();
-    chunks_->push_back(std::move(only_));
-  }
+  make_deque();
   chunks_->emplace(chunks_->begin() + static_cast<ptrdiff_t>(number));
 }
 
@@ -129,6 +193,7 @@ void List::drop_chunks(size_t first, size_t count) {
   const auto from = chunks_->begin() + static_cast<ptrdiff_t>(first);
   chunks_->erase(from, from + static_cast<ptrdiff_t>(count));
   if (chunks_->size() > 1) return;
+  if (chunks_->save != nullptr) chunks_->save->detach();
   if (!chunks_->empty()) only_ = std::move(chunks_->front());
   chunks_.reset();
 }
@@ -169,9 +234,15 @@ void List::pop(End end, size_t count, Buffer* changes) {
     const size_t number = end == kFront ? 0 : chunk_count() - 1;
     Packed& outer = chunk(number);
     const size_t taken = std::min<size_t>(count, outer.count);
-    const char* cut = seek(outer, end == kFront ? taken : outer.count - taken);
-    splice(outer, end == kFront ? outer.begin() : cut, end == kFront ? cut : outer.end(), 0,
-           -static_cast<ptrdiff_t>(taken));
+    if (taken == outer.count && partial_save() != nullptr && (*chunks_)[number].place != 0) {
+      chunk_bytes_ -= outer.bytes();
+      size_ -= taken;
+      chunks_->save->take((*chunks_)[number]);
+    } else {
+      const char* cut = seek(outer, end == kFront ? taken : outer.count - taken);
+      splice(outer, end == kFront ? outer.begin() : cut, end == kFront ? cut : outer.end(), 0,
+             -static_cast<ptrdiff_t>(taken));
+    }
     if (outer.count == 0) drop_chunks(number, 1);
     count -= taken;
   }
@@ -225,7 +296,7 @@ void List::join_chunks(size_t first, size_t count) {
       std::memcpy(splice(into, into.end(), into.end(), next.size(), next.count), next.begin(), next.size());
       splice(next, next.begin(), next.end(), 0, -static_cast<ptrdiff_t>(next.count));
     } else if (++last != number) {
-      std::swap(chunk(last), next);
+      std::swap((*chunks_)[last], (*chunks_)[number]);
     }
   }
   const size_t used = chunk(last).count > 0 ? last + 1 : last;
@@ -246,7 +317,7 @@ size_t List::remove(End from, size_t most, std::string_view element, Buffer* cha
 
 size_t List::bytes() const {
   constexpr size_t kEmptyDeque = 656;
-  return size_class(sizeof(List)) + chunk_bytes_ + (chunks_ ? kEmptyDeque + chunks_->size() * sizeof(Packed) : 0);
+  return size_class(sizeof(List)) + chunk_bytes_ + (chunks_ ? kEmptyDeque + chunks_->size() * sizeof(Chunk) : 0);
 }
 
 std::string_view List::encoding() const { return chunk_bytes_ <= 8 * limits::kKiB ? "listpack" : "quicklist"; }
@@ -259,9 +330,47 @@ void List::save(FunctionRef<void(std::string_view)> emit) const {
   });
 }
 
+std::unique_ptr<PartialSave> List::start_partial_save(const SavedKey& key) {
+  make_deque();
+  auto save = std::make_unique<Save>(key, *this);
+  chunks_->save = save.get();
+  return save;
+}
+
+PartialSave* List::partial_save() const { return chunks_ ? chunks_->save : nullptr; }
+
+void List::restore_chunk(ByteReader& changes) {
+  const auto place = static_cast<uint32_t>(changes.varint(UINT32_MAX));
+  const size_t count = changes.varint(kChunkSize);
+  // The elements are read twice: first to check and measure them, then to store them.
+  ByteReader elements(changes.rest());
+  size_t size = 0;
+  for (size_t i = 0; i < count; ++i) size += entry_size(take_element(changes));
+  if (count == 0 || (count > 1 && size > kChunkSize) || partial_save() != nullptr) changes.fail();
+  if (!changes.ok()) return;
+  size_ == 0 ? make_deque() : add_chunk(chunk_count());
+  Chunk& added = chunks_->back();
+  char* to = splice(added, nullptr, nullptr, size, static_cast<ptrdiff_t>(count));
+  added.place = place;
+  for (size_t i = 0; i < count; ++i) {
+    const std::string_view element = elements.string();
+    write_entry(std::exchange(to, to + entry_size(element)), element);
+  }
+}
+
+void List::sort_chunks() {
+  if (!chunks_ || chunks_->save != nullptr) return;
+  std::sort(chunks_->begin(), chunks_->end(), [](const Chunk& a, const Chunk& b) { return a.place < b.place; });
+  for (Chunk& chunk : *chunks_) chunk.place = 0;
+}
+
 void List::apply(ByteReader& changes) {
   while (!changes.done()) {
     const uint8_t change = changes.byte();
+    if (change == kRestoreChunk || change == kSortChunks) {
+      change == kRestoreChunk ? restore_chunk(changes) : sort_chunks();
+      continue;
+    }
     if (change == kPopFront || change == kPopBack) {
       pop(change == kPopFront ? kFront : kBack, changes.varint(size_), nullptr);
       continue;

@@ -37,6 +37,8 @@ class List final : public Object {
   bool is_spent() const override { return size_ == 0; }
   void save(FunctionRef<void(std::string_view)> emit) const override;
   void apply(ByteReader& changes) override;
+  std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;
+  PartialSave* partial_save() const override;
 
  private:
   // A place before an element of a chunk, or at the chunk's end.
@@ -44,6 +46,16 @@ class List final : public Object {
     size_t chunk;
     size_t index;
     const char* at;
+  };
+
+  struct Chunk : Packed {
+    // Counting from 1, where it stood at a snapshot's cut: while it has yet to be saved, and while the list is being
+    // loaded. Otherwise 0.
+    uint32_t place = 0;
+  };
+  class Save;
+  struct Chunks : std::deque<Chunk> {
+    Save* save = nullptr;
   };
 
   size_t chunk_count() const { return chunks_ ? chunks_->size() : 1; }
@@ -55,14 +67,17 @@ class List final : public Object {
 
   void insert_at(Place place, std::string_view element);
   Place make_room(Place place, size_t size);
+  void make_deque();
   char* splice(Packed& chunk, const char* from, const char* to, size_t added, ptrdiff_t elements);
   void add_chunk(size_t number);
   void drop_chunks(size_t first, size_t count);
   size_t filter(Packed& chunk, End from, size_t most, std::string_view element);
   void join_chunks(size_t first, size_t count);
+  void restore_chunk(ByteReader& changes);
+  void sort_chunks();
 
   Packed only_;
-  std::unique_ptr<std::deque<Packed>> chunks_;  // two or more, none empty
+  std::unique_ptr<Chunks> chunks_;  // none empty; two or more, unless a snapshot is or was saving or loading them
   size_t size_ = 0;
   size_t chunk_bytes_ = 0;
 };

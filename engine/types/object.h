@@ -9,6 +9,9 @@
 
 namespace cellar {
 
+class PartialSave;
+struct SavedKey;
+
 // The numbers are stored in files.
 enum class Type : uint8_t { kString = 0, kHash = 1, kList = 2, kSet = 3, kSortedSet = 4, kStream = 5 };
 
@@ -39,6 +42,11 @@ class Object {
   // Makes the changes, reading to the end. They may be any bytes: it fails the reader on what is malformed or does not
   // fit.
   virtual void apply(ByteReader& changes) = 0;
+
+  // Starts saving it for a snapshot. It must be larger than PartialSave::kLargestWhole, which no packed form is.
+  virtual std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) = 0;
+  // The save that still needs it, if any.
+  virtual PartialSave* partial_save() const = 0;
 };
 
 // A new, empty collection; null for kString or an unknown type.

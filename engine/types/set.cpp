@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "engine/types/changes.h"
+#include "engine/types/object_save.h"
 
 namespace cellar {
 namespace {
@@ -89,6 +90,12 @@ void Set::save(FunctionRef<void(std::string_view)> emit) const {
   Saver saver(emit);
   if (!only_integers_) saver.next().put_byte(members_.is_packed() ? kLeaveIntegers : kUnpackMembers);
   for_each([&](std::string_view member) { describe(&saver.next(), kAddMember, member); });
+}
+
+std::unique_ptr<PartialSave> Set::start_partial_save(const SavedKey& key) {
+  return members_.start_partial_save(key, kUnpackMembers, [](Buffer& out, std::string_view member, std::string_view) {
+    describe(&out, kAddMember, member);
+  });
 }
 
 void Set::apply(ByteReader& changes) {

@@ -35,6 +35,8 @@ class Set final : public Object {
   bool is_spent() const override { return size() == 0; }
   void save(FunctionRef<void(std::string_view)> emit) const override;
   void apply(ByteReader& changes) override;
+  std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;
+  PartialSave* partial_save() const override { return members_.partial_save(); }
 
  private:
   bool insert(std::string_view member);

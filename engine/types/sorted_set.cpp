@@ -8,6 +8,7 @@
 #include "engine/containers/skip_list.h"
 #include "engine/types/changes.h"
 #include "engine/types/field_map.h"
+#include "engine/types/object_save.h"
 
 namespace cellar {
 namespace {
@@ -47,8 +48,9 @@ double score_in(std::string_view key) {
 
 // The start of an allocation; the sort key follows. The skip list knows it as Ranked, and the hash index as Entry.
 struct Ranked {
-  uint32_t key_size : 31;
+  uint32_t key_size : 30;
   uint32_t minus_zero : 1;  // sorts as 0
+  uint32_t save_mark : 1;   // differs from its set's while a snapshot has yet to save the member
 
   double score() const { return minus_zero != 0 ? -0.0 : score_in(key()); }
   std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), key_size}; }
@@ -82,9 +84,11 @@ struct SortedSet::Large {
     Entry* entry = index.find(hash, member);
     const bool is_new = entry == nullptr;
     if (is_new) {
-      entry = new (allocate(entry_bytes(member))) Entry{{static_cast<uint32_t>(kScoreSize + member.size()), 0}};
+      entry =
+          new (allocate(entry_bytes(member))) Entry{{static_cast<uint32_t>(kScoreSize + member.size()), 0, save_mark}};
       bytes += entry_bytes(member);
     } else {
+      preserve(*entry);
       order.erase(entry->sort_key());
     }
     write_key(reinterpret_cast<char*>(entry + 1), ordinal_of(score), member);
@@ -94,16 +98,66 @@ struct SortedSet::Large {
   }
 
   void erase(uint64_t hash, Entry* entry) {
+    preserve(*entry);
     order.erase(entry->sort_key());
     index.erase(hash, entry);
     bytes -= entry_bytes(entry->key());
     std::free(entry);
   }
 
+  // Call before moving or removing a member.
+  void preserve(Ranked& entry) const;
+
   HashIndex<Entry> index;
   SkipList<Ranked> order;
   size_t bytes = size_class(sizeof(Large));
+  Save* save = nullptr;
+  bool save_mark = false;
 };
+
+// The pieces are the members. It takes them in order, since that is the quickest way to load them.
+class SortedSet::Save final : public ObjectSave {
+ public:
+  Save(const SavedKey& key, Large& set) : ObjectSave(key, kUnpackScores), set_(set) {}
+
+  [[gnu::noinline]] void save_member(Ranked& entry) {
+    if (entry.save_mark == set_.save_mark) return;
+    entry.save_mark = set_.save_mark;
+    --unsaved_;
+    save_changes([&](Buffer& out) { describe_set(out, member_in(entry.key()), entry.score()); });
+  }
+
+ private:
+  bool save_contents() override {
+    for (auto at = set_.order.lower_bound(from_); unsaved_ > 0; at.next()) {
+      if (!has_room()) {
+        from_ = at->key();
+        return true;
+      }
+      prefetch(at.ahead(8));
+      save_member(*at.get());
+    }
+    set_.save = nullptr;
+    return false;
+  }
+
+  Large& set_;
+  size_t unsaved_ = set_.order.size();
+  std::string from_;
+};
+
+void SortedSet::Large::preserve(Ranked& entry) const {
+  if (save != nullptr) save->save_member(entry);
+}
+
+std::unique_ptr<PartialSave> SortedSet::start_partial_save(const SavedKey& key) {
+  auto save = std::make_unique<Save>(key, *large_);
+  large_->save = save.get();
+  large_->save_mark = !large_->save_mark;
+  return save;
+}
+
+PartialSave* SortedSet::partial_save() const { return large_ ? large_->save : nullptr; }
 
 SortedSet::SortedSet() = default;
 SortedSet::~SortedSet() = default;

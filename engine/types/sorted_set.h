@@ -51,9 +51,12 @@ class SortedSet final : public Object {
   bool is_spent() const override { return size() == 0; }
   void save(FunctionRef<void(std::string_view)> emit) const override;
   void apply(ByteReader& changes) override;
+  std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;
+  PartialSave* partial_save() const override;
 
  private:
   struct Large;
+  class Save;
 
   const char* find_packed(std::string_view member) const;
   size_t count_before(std::string_view key) const;

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <vector>
 
+#include "engine/reclaimer.h"
 #include "engine/types/changes.h"
+#include "engine/types/object_save.h"
 
 namespace cellar {
 namespace {
@@ -109,6 +112,76 @@ class Stream::Reader {
   bool shares_names_ = false;
 };
 
+// Entries never change, and must be loaded in order. So it goes through them by id, and keeps those that are removed
+// ahead of it until it gets there.
+class Stream::Save final : public ObjectSave {
+ public:
+  Save(const SavedKey& key, Stream& stream) : ObjectSave(key), stream_(stream), last_(stream.last_id_) {}
+
+  // Call before removing the entries in [from, to) of a node. It may take them all from the stream's first node.
+  [[gnu::noinline]] void preserve(Node& node, const char* from, const char* to, size_t entries) {
+    if (node.last <= saved_) return;
+    if (&node == &stream_.nodes_.front() && entries == node.packed.count && node.last <= last_) {
+      reclaimer().lend(node.packed.bytes());
+      taken_.push_back(std::move(node));
+      return;
+    }
+    Reader reader(node);
+    for (reader.read(from); reader.begin() != to; reader.next()) {
+      if (!is_unsaved(reader.id())) continue;
+      Buffer& change = removed_[reader.id()];
+      describe_add(change, reader.id(), reader.fields(fields_));
+      reclaimer().lend(change.capacity());
+    }
+  }
+
+ private:
+  bool is_unsaved(StreamId id) const { return id > saved_ && id <= last_; }
+
+  // Saves the removed entries up to `id`. This and the next return false if they run out of room.
+  bool save_removed(StreamId id) {
+    for (auto at = removed_.begin(); at != removed_.end() && at->first <= id; at = removed_.erase(at)) {
+      if (!has_room()) return false;
+      save_changes([&](Buffer& out) { out.append(at->second.view()); });
+      reclaimer().take_back(at->second.capacity());
+      saved_ = at->first;
+    }
+    return true;
+  }
+
+  bool save_node(const Node& node) {
+    for (Reader reader(node); reader.next();) {
+      if (!is_unsaved(reader.id())) continue;
+      if (!save_removed(reader.id()) || !has_room()) return false;
+      save_changes([&](Buffer& out) { describe_add(out, reader.id(), reader.fields(fields_)); });
+      saved_ = reader.id();
+    }
+    return true;
+  }
+
+  bool save_contents() override {
+    for (; !taken_.empty(); taken_.pop_front()) {
+      if (!save_node(taken_.front())) return true;
+      reclaimer().take_back(taken_.front().packed.bytes());
+    }
+    const size_t end = std::min(stream_.node_for(last_) + 1, stream_.nodes_.size());
+    for (size_t number = stream_.node_for(saved_); number < end; ++number) {
+      if (!save_node(stream_.nodes_[number])) return true;
+    }
+    if (!save_removed(last_)) return true;
+    save_changes([&](Buffer& out) { describe_id(&out, kSetLastId, last_); });
+    stream_.save_ = nullptr;
+    return false;
+  }
+
+  Stream& stream_;
+  const StreamId last_;
+  StreamId saved_;                      // this entry and those before it have been saved
+  std::deque<Node> taken_;              // older than any in the stream
+  std::map<StreamId, Buffer> removed_;  // each as the change that adds it
+  std::vector<std::string_view> fields_;
+};
+
 // The first node that may hold `id` or a later one.
 size_t Stream::node_for(StreamId id) const {
   const auto found = std::partition_point(nodes_.begin(), nodes_.end(), [&](const Node& at) { return at.last < id; });
@@ -174,7 +247,9 @@ void Stream::cut(size_t number, const char* from, const char* to, size_t entries
   Packed& packed = nodes_[number].packed;
   size_ -= entries;
   node_bytes_ -= packed.bytes();
-  if (entries == packed.count) {
+  const bool empties = entries == packed.count;
+  if (save_ != nullptr) save_->preserve(nodes_[number], from, to, entries);
+  if (empties) {
     nodes_.erase(nodes_.begin() + static_cast<ptrdiff_t>(number));
     return;
   }
@@ -203,7 +278,7 @@ void Stream::drop_oldest(size_t count) {
     if (taken < nodes_.front().packed.count) {
       for (size_t i = 0; i < taken; ++i) reader.next();
     }
-    cut(0, first, reader.end(), taken);
+    cut(0, first, taken < nodes_.front().packed.count ? reader.end() : nodes_.front().packed.end(), taken);
     count -= taken;
   }
 }
@@ -237,6 +312,14 @@ void Stream::save(FunctionRef<void(std::string_view)> emit) const {
   for_each({}, last_id_, false, SIZE_MAX, [&](StreamId id, Fields fields) { describe_add(saver.next(), id, fields); });
   describe_id(&saver.next(), kSetLastId, last_id_);
 }
+
+std::unique_ptr<PartialSave> Stream::start_partial_save(const SavedKey& key) {
+  auto save = std::make_unique<Save>(key, *this);
+  save_ = save.get();
+  return save;
+}
+
+PartialSave* Stream::partial_save() const { return save_; }
 
 void Stream::apply(ByteReader& changes) {
   std::vector<std::string_view> fields;

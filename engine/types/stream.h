@@ -58,6 +58,8 @@ class Stream final : public Object {
   bool is_spent() const override { return false; }
   void save(FunctionRef<void(std::string_view)> emit) const override;
   void apply(ByteReader& changes) override;
+  std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;
+  PartialSave* partial_save() const override;
 
  private:
   struct Node {
@@ -67,6 +69,7 @@ class Stream final : public Object {
     Packed packed;  // the shared names as one string, then the entries
   };
   class Reader;
+  class Save;
 
   size_t node_for(StreamId id) const;
   char* extend(Node& node, size_t size);
@@ -77,6 +80,7 @@ class Stream final : public Object {
   StreamId last_id_;
   size_t size_ = 0;
   size_t node_bytes_ = 0;
+  Save* save_ = nullptr;
 };
 
 }  // namespace cellar

@@ -24,10 +24,6 @@ Status del(Session& session, Arguments& args, Reply& reply) {
   return count_keys(session, args, reply, Key::kWrite, [](OpenKey&& key) { return key.erase(); });
 }
 
-Status unlink_keys(Session& session, Arguments& args, Reply& reply) {
-  return count_keys(session, args, reply, Key::kWrite, [](OpenKey&& key) { return key.unlink(); });
-}
-
 template <Key::Intent kIntent>
 Status exists(Session& session, Arguments& args, Reply& reply) {
   return count_keys(session, args, reply, kIntent, [](const OpenKey& key) { return key.exists(); });
@@ -216,8 +212,7 @@ constexpr KeyPositions kAfterSubcommand = {2, 2, 1};
 
 constexpr CommandSpec kKeyCommands[] = {
     {"del", -2, kWrite, acl::kKeyspace, kAllKeys, del, "key...", "Deletes keys."},
-    {"unlink", -2, kFastWrite, acl::kKeyspace, kAllKeys, unlink_keys, "key...",
-     "Deletes keys, and frees large collections in the background."},
+    {"unlink", -2, kFastWrite, acl::kKeyspace, kAllKeys, del, "key...", "Deletes keys, as DEL does."},
     {"exists", -2, kFastRead, acl::kKeyspace, kAllKeys.with(kProbing), exists<Key::kPeek>, "key...",
      "Counts the keys that exist."},
     {"touch", -2, kFastRead, acl::kKeyspace, kAllKeys.with(kProbing), exists<Key::kRead>, "key...",

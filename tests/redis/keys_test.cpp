@@ -47,7 +47,7 @@ TEST_CASE("UNLINK leaves only a large collection to be freed later, and counts i
   CHECK(client("DBSIZE") == "0");
   CHECK(BucketStats::of(engine.database(0)).bytes + 100'000 < before);
   CHECK(BucketStats::of(engine.database(0)).deadlines == 0);
-  CHECK(engine.take_dropped().size() == 1);
+  CHECK(engine.reclaimer().free_discarded() == 1);
 }
 
 TEST_CASE("XREAD can wait on very many streams") {
