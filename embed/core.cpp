@@ -155,7 +155,8 @@ void Call::run(Needs needs, FunctionRef<Status(Context&)> step) {
   seat.unflushed_bytes += needs.logged_bytes;
   if (core_.flushes_each_call_ || seat.unflushed_bytes >= kMostUnflushed) {
     seat.unflushed_bytes = 0;
-    or_throw(seat.writer.commit(), Error::Code::kStorage);
+    const Status committed = seat.writer.commit();
+    or_throw(needs.effect == kReads ? core_.store().health() : committed, Error::Code::kStorage);
   }
   or_throw(status);
 }

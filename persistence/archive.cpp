@@ -43,20 +43,30 @@ void Archive::connect_sinks() {
 
 void Archive::begin_history(const HistoryId& history) {
   lineage_.branch(history, log_.next());
+  origins_.insert(origin_of(history));
   lane_.append(EntryKind::kHistory, bytes_of(history));
 }
 
-Status Archive::adopt(const Recovered& found, bool writes, bool logs) {
+void Archive::resume_at(const Position& position) {
   context_.hold(Gate::kExclusive);
-  log_.resume_at(found.next);
-  lineage_ = Lineage(found.history);
+  log_.resume_at(position.next);
+  lineage_ = Lineage(position.history);
+  origins_.insert(origin_of(position.history));
   context_.release();
+}
+
+Status Archive::adopt(const Recovered& found, bool writes, bool logs) {
+  resume_at({found.history, found.next});
   newest_log_ = !found.logs.empty() ? found.logs.back().header
                 : found.snapshot    ? found.snapshot->header
                                     : FileHeader{FileKind::kLog, Identity::random(), 1, 1, engine_.clock().now()};
   newest_log_.history = kNoHistory;
+  newest_log_.version = kFormatVersion;
   has_files_ = !found.logs.empty();
-  if (found.snapshot) snapshot_bytes_ = found.snapshot->size;
+  if (found.snapshot) {
+    snapshot_bytes_ = found.snapshot->size;
+    snapshot_log_ = found.snapshot->header.log_number;
+  }
   for (const Recovered::Part& part : found.logs) loaded_log_bytes_ += part.good_size;
   if (!writes) return {};
 
@@ -71,6 +81,11 @@ Status Archive::adopt(const Recovered& found, bool writes, bool logs) {
   CELLAR_TRY(folder_.files().sync_folder(folder_.path()));
   CELLAR_TRY(folder_.remove_drafts());
   if (found.logs.empty()) last = CELLAR_TRY(folder_.create_log(newest_log_));
+  if (logs && last.header.version < kFormatVersion) {
+    // A file holds only what its header's format has.
+    CELLAR_TRY(prepare_log(true));
+    last = std::move(spare_);
+  }
   if (!found.manifest || found.manifest->log_number != newest_log_.log_number) {
     CELLAR_TRY(folder_.write_manifest(newest_log_));
   }
@@ -103,6 +118,23 @@ Status Archive::create_folder() {
   return {};
 }
 
+Status Archive::check_folder() {
+  if (!has_files_ || !lost_) return lost_;
+  lost_ = check_none_missing(folder_, own_files());
+  if (lost_ && !log_.is_file_intact()) lost_ = error("the log in {} has been replaced", folder_.shown());
+  return lost_;
+}
+
+// Makes the next snapshot rely on none of the files.
+Status Archive::reclaim_folder() {
+  CELLAR_TRY(check_none_foreign(folder_, own_files()));
+  CELLAR_TRY(folder_.files().make_folder(folder_.path()));
+  CELLAR_TRY(folder_.lock());
+  static_cast<void>(stop_logging());  // the snapshot covers whatever the old log has lost
+  spare_ = {};
+  return {};
+}
+
 // Makes spare_. A log that does not continue the one before skips a number, so that recovery never joins the two.
 Status Archive::prepare_log(bool continues) {
   if (spare_.file != nullptr && spare_continues_ == continues) return {};
@@ -121,7 +153,7 @@ Status Archive::snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Stat
   Status outcome = take_snapshot(logs, at_cut, go_on);
   if (outcome) return outcome;
   // The first failure is the one to report, and the next try or start removes a draft that is left.
-  if (folder_.is_locked()) static_cast<void>(folder_.remove_drafts());
+  if (folder_.holds_lock()) static_cast<void>(folder_.remove_drafts());
   drain_capture();
   return outcome;
 }
@@ -145,6 +177,7 @@ Status Archive::cut(FunctionRef<Status()> go_on) {
 
 Status Archive::take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on) {
   if (!has_files_) CELLAR_TRY(create_folder());
+  if (!lost_) CELLAR_TRY(reclaim_folder());
   // The log moves to a new file before the cut, so that the cut does no I/O. Loading skips what the two share.
   const bool continues = log_.is_running();
   if (!continues) {
@@ -180,7 +213,9 @@ Status Archive::take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef
   spare_ = {};
   has_base_ = true;
   rotated_ = false;
+  lost_ = {};
   snapshot_bytes_ = size;
+  snapshot_log_ = header.log_number;
   replaced_log_bytes_ = replaced;
   log_.heal();
   return folder_.remove_logs_outside(header.log_number, header.log_number);
@@ -204,25 +239,19 @@ Status Archive::export_snapshot(File& to, FunctionRef<Status()> go_on) {
 }
 
 Status Archive::replace(FrameReader& snapshot, unsigned threads, FunctionRef<Status()> go_on) {
-  const auto move_to = [&](const Position& position) {
-    context_.hold(Gate::kExclusive);
-    log_.resume_at(position.next);
-    lineage_ = Lineage(position.history);
-    context_.release();
-  };
   static_cast<void>(stop_logging());  // whatever the old log has lost is about to be replaced
   log_.heal();
   spare_ = {};
   has_base_ = false;
   is_partial_ = true;
-  move_to({});
+  resume_at({});
 
   Replayer replayer(engine_, threads);
   SnapshotExtent good;
   const Status read = read_snapshot(snapshot, &replayer, good, go_on);
   CELLAR_TRY(applied_from(snapshot, replayer.finish()));
   CELLAR_TRY(read);
-  move_to({snapshot.header().history, snapshot.header().first_sequence});
+  resume_at({snapshot.header().history, snapshot.header().first_sequence});
   is_partial_ = false;
   return {};
 }

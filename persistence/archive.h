@@ -1,9 +1,11 @@
 #pragma once
 
 #include <list>
+#include <set>
 
 #include "base/function_ref.h"
 #include "engine/capture.h"
+#include "persistence/folder_check.h"
 #include "persistence/frame_reader.h"
 #include "persistence/history.h"
 #include "persistence/log.h"
@@ -29,6 +31,9 @@ class Archive {
   // `at_cut` is called under the exclusive gate. It gives up when `go_on` fails.
   Status snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on);
   Status stop_logging();
+  // Fails, from then until a snapshot has succeeded, once the files have been removed or replaced. The caller must
+  // refuse writes meanwhile, since that snapshot starts a new log.
+  Status check_folder();
   // Writes a snapshot to a file that is no part of the folder.
   Status export_snapshot(File& to, FunctionRef<Status()> go_on);
   // Stops the log, and gives the engine the data and the position of another store's snapshot. The folder keeps the
@@ -41,6 +46,8 @@ class Archive {
   void begin_history(const HistoryId& history);
   bool is_streaming() const { return streaming_; }
   const Lineage& lineage() const { return lineage_; }
+  // Whether the engine has held data of this origin at any time since the start.
+  bool has_held(Origin origin) const { return origins_.contains(origin); }
 
   bool is_logging() const { return logging_; }
   // Whether the log is of no use until a snapshot has been taken. Thread-safe.
@@ -54,11 +61,14 @@ class Archive {
 
  private:
   Status create_folder();
+  Status reclaim_folder();
+  OwnFiles own_files() const { return {newest_log_.identity, snapshot_log_, snapshot_bytes_}; }
   Status prepare_log(bool continues);
   Status take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on);
   // Makes capture_, and returns with the gate held exclusively.
   Status cut(FunctionRef<Status()> go_on);
   void drain_capture();
+  void resume_at(const Position& position);
   // These need the exclusive gate.
   void set_logging(bool on);
   void connect_sinks();
@@ -73,6 +83,8 @@ class Archive {
   LogFile spare_;  // the newest log, if nothing has been written to it; kept for the next try if a snapshot fails
   bool spare_continues_ = false;
   bool has_files_ = false;
+  Status lost_;                         // what check_folder() found
+  uint64_t snapshot_log_ = 0;           // as in OwnFiles
   bool is_partial_ = false;             // the engine holds part of a snapshot
   std::atomic<bool> has_base_ = false;  // the running log follows on from the files that recovery would load
   bool rotated_ = false;                // the running log was begun for a snapshot that has yet to succeed
@@ -85,6 +97,7 @@ class Archive {
   bool logging_ = false;
   bool streaming_ = false;
   Lineage lineage_;
+  std::set<Origin> origins_;
   std::unique_ptr<Capture> capture_;  // kept, empty, until the next cut
   size_t queue_limit_ = 0;
 };

@@ -11,6 +11,9 @@
 // file and the cause.
 namespace cellar {
 
+// The code of a failure for lack of room: on the disk, in a quota, or under the limit on a file's size.
+constexpr std::string_view kNoSpace = "NOSPACE";
+
 // An open file. sync() may run beside any other call.
 class File {
  public:
@@ -19,7 +22,8 @@ class File {
   // Reads exactly `size` bytes.
   virtual Status read(uint64_t offset, char* to, size_t size) = 0;
   virtual Status write(uint64_t offset, std::string_view bytes) = 0;
-  // Makes sure that a range can be written without running out of space. What this adds to the file reads as zeros.
+  // Sets room aside for a range, where the file system can: a copy-on-write one, such as ZFS, succeeds and sets none
+  // aside. What this adds to the file reads as zeros.
   virtual Status reserve(uint64_t offset, uint64_t size) = 0;
   virtual Status truncate(uint64_t size) = 0;
   // Makes the contents, but not the name, survive a power cut. After a failure they are unknown, whatever a second
@@ -27,6 +31,8 @@ class File {
   virtual Status sync() = 0;
   // A hint to start writing to the disk, so that sync() has less to wait for.
   virtual void start_sync() {}
+  // False once the path that it was opened by certainly leads to another file, or to none.
+  virtual bool is_at_its_path() { return true; }
 };
 
 class FileSystem {
@@ -49,7 +55,8 @@ class FileSystem {
   virtual Result<std::vector<std::string>> list(const std::string& folder) = 0;
   // Makes the folder's names survive a power cut.
   virtual Status sync_folder(const std::string& folder) = 0;
-  // Keeps others from locking the folder until the result is destroyed or the process ends. It writes nothing.
+  // Keeps others from locking the folder until the result is destroyed or the process ends. It changes none of
+  // the data's files.
   virtual Result<std::unique_ptr<File>> lock(const std::string& folder) = 0;
 
   static FileSystem& posix();

@@ -20,8 +20,18 @@ std::string Folder::shown(std::string_view name) const {
 }
 
 Status Folder::lock() {
-  if (!is_locked()) lock_ = CELLAR_TRY(files_.lock(path_));
+  if (holds_lock()) return {};
+  lock_.reset();
+  lock_ = CELLAR_TRY(files_.lock(path_));
   return {};
+}
+
+std::vector<std::string> Folder::Listing::names() const {
+  std::vector<std::string> all;
+  if (has_manifest) all.emplace_back(kManifest);
+  if (has_snapshot) all.emplace_back(kSnapshot);
+  for (const uint64_t number : logs) all.push_back(log_name(number));
+  return all;
 }
 
 Result<Folder::Listing> Folder::list() const {
@@ -30,6 +40,7 @@ Result<Folder::Listing> Folder::list() const {
   for (const std::string& name : names) {
     listing.has_manifest |= name == kManifest;
     listing.has_snapshot |= name == kSnapshot;
+    if (name == "dump.rdb" || name == "appendonlydir" || name == "appendonly.aof") listing.redis_file = name;
     uint64_t number = 0;
     std::from_chars(name.data(), name.data() + name.size(), number);
     if (number > 0 && name == log_name(number)) listing.logs.insert(number);

@@ -23,10 +23,12 @@ class Folder {
 
   struct Listing {
     bool empty() const { return !has_manifest && !has_snapshot && logs.empty(); }
+    std::vector<std::string> names() const;
 
     bool has_manifest = false;
     bool has_snapshot = false;
     std::set<uint64_t> logs;
+    std::string redis_file;  // one of Redis's own, if there is any
   };
 
   Folder(FileSystem& files, std::string path);
@@ -37,8 +39,11 @@ class Folder {
   // The same, safe to print; the folder itself if `name` is empty.
   std::string shown(std::string_view name = {}) const;
 
+  // Does nothing while the lock is held.
   Status lock();
   bool is_locked() const { return lock_ != nullptr; }
+  // Whether it is locked, and has not been removed or replaced since.
+  bool holds_lock() const { return is_locked() && lock_->is_at_its_path(); }
   Result<Listing> list() const;
 
   Result<LogFile> create_log(FileHeader header) const;

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <random>
 
 namespace cellar {
@@ -34,7 +35,17 @@ Bytes random_bytes() {
 
 Identity Identity::random() { return {random_bytes<decltype(store)>()}; }
 
-HistoryId random_history() { return random_bytes<HistoryId>(); }
+HistoryId history_after(const HistoryId& former) {
+  auto history = random_bytes<HistoryId>();
+  if (former != kNoHistory) std::copy_n(former.begin(), sizeof(Origin), history.begin());
+  return history;
+}
+
+HistoryId unshared_after(const HistoryId& former) {
+  HistoryId history = kNoHistory;
+  std::copy_n(former.begin(), sizeof(Origin), history.begin());
+  return history;
+}
 
 Result<HistoryId> decode_history(std::string_view bytes) {
   if (bytes.size() != sizeof(HistoryId))
@@ -45,7 +56,7 @@ Result<HistoryId> decode_history(std::string_view bytes) {
 std::string FileHeader::encode() const {
   Buffer out;
   out.append(kMagic);
-  out.put_fixed(kFormatVersion);
+  out.put_fixed(version);
   out.put_fixed(kind);
   out.put_fixed(identity.store);
   out.put_fixed(history);
@@ -64,6 +75,7 @@ Result<FileHeader> FileHeader::decode(std::string_view bytes) {
   if (in.bytes(kMagic.size()) != kMagic) return Status(kDamaged, "is not a Cellar file, or its header is damaged");
   const auto version = in.fixed<uint32_t>();
   FileHeader header{in.fixed<FileKind>(), {in.fixed<decltype(Identity::store)>()}};
+  header.version = version;
   header.history = in.fixed<HistoryId>();
   header.log_number = in.fixed<uint64_t>();
   header.first_sequence = in.fixed<Sequence>();

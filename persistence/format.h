@@ -16,7 +16,7 @@ namespace cellar {
 // Numbers every entry that a store has logged, from 1.
 using Sequence = uint64_t;
 
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
 
 // The code of a failure that `cellar check --repair` can deal with.
 constexpr std::string_view kDamaged = "DAMAGED";
@@ -30,10 +30,18 @@ struct Identity {
 };
 
 // Names the entries that one primary made in one spell, inside which sequence numbers can be compared between stores.
+// Its first bytes are the data's origin. Each history takes them over from the one before, so all copies of the same
+// data share them, through any number of failovers and restarts, while a store that starts empty gets others.
 using HistoryId = std::array<uint8_t, 20>;
-// That of changes which no replica has been offered.
+using Origin = uint64_t;
+// That of data which has never been replicated.
 constexpr HistoryId kNoHistory = {};
-HistoryId random_history();
+inline Origin origin_of(const HistoryId& id) { return load<Origin>(reinterpret_cast<const char*>(id.data())); }
+// A new history for the data that `former` led to.
+HistoryId history_after(const HistoryId& former);
+// What follows `former` while changes are offered to no replica. It keeps the origin, but its numbers name nothing.
+HistoryId unshared_after(const HistoryId& former);
+inline bool is_shared(const HistoryId& id) { return id != unshared_after(id); }
 inline std::string_view bytes_of(const HistoryId& id) { return {reinterpret_cast<const char*>(id.data()), id.size()}; }
 Result<HistoryId> decode_history(std::string_view bytes);
 
@@ -56,6 +64,7 @@ struct FileHeader {
   Sequence first_sequence = 1;
   Timestamp created = 0;
   HistoryId history = kNoHistory;  // a snapshot's, at its cut
+  uint32_t version = kFormatVersion;
 };
 
 enum class EntryKind : uint8_t {

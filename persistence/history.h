@@ -7,7 +7,7 @@
 
 namespace cellar {
 
-// Names some data exactly: two stores at the same position hold the same, unless its history is kNoHistory.
+// Names some data exactly: two stores at the same position hold the same, if its history is_shared().
 struct Position {
   HistoryId history = kNoHistory;
   Sequence next = 1;
@@ -32,8 +32,7 @@ class Lineage {
     const auto covers = [&](const Position& end) {
       return position.history == end.history && position.next <= end.next;
     };
-    return position.history != kNoHistory &&
-           (covers({current_, next}) || std::any_of(ends_.begin(), ends_.end(), covers));
+    return is_shared(position.history) && (covers({current_, next}) || std::any_of(ends_.begin(), ends_.end(), covers));
   }
 
  private:

@@ -8,11 +8,16 @@ namespace cellar {
 namespace {
 
 constexpr int64_t kReserveStep = 4 * limits::kMiB;
+constexpr int64_t kEnoughRoom = kReserveStep / 4;
 // Lanes borrow this much at a time, so that they seldom touch a shared counter.
 constexpr int64_t kLoan = 32 * limits::kKiB;
 // Never lent: it takes frame headers, and changes that turn out larger than was admitted.
 constexpr int64_t kMargin = 128 * limits::kKiB;
 constexpr size_t kKeptBuffer = 2 * limits::kMiB;
+
+Status no_room(const Status& cause) {
+  return {"MISCONF", fmt::format("writes are refused until the disk has room: {}", cause.message())};
+}
 
 }  // namespace
 
@@ -31,7 +36,7 @@ Log::Lane::Lane(Log& log) : log_(log) {
 
 Log::Lane::~Lane() {
   const std::lock_guard lock(log_.write_mutex_);
-  // A failure stays in health(), where whoever waits for these entries finds it.
+  // A failure stays in fault(), where whoever waits for these entries finds it.
   if (!filling_.runs.empty()) static_cast<void>(log_.write_pending());
   log_.room_ += credit_;
   std::erase(log_.lanes_, this);
@@ -56,18 +61,17 @@ Status Log::lend(Lane& lane, size_t bytes) {
     room_ += loan;
     if (bytes == 0) return {"MISCONF", "the log has no room"};
     const std::lock_guard lock(write_mutex_);
-    if (!running_) return health();
+    if (!running_) return fault();
     const int64_t lacking = kMargin + loan - room_;
     if (lacking > 0 && !extend(lacking + kReserveStep)) {
       if (const Status extended = extend(lacking); !extended) {
-        Status refusal("MISCONF", fmt::format("writes are refused until the disk has room: {}", extended.message()));
-        if (!full_.exchange(true)) on_trouble_(refusal);
-        return refusal;
+        if (full_.set(no_room(extended))) on_trouble_(no_room(extended));
+        return no_room(extended);
       }
     }
     room_ -= loan;
   }
-  full_ = false;
+  full_.clear();
   lane.credit_ += loan;
   return {};
 }
@@ -81,21 +85,13 @@ Status Log::extend(uint64_t bytes) {
   return {};
 }
 
-Status Log::health() const {
-  if (!has_failed()) return {};
-  const std::lock_guard lock(failure_mutex_);
-  return failure_;
-}
-
 Status Log::check(Status outcome) {
   if (outcome) return outcome;
-  Status failure("MISCONF", fmt::format("data is not served until a snapshot succeeds, because the log failed: {}",
-                                        outcome.message()));
-  {
-    const std::lock_guard lock(failure_mutex_);
-    failure_ = failure;
-    failed_ = true;
-  }
+  is_broken_ = outcome.code() != kNoSpace;
+  Status failure("MISCONF", fmt::format("{} until a snapshot succeeds, because the log failed: {}",
+                                        is_broken_ ? "data is not served" : "writes are refused", outcome.message()));
+  failure_.set(failure);
+  stall_.clear();
   running_ = false;
   on_trouble_(failure);
   return failure;
@@ -103,7 +99,7 @@ Status Log::check(Status outcome) {
 
 void Log::heal() {
   const std::lock_guard lock(write_mutex_);
-  if (running_ || file_.file == nullptr) failed_ = false;
+  if (running_ || file_.file == nullptr) failure_.clear();
 }
 
 void Log::resume_at(Sequence next) {
@@ -119,7 +115,8 @@ void Log::keep_backlog(bool keep) {
 
 // Brings written() and synced() up to next(). What a failure left unwritten is forgotten.
 void Log::settle_without_file() {
-  if (!write_pending()) {
+  if (!retry_stalled()) {
+    stalled_ = {};
     for (Lane* lane : lanes_) lane->lock_.lock();
     written_ = next();
     for (Lane* lane : lanes_) {
@@ -137,6 +134,7 @@ void Log::start(LogFile file) {
   for (Lane* lane : lanes_) lane->credit_ = 0;
   file_ = std::move(file);
   seed_ = file_.header.seed();
+  last_frame_ = checked_frame_ = 0;
   reserved_ = file_.end;
   room_ = 0;
   running_ = true;
@@ -157,6 +155,7 @@ Status Log::rotate(LogFile& file) {
     room_ += static_cast<int64_t>(file_.end - std::min(reserved_, file_.end));
     old = std::exchange(file_, std::move(file));
     seed_ = file_.header.seed();
+    last_frame_ = checked_frame_ = 0;
     reserved_ = file_.end + unused;
   }
   static_cast<void>(old.file->truncate(old.end));  // only to free space: readers skip the zeros
@@ -164,6 +163,7 @@ Status Log::rotate(LogFile& file) {
 }
 
 Status Log::stop() {
+  retest();
   const Status synced = sync();
   const std::scoped_lock lock(sync_mutex_, write_mutex_);
   const auto close = [&]() -> Status {
@@ -177,7 +177,7 @@ Status Log::stop() {
   };
   const Status closed = running_ && reserved_ > FileHeader::kSize ? close() : Status();
   running_ = false;
-  full_ = false;
+  full_.clear();
   file_ = {};
   settle_without_file();
   return synced ? closed : synced;
@@ -191,33 +191,55 @@ Status Log::flush() {
   if (!lock || written() >= wanted) return {};
   CELLAR_TRY(write_pending());
   lock.unlock();
-  if (!full_) reserve_ahead();
+  if (!full_.is_set()) reserve_ahead();
   return {};
 }
 
 void Log::reserve_ahead() {
-  const auto is_short = [&] { return running_ && room_ < kReserveStep / 4; };
+  const auto is_short = [&] { return running_ && room_ < kEnoughRoom; };
   if (!is_short()) return;
   const std::lock_guard lock(write_mutex_);
-  if (is_short() && extend(kReserveStep)) full_ = false;
+  if (is_short() && extend(kReserveStep)) full_.clear();
+}
+
+void Log::retest() {
+  if (!full_.is_set() && !stall_.is_set()) return;
+  const std::lock_guard lock(write_mutex_);
+  if (!running_) return;
+  // Reserving is cheap, and where it works at all it spares a large write that would fail.
+  if (stall_.is_set() && file_.file->reserve(file_.end, stalled_.size())) static_cast<void>(retry_stalled());
+  if (running_ && (room_ >= kEnoughRoom || extend(kEnoughRoom - room_))) full_.clear();
+}
+
+bool Log::is_file_intact() {
+  std::unique_lock lock(write_mutex_);
+  if (!running_) return true;
+  // An older frame than the last, which would be there again if the file was overwritten before it was written.
+  const uint64_t offset = std::exchange(checked_frame_, last_frame_);
+  lock.unlock();
+  char header[Frame::kHeaderSize];
+  return file_.file->is_at_its_path() &&
+         (offset == 0 || (file_.file->read(offset, header, sizeof header) && Frame::body_size(header, seed_)));
 }
 
 Status Log::sync() {
   const std::lock_guard sync_lock(sync_mutex_);
-  CELLAR_TRY(flush());
-  if (!running_) return health();
+  // What was written before a stall is still worth syncing.
+  Status flushed = flush();
+  if (!running_) return fault();
   const Sequence covered = written();
-  if (synced() >= covered) return {};
+  if (synced() >= covered) return flushed;
   if (Status outcome = file_.file->sync(); !outcome) {
     const std::lock_guard write_lock(write_mutex_);
     return check(std::move(outcome));
   }
   synced_ = covered;
-  return {};
+  return flushed;
 }
 
 Status Log::write_pending() {
-  if (!running_ && has_failed()) return health();
+  if (!running_ && failure_.is_set()) return fault();
+  const Sequence from = stalled_.empty() ? written() : stalled_end_;
   for (Lane* lane : lanes_) lane->lock_.lock();
   const Sequence end = next();
   Lane* only = nullptr;
@@ -225,12 +247,20 @@ Status Log::write_pending() {
     if (!lane->filling_.runs.empty()) {
       std::swap(lane->filling_, lane->taken_);
       const Lane::Run& run = lane->taken_.runs.front();
-      if (run.first == written() && run.end == end) only = lane;
+      if (run.first == from && run.end == end) only = lane;
     }
     lane->lock_.unlock();
   }
-  if (end == written()) return {};
-  Status outcome = write_frame(only != nullptr ? only->taken_.frame : merge(), end);
+  if (end == from) return stall_.get();
+
+  Buffer& frame = only != nullptr ? only->taken_.frame : merge(from);
+  Status outcome = stall_.get();
+  if (outcome) {
+    outcome = write_frame(frame, end);
+  } else {
+    stalled_.append(frame.view().substr(Frame::kHeaderSize));
+    stalled_end_ = end;
+  }
   for (Lane* lane : lanes_) {
     if (!lane->taken_.runs.empty()) lane->taken_.clear();
   }
@@ -238,10 +268,20 @@ Status Log::write_pending() {
   return outcome;
 }
 
-Buffer& Log::merge() {
+// Writes what is stalled, if anything is, and then the rest.
+Status Log::retry_stalled() {
+  if (stall_.is_set()) {
+    Buffer frame = std::move(stalled_);
+    CELLAR_TRY(write_frame(frame, stalled_end_));
+    stall_.clear();
+  }
+  return write_pending();
+}
+
+Buffer& Log::merge(Sequence first) {
   Frame::start(merged_);
   for (Lane* lane : lanes_) lane->merged_runs_ = 0;
-  for (Sequence wanted = written(), before = 0; wanted != before;) {
+  for (Sequence wanted = first, before = 0; wanted != before;) {
     before = wanted;
     for (Lane* lane : lanes_) {
       const auto& [frame, runs] = lane->taken_;
@@ -259,7 +299,16 @@ Buffer& Log::merge() {
 Status Log::write_frame(Buffer& frame, Sequence end) {
   if (running_) {
     Frame{written(), end - written(), synced()}.seal(frame, seed_);
-    CELLAR_TRY(check(file_.file->write(file_.end, frame.view())));
+    const Status outcome = file_.file->write(file_.end, frame.view());
+    if (outcome.code() == kNoSpace) {
+      // The part that was written is a torn tail, until a frame at least as long takes its place.
+      stalled_.swap(frame);
+      stalled_end_ = end;
+      if (stall_.set(no_room(outcome))) on_trouble_(no_room(outcome));
+      return no_room(outcome);
+    }
+    CELLAR_TRY(check(outcome));
+    last_frame_ = file_.end;
     file_.end += frame.size();
     bytes_written_ += frame.size();
     room_ -= static_cast<int64_t>(Frame::kHeaderSize);

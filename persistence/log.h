@@ -9,6 +9,7 @@
 #include "base/spin_lock.h"
 #include "engine/effects.h"
 #include "persistence/backlog.h"
+#include "persistence/fault.h"
 #include "persistence/folder.h"
 
 namespace cellar {
@@ -17,8 +18,12 @@ namespace cellar {
 // the backlog if that is open. Thread-safe.
 // Positions are exclusive: written() is the number of the first entry that has not been written.
 //
-// After a failed write or sync the file is never touched again, and everything fails until a new one has been started
-// and heal() says that a snapshot covers what was lost.
+// Room is reserved before a change is admitted, but a change can turn out larger, and some file systems reserve
+// nothing. A write that finds no room stalls the log: its entries stay in memory, no more are admitted, and retest()
+// tries again.
+//
+// After any other failed write or sync the file is never touched again, and nothing is admitted until a new one has
+// been started and heal() says that a snapshot covers what was lost.
 class Log {
  public:
   // One thread's buffer. It is used under the engine's gate, which is what keeps it still for start().
@@ -31,7 +36,7 @@ class Log {
 
     // Fails with MISCONF. With no bytes it does no I/O; otherwise it may have to extend the file.
     Status admit(size_t bytes) override {
-      if (log_.has_failed()) return log_.health();
+      if (log_.failure_.is_set() || log_.stall_.is_set()) return log_.fault();
       return credit_ > static_cast<int64_t>(bytes) || !log_.is_running() ? Status() : log_.lend(*this, bytes);
     }
     void commit(std::string_view record) override { append(EntryKind::kRecord, record); }
@@ -84,6 +89,10 @@ class Log {
   Status sync();
   // Extends the file ahead of need, so that admit() seldom has to. If this cannot, admit() says so when it matters.
   void reserve_ahead();
+  // Finds out whether a full disk has room again, and if so writes what was stalled.
+  void retest();
+  // Whether the file still has its name and what was written to it. Only for the thread that starts and stops the log.
+  bool is_file_intact();
 
   Sequence next() const { return next_.load(std::memory_order_acquire); }
   Sequence written() const { return written_.load(std::memory_order_acquire); }
@@ -91,27 +100,31 @@ class Log {
   uint64_t bytes_written() const { return bytes_written_; }
   // Whether there is a file that takes writes.
   bool is_running() const { return running_; }
-  bool is_full() const { return full_; }
-  bool has_failed() const { return failed_.load(std::memory_order_relaxed); }
-  // MISCONF if it has failed.
-  Status health() const;
+  // These three fail with MISCONF.
+  // Whether entries that have been appended cannot be made safe for now.
+  Status fault() const { return failure_.is_set() ? failure_.get() : stall_.get(); }
+  // The same, or whether the disk had no room for the last change.
+  Status refusal() const { return full_.is_set() ? full_.get() : fault(); }
+  // Whether there is a fault that more room would not have prevented.
+  Status health() const { return is_broken_ ? failure_.get() : Status(); }
 
  private:
   Status lend(Lane& lane, size_t bytes);
   // These need write_mutex_.
   Status extend(uint64_t bytes);
   Status write_pending();
+  Status retry_stalled();
   void settle_without_file();
-  Buffer& merge();
+  Buffer& merge(Sequence first);
   Status write_frame(Buffer& frame, Sequence end);
   Status check(Status outcome);
 
   std::function<void(const Status&)> on_trouble_;
   std::atomic<bool> running_ = false;
-  std::atomic<bool> failed_ = false;
-  std::atomic<bool> full_ = false;
-  mutable std::mutex failure_mutex_;
-  Status failure_;
+  std::atomic<bool> is_broken_ = false;
+  Fault failure_;
+  Fault stall_;
+  Fault full_;
 
   alignas(kApart) std::atomic<Sequence> next_ = 1;
   alignas(kApart) std::atomic<Sequence> written_ = 1;
@@ -125,7 +138,11 @@ class Log {
   LogFile file_;
   uint64_t seed_ = 0;
   uint64_t reserved_ = 0;
+  uint64_t last_frame_ = 0;     // where it starts in the file; 0 if none has been written
+  uint64_t checked_frame_ = 0;  // last_frame_ at the last is_file_intact()
   Buffer merged_;
+  Buffer stalled_;  // a frame of the entries from written() up to stalled_end_, or empty
+  Sequence stalled_end_ = 0;
   Backlog backlog_;
 };
 

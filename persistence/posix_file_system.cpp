@@ -12,10 +12,11 @@ namespace cellar {
 namespace {
 
 Status failure(std::string_view action, const std::string& path, int code = errno) {
-  return error("cannot {} {}: {}", action, printable(path, PATH_MAX), std::generic_category().message(code));
+  return {code == ENOSPC || code == EDQUOT || code == EFBIG ? kNoSpace : "ERR",
+          fmt::format("cannot {} {}: {}", action, printable(path, PATH_MAX), std::generic_category().message(code))};
 }
 
-class PosixFile final : public File {
+class PosixFile : public File {
  public:
   PosixFile(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
   PosixFile(const PosixFile&) = delete;
@@ -29,6 +30,7 @@ class PosixFile final : public File {
   }
 
   int descriptor() const { return descriptor_; }
+  const std::string& path() const { return path_; }
 
   Result<uint64_t> size() override {
     struct stat facts = {};
@@ -62,6 +64,14 @@ class PosixFile final : public File {
   // Without the flags that wait, this leaves any error for sync() to report.
   void start_sync() override { ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE); }
 
+  bool is_at_its_path() override {
+    struct stat opened = {};
+    struct stat named = {};
+    if (::fstat(descriptor_, &opened) != 0) return errno != ESTALE;  // NFS's word for a file that has gone
+    if (::stat(path_.c_str(), &named) != 0) return errno != ENOENT && errno != ENOTDIR;
+    return opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+  }
+
  private:
   template <typename Step>
   Status transfer(std::string_view action, size_t size, Step step) {
@@ -76,6 +86,41 @@ class PosixFile final : public File {
 
   int descriptor_;
   std::string path_;
+};
+
+// Holds a file in a folder locked, and removes it at the end. NFS shares a file's lock between machines, but not a
+// folder's. The folder is locked too, and that lock stands alone where no file can be made, as in a read-only backup.
+class FolderLock final : public PosixFile {
+ public:
+  FolderLock(int descriptor, std::string folder) : PosixFile(descriptor, std::move(folder)) {}
+  ~FolderLock() override {
+    if (file_ != nullptr && file_->is_at_its_path()) ::unlink(file_->path().c_str());
+  }
+
+  bool is_at_its_path() override {
+    return PosixFile::is_at_its_path() && (file_ == nullptr || file_->is_at_its_path());
+  }
+
+  Status acquire() {
+    CELLAR_TRY(lock(*this));
+    // The last holder may remove the file between its opening and its locking.
+    while (file_ == nullptr || !file_->is_at_its_path()) {
+      auto file = PosixFile::open(path() + "/cellar.lock", O_RDWR | O_CREAT);
+      if (!file) break;
+      CELLAR_TRY(lock(**file));
+      file_ = std::move(*file);
+    }
+    return {};
+  }
+
+ private:
+  Status lock(const PosixFile& file) const {
+    if (::flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0) return {};
+    if (errno != EWOULDBLOCK) return failure("lock", file.path());
+    return error("{} is in use by another Cellar; stop that one, or use another folder", printable(path(), PATH_MAX));
+  }
+
+  std::unique_ptr<PosixFile> file_;
 };
 
 class PosixFileSystem final : public FileSystem {
@@ -119,14 +164,16 @@ class PosixFileSystem final : public FileSystem {
 
   Status sync_folder(const std::string& folder) override {
     const auto file = CELLAR_TRY(PosixFile::open(folder, O_RDONLY | O_DIRECTORY));
-    return ::fsync(file->descriptor()) == 0 ? Status() : failure("sync", folder);
+    // Some file systems, such as CIFS, have no way to sync a folder, and say EINVAL.
+    return ::fsync(file->descriptor()) == 0 || errno == EINVAL ? Status() : failure("sync", folder);
   }
 
   Result<std::unique_ptr<File>> lock(const std::string& folder) override {
-    auto file = CELLAR_TRY(PosixFile::open(folder, O_RDONLY | O_DIRECTORY));
-    if (::flock(file->descriptor(), LOCK_EX | LOCK_NB) == 0) return file;
-    if (errno != EWOULDBLOCK) return failure("lock", folder);
-    return error("{} is in use by another Cellar; stop that one, or use another folder", printable(folder, PATH_MAX));
+    const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0) return failure("open", folder);
+    auto lock = std::make_unique<FolderLock>(descriptor, folder);
+    CELLAR_TRY(lock->acquire());
+    return lock;
   }
 };
 

@@ -60,11 +60,7 @@ Result<Repaired> repair(const Folder& folder, Engine& engine, unsigned threads) 
   CELLAR_TRY(files.make_folder(folder.path_of(aside)));
   // From here to the last step, this log without its snapshot is what keeps a server from starting.
   CELLAR_TRY(folder.create_log(header));
-  std::vector<std::string> names;
-  if (listing.has_manifest) names.emplace_back(Folder::kManifest);
-  if (listing.has_snapshot) names.emplace_back(Folder::kSnapshot);
-  for (const uint64_t log : listing.logs) names.push_back(Folder::log_name(log));
-  for (const std::string& name : names) {
+  for (const std::string& name : listing.names()) {
     CELLAR_TRY(files.rename(folder.path_of(name), folder.path_of(fmt::format("{}/{}", aside, name))));
   }
   CELLAR_TRY(files.sync_folder(folder.path_of(aside)));

@@ -25,6 +25,7 @@ struct StoreSettings {
   bool appendonly = true;
   SyncPolicy appendfsync = SyncPolicy::kEverySecond;
   std::vector<SavePoint> save = {{3600, 1}, {300, 100}, {60, 10000}};
+  bool stop_writes_on_save_error = true;
   // A snapshot is also due when the log is larger than both of these. A percentage of 0 turns that off.
   uint64_t rewrite_min_size = 64 * limits::kMiB;
   uint64_t rewrite_percentage = 100;  // of the data's size in memory

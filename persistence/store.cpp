@@ -7,6 +7,7 @@ namespace {
 
 constexpr auto kTick = std::chrono::milliseconds(100);
 constexpr int64_t kLongestRetrySeconds = 5;
+constexpr int64_t kFolderCheckInterval = kMicrosPerSecond / 2;
 
 double seconds(int64_t micros) { return static_cast<double>(micros) / kMicrosPerSecond; }
 
@@ -60,8 +61,15 @@ Status Store::lock() {
   if (options_.dir.empty()) return error("the data folder's name is empty; give one, such as cellar-data");
   if (options_.settings.writes_files()) CELLAR_TRY(options_.files->make_folder(folder_.path()));
   if (!options_.files->exists(folder_.path())) return {};
+  const Folder::Listing listing = CELLAR_TRY(folder_.list());
+  if (listing.empty() && !listing.redis_file.empty()) {
+    return error(
+        "{} is Redis's, and Cellar cannot load it, so it would start empty. Use another folder, and copy the data from "
+        "a running Redis with: cellar migrate",
+        folder_.shown(listing.redis_file));
+  }
   // A store that writes nothing and finds nothing leaves the folder to others.
-  if (!options_.settings.writes_files() && CELLAR_TRY(folder_.list()).empty()) return {};
+  if (!options_.settings.writes_files() && listing.empty()) return {};
   return folder_.lock();
 }
 
@@ -95,7 +103,7 @@ Status Store::load() {
   }
   for (const std::string& warning : found.warnings) options_.report(Severity::kWarning, warning);
   CELLAR_TRY(archive_.adopt(found, options_.settings.writes_files(), options_.settings.appendonly));
-  last_success_ = options_.time->elapsed();
+  last_success_ = last_folder_check_ = options_.time->elapsed();
   if (found.snapshot || found.replayed > 0) {
     options_.report(Severity::kNotice, fmt::format("Loaded {}{} logged records from {} in {:.3f} s",
                                                    found.snapshot ? "a snapshot and " : "", found.replayed,
@@ -104,7 +112,7 @@ Status Store::load() {
   changes_ += found.replayed;
 
   archive_.attach(janitor_.emplace(engine_, nullptr).context(), janitor_lane_.emplace(log_));
-  if (found.history != kNoHistory && !following_) {
+  if (is_shared(found.history) && !following_) {
     // Replicas may have seen entries that the files have lost, whose numbers are about to be used again.
     Context context(engine_);
     context.hold(Gate::kExclusive);
@@ -121,9 +129,43 @@ void Store::configure(StoreSettings settings) {
   syncer_.set_policy(settings.appendfsync);
   log_.backlog().set_size(settings.backlog_size);
   if (settings.appendonly && !settings_.appendonly) ++requested_;
-  if (!settings.appendonly) copy_unsaved_ = false;
+  if (!settings.appendonly) outdated_.clear();
   settings_ = std::move(settings);
+  decide_on_writes();
   signal_.notify_all();
+}
+
+Status Store::write_refusal() const {
+  CELLAR_TRY(outdated_.get());
+  CELLAR_TRY(log_.refusal());
+  return unsaved_.get();
+}
+
+void Store::check_folder(std::unique_lock<std::mutex>& lock) {
+  last_folder_check_ = options_.time->elapsed();
+  lock.unlock();
+  Status found = archive_.check_folder();
+  lock.lock();
+  if (folder_state_ && !found) {
+    options_.report(Severity::kWarning, fmt::format("{}; the data will be saved afresh", found.message()));
+  }
+  folder_state_ = std::move(found);
+  decide_on_writes();
+}
+
+void Store::decide_on_writes() {
+  const bool relies_on_snapshots = settings_.appendonly ? archive_.lacks_base() : !settings_.save.empty();
+  const bool last_failed = stats_.failures_in_a_row > 0;
+  if (!folder_state_ && settings_.writes_files()) {
+    unsaved_.set({"MISCONF", fmt::format("writes are refused until the data has been saved afresh, because {}{}{}",
+                                         folder_state_.message(), last_failed ? "; " : "", last_outcome_.message())});
+  } else if (last_failed && relies_on_snapshots && settings_.stop_writes_on_save_error) {
+    unsaved_.set({"MISCONF", fmt::format("writes are refused until a snapshot succeeds, or stop-writes-on-bgsave-error "
+                                         "is set to no, because {}",
+                                         last_outcome_.message())});
+  } else {
+    unsaved_.clear();
+  }
 }
 
 uint64_t Store::request_snapshot() {
@@ -152,7 +194,7 @@ StoreStats Store::stats() const {
   stats.changes = changes_ - saved_changes_;
   stats.saving |= requested_ > answered_;
   stats.appendonly = settings_.appendonly;
-  stats.log_ok = !log_.has_failed() && !log_.is_full();
+  stats.log_ok = static_cast<bool>(log_.refusal());
   stats.snapshot_bytes = archive_.snapshot_bytes();
   stats.log_bytes = archive_.log_bytes();
   return stats;
@@ -161,8 +203,11 @@ StoreStats Store::stats() const {
 bool Store::snapshot_is_due() const {
   if (requested_ > answered_) return true;
   const int64_t now = options_.time->elapsed();
-  const int64_t pause = std::min(static_cast<int64_t>(stats_.failures_in_a_row), kLongestRetrySeconds);
+  // While writes wait for a snapshot, it is tried every second.
+  const int64_t longest_pause = unsaved_.is_set() || !log_fault() ? 1 : kLongestRetrySeconds;
+  const int64_t pause = std::min(static_cast<int64_t>(stats_.failures_in_a_row), longest_pause);
   if (pause > 0) return now - last_attempt_ >= pause * kMicrosPerSecond;
+  if (unsaved_.is_set()) return true;
   if (settings_.appendonly) {
     if (archive_.lacks_base()) return true;
     const uint64_t allowed =
@@ -176,6 +221,7 @@ bool Store::snapshot_is_due() const {
 }
 
 Status Store::take_snapshot(std::unique_lock<std::mutex>& lock) {
+  check_folder(lock);
   const uint64_t ticket = requested_;
   const bool logs = settings_.appendonly;
   const bool is_final = closed_;
@@ -203,7 +249,8 @@ Status Store::take_snapshot(std::unique_lock<std::mutex>& lock) {
   stats_.failures_in_a_row = outcome ? 0 : stats_.failures_in_a_row + 1;
   last_attempt_ = ended;
   if (outcome) {
-    copy_unsaved_ = false;
+    outdated_.clear();
+    folder_state_ = {};
     ++stats_.saves;
     stats_.last_save = options_.time->wall();
     saved_changes_ = changes;
@@ -211,6 +258,7 @@ Status Store::take_snapshot(std::unique_lock<std::mutex>& lock) {
   }
   answered_ = ticket;
   last_outcome_ = outcome;
+  decide_on_writes();
   signal_.notify_all();
   options_.wake();
   return outcome;
@@ -219,7 +267,9 @@ Status Store::take_snapshot(std::unique_lock<std::mutex>& lock) {
 void Store::run() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
-    if (!settings_.appendonly && archive_.is_logging()) {
+    if (settings_.writes_files() && options_.time->elapsed() - last_folder_check_ >= kFolderCheckInterval) {
+      check_folder(lock);
+    } else if (!settings_.appendonly && archive_.is_logging()) {
       lock.unlock();
       if (const Status stopped = archive_.stop_logging(); !stopped)
         options_.report(Severity::kWarning, stopped.message());
@@ -262,6 +312,7 @@ void Store::stop_threads() {
 bool Store::needs_final_save() const {
   if (is_loading()) return false;
   const std::lock_guard lock(mutex_);
+  if (!folder_state_ && settings_.writes_files()) return true;
   if (settings_.appendonly) return archive_.lacks_base();
   return !settings_.save.empty() && changes_ != saved_changes_;
 }
@@ -269,11 +320,19 @@ bool Store::needs_final_save() const {
 Status Store::close(FinalSave final_save) {
   stop_threads();
   if (is_loading()) return {};
-  const bool needed = !log_.sync() || needs_final_save();
   std::unique_lock lock(mutex_);
   if (std::exchange(closed_, true)) return {};
-  const bool saves = final_save == FinalSave::kSave || (final_save == FinalSave::kIfNeeded && needed);
-  const Status saved = saves ? take_snapshot(lock) : Status();
+  check_folder(lock);
+  lock.unlock();
+  log_.retest();
+  const bool needed = !log_.sync() || needs_final_save();
+  lock.lock();
+  Status saved;
+  if (final_save == FinalSave::kSave || (final_save == FinalSave::kIfNeeded && needed)) {
+    saved = take_snapshot(lock);
+  } else if (needed && !last_outcome_) {
+    saved = error("changes are lost, because {}", last_outcome_.message());
+  }
   lock.unlock();
   const Status stopped = archive_.stop_logging();
   return saved ? stopped : saved;

@@ -70,16 +70,15 @@ class Store {
   // Until load() has succeeded, and during replace().
   bool is_loading() const { return phase_.load(std::memory_order_acquire) != kServing; }
 
-  // These four never wait, and may be called under the gate; must_wait() only under it.
+  // These never wait, and may be called under the gate; must_wait() only under it.
   Sequence safe() const { return syncer_.safe(); }
-  // MISCONF while the engine holds changes that the log has lost. No data may be served then.
-  Status health() const {
-    if (copy_unsaved_) [[unlikely]] {
-      return {"MISCONF",
-              "data is not served until a snapshot succeeds, because the files still hold what a full sync replaced"};
-    }
-    return log_.has_failed() ? log_.health() : Status();
-  }
+  // These three fail with MISCONF, and each does whenever the one before does.
+  // Whether data may be served. It may not while the engine holds changes that a failing disk has lost.
+  Status health() const { return outdated_.is_set() ? outdated_.get() : log_.health(); }
+  // Whether the changes that have been made can become safe. Until they can, they must not be acknowledged.
+  Status log_fault() const { return outdated_.is_set() ? outdated_.get() : log_.fault(); }
+  // Whether changes are being admitted.
+  Status write_refusal() const;
   // Whether writers should hold back, with no lock held, to let a snapshot catch up.
   bool must_wait() const { return archive_.is_congested(); }
   StoreStats stats() const;
@@ -109,10 +108,12 @@ class Store {
   // Starts the backlog, which then lasts until it has had no reader for StoreSettings::backlog_seconds.
   void share();
 
-  // These three need the gate.
+  // These need the gate.
   Position position() const { return {archive_.lineage().current(), log_.next()}; }
   // Whether the backlog leads from there to here.
   bool can_resume(const Position& from) const;
+  // Whether this store's data is, or since its start has been, a version of what that history describes.
+  bool is_related_to(const HistoryId& history) const { return archive_.has_held(origin_of(history)); }
   // Whether replicas may be following entries that this store makes itself.
   bool has_audience() const { return archive_.is_streaming() && !following_; }
 
@@ -140,6 +141,8 @@ class Store {
   void stop_sharing(uint64_t idle_seconds);
   // These need mutex_.
   bool snapshot_is_due() const;
+  void check_folder(std::unique_lock<std::mutex>& lock);
+  void decide_on_writes();
   Status take_snapshot(std::unique_lock<std::mutex>& lock);
   Status note_progress(uint64_t done, uint64_t total);
   void stop_threads();
@@ -152,8 +155,9 @@ class Store {
   Syncer syncer_;
   std::atomic<Phase> phase_ = kStarting;
   std::atomic<bool> following_ = false;
-  std::atomic<bool> copy_unsaved_ = false;  // the log cannot continue the files, which a full sync has outdated
-  std::atomic<int64_t> last_reader_ = 0;    // elapsed time
+  Fault outdated_;  // the log cannot continue the files, which still hold what a full sync replaced
+  Fault unsaved_;   // the files lack changes that only a snapshot can give them, so no more are admitted
+  std::atomic<int64_t> last_reader_ = 0;  // elapsed time
   std::atomic<bool> load_cancelled_ = false;
   std::atomic<bool> stopping_ = false;
   std::atomic<uint64_t> changes_ = 0;
@@ -169,6 +173,8 @@ class Store {
   Status last_outcome_;
   int64_t last_success_ = 0;  // elapsed time
   int64_t last_attempt_ = 0;
+  int64_t last_folder_check_ = 0;
+  Status folder_state_;  // as Archive::check_folder() last gave it
   bool closed_ = false;
   std::deque<std::function<void()>> jobs_;
 
@@ -186,8 +192,11 @@ class StoreWriter {
   ~StoreWriter();
 
   // Under the gate: fails with MISCONF unless a change of about this size can be logged.
-  Status admit(size_t bytes) { return store_.copy_unsaved_ ? store_.health() : lane_.admit(bytes); }
-  // Hands every thread's changes so far to the system. After a failure, nothing that was read may be shown.
+  Status admit(size_t bytes) {
+    return store_.outdated_.is_set() || store_.unsaved_.is_set() ? store_.write_refusal() : lane_.admit(bytes);
+  }
+  // Hands every thread's changes so far to the system. After a failure no write may be acknowledged, and
+  // Store::health() says whether what was read may be shown.
   Result<Sequence> flush();
   // flush(), and then waits for safe().
   Status commit();

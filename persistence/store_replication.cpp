@@ -13,7 +13,7 @@ void StoreWriter::log_messages() {
 }
 
 Status StoreWriter::repeat(EntryKind kind, std::string_view bytes) {
-  CELLAR_TRY(lane_.admit(bytes.size()));
+  CELLAR_TRY(admit(bytes.size()));
   if (kind == EntryKind::kHistory) {
     store_.archive_.begin_history(CELLAR_TRY(decode_history(bytes)));
     return {};
@@ -22,7 +22,7 @@ Status StoreWriter::repeat(EntryKind kind, std::string_view bytes) {
     if (Status applied = apply_record(context_, bytes); !applied) {
       // Part of it may have been applied, so the data is no longer a point in the primary's history.
       context_.hold(Gate::kExclusive);
-      if (store_.following_) store_.archive_.begin_history(kNoHistory);
+      if (store_.following_) store_.archive_.begin_history(unshared_after(store_.position().history));
       return applied;
     }
   }
@@ -48,7 +48,7 @@ void Store::share() {
 
 void Store::start_own_history() {
   archive_.set_streaming(true);
-  archive_.begin_history(random_history());
+  archive_.begin_history(history_after(position().history));
   last_reader_ = options_.time->elapsed();
 }
 
@@ -68,7 +68,7 @@ void Store::stop_sharing(uint64_t idle_seconds) {
   context.hold(Gate::kExclusive);
   if (!backlog_is_idle(idle_seconds)) return;
   // Changes may go unnumbered from here on, so positions would no longer name the data.
-  archive_.begin_history(kNoHistory);
+  archive_.begin_history(unshared_after(position().history));
   archive_.set_streaming(false);
 }
 
@@ -133,7 +133,11 @@ Status Store::replace_now(const std::shared_ptr<Spool>& snapshot, FunctionRef<bo
   ++changes_;
   lock.lock();
   // Until this succeeds, a restart finds the old data. A failure is reported, and tried again like any other.
-  copy_unsaved_ = settings_.appendonly;
+  if (settings_.appendonly) {
+    outdated_.set(
+        {"MISCONF",
+         "data is not served until a snapshot succeeds, because the files still hold what a full sync replaced"});
+  }
   if (settings_.writes_files()) static_cast<void>(take_snapshot(lock));
   CELLAR_TRY(is_open());
   phase_ = kServing;

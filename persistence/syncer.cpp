@@ -32,7 +32,7 @@ void Syncer::request() {
 }
 
 void Syncer::run() {
-  for (;;) {
+  for (int64_t last_retest = last_sync_;;) {
     std::unique_lock lock(mutex_);
     const bool awaited = signal_.wait_for(lock, kSyncTick, [&] { return stopping_ || requested_; });
     if (stopping_) return;
@@ -42,6 +42,10 @@ void Syncer::run() {
     const int64_t now = time_.elapsed();
     const bool due = awaited || (policy_ != SyncPolicy::kNo && now - last_sync_ >= kSyncInterval);
     if (due) last_sync_ = now;
+    if (now - last_retest >= kSyncInterval) {
+      last_retest = now;
+      log_.retest();
+    }
     // The flush is for entries that no reply waits for, such as expiry's. The log keeps and reports a failure.
     static_cast<void>(due ? log_.sync() : log_.flush());
     if (awaited) on_synced_();

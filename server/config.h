@@ -25,6 +25,13 @@ struct OutputLimit {
   size_t soft_seconds = 0;
 };
 
+// The value of maxmemory-clients.
+struct ClientMemoryLimit {
+  enum Kind : uint8_t { kAuto, kBytes, kPercent };
+  Kind kind = kAuto;
+  size_t amount = 0;
+};
+
 using Words = std::span<const std::string_view>;
 
 // Where another server listens.
@@ -77,6 +84,7 @@ struct Config : StoreSettings, TlsSettings {
   size_t max_tables = 0;
   size_t max_memory = 0;
   EvictionPolicy eviction_policy = {};
+  ClientMemoryLimit max_client_memory;
   size_t max_bulk = 0;
   size_t query_buffer_limit = 0;
   std::array<OutputLimit, 3> output_limits;
@@ -88,6 +96,7 @@ struct Config : StoreSettings, TlsSettings {
   std::string announced_host;
   size_t announced_port = 0;
   size_t replication_timeout = 0;  // seconds
+  bool wait_for_replicas = false;
   size_t min_replicas = 0;
   size_t max_replica_lag = 0;  // seconds
 

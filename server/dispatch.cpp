@@ -1,6 +1,7 @@
 #include "server/dispatch.h"
 
 #include "persistence/store.h"
+#include "server/replication/replication.h"
 #include "server/session/blocking.h"
 #include "server/session/meter.h"
 #include "server/session/pubsub.h"
@@ -50,6 +51,18 @@ CELLAR_INLINE void count_call(Session& session, const Command& command, Argument
   session.worker().meter().record(session, command, request, started);
 }
 
+CELLAR_INLINE void note_reply(Session& session, const Command& command) {
+  session.output_contents.shows_data |= !command.has(kLoading | kAdmin);
+  session.output_contents.acknowledges_write |= command.has(kWrite);
+}
+
+// Whether a command that may write must be tried again shortly. Administration goes on, since it may be the way out.
+bool must_postpone(const Session& session, const Command& command) {
+  const Server& server = session.server();
+  return session.must_wait_to_write() ||
+         ((server.is_winding_down() || server.replication().is_in_doubt(session.config())) && !command.has(kAdmin));
+}
+
 // Runs a command again if it failed only for want of the exclusive gate, and otherwise counts its failure.
 [[gnu::noinline]] Status retry_or_count(Session& session, const Command& command, Arguments::List request, Reply& reply,
                                         Status failure, uint64_t started) {
@@ -70,13 +83,16 @@ CELLAR_INLINE Status execute(Session& session, const Command& command, Arguments
   const uint64_t started = session.worker().meter().mark();
   const size_t start = reply.bytes().size();
   session.command = &command;
-  session.shows_data |= !command.has(kLoading | kAdmin);
+  note_reply(session, command);
   Arguments args(request, command.first_argument());
   if (Status status = command.handler(session, args, reply); !status) [[unlikely]] {
     reply.bytes().truncate(start);
     return retry_or_count(session, command, request, reply, std::move(status), started);
   }
   count_call(session, command, request, started);
+  if (session.suspension && session.suspension->time) [[unlikely]] {
+    session.worker().meter().begin_slices(session, request);
+  }
   return {};
 }
 
@@ -179,7 +195,7 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
   const bool exclusive = command != nullptr && command->has(kExclusive) && session.login.is_authenticated();
   const bool held = context.hold(exclusive ? Gate::kExclusive : Gate::kShared, true);
 
-  if (held && command != nullptr && command->has(kWrite | kExclusive) && session.must_wait_to_write()) return false;
+  if (held && command != nullptr && command->has(kWrite | kExclusive) && must_postpone(session, *command)) return false;
 
   if (held) session.worker().make_room();
   Status status = admit(session, command, request);
@@ -201,18 +217,23 @@ Suspension::Progress resume(Session& session) {
     session.transport().wake_after(10);
     return Suspension::kWaiting;
   }
+  Meter& meter = session.worker().meter();
+  const bool is_sliced = session.suspension->time.has_value();
+  const uint64_t started = is_sliced ? read_ticks() : 0;
   const size_t start = session.reply.bytes().size();
   const Result<Suspension::Progress> progress = session.suspension->resume(session, session.reply);
+  if (is_sliced) meter.record_slice(session, started);
   session.blocked = progress && *progress == Suspension::kWaiting;
   if (!progress) {
     session.reply.bytes().truncate(start);
-    session.worker().meter().count_error(progress.status().code(), session.command, &CommandStats::failed);
+    meter.count_error(progress.status().code(), session.command, &CommandStats::failed);
     session.reply.error(progress.status());
   } else if (*progress != Suspension::kDone) {
     return *progress;
   } else {
-    session.shows_data |= !session.command->has(kLoading | kAdmin);
+    note_reply(session, *session.command);
   }
+  if (is_sliced) meter.end_slices(session);
   session.suspension.reset();
   return Suspension::kDone;
 }

@@ -4,6 +4,7 @@
 
 #include "persistence/store.h"
 #include "server/access/users.h"
+#include "server/client_memory.h"
 #include "server/replication/replication.h"
 #include "server/scripting/scripts.h"
 #include "server/session/blocking.h"
@@ -56,6 +57,7 @@ Server::Server(Config config, TimeSource& time, Engine* host_engine)
       pubsub_(std::make_unique<PubSub>()),
       scripts_(std::make_unique<Scripts>()),
       diagnostics_(std::make_unique<Diagnostics>()),
+      client_memory_(std::make_unique<ClientMemory>()),
       replication_(std::make_unique<Replication>(*this)),
       config_(std::make_shared<const Config>(std::move(config))),
       users_(std::make_unique<Users>(*config_)),
@@ -158,6 +160,16 @@ void Server::wake(uint64_t session_id) const {
   post(session_id, [](Session&) {});
 }
 
+void Server::wind_down() {
+  winding_down_ = true;
+  // Writes that have been admitted end before this is granted. A script that stalls the gate ends with the connections.
+  if (!Context(engine_).hold(Gate::kExclusive, true)) return;
+  while (sliced_writes > 0 && final_save_ != FinalSave::kNoSave) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  replication_->let_replicas_catch_up();
+}
+
 void Server::wait_for_stop_request() {
   for (;; ++refused_stops) {
     while (sem_wait(&stop_requests_) != 0) {
@@ -165,7 +177,7 @@ void Server::wait_for_stop_request() {
     stopping_ = true;
     const FinalSave asked = final_save_;
     const bool saves = asked == FinalSave::kSave || (asked == FinalSave::kIfNeeded && store_->needs_final_save());
-    if (!saves || store_->save()) return;
+    if (!saves || store_->save()) return wind_down();
     stopping_ = false;
     log(LogLevel::kWarning, "not shutting down, since the data could not be saved; SHUTDOWN NOSAVE stops regardless");
   }

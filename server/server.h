@@ -15,6 +15,7 @@
 
 namespace cellar {
 
+class ClientMemory;
 class Diagnostics;
 class PubSub;
 class Replication;
@@ -61,6 +62,7 @@ class Server {
   Replication& replication() const { return *replication_; }
   Scripts& scripts() const { return *scripts_; }
   Diagnostics& diagnostics() const { return *diagnostics_; }
+  ClientMemory& client_memory() const { return *client_memory_; }
   TimeSource& time() const { return time_; }
   const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }
 
@@ -88,6 +90,11 @@ class Server {
   // Returns after a request, and the snapshot that it needs. If that fails, the request is refused and this waits on.
   void wait_for_stop_request();
   std::atomic<uint64_t> refused_stops = 0;
+  // The last step before the connections close: it starts no more writes, finishes those that run in slices, and lets
+  // the replicas catch up.
+  void wind_down();
+  bool is_winding_down() const { return winding_down_.load(std::memory_order_relaxed); }
+  std::atomic<size_t> sliced_writes = 0;
 
   const std::string& run_id() const { return run_id_; }
   int64_t uptime_seconds() const { return (time_.elapsed() - started_) / kMicrosPerSecond; }
@@ -106,6 +113,7 @@ class Server {
   std::unique_ptr<PubSub> pubsub_;
   std::unique_ptr<Scripts> scripts_;
   std::unique_ptr<Diagnostics> diagnostics_;
+  std::unique_ptr<ClientMemory> client_memory_;
   std::unique_ptr<Replication> replication_;
   mutable std::mutex config_mutex_;
   std::shared_ptr<const Config> config_;
@@ -117,6 +125,7 @@ class Server {
   sem_t stop_requests_ = {};
   std::atomic<FinalSave> final_save_ = FinalSave::kIfNeeded;
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> winding_down_ = false;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::unique_ptr<Store> own_store_;
   Store* store_ = nullptr;

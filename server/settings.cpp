@@ -59,6 +59,26 @@ std::string show_output_limits(const Config& config) {
   return join_words(classes);
 }
 
+Status parse_client_memory(Config& config, Words words) {
+  const std::string_view text = words[0];
+  if (same_word(text, "auto")) {
+    config.max_client_memory = {};
+  } else if (text.ends_with('%')) {
+    const size_t percent = CELLAR_TRY(parse_count(text.substr(0, text.size() - 1), 0, 100));
+    config.max_client_memory = {ClientMemoryLimit::kPercent, percent};
+  } else {
+    const size_t bytes = CELLAR_TRY(parse_size(text, 0, INT64_MAX));
+    config.max_client_memory = {ClientMemoryLimit::kBytes, bytes};
+  }
+  return {};
+}
+
+std::string show_client_memory(const Config& config) {
+  const auto& [kind, amount] = config.max_client_memory;
+  if (kind == ClientMemoryLimit::kAuto) return "auto";
+  return fmt::format("{}{}", amount, kind == ClientMemoryLimit::kPercent ? "%" : "");
+}
+
 Status parse_save_points(Config& config, Words words) {
   if (words.size() % 2 != 0) return error("expected pairs of seconds and changes, or \"\" for no timed snapshots");
   std::vector<SavePoint> points;
@@ -185,6 +205,8 @@ constexpr Setting kSettings[] = {
      kLive | kList | Setting::kAdds,
      {parse_save_points, show_save_points},
      "Pairs of seconds and changes after which a snapshot is taken; \"\" turns timed snapshots off"},
+    {"stop-writes-on-bgsave-error", "yes", kLive, kSwitch<&Config::stop_writes_on_save_error>,
+     "Refuse writes while snapshots fail and no log keeps the changes"},
     {"auto-aof-rewrite-min-size", "64mb", kLive, kSize<&Config::rewrite_min_size, 0, INT64_MAX>,
      "The log's size below which it never causes a snapshot"},
     {"auto-aof-rewrite-percentage", "100", kLive, kCount<&Config::rewrite_percentage, 0, 1000000>,
@@ -209,6 +231,8 @@ constexpr Setting kSettings[] = {
      "Recent changes kept in memory, so that a replica can resume after a break"},
     {"repl-backlog-ttl", "3600", kLive, kCount<&Config::backlog_seconds, 0, INT32_MAX>,
      "Seconds with no replica after which a primary stops keeping those changes; 0 is never"},
+    {"wait-for-replicas", "yes", kLive, kSwitch<&Config::wait_for_replicas>,
+     "Reply only once the replicas in sync have the write, and refuse writes when cut off; no suits a cache"},
     {"min-replicas-to-write", "0", kLive, kCount<&Config::min_replicas, 0, INT32_MAX>,
      "Writes are refused unless this many replicas are within min-replicas-max-lag"},
     {"min-replicas-max-lag", "10", kLive, kCount<&Config::max_replica_lag, 0, INT32_MAX>,
@@ -220,6 +244,12 @@ constexpr Setting kSettings[] = {
     {"maxmemory", "0", kLive, kSize<&Config::max_memory, 0, INT64_MAX>, "Most memory for data; 0 is no limit"},
     {"maxmemory-policy", "noeviction", kLive, kChoice<&Config::eviction_policy, kPolicies>,
      "What goes at maxmemory: noeviction, allkeys-lru, -lfu or -random, or volatile-lru, -lfu, -random or -ttl"},
+    {"maxmemory-clients",
+     "auto",
+     kLive,
+     {parse_client_memory, show_client_memory},
+     "Most memory for all clients' buffers: bytes, or a percentage of maxmemory; auto is 10%, at least 16mb; 0 is no "
+     "limit"},
     {"proto-max-bulk-len", "512mb", kLive, kSize<&Config::max_bulk, limits::kMiB, limits::kValue>,
      "Largest value, and largest reply for one row"},
     {"client-query-buffer-limit", "1gb", kLive, kSize<&Config::query_buffer_limit, limits::kMiB, INT64_MAX>,

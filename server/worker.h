@@ -43,7 +43,7 @@ struct WorkerStats {
   Counter keyspace_misses;
 };
 
-// What one serving thread owns. Only post(), for_each_session() and `stats` are for other threads.
+// What one serving thread owns. Only post(), for_each_session(), `stats` and `awaits_replicas` are for other threads.
 class Worker {
  public:
   explicit Worker(Server& server);
@@ -85,6 +85,8 @@ class Worker {
   std::unique_lock<std::mutex> lock_sessions() const { return std::unique_lock(sessions_mutex_); }
 
   WorkerStats stats;
+  // Whether replies are waiting for replicas to confirm a write, so that the thread must be woken when they do.
+  std::atomic<bool> awaits_replicas = false;
   // The databases and keys whose waiters are to be served after the current command (session/blocking.h).
   std::vector<std::pair<size_t, std::string>> offered_keys;
 

@@ -46,6 +46,7 @@ class Service final : public detail::Guest {
   void stop() override {
     // This ends a script that has not written. Of the kinds of request, it is the one that never ends the process.
     server_.request_stop(FinalSave::kSave);
+    server_.wind_down();
     network_.reset();
   }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/glob.h"
+#include "server/client_memory.h"
 #include "server/commands/groups.h"
 #include "server/config_rewrite.h"
 #include "server/host_settings.h"
@@ -81,6 +82,7 @@ Status resetstat(Session& session, Arguments& /*args*/, Reply& reply) {
   Server& server = session.server();
   for (const auto& worker : server.workers()) worker->meter().reset();
   server.rejected_connections = 0;
+  server.client_memory().evicted_clients = 0;
   Replicas& replicas = server.replication().replicas();
   replicas.full_syncs = replicas.resumed_syncs = replicas.refused_resumptions = 0;
   server.engine().expired_keys = 0;

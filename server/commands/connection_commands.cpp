@@ -13,6 +13,7 @@ namespace {
 
 Status ping(Session& session, Arguments& args, Reply& reply) {
   if (args.remaining() > 1) return wrong_arity("ping");
+  CELLAR_TRY(session.server().replication().check_fit_to_lead());
   if (only_listens(session)) {
     reply.array(2);
     reply.bulk("pong");

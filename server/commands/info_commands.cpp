@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/version.h"
 #include "persistence/store.h"
+#include "server/client_memory.h"
 #include "server/commands/groups.h"
 #include "server/replication/replication.h"
 #include "server/scripting/scripts.h"
@@ -95,6 +96,7 @@ void memory_section(Session& session, Fields& fields) {
   fields.add_bytes("used_memory_lua", scripts.lua_bytes());
   fields.add_bytes("used_memory_scripts", scripts.text_bytes());
   fields.add("number_of_cached_scripts", scripts.size());
+  fields.add("mem_clients_normal", session.server().client_memory().total());
   fields.add_ratio("mem_fragmentation_ratio", resident, used > 0 ? used : resident);
   fields.add("maxmemory", session.config().max_memory);
   fields.add("maxmemory_policy", find_setting("maxmemory-policy")->access.show(session.config()));
@@ -156,6 +158,7 @@ void stats_section(Session& session, Fields& fields) {
   fields.add("sync_partial_err", server.replication().replicas().refused_resumptions.load());
   fields.add("evicted_keys", session.engine().evicted_rows.load());
   fields.add("expired_keys", session.engine().expired_keys.load());
+  fields.add("evicted_clients", server.client_memory().evicted_clients.load());
   fields.add("keyspace_hits", total(server, &WorkerStats::keyspace_hits));
   fields.add("keyspace_misses", total(server, &WorkerStats::keyspace_misses));
   fields.add("pubsub_channels", server.pubsub().names(Topic::kChannel));
@@ -177,7 +180,7 @@ void add_link_fields(const Server& server, const Config& config, Fields& fields)
   if (!link.failure.empty()) fields.add("master_link_error", link.failure);
   // Sentinel prefers the highest offset, which means nothing outside a history.
   const Position position = server.replication().position();
-  fields.add("slave_repl_offset", position.history == kNoHistory ? 0 : offset_of(position.next));
+  fields.add("slave_repl_offset", is_shared(position.history) ? offset_of(position.next) : 0);
   fields.add("slave_priority", config.replica_priority);
   fields.add("slave_read_only", 1);
 }
@@ -190,16 +193,20 @@ void replication_section(Session& session, Fields& fields) {
   if (replication.is_replica()) add_link_fields(server, *config, fields);
 
   const std::vector<Replica> replicas = replication.replicas().list();
+  const auto is_in_sync = [&](const Replica& replica) {
+    return replication.sync().ask([&](const InSyncSet& set) { return set.is_member(replica.session_id); });
+  };
   fields.add("connected_slaves", replicas.size());
+  fields.add("in_sync_slaves", std::count_if(replicas.begin(), replicas.end(), is_in_sync));
   if (config->min_replicas > 0 && config->max_replica_lag > 0) {
     fields.add("min_slaves_good_slaves", replication.replicas().within_lag(config->max_replica_lag));
   }
   for (size_t i = 0; i < replicas.size(); ++i) {
     const Replica& replica = replicas[i];
     fields.add(fmt::format("slave{}", i),
-               fmt::format("ip={},port={},state={},offset={},lag={}", replica.host, replica.port,
+               fmt::format("ip={},port={},state={},offset={},lag={},in_sync={:d}", replica.host, replica.port,
                            replica.online ? "online" : "send_bulk", offset_of(replica.acknowledged),
-                           replication.replicas().lag_of(replica)));
+                           replication.replicas().lag_of(replica), is_in_sync(replica)));
   }
   const Position position = replication.position();
   const Backlog::Extent backlog = server.store() != nullptr ? server.store()->backlog().extent() : Backlog::Extent();

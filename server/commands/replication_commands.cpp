@@ -122,6 +122,9 @@ Status csync_start(Session& session, Arguments& args, Reply& reply) {
   if (server.replication().is_replica() && server.replication().follower().status().state != LinkStatus::kUp) {
     return {"NOMASTERLINK", "this server is itself a replica, and has no link to its primary"};
   }
+  if (from.history != kNoHistory && !server.store()->is_related_to(from.history)) {
+    return {replication::kUnrelated, "this server has never held the replica's data"};
+  }
   server.store()->share();
   session.feed = std::make_unique<Feed>(session, std::move(replica), from);
   reply.simple(session.feed->is_resumed() ? "RESUME" : "FULL");
@@ -142,9 +145,19 @@ Status csync_log(Session& session, Arguments& args, Reply& reply) {
   return CELLAR_TRY(feed_of(session))->send_log(next, reply);
 }
 
-Status csync_alive(Session& session, Arguments& /*args*/, Reply& reply) {
-  CELLAR_TRY(feed_of(session));
-  session.server().replication().replicas().note_alive(session.id());
+Status csync_alive(Session& session, Arguments& args, Reply& reply) {
+  std::optional<bool> promotable;
+  if (!args.done()) promotable = CELLAR_TRY(args.integer_of("priority", 0)) > 0;
+  CELLAR_TRY(args.end());
+  CELLAR_TRY(feed_of(session))->note_alive(promotable);
+  reply.ok();
+  return {};
+}
+
+Status csync_leave(Session& session, Arguments& args, Reply& reply) {
+  const bool detaches = args.take("DETACH");
+  if (!detaches && !args.take("STOP")) return syntax_error();
+  CELLAR_TRY(feed_of(session))->leave(detaches ? InSyncSet::Farewell::kDetaching : InSyncSet::Farewell::kStopping);
   reply.ok();
   return {};
 }
@@ -165,7 +178,10 @@ constexpr CommandSpec kReplicationCommands[] = {
     {"csync|snapshot", 2, kFeeds, 0, kNoKeys, csync_snapshot, "", "For a replica: returns more of a full sync."},
     {"csync|log", 3, kFeeds, 0, kNoKeys, csync_log, "next",
      "For a replica: acknowledges the entries before this one, and returns more."},
-    {"csync|alive", 2, kFeeds, 0, kNoKeys, csync_alive, "", "For a replica: keeps the link while it loads."},
+    {"csync|alive", -2, kFeeds | kLoading | kAllowBusy, 0, kNoKeys, csync_alive, "[priority]",
+     "For a replica: says that it is there, and whether it may be promoted."},
+    {"csync|leave", 3, kFeeds | kLoading | kAllowBusy, 0, kNoKeys, csync_leave, "(STOP|DETACH)",
+     "For a replica: says that it is going on purpose."},
 };
 
 }  // namespace

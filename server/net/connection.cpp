@@ -6,6 +6,7 @@
 #include "server/dispatch.h"
 #include "server/net/listener.h"
 #include "server/session/pubsub.h"
+#include "server/session/transaction.h"
 
 namespace cellar {
 namespace {
@@ -35,6 +36,7 @@ void tune_tcp(int socket, int keepalive_seconds) {
 Connection::Connection(Loop& loop, int socket, uint64_t session_id, bool uses_tls)
     : Transport(socket, socket_address(socket, true), socket_address(socket, false)),
       loop_(loop),
+      memory_(loop.worker().server().client_memory()),
       session_(loop.worker(), session_id, *this) {
   last_active.set(static_cast<uint64_t>(session_.server().time().elapsed()));
   tune_tcp(socket, static_cast<int>(session_.config().tcp_keepalive));
@@ -66,7 +68,7 @@ void Connection::apply_protected_mode() {
 Connection::~Connection() { --session_.server().clients; }
 
 void Connection::wake_after(int64_t milliseconds) {
-  if (closed_) return;
+  // This does nothing once the timer is closing.
   uv_update_time(loop_.uv());
   uv_timer_start(
       &timer_, [](uv_timer_t* timer) { connection_of(timer).wake(); }, static_cast<uint64_t>(milliseconds), 0);
@@ -111,6 +113,7 @@ void Connection::received(ssize_t size, const char* bytes) {
   std::string_view arrived(bytes, static_cast<size_t>(size));
   session_.worker().stats.input_bytes.add(arrived.size());
   last_active.set(static_cast<uint64_t>(session_.server().time().elapsed()));
+  has_moved_ = true;
   if (tls_) {
     if (const Status status = decrypt(arrived); !status) return drop(fmt::format("TLS failed: {}", status.message()));
   } else if (input_.empty()) {
@@ -149,7 +152,7 @@ void Connection::take_turn() {
 
 // Runs what it can of `input` in one turn, and removes that.
 void Connection::serve(std::string_view& input) {
-  if (closed_) return;
+  if (closed_) return finish_without_client();
   if (session_.ending == Session::kAtOnce) return close();
   Buffer& output = session_.reply.bytes();
   if (output.capacity() == 0) output = loop_.take_buffer();
@@ -157,14 +160,18 @@ void Connection::serve(std::string_view& input) {
   std::optional<int64_t> turn_end;
   bool runnable = false;
   for (bool more = true; more && session_.ending == Session::kOpen;) {
+    const size_t output_before = output.size();
     if (session_.suspension) {
-      const Suspension::Progress progress = resume(session_);
-      session_.context().release();
+      const Suspension::Progress progress = resume_command();
+      largest_reply_ = std::max(largest_reply_, output.size() - output_before);
       runnable = progress == Suspension::kAgain;
       if (progress != Suspension::kDone) break;
     }
+    draining_ = !input.empty() && must_drain_first();
+    if (draining_) break;
     has_logged_in_ |= session_.login.is_authenticated();
     const Batch::Outcome outcome = loop_.batch().run(session_, parser_, input);
+    largest_reply_ = std::max(largest_reply_, output.size() - output_before);
     if (outcome == Batch::kPostponed) {
       wake_after(1);
       loop_.has_output(*this);
@@ -177,19 +184,41 @@ void Connection::serve(std::string_view& input) {
       if (closed_) return;
       if (output.capacity() == 0) output = loop_.take_buffer();
     }
-    if (more && !turn_end) turn_end = session_.context().now() + kTurnMicros;
-    if (more && !session_.suspension && session_.context().now() >= *turn_end) {
+    if (!more || session_.suspension) continue;
+    const int64_t now = session_.server().time().elapsed();
+    if (!turn_end) turn_end = now + kTurnMicros;
+    if (now >= *turn_end) {
       runnable = true;
       break;
     }
   }
 
   if (session_.ending == Session::kAtOnce) return close();
-  if (input_ended_ && !runnable) session_.ending = Session::kAfterReplies;
-  if (session_.ending != Session::kOpen) session_.suspension.reset();
+  if (input_ended_ && !runnable && !draining_ && !must_finish_command()) session_.ending = Session::kAfterReplies;
+  if (session_.ending != Session::kOpen) abandon_command();
   if (runnable) wake();
   set_reading(session_.ending == Session::kOpen && (!runnable || input.empty()));
   loop_.has_output(*this);
+}
+
+Suspension::Progress Connection::resume_command() {
+  const Suspension::Progress progress = resume(session_);
+  session_.context().release();
+  return progress;
+}
+
+void Connection::abandon_command() {
+  if (!must_finish_command()) session_.suspension.reset();
+}
+
+void Connection::finish_without_client() {
+  auto* timer = reinterpret_cast<uv_handle_t*>(&timer_);
+  if (uv_is_closing(timer) != 0) return;
+  if (must_finish_command()) {
+    if (resume_command() == Suspension::kAgain) wake();
+    loop_.has_output(*this);  // so that the slice is logged
+  }
+  if (!must_finish_command()) close_handle(timer);
 }
 
 void Connection::write(Buffer& output) {
@@ -207,6 +236,7 @@ void Connection::write(Buffer& output) {
 void Connection::transmit(Buffer& output) {
   if (output.empty()) return;
   session_.worker().stats.output_bytes.add(output.size());
+  has_moved_ = true;
   uv_buf_t bytes = {output.data(), output.size()};
   const int written = uv_try_write(stream(), &bytes, 1);
   if (written < 0 && written != UV_EAGAIN) return close();
@@ -225,25 +255,42 @@ void Connection::withhold_output(const Status& failure) {
   held_.clear();
   session_.reply.bytes().clear();
   session_.reply.error(failure);
-  session_.shows_data = false;
+  session_.output_contents = {};
   session_.ending = Session::kAfterReplies;
-  session_.suspension.reset();
+  abandon_command();
+  write(session_.reply.bytes());
 }
 
-bool Connection::send(const LogProgress& progress) {
-  if (!progress.health && session_.shows_data) withhold_output(progress.health);
-  Buffer& output = session_.reply.bytes();
-  held_until_ = std::min(held_until_, progress.position);  // a full sync can set the numbers back
-  if (held_until_ <= progress.safe || !progress.health) write(held_);
-  // Later output stays apart from what is held, or a client that never pauses would never be answered.
-  if (held_.empty() && progress.position > progress.safe && !output.empty()) {
-    held_.swap(output);
-    held_until_ = progress.position;
-  } else if (held_.empty()) {
-    write(output);
+// Returns whether some output is waiting to be committed. After a failure, none of it may be sent.
+Result<bool> Connection::release_output(const CommitProgress& progress) {
+  if (!held_.empty()) {
+    // A full sync can set the numbers back.
+    held_until_ = std::min(held_until_, progress.position());
+    if (!CELLAR_TRY(progress.allows(session_, held_contents_, held_until_))) return true;
+    write(held_);
+    if (!held_.empty()) return false;
   }
+  Buffer& output = session_.reply.bytes();
+  const bool may_go =
+      output.empty() || CELLAR_TRY(progress.allows(session_, session_.output_contents, progress.position()));
+  if (may_go) {
+    write(output);
+  } else {
+    // Later output stays apart from what is held, or a client that never pauses would never be answered.
+    held_.swap(output);
+    held_until_ = progress.position();
+    held_contents_ = session_.output_contents;
+  }
+  if (output.empty()) session_.output_contents = {};
+  return !may_go;
+}
+
+bool Connection::send(const CommitProgress& progress) {
   if (closed_) return false;
-  if (output.empty() && held_.empty()) session_.shows_data = false;
+  const Result<bool> is_waiting = release_output(progress);
+  if (!is_waiting) withhold_output(is_waiting.status());
+  if (closed_) return false;
+  Buffer& output = session_.reply.bytes();
   if (output.empty()) loop_.give_back(std::move(output));
   output_size.set(unsent());
   if (unsent() == 0) {
@@ -252,7 +299,40 @@ bool Connection::send(const LogProgress& progress) {
   } else if (!within_output_limit()) {
     drop_for_output();
   }
-  return !held_.empty() && held_until_ > progress.safe;
+  count_memory();
+  if (draining_ && !must_drain_first()) wake();
+  return is_waiting && *is_waiting;
+}
+
+void Connection::count_memory() {
+  if (unsent() == 0) largest_reply_ = 0;
+  if (closed_ || session_.feed) return memory_.set(0, 0);
+  const size_t queued = session_.transaction ? session_.transaction->bytes() : 0;
+  // Input that is left while nothing holds the session up is the start of one request.
+  const size_t request = session_.suspension || draining_ ? 0 : input_.size();
+  memory_.set(input_.size() + queued + unsent(), std::max(request + queued, largest_reply_));
+  const Server& server = session_.server();
+  if (memory_.is_large(server.clients) && server.client_memory().is_over_ceiling(session_.config())) evict();
+}
+
+bool Connection::must_drain_first() const {
+  return unsent() >= kSendEarly && !session_.feed && session_.server().client_memory().is_over_limit(session_.config());
+}
+
+// A client that keeps reading or sending is only slowed down.
+void Connection::check_client_memory(bool has_moved) {
+  const Server& server = session_.server();
+  const bool waits_for_server = (session_.suspension || !held_.empty()) && sending_.empty();
+  if (!server.client_memory().is_over_limit(session_.config())) {
+    if (draining_) wake();
+  } else if (!has_moved && !waits_for_server && memory_.is_large(server.clients)) {
+    evict();
+  }
+}
+
+void Connection::evict() {
+  ++session_.server().client_memory().evicted_clients;
+  drop("clients' buffers passed maxmemory-clients");
 }
 
 void Connection::sent(int status) {
@@ -280,14 +360,18 @@ void Connection::check_patience() {
   if (tls_ && !tls_->is_established() && now - session_.connected_at > limits::kHandshakeSeconds * kMicrosPerSecond) {
     return drop("its TLS handshake took too long");
   }
+  const size_t queued = uv_stream_get_write_queue_size(stream());
+  const bool has_read = std::exchange(queued_at_last_check_, queued) != queued;
+  check_client_memory(std::exchange(has_moved_, false) || has_read);
+
   const Config& config = session_.config();
   const auto timeout =
       static_cast<int64_t>(session_.feed ? config.replication_timeout : config.idle_timeout) * kMicrosPerSecond;
   if (timeout == 0) return;
-  const size_t queued = uv_stream_get_write_queue_size(stream());
-  const bool waits = session_.suspension != nullptr || session_.output_class == OutputLimit::kPubSub ||
+  const bool waits = session_.suspension != nullptr || !held_.empty() ||
+                     session_.output_class == OutputLimit::kPubSub ||
                      (session_.subscriber && session_.subscriber->is_monitor());
-  if (std::exchange(queued_at_last_check_, queued) != queued || waits) last_active.set(static_cast<uint64_t>(now));
+  if (has_read || waits) last_active.set(static_cast<uint64_t>(now));
   if (now - static_cast<int64_t>(last_active.get()) > timeout) close();
 }
 
@@ -309,12 +393,16 @@ void Connection::close() {
     const uv_buf_t bytes = {encrypted_.data(), encrypted_.size()};
     if (!encrypted_.empty()) uv_try_write(stream(), &bytes, 1);
   }
-  const auto closed = [](uv_handle_t* handle) {
-    Connection& connection = connection_of(handle);
+  memory_.set(0, 0);
+  close_handle(reinterpret_cast<uv_handle_t*>(&socket_));
+  must_finish_command() ? wake() : close_handle(reinterpret_cast<uv_handle_t*>(&timer_));
+}
+
+void Connection::close_handle(uv_handle_t* handle) {
+  uv_close(handle, [](uv_handle_t* closed) {
+    Connection& connection = connection_of(closed);
     if (--connection.open_handles_ == 0) connection.loop_.forget(connection);
-  };
-  uv_close(reinterpret_cast<uv_handle_t*>(&socket_), closed);
-  uv_close(reinterpret_cast<uv_handle_t*>(&timer_), closed);
+  });
 }
 
 }  // namespace cellar

@@ -4,23 +4,20 @@
 
 #include <optional>
 
+#include "server/client_memory.h"
+#include "server/commit_progress.h"
 #include "server/net/loop.h"
 #include "server/net/tls/tls.h"
 #include "server/session/session.h"
 
 namespace cellar {
 
-// How far the log has got, as a loop sees it before sending.
-struct LogProgress {
-  uint64_t position = 0;  // what output that is made by now must wait for
-  uint64_t safe = 0;
-  Status health;
-};
-
 // A client's socket, with its buffers and its session. It lives on one loop, which owns it.
 //
 // A client may send a whole pipeline before it reads a reply, so unread output never stops the reading of input; a
 // client that lets it pass its limit is disconnected. Reading stops only while input waits for its turn to run.
+//
+// If the socket closes in the middle of a write that runs in slices, the connection stays until that has finished.
 class Connection final : public Transport {
  public:
   Connection(Loop& loop, int socket, uint64_t session_id, bool uses_tls);
@@ -34,8 +31,8 @@ class Connection final : public Transport {
   void take_turn();
   // Serves what has arrived, without waiting for libuv to say so.
   void read_now();
-  // Sends the output that the log covers, and returns whether more is waiting for it.
-  bool send(const LogProgress& progress);
+  // Sends the output that the log and the replicas cover, and returns whether more is waiting for them.
+  bool send(const CommitProgress& progress);
   // Applies the limits that depend on time.
   void check_patience();
   // Drops what is unsent. The loop destroys the connection later.
@@ -52,7 +49,13 @@ class Connection final : public Transport {
   void received(ssize_t size, const char* bytes);
   Status decrypt(std::string_view arrived);
   void serve(std::string_view& input);
+  Suspension::Progress resume_command();
+  bool must_finish_command() const { return session_.suspension && session_.suspension->must_finish(); }
+  void abandon_command();
+  void finish_without_client();
+  void close_handle(uv_handle_t* handle);
   void set_reading(bool reading);
+  Result<bool> release_output(const CommitProgress& progress);
   void write(Buffer& output);
   void transmit(Buffer& output);
   void withhold_output(const Status& failure);
@@ -60,6 +63,10 @@ class Connection final : public Transport {
   size_t unsent() const { return sending_.size() + encrypted_.size() + held_.size() + session_.reply.bytes().size(); }
   bool within_output_limit();
   void drop_for_output();
+  void count_memory();
+  bool must_drain_first() const;
+  void check_client_memory(bool has_moved);
+  void evict();
   void drop(std::string_view reason);
 
   Loop& loop_;
@@ -78,10 +85,16 @@ class Connection final : public Transport {
   std::unique_ptr<TlsStream> tls_;  // null on a plain connection
   Buffer sending_;                  // what libuv is writing
   Buffer encrypted_;                // what TLS has made since
-  Buffer held_;                     // comes next, once the log is safe up to held_until_
-  uint64_t held_until_ = 0;
+  Buffer held_;                     // comes next, once the entries below held_until_ are committed
+  Sequence held_until_ = 0;
+  OutputContents held_contents_;
   std::optional<int64_t> over_soft_limit_since_;
   size_t queued_at_last_check_ = 0;
+
+  ClientMemory::Share memory_;
+  size_t largest_reply_ = 0;  // about, among those that are unsent
+  bool draining_ = false;     // its requests wait until it has read its replies
+  bool has_moved_ = true;     // bytes have come or gone since the last check_patience()
   Session session_;
 };
 

@@ -96,14 +96,7 @@ void Loop::has_output(Connection& connection) {
 
 void Loop::send_replies() {
   if (with_output_.empty()) return;
-  LogProgress progress;
-  if (StoreWriter* writer = worker_.writer()) {
-    const Store& store = *worker_.server().store();
-    const Result<Sequence> flushed = writer->flush();
-    // Health is read last: a new log counts what the failed one lost as safe before a snapshot has made it so.
-    progress = {flushed ? *flushed : 0, store.safe(), flushed ? store.health() : flushed.status()};
-    if (!progress.health) progress.position = 0;
-  }
+  const CommitProgress progress(worker_);
   std::erase_if(with_output_, [&](Connection* connection) {
     if (connection == busy_) return false;
     connection->awaits_sending = connection->send(progress);

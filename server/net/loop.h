@@ -39,7 +39,8 @@ class Loop {
   void adopt(int descriptor, uint64_t session_id, bool uses_tls);
   // Gives the connection a turn in the next iteration.
   void schedule(Connection& connection);
-  // Sends its output at the end of this iteration, or at the next send_replies(), once the log covers it.
+  // Sends its output at the end of this iteration, or at the next send_replies(), once the log and the replicas cover
+  // it.
   void has_output(Connection& connection);
   void send_replies();
   // Does an iteration's work for the other connections while this one is in the middle of a command. libuv cannot be

@@ -24,7 +24,8 @@ class Feed::Pull final : public Suspension {
     constexpr int64_t kSnapshotPollMillis = 2;
     if (CELLAR_TRY(session.feed->attempt(source_, reply))) return kDone;
     const int64_t left = replication::kHeartbeatMillis - (session.server().time().elapsed() - since_) / kMicrosPerMilli;
-    if (left <= 0) {
+    // A request that is waiting behind this one may be the replica's last.
+    if (left <= 0 || session.transport().input_size.get() > 0) {
       reply.bulk("");
       return kDone;
     }
@@ -41,6 +42,7 @@ Feed::Feed(Session& session, Replica replica, const Position& from)
     : session_(session),
       store_(*session.server().store()),
       replicas_(session.server().replication().replicas()),
+      sync_(session.server().replication().sync()),
       name_(fmt::format("{}:{}", replica.host, replica.port)),
       resumed_(store_.can_resume(from)),
       start_(resumed_ ? from.next : store_.position().next),
@@ -51,16 +53,18 @@ Feed::Feed(Session& session, Replica replica, const Position& from)
     log(LogLevel::kNotice, "replica {} resumes, {} entries behind", name_, store_.position().next - start_);
   } else {
     ++replicas_.full_syncs;
-    if (from.history != kNoHistory) ++replicas_.refused_resumptions;
+    if (is_shared(from.history)) ++replicas_.refused_resumptions;
     snapshot_ = store_.export_snapshot();
     log(LogLevel::kNotice, "replica {} needs a full sync", name_);
   }
+  sync_.update([&](InSyncSet& set) { set.connect(session.id(), replica.run_id, name_, resumed_, store_.safe()); });
   replicas_.add(session.id(), std::move(replica));
   session.output_class = OutputLimit::kReplica;
 }
 
 Feed::~Feed() {
   replicas_.remove(session_.id());
+  sync_.update([&](InSyncSet& set) { set.disconnect(session_.id()); });
   if (snapshot_) store_.discard(std::move(snapshot_));
   log(LogLevel::kNotice, "replica {} has gone", name_);
 }
@@ -78,7 +82,7 @@ size_t Feed::piece_size() const {
 Status Feed::send_snapshot(Reply& reply) {
   if (!snapshot_) return error("no snapshot is being sent");
   if (Status kept = reader_.move_to(start_, output_limit()); !kept) return end_with(std::move(kept));
-  replicas_.note_alive(session_.id());
+  note_alive(std::nullopt);
   return pull(&Feed::next_of_snapshot, reply);
 }
 
@@ -87,7 +91,18 @@ Status Feed::send_log(Sequence position, Reply& reply) {
   if (Status kept = reader_.move_to(position, output_limit()); !kept) return end_with(std::move(kept));
   if (position > store_.position().next) return end_with(error("the log has not reached entry {}", position));
   replicas_.acknowledge(session_.id(), position);
+  sync_.update([&](InSyncSet& set) { set.acknowledge(session_.id(), position); }, &session_.worker());
   return pull(&Feed::next_of_log, reply);
+}
+
+void Feed::note_alive(std::optional<bool> promotable) {
+  replicas_.note_loading(session_.id());
+  sync_.update([&](InSyncSet& set) { set.hear(session_.id(), promotable); });
+}
+
+void Feed::leave(InSyncSet::Farewell farewell) {
+  sync_.update([&](InSyncSet& set) { set.leave(session_.id(), farewell); });
+  session_.ending = Session::kAfterReplies;
 }
 
 Status Feed::pull(Source source, Reply& reply) {
@@ -101,7 +116,7 @@ Result<bool> Feed::attempt(Source source, Reply& reply) {
   const Status usable = session_.check_store(0);
   Result<bool> sent = usable ? (this->*source)(reply) : usable;
   if (!sent) return end_with(sent.status());
-  session_.shows_data |= *sent;
+  session_.output_contents.shows_data |= *sent;
   return sent;
 }
 

@@ -2,6 +2,7 @@
 
 #include "persistence/store.h"
 #include "server/replication/replicas.h"
+#include "server/replication/sync_monitor.h"
 #include "server/session/session.h"
 
 namespace cellar {
@@ -20,6 +21,9 @@ class Feed {
   // Each of these replies with the next piece, at once or by suspending the session.
   Status send_snapshot(Reply& reply);
   Status send_log(Sequence position, Reply& reply);
+  void note_alive(std::optional<bool> promotable);
+  // Ends the session too.
+  void leave(InSyncSet::Farewell farewell);
 
  private:
   class Pull;
@@ -37,6 +41,7 @@ class Feed {
   Session& session_;
   Store& store_;
   Replicas& replicas_;
+  SyncMonitor& sync_;
   const std::string name_;
   const bool resumed_;
   const Sequence start_;

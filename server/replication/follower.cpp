@@ -1,5 +1,7 @@
 #include "server/replication/follower.h"
 
+#include <condition_variable>
+
 #include "engine/locate_ahead.h"
 #include "persistence/store.h"
 #include "server/replication/stream.h"
@@ -34,7 +36,11 @@ class Follower::Attempt {
     set_state(LinkStatus::kConnecting);
     CELLAR_TRY(link_.connect(*config_));
     CELLAR_TRY(log_in());
-    if (CELLAR_TRY(start())) CELLAR_TRY(sync_fully());
+    const bool needs_full_sync = CELLAR_TRY(start());
+    send_heartbeat();
+    heart_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });
+    if (needs_full_sync) CELLAR_TRY(sync_fully());
+    follower_.report(generation_, [&](LinkStatus&) { follower_.accepts_any_ = false; });
     StoreWriter writer(store_, context_);
     // Asking for an entry confirms all before it, including any that an earlier attempt applied and could not log.
     CELLAR_TRY(writer.commit());
@@ -52,6 +58,14 @@ class Follower::Attempt {
     }
   }
 
+  // Tells the primary if this end is going on purpose, so that it neither waits for it nor thinks itself cut off.
+  void take_leave() {
+    if (!heart_.joinable()) return;
+    heart_ = {};
+    if (server_.config()->primary != config_->primary) return link_.hang_up_with({"CSYNC", "LEAVE", "DETACH"});
+    if (follower_.stopping_) link_.hang_up_with({"CSYNC", "LEAVE", "STOP"});
+  }
+
   bool has_followed = false;
 
  private:
@@ -61,6 +75,27 @@ class Follower::Attempt {
       status.snapshot_bytes = 0;
       if (state == LinkStatus::kUp) status.failure.clear();
     });
+  }
+
+  void send_heartbeat() { link_.tell({"CSYNC", "ALIVE", std::to_string(server_.config()->replica_priority)}); }
+
+  // On a thread of its own, so that a replica which is busy with a large change is not taken for one that is cut off.
+  void beat(const std::stop_token& stop) {
+    std::mutex mutex;
+    std::condition_variable_any never;
+    std::unique_lock lock(mutex);
+    const auto interval = std::chrono::milliseconds(replication::kHeartbeatMillis);
+    while (!never.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) send_heartbeat();
+  }
+
+  bool has_data() {
+    context_.hold(Gate::kShared);
+    const auto& all = context_.engine().everything();
+    const bool found = std::any_of(all.begin(), all.end(), [](const auto& entry) {
+      return !entry.second->is_database() || BucketStats::of(*entry.second).rows > 0;
+    });
+    context_.release();
+    return found;
   }
 
   Position position() {
@@ -94,12 +129,22 @@ class Follower::Attempt {
 
   // Returns whether a full sync follows.
   Result<bool> start() {
-    const Position from = position();
     const size_t own_port = config_->tls_replication && config_->tls_port > 0 ? config_->tls_port : config_->port;
     const size_t port = config_->announced_port > 0 ? config_->announced_port : own_port;
-    const auto answer =
-        ask({"CSYNC", "START", std::to_string(replication::kStreamVersion), server_.run_id(), config_->announced_host,
-             std::to_string(port), bytes_of(from.history), std::to_string(from.next)});
+    const auto start_from = [&](const Position& from) {
+      return ask({"CSYNC", "START", std::to_string(replication::kStreamVersion), server_.run_id(),
+                  config_->announced_host, std::to_string(port), bytes_of(from.history), std::to_string(from.next)});
+    };
+    Result<Link::Answer> answer = start_from(position());
+    if (answer.status().code() == replication::kUnrelated) {
+      if (!follower_.accepts_any_ && has_data()) {
+        return error(
+            "it has never held this replica's data, as when it has restarted without its files. REPLICAOF NO ONE keeps "
+            "the data, and REPLICAOF {} {} replaces it with the primary's",
+            config_->primary.host, config_->primary.port);
+      }
+      answer = start_from({});
+    }
     if (answer.status().message().starts_with("unknown command")) return not_cellar();
     if (!answer) return answer.status();
     if (answer->text != "FULL" && answer->text != "RESUME") return not_cellar();
@@ -120,16 +165,14 @@ class Follower::Attempt {
     const auto is_wanted = [&now = follower_.generation_, then = generation_] { return now == then; };
     std::future<Status> replaced = store_.replace(std::move(snapshot), is_wanted);
     // Even if the link breaks, the load is worth finishing: the next link can resume from it.
-    Status alive;
     while (replaced.wait_for(std::chrono::milliseconds(replication::kHeartbeatMillis)) != std::future_status::ready) {
       if (follower_.stopping_) return called_off();
-      if (alive) alive = ask({"CSYNC", "ALIVE"}).status();
     }
     CELLAR_TRY(replaced.get());
     server_.waiters().wake_all(server_);
     log(LogLevel::kNotice, "received and loaded a snapshot of {} bytes in {:.3f} s", size,
         static_cast<double>(server_.time().elapsed() - started) / kMicrosPerSecond);
-    return alive;
+    return {};
   }
 
   Status apply(std::string_view piece, StoreWriter& writer) {
@@ -188,6 +231,7 @@ class Follower::Attempt {
   Sequence next_ = 0;
   std::vector<EntryKind> kinds_;  // these two are the batch
   std::vector<std::string_view> entries_;
+  std::jthread heart_;  // from when the primary has accepted this replica
 };
 
 Follower::Follower(Server& server) : server_(server) {
@@ -236,6 +280,7 @@ void Follower::run() {
     if (config->primary.is_set() && server_.store()->has_loaded()) {
       Attempt attempt(*this, generation, config);
       const Status ended = attempt.run();
+      attempt.take_leave();
       pause = attempt.has_followed ? kShortestPauseMillis : std::min(2 * pause, kLongestPauseMillis);
       const std::string failure =
           ended.code() == "ERR" ? std::string(ended.message()) : fmt::format("{} {}", ended.code(), ended.message());

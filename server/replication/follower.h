@@ -33,6 +33,8 @@ class Follower {
   // Drops the link and reads the settings again. Under the exclusive gate, this also means that nothing more from the
   // old link is applied.
   void restart();
+  // Lets the next link replace the data even with that of a primary which has never held it.
+  void accept_any_primary() { accepts_any_ = true; }
   // Ends the thread. A job that it gave the store may still refer to this.
   void stop();
   LinkStatus status() const;
@@ -48,6 +50,7 @@ class Follower {
   Alarm alarm_;
   std::atomic<uint64_t> generation_ = 0;  // counts restarts
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> accepts_any_ = false;
   mutable std::mutex mutex_;
   LinkStatus status_;
   std::thread thread_;

@@ -121,34 +121,70 @@ Status Link::receive() {
 }
 
 Status Link::decrypt(std::string_view received) {
+  const std::lock_guard lock(sending_mutex_);
   const Status decrypted = tls_->decrypt(received, input_, output_);
   const Status sent = send_output();
   return decrypted ? sent : error("TLS failed: {}", decrypted.message());
 }
 
-Result<Link::Answer> Link::call(std::initializer_list<std::string_view> request) {
+Status Link::send(Request request) {
   Reply encoded;
   encoded.array(request.size());
   for (const std::string_view word : request) encoded.bulk(word);
   if (tls_) {
     CELLAR_TRY(tls_->encrypt(encoded.bytes().view(), output_));
   } else {
-    output_.swap(encoded.bytes());
+    output_.append(encoded.bytes().view());
   }
-  CELLAR_TRY(send_output());
+  return send_output();
+}
 
-  input_.reset(4 * replication::kPieceBytes);
+Result<std::pair<char, std::string_view>> Link::read_reply() {
+  if (input_read_ > 0) input_.replace(0, std::exchange(input_read_, 0), "");
+  if (input_.empty()) input_.reset(4 * replication::kPieceBytes);
   size_t line_size = 0;
   while ((line_size = input_.view().find("\r\n")) == std::string_view::npos) {
     CELLAR_TRY(input_.size() < kLongestLine ? receive() : not_resp());
   }
   const std::string_view line = input_.view().substr(0, line_size);
-  if (line.starts_with('+')) return Answer{false, line.substr(1)};
-  if (line.starts_with('-')) return failure_in(line.substr(1));
+  input_read_ = line_size + 2;
+  if (line.starts_with('+') || line.starts_with('-')) return std::pair(line[0], line.substr(1));
   const int64_t size = line.starts_with('$') ? parse_integer(line.substr(1)).value_or(-1) : -1;
   if (size < 0) return not_resp();
   while (input_.size() < line_size + static_cast<size_t>(size) + 4) CELLAR_TRY(receive());
-  return Answer{true, input_.view().substr(line_size + 2, static_cast<size_t>(size))};
+  input_read_ += static_cast<size_t>(size) + 2;
+  return std::pair('$', input_.view().substr(line_size + 2, static_cast<size_t>(size)));
+}
+
+Result<Link::Answer> Link::call(Request request) {
+  size_t unwanted = 0;
+  {
+    const std::lock_guard lock(sending_mutex_);
+    unwanted = std::exchange(told_, 0);
+    CELLAR_TRY(send(request));
+  }
+  for (; unwanted > 0; --unwanted) CELLAR_TRY(read_reply());
+  const auto [type, text] = CELLAR_TRY(read_reply());
+  if (type == '-') return failure_in(text);
+  return Answer{type == '$', text};
+}
+
+void Link::tell(Request request) {
+  const std::lock_guard lock(sending_mutex_);
+  ++told_;
+  if (!send(request)) shutdown(socket_, SHUT_RDWR);
+}
+
+void Link::hang_up_with(Request request) {
+  tell(request);
+  shutdown(socket_, SHUT_WR);
+  // Closing a socket that has unread input resets the connection, and the primary might then miss the request.
+  constexpr int kWaitMillis = 50;
+  constexpr int kMostReads = 32;
+  pollfd watched = {socket_, POLLIN, 0};
+  for (int reads = 0; reads < kMostReads && poll(&watched, 1, kWaitMillis) > 0; ++reads) {
+    if (recv(socket_, encrypted_input_.reserve(kReceiveSize), kReceiveSize, 0) <= 0) break;
+  }
 }
 
 }  // namespace cellar

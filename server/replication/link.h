@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <mutex>
 
 #include "base/buffer.h"
 #include "server/config.h"
@@ -25,9 +26,10 @@ class Alarm {
   int descriptor_;
 };
 
-// A replica's connection to its primary, for one thread that waits for each reply.
+// A replica's connection to its primary, for one thread that waits for each reply. Any thread may tell().
 class Link {
  public:
+  using Request = std::initializer_list<std::string_view>;
   struct Answer {
     bool is_bulk;
     std::string_view text;  // valid until the next call
@@ -41,11 +43,19 @@ class Link {
   // To config.primary. Every wait, now and later, ends after config.replication_timeout.
   Status connect(const Config& config);
   // An error reply is a failure with its code.
-  Result<Answer> call(std::initializer_list<std::string_view> request);
+  Result<Answer> call(Request request);
+  // Sends a request whose reply does not matter. A failure shows in the next call().
+  void tell(Request request);
+  // Sends a last request, and gives the primary a moment to read it, whatever the alarm says.
+  void hang_up_with(Request request);
 
  private:
   Status open_socket(const Address& primary);
+  // These two need sending_mutex_.
+  Status send(Request request);
   Status send_output();
+  // The reply's first byte, and its text or bytes.
+  Result<std::pair<char, std::string_view>> read_reply();
   Status receive();
   Status decrypt(std::string_view received);
 
@@ -53,6 +63,10 @@ class Link {
   int socket_ = -1;
   int64_t patience_ = 0;  // milliseconds
   Buffer input_;
+  size_t input_read_ = 0;  // the size of the last reply, at the start of input_
+
+  std::mutex sending_mutex_;  // also covers tls_
+  size_t told_ = 0;           // since the last call()
   Buffer output_;
   std::unique_ptr<TlsStream> tls_;  // null on a plain link
   Buffer encrypted_input_;

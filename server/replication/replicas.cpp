@@ -14,6 +14,7 @@ void Replicas::add(uint64_t session_id, Replica replica) {
     return true;
   });
   replica.heard_at = server_.time().elapsed();
+  replica.session_id = session_id;
   replicas_[session_id] = std::move(replica);
 }
 
@@ -22,10 +23,10 @@ void Replicas::remove(uint64_t session_id) {
   replicas_.erase(session_id);
 }
 
-void Replicas::note_alive(uint64_t session_id) {
+void Replicas::note_loading(uint64_t session_id) {
   const std::lock_guard lock(mutex_);
   const auto found = replicas_.find(session_id);
-  if (found != replicas_.end()) found->second.heard_at = server_.time().elapsed();
+  if (found != replicas_.end() && !found->second.online) found->second.heard_at = server_.time().elapsed();
 }
 
 void Replicas::acknowledge(uint64_t session_id, Sequence position) {

@@ -19,6 +19,7 @@ struct Replica {
   bool online = false;        // it has all the data, and follows the log
   Sequence acknowledged = 0;  // it has applied and logged every entry below this
   int64_t heard_at = 0;       // TimeSource::elapsed()
+  uint64_t session_id = 0;
 };
 
 // The replicas that a server feeds, by session id, and the clients that wait for them. Thread-safe.
@@ -29,7 +30,8 @@ class Replicas {
   // An earlier connection of the same replica is closed, so that it never counts twice.
   void add(uint64_t session_id, Replica replica);
   void remove(uint64_t session_id);
-  void note_alive(uint64_t session_id);
+  // A replica that is not yet online has been heard from. One that is online is judged by its acknowledgements.
+  void note_loading(uint64_t session_id);
   void acknowledge(uint64_t session_id, Sequence position);
   // For a change of role, after which numbers may be used again. It wakes every waiter.
   void forget_acknowledgements();

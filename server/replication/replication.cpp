@@ -13,28 +13,54 @@ void Replication::start() {
   follow();
 }
 
+void Replication::let_replicas_catch_up() {
+  constexpr auto kLongestWait = std::chrono::seconds(10);
+  Store& store = *server_.store();
+  if (sync_.ask([](const InSyncSet& set) { return set.empty(); })) return;
+  static_cast<void>(store.sync());  // closing the store reports a failure
+  const Sequence end = store.safe();
+  const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
+  while (!sync_.ask([&](const InSyncSet& set) { return set.all_have(end); })) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      return log(LogLevel::kWarning, "stopping although a replica has not caught up in {} s", kLongestWait.count());
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
 void Replication::stop() {
+  sync_.stop();
   if (follower_) follower_->stop();
 }
 
 void Replication::follow() {
   is_replica_ = true;
+  sync_.change_role(false);
   server_.store()->follow();
   if (!follower_) follower_ = std::make_unique<Follower>(server_);
 }
 
 Status Replication::change_primary(const Address& primary) {
   Config config = *server_.config();
-  if (primary == config.primary) return {};
+  if (primary == config.primary) {
+    if (!primary.is_set()) {
+      sync_.update([](InSyncSet& set) { set.forget_silent(); });
+    } else if (follower_->status().state != LinkStatus::kUp) {
+      follower_->accept_any_primary();
+    }
+    return {};
+  }
   if (server_.store() == nullptr || server_.is_embedded()) return error("an embedded database cannot be a replica");
   config.primary = primary;
   CELLAR_TRY(server_.reconfigure(std::move(config)));
   if (follower_) follower_->restart();
   if (primary.is_set()) {
     follow();
+    follower_->accept_any_primary();
     log(LogLevel::kNotice, "now a replica of {}", primary.name());
   } else {
     is_replica_ = false;
+    sync_.change_role(true);
     server_.store()->lead();
     log(LogLevel::kNotice, "now a primary");
   }
@@ -48,8 +74,20 @@ Position Replication::position() const { return server_.store() != nullptr ? ser
 
 Status Replication::check_write(const Config& config) const {
   if (is_replica()) return {"READONLY", "You can't write against a read only replica."};
+  if (config.wait_for_replicas) CELLAR_TRY(sync_.refusal());
   if (config.max_replica_lag == 0 || replicas_.within_lag(config.max_replica_lag) >= config.min_replicas) return {};
   return {"NOREPLICAS", "Not enough good replicas to write."};
+}
+
+// A failed disk drops the replicas too, and the write should hear of that cause at once.
+bool Replication::heeds_doubt(const Config& config) const {
+  return config.wait_for_replicas && server_.store()->write_refusal();
+}
+
+Status Replication::check_fit_to_lead() const {
+  if (server_.store() == nullptr || is_replica()) return {};
+  Status refusal = server_.store()->write_refusal();
+  return !refusal && sync_.ask([](const InSyncSet& set) { return set.has_successor(); }) ? refusal : Status();
 }
 
 void Replication::relay(Session& session, std::string_view channel, std::string_view message) const {

@@ -5,6 +5,7 @@
 #include "persistence/history.h"
 #include "server/replication/follower.h"
 #include "server/replication/replicas.h"
+#include "server/replication/sync_monitor.h"
 
 namespace cellar {
 
@@ -17,14 +18,18 @@ inline int64_t offset_of(Sequence next) { return std::max<int64_t>(static_cast<i
 // exclusive gate.
 class Replication {
  public:
-  explicit Replication(Server& server) : server_(server), replicas_(server) {}
+  explicit Replication(Server& server) : server_(server), replicas_(server), sync_(server) {}
 
   // Takes the role that the settings give, before the store is loaded.
   void start();
+  // Waits, for a limited time, until the replicas have all that has been written. No lock may be held.
+  void let_replicas_catch_up();
   // Before the store is closed.
   void stop();
 
   // Follows `primary`, or becomes one if that is not set. Needs the exclusive gate.
+  // Naming the present role again overrides its safeguards: a primary stops waiting for replicas that are silent, and
+  // a replica whose link is down accepts whatever data its primary has.
   Status change_primary(const Address& primary);
   bool is_replica() const { return is_replica_.load(std::memory_order_relaxed); }
   // These two need the gate.
@@ -34,23 +39,30 @@ class Replication {
 
   // Fails with READONLY or NOREPLICAS.
   Status admit_write(const Config& config) const {
-    return is_replica() || config.min_replicas > 0 ? check_write(config) : Status();
+    return is_replica() || config.min_replicas > 0 || sync_.refuses_writes() ? check_write(config) : Status();
   }
+  // Whether a write should wait a moment to learn if it is admitted.
+  bool is_in_doubt(const Config& config) const { return sync_.is_in_doubt() && heeds_doubt(config); }
+  // Fails if this server cannot store writes and a replica could take over without loss, so that Sentinel arranges it.
+  Status check_fit_to_lead() const;
   // Passes a published message on to the replicas, after the record of the transaction that the session is in.
   void relay(Session& session, std::string_view channel, std::string_view message) const;
 
   Replicas& replicas() { return replicas_; }
+  SyncMonitor& sync() { return sync_; }
   // For a replica, under the gate.
   Follower& follower() const { return *follower_; }
 
  private:
   [[gnu::noinline]] Status check_write(const Config& config) const;
+  bool heeds_doubt(const Config& config) const;
   void follow();
 
   Server& server_;
   std::atomic<bool> is_replica_ = false;
   uint64_t term_ = 0;
   Replicas replicas_;
+  SyncMonitor sync_;
   std::unique_ptr<Follower> follower_;  // from the first time that it is a replica
 };
 

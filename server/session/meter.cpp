@@ -49,23 +49,44 @@ void Meter::start() {
   mark_ = read_ticks();
 }
 
+void Meter::begin_slices(Session& session, Arguments::List request) const {
+  session.suspension->time = {last_ticks_, Diagnostics::abridge(without_secrets(*session.command, request))};
+}
+
+void Meter::record_slice(Session& session, uint64_t started) {
+  const uint64_t ticks = std::max(read_ticks(), started) - started;
+  commands_[session.command->index].ticks.add(ticks);
+  session.suspension->time->ticks += ticks;
+}
+
+void Meter::end_slices(Session& session) {
+  SlicedTime& time = *session.suspension->time;
+  report_time(session, *session.command, time.ticks, [&] { return std::move(time.request); });
+}
+
 void Meter::report(Session& session, const Command& command, Arguments::List request, uint64_t ticks) {
+  if (!session.suspension || !session.suspension->time) {
+    report_time(session, command, ticks, [&] { return Diagnostics::abridge(without_secrets(command, request)); });
+  }
+  if (!command.has(kSkipMonitor | kAdmin)) show_to_monitors(session, command, request);
+  mark_ = read_ticks();
+}
+
+void Meter::report_time(Session& session, const Command& command, uint64_t ticks,
+                        FunctionRef<std::vector<std::string>()> request) {
   const Config& config = worker_.config();
   Diagnostics& diagnostics = worker_.server().diagnostics();
   const auto micros = static_cast<int64_t>(static_cast<double>(ticks) / ticks_per_microsecond_);
   const int64_t second = session.context().now() / kMicrosPerSecond;
   if (config.slowlog_threshold >= 0 && micros >= config.slowlog_threshold && !command.has(kSkipSlowlog) &&
       !session.in_script) {
-    diagnostics.add_slow({0, second, micros, Diagnostics::abridge(without_secrets(command, request)),
-                          session.transport().peer_address, session.name},
+    diagnostics.add_slow({0, second, micros, request(), session.transport().peer_address, session.name},
                          config.slowlog_length);
   }
   const int64_t millis = micros / kMicrosPerMilli;
   if (config.latency_threshold > 0 && millis >= static_cast<int64_t>(config.latency_threshold)) {
     diagnostics.add_spike(command.has(kFast) ? "fast-command" : "command", second, millis);
   }
-  if (!command.has(kSkipMonitor | kAdmin)) show_to_monitors(session, command, request);
-  mark_ = read_ticks();
 }
 
 void Meter::count_error(std::string_view code, const Command* command, Counter CommandStats::*kind) {

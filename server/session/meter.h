@@ -42,6 +42,11 @@ class Meter {
     if (ticks >= notable_ticks_) [[unlikely]]
       report(session, command, request, ticks);
   }
+  // For a command that has just left a suspension that works in slices. It comes after record().
+  void begin_slices(Session& session, Arguments::List request) const;
+  // For each later slice, which began at `started`, and then once more at the command's end.
+  void record_slice(Session& session, uint64_t started);
+  void end_slices(Session& session);
   // For every error reply. `command` may be null.
   void count_error(std::string_view code, const Command* command, Counter CommandStats::*kind);
   // Works out the rates since the last call.
@@ -61,6 +66,9 @@ class Meter {
 
  private:
   void report(Session& session, const Command& command, Arguments::List request, uint64_t ticks);
+
+  void report_time(Session& session, const Command& command, uint64_t ticks,
+                   FunctionRef<std::vector<std::string>()> request);
 
   Worker& worker_;
   uint64_t mark_ = 0;

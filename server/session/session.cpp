@@ -15,12 +15,20 @@ constexpr size_t kSliceBytes = 256 * limits::kKiB;  // about the most that a sli
 
 class SlicedCommand final : public Suspension {
  public:
-  explicit SlicedCommand(Session::Slice slice) : slice_(std::move(slice)) {}
+  SlicedCommand(const Session& session, Session::Slice slice)
+      : server_(session.server()), writes_(session.command->has(kWrite)), slice_(std::move(slice)) {
+    time.emplace();
+    if (writes_) ++server_.sliced_writes;
+  }
+  ~SlicedCommand() override {
+    if (writes_) --server_.sliced_writes;
+  }
+
+  bool must_finish() const override { return writes_; }
 
   Result<Progress> resume(Session& session, Reply& reply) override {
-    const bool writes = session.command->has(kWrite);
-    CELLAR_TRY(session.check_store(writes ? kSliceBytes : 0));
-    if (writes && session.must_wait_to_write()) {
+    CELLAR_TRY(session.check_store(writes_ ? kSliceBytes : 0));
+    if (writes_ && session.must_wait_to_write()) {
       session.transport().wake_after(1);
       return kWaiting;
     }
@@ -32,6 +40,8 @@ class SlicedCommand final : public Suspension {
   }
 
  private:
+  Server& server_;
+  bool writes_;
   Session::Slice slice_;
 };
 
@@ -78,7 +88,7 @@ bool Session::must_wait_to_write() const { return server().store() != nullptr &&
 Status Session::run_in_slices(Reply& to, Slice slice) {
   while (!CELLAR_TRY(slice(*this, to))) {
     if (atomic) continue;
-    suspension = std::make_unique<SlicedCommand>(std::move(slice));
+    suspension = std::make_unique<SlicedCommand>(*this, std::move(slice));
     break;
   }
   return {};

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "protocol/reply.h"
@@ -37,7 +38,20 @@ class Transport {
   Counter last_active;  // TimeSource::elapsed() at the last input
 };
 
-// A command that has not replied yet. Its session runs nothing else until it does, and destroys it if the client goes.
+// What the slow log needs to know of a command that works in slices, once it ends.
+struct SlicedTime {
+  uint64_t ticks = 0;
+  std::vector<std::string> request;  // as the slow log shows it
+};
+
+// What some output holds, which decides what it must wait for before it is sent (server/commit_progress.h).
+struct OutputContents {
+  bool shows_data = false;
+  bool acknowledges_write = false;
+};
+
+// A command that has not replied yet. Its session runs nothing else until it does, and destroys it if the client goes,
+// unless it must_finish().
 class Suspension {
  public:
   enum Progress : uint8_t {
@@ -49,6 +63,11 @@ class Suspension {
   virtual ~Suspension() = default;
   // Called under the shared gate. A failure is its reply.
   virtual Result<Progress> resume(Session& session, Reply& reply) = 0;
+  // Whether it is a write that is partly done.
+  virtual bool must_finish() const { return false; }
+
+  // Only for a command that works in slices, rather than waits.
+  std::optional<SlicedTime> time;
 };
 
 // One client, as commands see it. It lives on its worker's thread.
@@ -108,8 +127,8 @@ class Session {
   bool blocked = false;
   // Another thread has ended it, so it must run nothing more.
   std::atomic<bool> killed = false;
-  // Whether its unsent output may show data, and so must be withheld if the log fails.
-  bool shows_data = false;
+  // Of `reply`.
+  OutputContents output_contents;
   // A handler sets this instead of replying.
   std::unique_ptr<Suspension> suspension;
 

@@ -161,6 +161,26 @@ TEST_CASE("the checked-in folder of format 1 loads, and so does the same history
   }
 }
 
+TEST_CASE("what is written to a folder of format 1 goes into files of today's format") {
+  TestServer server;
+  server.stop(SIGTERM);
+  fs::remove_all(server.dir());
+  fs::copy(source_path("tests/crash/format-1"), server.dir());
+  server.start();
+  CHECK(server.connect()("SET new value") == "+OK");
+  server.stop(SIGKILL);
+  const std::string old_log = "/000002.log";
+  CHECK((read_file(server.dir() + old_log) == read_file(source_path("tests/crash/format-1") + old_log)));
+  constexpr size_t kVersionOffset = 8;
+  for (const char* name : {"/000003.log", "/cellar.manifest"})
+    CHECK(read_file(server.dir() + name)[kVersionOffset] == 2);
+
+  server.start();
+  Client client = server.connect();
+  CHECK(client("GET new") == R"("value")");
+  check_tables(client, "-logged");
+}
+
 TEST_CASE("write the folder of format 1", "[.write-format-1]") {
   TestServer server;
   write_folder(server);

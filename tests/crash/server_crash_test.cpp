@@ -129,27 +129,32 @@ TEST_CASE("when files cannot grow, writes get MISCONF and reads go on, until the
   CHECK(server.connect().call(split("CCOUNT t")).integer() == rows);
 }
 
-TEST_CASE("a write that the log fails to take is not acknowledged or shown until a snapshot has succeeded") {
+TEST_CASE("a write that finds the disk full after it was admitted is not acknowledged, and reads go on") {
   TestServer server;
   Client writer = server.connect();
   Client other = server.connect();
   put_rows(writer, 100, 1000);
-  // Below what is already reserved, so the write is admitted and then fails.
-  limit_file_size(server, 50'000);
-  CHECK(writer("CPUT t row f:v value").starts_with("-MISCONF"));
+  std::string write = "CPUT t row f:v value";
+  if (GENERATE(true, false)) {
+    // Below what is reserved, as on a file system that reserves nothing.
+    limit_file_size(server, 50'000);
+  } else {
+    REQUIRE(writer.call({"SET", "large", std::string(6 << 20, 'v')}).str() == "+OK");
+    limit_file_size(server, fs::file_size(server.dir() + "/000001.log"));
+    write = "EVAL \"redis.call('CPUT', 't', 'row', 'f:v', 'value') redis.call('COPY', 'large', 'copy')\" 0";
+  }
+  CHECK(writer(write).starts_with("-MISCONF"));
   CHECK(writer.read_to_end().empty());
-  CHECK(other("CVAL t row f:v").starts_with("-MISCONF"));
-  CHECK(other("SAVE").starts_with("-ERR the snapshot failed"));
-  CHECK(other("SHUTDOWN") == "-ERR Errors trying to SHUTDOWN. Check logs.");
-  CHECK(info_has(other, "rdb_last_bgsave_status:err"));
+  CHECK(other("CCOUNT bulk") == "100");
+  CHECK(other("CPUT t refused f:v value").starts_with("-MISCONF"));
+  CHECK(info_has(other, "aof_last_write_status:err"));
 
   limit_file_size(server, RLIM_INFINITY);
-  CHECK(other("SAVE") == "+OK");
-  CHECK(other("CVAL t row f:v") == "\"value\"");
-  other("CPUT t later f:v value");
+  CHECK(eventually([&] { return !other("CPUT t later f:v value").starts_with("-"); }));
+  CHECK(info_has(other, "rdb_saves:0"));
   server.stop(SIGKILL);
   server.start();
-  CHECK(server.connect()("CCOUNT t") == "2");
+  CHECK(server.connect()("CSCAN t KEYSONLY") == R"(["0", ["later", "row"]])");
 }
 
 TEST_CASE("SHUTDOWN keeps what the settings and its option say") {

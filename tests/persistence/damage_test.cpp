@@ -136,9 +136,9 @@ TEST_CASE("a file in a newer format stops the start, and is not repaired") {
   for (const auto& [path, bytes] : sample.files) {
     FakeDisk::Image files = sample.files;
     char* header = files[path].data();
-    store<uint32_t>(header + 8, 2);
+    store<uint32_t>(header + 8, 3);
     store<uint64_t>(header + 76, XXH3_64bits(header, 76));
-    expect_refusal(files, path, "is in format 2");
+    expect_refusal(files, path, "is in format 3");
     FakeDisk disk(files);
     CHECK(contains(repair_disk(disk).status().message(), "use a newer Cellar"));
     CHECK(disk.after_kill() == files);

@@ -53,8 +53,8 @@ std::vector<Written> rows_written(const Process& writer) {
 
 }  // namespace
 
-TEST_CASE("Sentinel fails over a primary that is killed or paused, and every confirmed write survives") {
-  const int signal = GENERATE(SIGKILL, SIGSTOP);
+TEST_CASE("Sentinel fails over a primary that is killed, stopped or paused, and every acknowledged write survives") {
+  const int signal = GENERATE(SIGKILL, SIGTERM, SIGSTOP);
   CAPTURE(signal);
   std::deque<Node> servers;
   Node& first = servers.emplace_back(program("cellar-server"), "threads 1\n");
@@ -96,7 +96,7 @@ TEST_CASE("Sentinel fails over a primary that is killed or paused, and every con
       writes_to([&](const Written& last) { return last.port != first.port && last.replicas == 1; });
   INFO(sentinels[0].process->out() << writer.err());
   REQUIRE(failed_over);
-  if (signal == SIGKILL) {
+  if (signal != SIGSTOP) {
     first.process->wait();
     REQUIRE(first.start());
   } else {
@@ -108,13 +108,7 @@ TEST_CASE("Sentinel fails over a primary that is killed or paused, and every con
 
   const std::vector<Written> rows = rows_written(writer);
   Client primary(rows.back().port);
-  std::set<std::string> stored;
-  const Value all = ask(primary, "CSCAN rows KEYSONLY COUNT 100000");
-  for (const Value& key : all[1].elements) stored.insert(key.text);
-  for (const Written& one : rows) {
-    // While the first primary was away, the new one had only one replica.
-    if (one.replicas >= (one.port == first.port ? 2 : 1)) REQUIRE(stored.contains(one.row));
-  }
+  for (const Written& one : rows) REQUIRE(primary.call({"CGET", "rows", one.row}).elements.size() == 50);
   for (const Node& node : servers) {
     const bool is_primary = node.port == rows.back().port;
     CHECK(contains(read_file(node.config()), fmt::format("replicaof 127.0.0.1 {}", rows.back().port)) != is_primary);

@@ -1,6 +1,7 @@
 """Writes through redis-py's Sentinel client until SIGTERM. The arguments are the Sentinels' ports.
 
-For each row that it wrote, it prints the row, the server's port, and how many replicas WAIT confirmed.
+For each pipeline that was acknowledged, it prints the row that took its writes, the server's port, and how many
+replicas were in sync.
 """
 
 import itertools
@@ -18,15 +19,15 @@ def main() -> None:
     primary = sentinels.master_for("cellar", socket_timeout=2)
     for number in itertools.count():
         pipeline = primary.pipeline(transaction=False)
-        pipeline.execute_command("CPUT", "rows", f"row{number}", "f:v", number)
-        pipeline.incr("count").wait(2, 100).info("server")
+        pipeline.info()
+        for column in range(50):
+            pipeline.execute_command("CPUT", "rows", f"row{number}", f"f:{column}", number)
         try:
-            *_, replicas, server = pipeline.execute()
-            sys.stdout.write(f"row{number} {server['tcp_port']} {replicas}\n")
+            server, *_ = pipeline.execute()
+            sys.stdout.write(f"row{number} {server['tcp_port']} {server['in_sync_slaves']}\n")
             sys.stdout.flush()
         except redis.RedisError:
-            pass  # a failover is under way, and the next write asks the Sentinels again
-        time.sleep(0.005)
+            time.sleep(0.005)  # a failover is under way, and the next write asks the Sentinels again
 
 
 if __name__ == "__main__":

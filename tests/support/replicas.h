@@ -30,6 +30,10 @@ inline bool catches_up(Commander& replica, Commander& primary) {
   });
 }
 
+inline bool has_in_sync(Commander& primary, size_t replicas) {
+  return eventually([&] { return info_field(primary, "in_sync_slaves") == std::to_string(replicas); });
+}
+
 // All that a client can learn of the tables and of database 0, as text.
 inline std::string everything_in(Commander& server) {
   std::string text;

@@ -138,7 +138,7 @@ Status FakeDisk::grow(Node& node, uint64_t size, const std::string& path) {
   if (size <= node.now.size) return {};
   uint64_t used = size - node.now.size;
   for (const auto& [name, other] : names_) used += other->now.size;
-  if (used > capacity_) return error("cannot extend {}: No space left on device", path);
+  if (used > capacity_) return {kNoSpace, fmt::format("cannot extend {}: No space left on device", path)};
   node.now.size = size;
   return {};
 }

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "base/function_ref.h"
+#include "persistence/fault.h"
+#include "server/replication/in_sync_set.h"
+
+namespace cellar {
+
+class Server;
+class Worker;
+
+// Runs a server's InSyncSet: it feeds it the time, is its arbiter, and tells the serving threads what follows from it.
+// Thread-safe.
+class SyncMonitor {
+ public:
+  explicit SyncMonitor(Server& server) : server_(server) {}
+  SyncMonitor(const SyncMonitor&) = delete;
+  SyncMonitor& operator=(const SyncMonitor&) = delete;
+  ~SyncMonitor() { stop(); }
+
+  // Ends its thread, before the store is closed.
+  void stop();
+
+  // Reports an event. `own` is the calling thread's worker, if it is about to look at its waiting replies anyway.
+  void update(FunctionRef<void(InSyncSet&)> event, const Worker* own = nullptr);
+  bool ask(FunctionRef<bool(const InSyncSet&)> question) const;
+  // On becoming a replica, the writes that have not been confirmed never will be.
+  void change_role(bool is_primary);
+
+  // The rest takes no lock in the usual case.
+
+  // Every replica in sync has the entries below the result. If that is short of `wanted`, the worker is woken when it
+  // rises, or when refusal() begins to fail.
+  Sequence confirmed(Worker& worker, Sequence wanted) const;
+  // Fails while writes must be refused, and those that are not confirmed must not be acknowledged.
+  Status refusal() const { return refusal_.get(); }
+  bool refuses_writes() const { return refusal_.is_set(); }
+  // Whether new writes should wait until it is known whether they must be refused.
+  bool is_in_doubt() const { return standing_.load(std::memory_order_relaxed) == InSyncSet::Standing::kInDoubt; }
+
+ private:
+  void run();
+  // These need mutex_.
+  void settle_members();
+  bool publish_standing();
+
+  Server& server_;
+  std::atomic<Sequence> confirmed_ = InSyncSet::kEverything;
+  std::atomic<InSyncSet::Standing> standing_ = InSyncSet::Standing::kLeading;
+  Fault refusal_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable signal_;
+  InSyncSet set_;
+  size_t members_ = 0;
+  bool is_primary_ = true;
+  bool stopping_ = false;
+  std::thread thread_;  // from the first replica on
+};
+
+}  // namespace cellar
