@@ -139,9 +139,10 @@ TEST_CASE("a write that finds the disk full after it was admitted is not acknowl
     // Below what is reserved, as on a file system that reserves nothing.
     limit_file_size(server, 50'000);
   } else {
-    REQUIRE(writer.call({"SET", "large", std::string(6 << 20, 'v')}).str() == "+OK");
+    REQUIRE(writer.call({"SADD", "large", std::string(6 << 20, 'v'), std::string(6 << 20, 'w')}).str() == "2");
     limit_file_size(server, fs::file_size(server.dir() + "/000001.log"));
-    write = "EVAL \"redis.call('CPUT', 't', 'row', 'f:v', 'value') redis.call('COPY', 'large', 'copy')\" 0";
+    // SPOP logs the member that it chose, which is far more than its request.
+    write = "EVAL \"redis.call('CPUT', 't', 'row', 'f:v', 'value') redis.call('SPOP', 'large')\" 0";
   }
   CHECK(writer(write).starts_with("-MISCONF"));
   CHECK(writer.read_to_end().empty());
