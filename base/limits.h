@@ -18,7 +18,7 @@ constexpr size_t kRowKey = 32767;
 constexpr size_t kQualifier = 65535;
 constexpr size_t kValue = 512 * kMiB;
 constexpr size_t kGlob = 1024;
-constexpr size_t kNumberText = 64;
+constexpr size_t kNumberText = 64;  // with a fraction or an exponent; an integer may be any length
 constexpr size_t kIndexes = 256;
 constexpr size_t kIndexedValue = 4096;
 

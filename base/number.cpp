@@ -1,5 +1,6 @@
 #include "base/number.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <cmath>
@@ -13,7 +14,7 @@
 namespace cellar {
 namespace {
 
-static_assert(std::numeric_limits<Number>::digits >= 64);
+static_assert(std::numeric_limits<long double>::digits >= 64);
 
 constexpr size_t kFloatText = 5 * limits::kKiB;  // Redis's limit; the largest long double has 4,933 digits
 
@@ -36,6 +37,14 @@ std::optional<Float> whole_float(std::string_view text, Float (*convert)(const c
   return value;
 }
 
+// `digits` are those of an integer that does not fit 64 bits.
+Number long_integer(bool negative, std::string_view digits) {
+  digits.remove_prefix(digits.find_first_not_of('0'));
+  double size = std::numeric_limits<double>::max();  // from_chars leaves this if the integer is larger still
+  std::from_chars(digits.begin(), digits.end(), size);
+  return {negative ? -size : size, digits};
+}
+
 }  // namespace
 
 std::optional<int64_t> parse_integer(std::string_view text) {
@@ -43,19 +52,38 @@ std::optional<int64_t> parse_integer(std::string_view text) {
   return whole_integer(text);
 }
 
+std::weak_ordering Number::operator<=>(const Number& other) const {
+  if (value != other.value) return value < other.value ? std::weak_ordering::less : std::weak_ordering::greater;
+  if (digits.empty() && other.digits.empty()) return std::weak_ordering::equivalent;
+  // One is a long integer, so the value that they share is a double too large to have a fraction.
+  char text[std::numeric_limits<double>::max_exponent10 + 1];
+  const double size = std::fabs(static_cast<double>(value));
+  const std::string_view shared(text, std::to_chars(text, std::end(text), size, std::chars_format::fixed, 0).ptr);
+  const auto magnitude = [&](const Number& number) {
+    const std::string_view exact = number.digits.empty() ? shared : number.digits;
+    return std::pair(exact.size(), exact);
+  };
+  return value > 0 ? magnitude(*this) <=> magnitude(other) : magnitude(other) <=> magnitude(*this);
+}
+
 std::optional<Number> parse_number(std::string_view text) {
-  if (text.empty() || text.size() > limits::kNumberText) return std::nullopt;
+  const bool negative = text.starts_with('-');
+  const std::string_view digits = text.substr(negative || text.starts_with('+') ? 1 : 0);
+  if (digits.empty()) return std::nullopt;
+  if (std::all_of(digits.begin(), digits.end(), is_digit)) {
+    const std::optional<int64_t> integer = whole_integer(negative ? text : digits);
+    return integer ? Number{static_cast<long double>(*integer)} : long_integer(negative, digits);
+  }
+
+  if (text.size() > limits::kNumberText) return std::nullopt;
   // With only these characters, what strtod takes whole is exactly the contract's pattern.
   if (text.find_first_not_of("0123456789+-.eE") != std::string_view::npos) return std::nullopt;
-  const bool plus = text.size() > 1 && text[0] == '+' && is_digit(text[1]);
-  if (const auto integer = whole_integer(text.substr(plus ? 1 : 0))) return static_cast<Number>(*integer);
-
   char terminated[limits::kNumberText + 1] = {};
   text.copy(terminated, text.size());
   char* end = nullptr;
   const double value = strtod_l(terminated, &end, c_locale());
   if (end != terminated + text.size() || !std::isfinite(value)) return std::nullopt;
-  return value;
+  return Number{value};
 }
 
 IntegerText::IntegerText(int64_t value)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -27,9 +28,17 @@ class IntegerText {
 // Redis's doubles, such as scores: what strtod takes, but for NaN, leading space and what is out of range.
 std::optional<double> parse_double(std::string_view text);
 
-// The numbers of NUM tests and indexes: a 64-bit integer if written as one, else the nearest double.
-// A long double holds either exactly, so they compare by exact value.
-using Number = long double;
+// The numbers of NUM tests and indexes: an integer of any length if written as one, else the nearest double. They
+// compare by exact value.
+struct Number {
+  // Exact for a double or a 64-bit integer. For a longer integer, the nearest finite double.
+  long double value = 0;
+  // Only for a longer integer: its digits, with no sign or leading zero. They are borrowed from its text.
+  std::string_view digits;
+
+  std::weak_ordering operator<=>(const Number& other) const;
+  bool operator==(const Number& other) const { return (*this <=> other) == 0; }
+};
 std::optional<Number> parse_number(std::string_view text);
 
 // Operands and results of INCRBYFLOAT.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/text.h"
 #include "embed/failure.h"
 #include "engine/cells/column_name.h"
 
@@ -118,8 +119,13 @@ Clauses& Clauses::add(Expiry expiry) {
 Test Clauses::test_for(const Condition& condition) {
   using Kind = Condition::Kind;
   const auto on_column = [&](Test::Kind kind) {
-    return Test{kind, accepted_orders(condition.compare_), or_throw(into_.query.use(condition.column_)),
-                into_.query.arena.copy(condition.text_), condition.number_};
+    Test test{kind,
+              accepted_orders(condition.compare_),
+              or_throw(into_.query.use(condition.column_)),
+              into_.query.arena.copy(condition.text_),
+              {condition.number_}};
+    if (kind == Test::kNumber && !test.text.empty()) test.number = parse_number(test.text).value();
+    return test;
   };
   switch (condition.kind_) {
     case Kind::kRowExists: return {Test::kRowExists};
@@ -187,11 +193,19 @@ Condition Condition::bytes(std::string_view column, Compare compare, std::string
 
 Condition Condition::number(std::string_view column, Compare compare, long double value) {
   // Stored text is read as an integer or a double, and an index seeks only by those.
-  const bool is_integer = value >= INT64_MIN && value <= INT64_MAX && value == std::trunc(value);
+  const bool is_integer = value >= INT64_MIN && value <= UINT64_MAX && value == std::trunc(value);
+  if (is_integer && value > INT64_MAX) return number(column, compare, std::to_string(static_cast<uint64_t>(value)));
   if (!(std::fabs(value) <= std::numeric_limits<double>::max())) {
     detail::raise(error("a condition needs a finite number, within the range of a double"));
   }
   return Condition(Kind::kNumber, column, {}, compare, is_integer ? value : static_cast<double>(value));
+}
+
+Condition Condition::number(std::string_view column, Compare compare, std::string_view decimal) {
+  if (!parse_number(decimal)) {
+    detail::raise(error("a condition needs a finite decimal number, not '{}'", printable(decimal)));
+  }
+  return Condition(Kind::kNumber, column, decimal, compare);
 }
 
 Condition Condition::starts_with(std::string_view column, std::string_view prefix) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/cells/survey.h"
+#include "engine/cells/ttl_check.h"
 #include "engine/evictor.h"
 
 // Creating and altering tables and their indexes, by name. Each checks the whole change before it makes any, and needs
@@ -29,6 +30,7 @@ class AlterJob {
   std::string table_;
   SchemaChange change_;
   std::optional<Survey> survey_;
+  TtlCheck ttl_check_;
   uint64_t alterations_ = 0;  // the table's, as the survey found them or the change left them
   size_t growth_ = 0;
   std::optional<TableHandle> altered_;

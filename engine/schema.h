@@ -15,6 +15,8 @@ struct Family {
   static constexpr uint64_t kAllVersions = 0;
   static constexpr uint64_t kUsualVersions = 3;
 
+  bool operator==(const Family&) const = default;
+
   std::string name;
   uint64_t versions = kUsualVersions;
   uint64_t min_versions = 0;

@@ -12,6 +12,7 @@
 namespace cellar {
 
 class ColumnIndex;
+class TtlTrial;
 
 // Names a table in the log. Never reused: truncating a table gives it a new one.
 using TableId = uint64_t;
@@ -60,6 +61,8 @@ class Table : public std::enable_shared_from_this<Table> {
   Timestamp altered_at() const { return altered_at_; }
   std::atomic<size_t> buckets_to_sweep = 0;
   Reservation sweep_room;  // for the values that the sweep will decompress
+  // Of the ALTERs that are checking a new TTL (cells/ttl_check.h). The list changes only under the exclusive gate.
+  std::vector<std::weak_ptr<TtlTrial>> ttl_trials;
   // Whether that definition would need a sweep.
   bool changes_limits(const Schema& schema) const;
 

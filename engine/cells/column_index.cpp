@@ -20,15 +20,28 @@ void append_bytes(std::string_view value, std::string& out) {
   out.append(2, '\0');
 }
 
-// The nearest double, and then how far a 64-bit integer is from it (at most 1024).
-void append_number(Number number, std::string& out) {
-  const double nearest = static_cast<double>(number) + 0.0;  // the addition makes -0 into 0
+// Their count and then the digits, which orders integers by size. Inverting the bits reverses that for negative ones.
+void append_digits(std::string_view digits, bool negative, std::string& out) {
+  const size_t start = out.size();
+  char count[sizeof(uint32_t)];
+  store(count, __builtin_bswap32(static_cast<uint32_t>(digits.size())));
+  out.append(count, sizeof count).append(digits);
+  for (size_t i = start; negative && i < out.size(); ++i) out[i] = static_cast<char>(~out[i]);
+}
+
+// The nearest double, and then how far a 64-bit integer is from it (at most 1024). A longer integer that is not exactly
+// that double counts as the furthest possible on its side, and its digits follow.
+void append_number(const Number& number, std::string& out) {
+  const double nearest = static_cast<double>(number.value) + 0.0;  // the addition makes -0 into 0
   const auto bits = std::bit_cast<uint64_t>(nearest);
   const uint64_t sortable = bits >> 63 != 0 ? ~bits : bits | uint64_t{1} << 63;
-  const auto rest = static_cast<uint16_t>(0x8000 + static_cast<int>(number - nearest));
+  const bool needs_digits = number != Number{number.value};
+  auto rest = static_cast<uint16_t>(0x8000 + static_cast<int>(number.value - nearest));
+  if (needs_digits) rest = number < Number{nearest} ? 0 : UINT16_MAX;
   char bytes[sizeof sortable + sizeof rest];
   store(store(bytes, __builtin_bswap64(sortable)), __builtin_bswap16(rest));
   out.append(bytes, sizeof bytes);
+  if (needs_digits) append_digits(number.digits, nearest < 0, out);
 }
 
 size_t allocation_for(std::string_view entry) { return size_class(sizeof(IndexEntry) + entry.size()); }

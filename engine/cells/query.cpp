@@ -20,7 +20,7 @@ bool Test::accepts(const std::optional<Version>& version) const {
     }
     case kPrefix: return version->value().starts_with(text);
     case kMatch: return glob_match(text, version->value());
-    case kTimestamp: return static_cast<Number>(version->timestamp) == number;
+    case kTimestamp: return static_cast<long double>(version->timestamp) == number.value;
     default: return false;
   }
 }

@@ -23,7 +23,7 @@ struct Test {
   uint8_t orders = kEqual;
   std::string_view column;
   std::string_view text;
-  Number number = 0;  // also the timestamp
+  Number number = {};  // also the timestamp
 };
 
 // Which of the selected cells a read returns, and in what order.

@@ -2,6 +2,7 @@
 
 #include "engine/cells/column_index.h"
 #include "engine/cells/row_writer.h"
+#include "engine/cells/ttl_check.h"
 
 namespace cellar {
 namespace {
@@ -196,6 +197,7 @@ CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, RowAdd
   target.create(context);
   if (deleted != nullptr) writer.erase(*deleted, {});
   writer.put(put);
+  TtlCheck::after_write(context, table, at, put.names);
   return std::optional(put.timestamp);
 }
 
@@ -218,6 +220,7 @@ Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, s
   CELLAR_TRY(stamp(writer, table.bucket(at), nullptr, put));
   target.create(context);
   writer.put(put);
+  TtlCheck::after_write(context, table, at, put.names);
   return true;
 }
 

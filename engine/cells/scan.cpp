@@ -196,14 +196,12 @@ void RangeJob::work_on(Context& context, Table& table, Budget& budget) {
   bucket->update_order();
   if (kind_ == kCount && position_.after.empty()) ++bucket->reads;
 
-  // Deleting tests the newest versions, whatever the window.
-  const Timestamp tested_until = kind_ == kCount ? query_.window.until : kNoneLive;
   Arena keys;
   std::vector<std::string_view> doomed;
   const SkipList<Row>* const list = &bucket->order;
   walk<Row>({&list, 1}, query_.rows, false, position_, [&](size_t /*source*/, const Row& row) {
     const RowView view(context, table, *bucket, &row);
-    const bool found = view.passes(query_.tests, tested_until) && view.has_any(query_.columns, query_.window);
+    const bool found = view.passes(query_.tests, query_.window.until) && view.has_any(query_.columns, query_.window);
     budget.spend(view.cost());
     rows_ += found ? 1 : 0;
     if (!found || kind_ == kCount) return !budget.is_spent();

@@ -52,7 +52,7 @@ Result<Test> parse_test(Arguments& args, std::string_view keyword, Query& query)
   }
   if (same_word(word, "TS")) {
     test.kind = Test::kTimestamp;
-    test.number = static_cast<Number>(CELLAR_TRY(parse_timestamp(args, "TS")));
+    test.number.value = static_cast<long double>(CELLAR_TRY(parse_timestamp(args, "TS")));
     return test;
   }
 

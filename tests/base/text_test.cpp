@@ -44,7 +44,7 @@ TEST_CASE("numbers compare by exact value") {
     CAPTURE(text);
     CHECK_FALSE(parse_number(text));
   }
-  CHECK_FALSE(parse_number(std::string(65, '1')));
+  CHECK_FALSE(parse_number("0." + std::string(63, '1')));
 }
 
 TEST_CASE("increments follow Redis's arithmetic") {

@@ -89,6 +89,19 @@ TEST_CASE_METHOD(InMemory, "the library's conditional writes change nothing unle
   CHECK(table.increment("new", "new:n") == 1);
 }
 
+TEST_CASE_METHOD(InMemory, "the library compares long integers exactly") {
+  table.put("a", "f:n", "18446744073709551000");
+  table.put("b", "f:n", "18446744073709551615");
+  table.put("c", "f:n", "340282366920938463463374607431768211455");
+  const auto equal_to = [&](auto number) {
+    return keys_of(table.scan({.where = {Condition::number("f:n", Compare::kEqual, number)}}));
+  };
+  CHECK(equal_to(UINT64_MAX) == "b");
+  CHECK(equal_to("340282366920938463463374607431768211455") == "c");
+  CHECK(equal_to("340282366920938463463374607431768211454").empty());
+  CHECK_THROWS_AS(equal_to("many"), Error);
+}
+
 TEST_CASE_METHOD(InMemory, "the library sets, keeps and removes deadlines") {
   const auto deadline = [&](const std::string& column) {
     return table.get_row("r", {.select = {.columns = {column}}}).value().cells.at(0).deadline;

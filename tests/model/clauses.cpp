@@ -1,22 +1,31 @@
 #include "tests/model/clauses.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <set>
 
 namespace cellar::model {
 
-std::optional<long double> number_in(const std::string& text) {
-  if (text.empty() || text.size() > 64 || text.find_first_not_of("+-.eE0123456789") != std::string::npos) return {};
+std::optional<Decimal> number_in(const std::string& text) {
+  if (text.empty() || text.find_first_not_of("+-.eE0123456789") != std::string::npos) return {};
+  constexpr int kWholeDigits = 2000;     // more than any test writes
+  constexpr int kFractionDigits = 1074;  // enough for any double
   char* end = nullptr;
-  errno = 0;
-  const long long integer = std::strtoll(text.c_str(), &end, 10);
-  if (*end == '\0' && errno == 0) return integer;
   const double real = std::strtod(text.c_str(), &end);
-  if (*end != '\0' || !std::isfinite(real)) return {};
-  return real;
+  if (*end != '\0') return {};
+  std::string digits = text.substr(text.find_first_not_of("+-")) + "." + std::string(kFractionDigits, '0');
+  if (text.find_first_of(".eE") != std::string::npos) {
+    if (text.size() > 64 || !std::isfinite(real)) return {};
+    digits.resize(kWholeDigits + kFractionDigits);
+    digits.resize(std::snprintf(digits.data(), digits.size(), "%.*f", kFractionDigits, std::fabs(real)));
+  }
+  std::erase(digits, '.');
+  digits.insert(0, kWholeDigits + kFractionDigits - digits.size(), '0');
+  if (real >= 0) return Decimal{1, digits};
+  for (char& digit : digits) digit = static_cast<char>('9' - digit + '0');
+  return Decimal{-1, digits};
 }
 
 namespace {

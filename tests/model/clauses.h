@@ -22,8 +22,11 @@ ColumnName column_name(const std::string& text);
 // The value of text that is a 64-bit integer as Redis writes one.
 std::optional<int64_t> plain_integer(const std::string& text);
 
-// The value of text that NUM takes. A long double holds every 64-bit integer and every double exactly.
-std::optional<long double> number_in(const std::string& text);
+// A number written out in full, such that pairs order as the numbers do: its sign, and then a fixed count of digits on
+// each side of the point, each subtracted from 9 if it is negative.
+using Decimal = std::pair<int, std::string>;
+// The value of text that NUM takes: exact for an integer, and otherwise that of the nearest double.
+std::optional<Decimal> number_in(const std::string& text);
 
 struct Selector {
   ColumnName column;

@@ -198,6 +198,7 @@ void Generator::add_tests(const std::string& keyword, const std::string& usual_c
         {presence},
         {random_.one_of({"EQ", "NE"}), value()},
         {"NUM", how, random_.one_of({"0", "3", "-2.5", "1e2", "9007199254740992", "9007199254740992.0"})},
+        {"NUM", how, long_number()},
         {"BYTES", how, value()},
         {"PREFIX", value().substr(0, random_.below(3))},
         {"MATCH", random_.one_of({"*", "?", "a*", "*b", "*a*b?", "-?"})},
@@ -246,8 +247,15 @@ std::string Generator::column() {
 std::string Generator::value() {
   if (random_.percent(profile_.large_values)) return random_.text(random_.between(100, 700), "ab\0"sv);
   if (random_.percent(50)) return count(-5, 5);
+  if (random_.percent(25)) return long_number();
   if (random_.percent(20)) return random_.one_of({"1e2", "-2.50", "+3", "03", ".5", "9007199254740993", "1e"});
   return random_.text(random_.below(5), "ab\xff");
+}
+
+// These lie at 2^63 and 2^64, so that many share their nearest double.
+std::string Generator::long_number() {
+  const std::string start = random_.one_of({"922337203685477580", "1844674407370955161", "01844674407370955161"});
+  return (random_.percent(30) ? "-" : "") + start + count(5, 9) + (random_.percent(15) ? ".0" : "");
 }
 
 std::string Generator::timestamp() {

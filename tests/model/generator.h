@@ -46,6 +46,7 @@ class Generator {
   std::string family();
   std::string column();
   std::string value();
+  std::string long_number();
   std::string timestamp();
   std::string count(int64_t least, int64_t most) { return std::to_string(random_.between(least, most)); }
   const Row::value_type* stored_column();

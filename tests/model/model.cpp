@@ -102,13 +102,13 @@ Words keys_in_order(const Table& table, const Clauses& clauses) {
       (!table.indexes.contains(by) || clauses.has("AT") || clauses.has("UNTIL") || clauses.has("TS"))) {
     throw Refusal();
   }
-  std::set<std::tuple<long double, std::string, std::string>> sorted;
+  std::set<std::tuple<Decimal, std::string, std::string>> sorted;
   for (const auto& [key, row] : table.rows) {
     const auto* version = newest(row, by);
     if (!clauses.has("BY")) {
-      sorted.emplace(0, "", key);
+      sorted.emplace(Decimal(), "", key);
     } else if (version != nullptr && !table.indexes.at(by)) {
-      sorted.emplace(0, version->second, key);
+      sorted.emplace(Decimal(), version->second, key);
     } else if (version != nullptr && number_in(version->second)) {
       sorted.emplace(*number_in(version->second), "", key);
     }
@@ -313,7 +313,7 @@ std::string Model::range_command(Table& table, const Words& words) const {
   Words rows;
   for (const std::string& key : keys_in_order(table, clauses)) {
     Row& row = table.rows.at(key);
-    if (!clauses.selects_row(key) || !passes(row, clauses, deletes ? INT64_MAX : clauses.latest)) continue;
+    if (!clauses.selects_row(key) || !passes(row, clauses, clauses.latest)) continue;
     const Words selected = cells(row, clauses);
     if (selected.empty()) continue;
     rows.push_back(clauses.has("KEYSONLY") ? bulk(key) : array({bulk(key), array(selected)}));

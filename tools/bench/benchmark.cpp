@@ -16,7 +16,7 @@ Result<double> info_number(std::string_view info, std::string_view field) {
   for (const std::string_view line : split(info, "\r\n")) {
     const size_t colon = line.find(':');
     if (line.substr(0, colon) != field) continue;
-    if (const auto number = parse_number(line.substr(colon + 1))) return static_cast<double>(*number);
+    if (const auto number = parse_number(line.substr(colon + 1))) return static_cast<double>(number->value);
   }
   return error("the server's INFO does not report {}", field);
 }

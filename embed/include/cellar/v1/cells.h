@@ -89,8 +89,10 @@ class Condition {
   static Condition missing(std::string_view column);
   static Condition equals(std::string_view column, std::string_view value);
   static Condition bytes(std::string_view column, Compare compare, std::string_view value);
-  // Fails for a value that is not decimal text. A long double holds any int64_t or double exactly.
+  // Fails for a value that is not decimal text. A long double holds any 64-bit integer or double exactly.
   static Condition number(std::string_view column, Compare compare, long double value);
+  // The same with the number as text, which may be an integer of any length.
+  static Condition number(std::string_view column, Compare compare, std::string_view decimal);
   static Condition starts_with(std::string_view column, std::string_view prefix);
   // A Redis pattern, with *, ? and [a-z].
   static Condition matches(std::string_view column, std::string_view pattern);
