@@ -15,22 +15,26 @@ constexpr size_t size_class(size_t size) {
   return (size + step - 1) & ~(step - 1);
 }
 
-// malloc and realloc that never return null; release with std::free.
-inline void* allocate(size_t size) {
-  void* memory = std::malloc(size);
-  CELLAR_ASSERT(memory != nullptr);
+// Says that memory ran out, and what to set, and aborts. It allocates nothing.
+[[noreturn, gnu::cold]] void out_of_memory();
+
+// For what a C library has allocated.
+template <typename T>
+T* allocated(T* memory) {
+  if (memory == nullptr) [[unlikely]]
+    out_of_memory();
   return memory;
 }
 
-inline void* reallocate(void* old, size_t size) {
-  void* memory = std::realloc(old, size);
-  CELLAR_ASSERT(memory != nullptr);
-  return memory;
-}
+// malloc and realloc that never return null; release with std::free.
+inline void* allocate(size_t size) { return allocated(std::malloc(size)); }
+inline void* reallocate(void* old, size_t size) { return allocated(std::realloc(old, size)); }
 
 // Hands the blocks that jemalloc keeps for this thread back to it. A megabyte of them, scattered, can pin 20 MB that is
 // otherwise free. Call it when the thread has time; it does nothing in a program with another allocator.
 void release_thread_cache();
+// Call it in the child of a fork, which lacks the thread with which jemalloc returns freed memory to the system.
+void restart_allocator_thread();
 
 constexpr size_t kCacheLine = 64;
 // Processors fetch cache lines in pairs, so what different threads write lies this far apart.

@@ -21,10 +21,10 @@ bool ClientMemory::exceeds(const Config& config, size_t allowance) const {
 size_t client_memory_limit(const Config& config) {
   const auto& [kind, amount] = config.max_client_memory;
   if (kind == ClientMemoryLimit::kBytes) return amount;
-  if (kind == ClientMemoryLimit::kPercent) return config.max_memory / 100 * amount;
+  if (kind == ClientMemoryLimit::kPercent) return config.memory_limit() / 100 * amount;
   constexpr size_t kLeast = 16 * limits::kMiB;
-  if (config.max_memory == 0) return 0;
-  return std::max(config.max_memory / 10, kLeast);
+  if (config.memory_limit() == 0) return 0;
+  return std::max(config.memory_limit() / 10, kLeast);
 }
 
 }  // namespace cellar

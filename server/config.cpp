@@ -1,6 +1,7 @@
 #include "server/config.h"
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <set>
 
@@ -8,6 +9,7 @@
 #include "base/text.h"
 #include "protocol/words.h"
 #include "server/net/tls/tls.h"
+#include "server/resources.h"
 #include "server/text_file.h"
 
 namespace cellar {
@@ -75,6 +77,8 @@ Config Config::defaults() {
   return config;
 }
 
+size_t Config::memory_limit() const { return max_memory.value_or(memory_for_data(usable_memory)); }
+
 Status Setting::set(Config& config, Words words) const {
   if ((traits & kList) == 0) {
     return words.size() == 1 ? access.parse(config, words) : error("expected one value, and got {}", words.size());
@@ -111,6 +115,19 @@ Result<Config> read_config(Words arguments) {
     CELLAR_TRY(apply(config, named, name, words));
   }
   return config;
+}
+
+void hide_secrets(std::span<char*> arguments) {
+  bool is_secret = false;
+  for (char* value : arguments) {
+    if (const std::string_view word = value; word.starts_with("--")) {
+      const size_t name_end = std::min(word.find('='), word.size());
+      const Setting* setting = find_setting(word.substr(2, name_end - 2));
+      is_secret = setting != nullptr && (setting->traits & Setting::kSecret) != 0;
+      value += std::min(name_end + 1, word.size());
+    }
+    if (is_secret) std::memset(value, '*', std::strlen(value));
+  }
 }
 
 Status load_tls(Config& config) {

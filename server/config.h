@@ -52,6 +52,8 @@ struct Address {
 // The server's settings. Their names, defaults and meanings are in settings.cpp.
 struct Config : StoreSettings, TlsSettings {
   static Config defaults();
+  // The maxmemory that is in effect; 0 is no limit.
+  size_t memory_limit() const;
 
   std::string file;  // the configuration file that was read, if any
 
@@ -82,7 +84,8 @@ struct Config : StoreSettings, TlsSettings {
 
   size_t databases = 0;
   size_t max_tables = 0;
-  size_t max_memory = 0;
+  std::optional<size_t> max_memory;  // empty for auto
+  size_t usable_memory = 0;          // by the process; 0 in an embedded server, since its host decides about that
   EvictionPolicy eviction_policy = {};
   ClientMemoryLimit max_client_memory;
   size_t max_bulk = 0;
@@ -114,7 +117,7 @@ struct Setting {
     kLive = 1,    // CONFIG SET may change it
     kList = 2,    // its value is several words
     kAdds = 4,    // in a file or flags, naming it again adds to the list, and "" empties it
-    kSecret = 8,  // SLOWLOG and MONITOR do not show its value
+    kSecret = 8,  // its value is kept out of SLOWLOG, MONITOR, the command line and files that anyone may read
   };
 
   // Takes the words after the name. A list may also come as one word with spaces in it.
@@ -125,7 +128,8 @@ struct Setting {
   uint8_t traits;
   struct Access {
     Status (*parse)(Config&, Words);
-    std::string (*show)(const Config&);
+    std::string (*show)(const Config&);           // in a form that `parse` reads back
+    std::string (*report)(const Config&) = show;  // for CONFIG GET
   } access;
   std::string_view help;
 };
@@ -136,6 +140,8 @@ const Setting* find_setting(std::string_view name);
 
 // Reads a command line, less the program's name: an optional file in redis.conf syntax, then --name value flags.
 Result<Config> read_config(Words arguments);
+// Overwrites the values of secret settings in a command line, since other users can list a process's arguments.
+void hide_secrets(std::span<char*> arguments);
 std::string usage();
 
 // Fills in Config::tls, if it is needed and is null.

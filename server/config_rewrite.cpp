@@ -26,6 +26,11 @@ const Setting* setting_on(std::string_view line) {
   return split_words(line, arena, words) && !words.empty() ? find_setting(words[0]) : nullptr;
 }
 
+bool sets_secret(std::string_view line) {
+  const Setting* setting = setting_on(line);
+  return setting != nullptr && (setting->traits & Setting::kSecret) != 0;
+}
+
 }  // namespace
 
 Status rewrite_config_file(const Config& config) {
@@ -46,7 +51,8 @@ Status rewrite_config_file(const Config& config) {
   }
   if (!file.eof()) return error("cannot read {}", printable(path));
   for (const auto& [setting, line] : new_lines) text += line;
-  return replace_file(config.file, text);
+  const std::vector<std::string_view> lines = split(text, "\n");
+  return replace_file(config.file, text, std::any_of(lines.begin(), lines.end(), sets_secret));
 }
 
 }  // namespace cellar

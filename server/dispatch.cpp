@@ -1,6 +1,7 @@
 #include "server/dispatch.h"
 
 #include "persistence/store.h"
+#include "server/access/discarding.h"
 #include "server/replication/replication.h"
 #include "server/session/blocking.h"
 #include "server/session/meter.h"
@@ -156,6 +157,10 @@ CELLAR_FLATTEN Status admit(Session& session, const Command* command, Arguments:
   }
   if (!command->accepts(request.size())) return wrong_arity(command->name);
   CELLAR_TRY(session.login.authorize(*command, request));
+  // Without the gate, the command is about to be told BUSY.
+  if (command->has(kMayDiscard) && session.context().is_exclusive()) [[unlikely]] {
+    CELLAR_TRY(check_right_to_discard(session.login.user(), session.engine(), request));
+  }
   if (!command->has(kLoading)) {
     Status usable = session.check_store(command->has(kWrite) ? logged_size(request) : 0);
     // Administration, such as SAVE, is the way out of a failed log.

@@ -4,10 +4,14 @@
 #include <cstdio>
 #include <cstring>
 #include <fstream>
+#include <new>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "server/daemon.h"
 #include "server/net/network.h"
+#include "server/resources.h"
 
 // jemalloc reads this. It is not asked for huge pages: the first touch of one stalls every client for milliseconds.
 extern "C" {
@@ -63,6 +67,7 @@ Status fit_clients(Config& config) {
 
 Status serve(Words arguments) {
   Config config = CELLAR_TRY(read_config(arguments));
+  config.usable_memory = usable_memory();
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size then acts as a full disk
   std::vector<Listener> listeners = CELLAR_TRY(Listener::open_all(config));
@@ -70,9 +75,10 @@ Status serve(Words arguments) {
   set_log_level(config.log_level);
   CELLAR_TRY(fit_clients(config));
   PidFile pid_file(config.pid_file);
+  std::optional<Daemon> daemon;
+  if (config.daemonize) daemon = CELLAR_TRY(Daemon::fork());
   Server server(config);
   CELLAR_TRY(server.load_access());
-  if (config.daemonize && daemon(1, 0) != 0) return error("cannot daemonize: {}", std::strerror(errno));
 
   std::string addresses;
   for (const Listener& listener : listeners) {
@@ -85,9 +91,16 @@ Status serve(Words arguments) {
   std::signal(SIGINT, on_stop_signal);
   {
     const Network network(server, std::move(listeners));
+    if (daemon) CELLAR_TRY(daemon->detach(config.log_file));
     if (server.wait_until_loaded()) {
       log(LogLevel::kNotice, "Cellar {} is ready to accept connections on {} (threads: {})", version(), addresses,
           config.threads);
+      if (!config.max_memory) {
+        log(LogLevel::kNotice,
+            "maxmemory is not set, so writes are refused once the data takes {} MiB, of the {} MiB that the process "
+            "may use",
+            config.memory_limit() / limits::kMiB, config.usable_memory / limits::kMiB);
+      }
       release_thread_cache();
       server.wait_for_stop_request();
     }
@@ -102,7 +115,10 @@ Status serve(Words arguments) {
 }  // namespace cellar
 
 int main(int argc, char** argv) {
-  const std::vector<std::string_view> arguments(argv + 1, argv + argc);
+  std::set_new_handler(cellar::out_of_memory);
+  const std::vector<std::string> copies(argv + 1, argv + argc);
+  const std::vector<std::string_view> arguments(copies.begin(), copies.end());
+  cellar::hide_secrets({argv + 1, argv + argc});
   for (const std::string_view argument : arguments) {
     if (argument == "--help" || argument == "-h") return std::fputs(cellar::usage().c_str(), stdout) < 0 ? 1 : 0;
     if (argument == "--version" || argument == "-v") {

@@ -34,8 +34,9 @@ std::string random_run_id() {
 
 void set_limits(Engine& engine, const Config& config) {
   engine.max_tables = config.max_tables;
-  engine.max_memory = config.max_memory;
-  engine.eviction_policy = config.eviction_policy;
+  engine.max_memory = config.memory_limit();
+  // Nothing is evicted for a limit that nobody chose.
+  engine.eviction_policy = config.max_memory ? config.eviction_policy : EvictionPolicy::kNoEviction;
 }
 
 }  // namespace

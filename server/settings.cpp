@@ -1,5 +1,3 @@
-#include <sched.h>
-
 #include <algorithm>
 #include <charconv>
 
@@ -7,6 +5,7 @@
 #include "base/text.h"
 #include "engine/engine.h"
 #include "server/access/password.h"
+#include "server/resources.h"
 #include "server/setting_types.h"
 
 namespace cellar {
@@ -21,11 +20,21 @@ constexpr std::string_view kTlsVersions[] = {"TLSv1.2", "TLSv1.3"};
 constexpr std::string_view kClientClasses[] = {"normal", "slave", "pubsub"};
 
 Result<size_t> parse_threads(std::string_view text, size_t least, size_t most) {
-  if (!same_word(text, "auto")) return parse_count(text, least, most);
-  cpu_set_t allowed = {};
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  return static_cast<size_t>(std::clamp(CPU_COUNT(&allowed), 1, 8));
+  return same_word(text, "auto") ? std::min<size_t>(usable_cores(), 8) : parse_count(text, least, most);
 }
+
+Status parse_max_memory(Config& config, Words words) {
+  config.max_memory =
+      same_word(words[0], "auto") ? std::nullopt : std::optional(CELLAR_TRY(parse_size(words[0], 0, INT64_MAX)));
+  return {};
+}
+
+std::string show_max_memory(const Config& config) {
+  return config.max_memory ? std::to_string(*config.max_memory) : "auto";
+}
+
+// Clients expect a number.
+std::string report_max_memory(const Config& config) { return std::to_string(config.memory_limit()); }
 
 Status parse_permissions(Config& config, Words words) {
   size_t mode = 0;
@@ -113,6 +122,18 @@ Status parse_password(Config& config, Words words) {
   return {};
 }
 
+constexpr std::string_view kRedacted = "(redacted)";
+
+// A program that sets what CONFIG GET gave it leaves the password as it is.
+Status parse_primary_password(Config& config, Words words) {
+  if (words[0] != kRedacted) config.primary_password = words[0];
+  return {};
+}
+
+std::string report_primary_password(const Config& config) {
+  return std::string(config.primary_password.empty() ? "" : kRedacted);
+}
+
 Status parse_tls_protocols(Config& config, Words words) {
   config.tls_1_2 = config.tls_1_3 = words.empty();
   for (const std::string_view word : words) {
@@ -161,7 +182,7 @@ constexpr Setting kSettings[] = {
     {"timeout", "0", kLive, kCount<&Config::idle_timeout, 0, INT32_MAX>,
      "Seconds after which an idle client is closed; 0 is never"},
     {"threads", "auto", kAtStart, kCount<&Config::threads, 1, 128, parse_threads>,
-     "Threads that serve clients; auto is one for each core, at most 8"},
+     "Threads that serve clients; auto is one for each core that the process may use, at most 8"},
     {"maxclients", "10000", kLive, kCount<&Config::max_clients, 1, UINT32_MAX>,
      "Most clients at once; lowered if the process may not open that many files"},
 
@@ -214,7 +235,10 @@ constexpr Setting kSettings[] = {
 
     {"replicaof", "", kList, {parse_primary, show_primary}, "The host and port of a primary to follow"},
     {"masteruser", "", kLive, kText<&Config::primary_user>, "The user that a replica logs in to its primary as"},
-    {"masterauth", "", kLive | Setting::kSecret, kText<&Config::primary_password>,
+    {"masterauth",
+     "",
+     kLive | Setting::kSecret,
+     {parse_primary_password, kText<&Config::primary_password>.show, report_primary_password},
      "The password that a replica gives its primary"},
     {"replica-priority", "100", kLive, kCount<&Config::replica_priority, 0, INT32_MAX>,
      "Sentinel promotes the replica with the lowest, but never one with 0"},
@@ -241,7 +265,11 @@ constexpr Setting kSettings[] = {
     {"databases", "16", kAtStart, kCount<&Config::databases, Engine::kDatabases, Engine::kDatabases>,
      "Number of Redis databases; always 16"},
     {"max-tables", "4096", kLive, kCount<&Config::max_tables, 1, INT32_MAX>, "Most tables"},
-    {"maxmemory", "0", kLive, kSize<&Config::max_memory, 0, INT64_MAX>, "Most memory for data; 0 is no limit"},
+    {"maxmemory",
+     "auto",
+     kLive,
+     {parse_max_memory, show_max_memory, report_max_memory},
+     "Most memory for data; 0 is no limit; auto is about 3/4 of what the process may use, and never evicts"},
     {"maxmemory-policy", "noeviction", kLive, kChoice<&Config::eviction_policy, kPolicies>,
      "What goes at maxmemory: noeviction, allkeys-lru, -lfu or -random, or volatile-lru, -lfu, -random or -ttl"},
     {"maxmemory-clients",

@@ -1,5 +1,8 @@
 #include "server/text_file.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -29,21 +32,24 @@ Status for_each_line(const std::string& path, FunctionRef<Status(std::string_vie
   return file.eof() ? Status() : error("cannot read {}: {}", printable(path), std::strerror(errno));
 }
 
-Status replace_file(const std::string& name, std::string_view text) {
+Status replace_file(const std::string& name, std::string_view text, bool has_passwords) {
   std::error_code failure;
   const std::filesystem::path path = std::filesystem::weakly_canonical(std::filesystem::path(".") / name, failure);
+  if (failure) return error("cannot replace {}: {}", printable(name), failure.message());
   const std::string draft = path.string() + ".new";
   FileSystem& files = FileSystem::posix();
-  if (!failure) {
-    const auto file = CELLAR_TRY(files.open(draft, FileSystem::kCreate));
-    if (files.exists(path)) {
-      const std::filesystem::perms permissions = std::filesystem::status(path, failure).permissions();
-      if (!failure) std::filesystem::permissions(draft, permissions, failure);
-    }
-    if (!failure) CELLAR_TRY(file->write(0, text));
-    CELLAR_TRY(file->sync());
+  // Someone else may have an old draft open.
+  if (files.exists(draft)) CELLAR_TRY(files.remove(draft));
+  const auto file = CELLAR_TRY(files.open(draft, FileSystem::kCreate));
+  if (struct stat old = {}; stat(path.c_str(), &old) == 0) {
+    mode_t mode = old.st_mode & ACCESSPERMS;
+    if (has_passwords && (mode & S_IRWXO) != 0) mode &= S_IRWXU;
+    // What one group was allowed must not pass to another.
+    if (chown(draft.c_str(), static_cast<uid_t>(-1), old.st_gid) != 0) mode &= S_IRWXU | S_IRWXO;
+    if (chmod(draft.c_str(), mode) != 0) return error("cannot replace {}: {}", printable(name), std::strerror(errno));
   }
-  if (failure) return error("cannot replace {}: {}", printable(name), failure.message());
+  CELLAR_TRY(file->write(0, text));
+  CELLAR_TRY(file->sync());
   CELLAR_TRY(files.rename(draft, path));
   return files.sync_folder(path.parent_path());
 }

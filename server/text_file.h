@@ -12,7 +12,8 @@ namespace cellar {
 // Visits each line that is neither blank nor a # comment. A failure gains the file's name and the line's number.
 Status for_each_line(const std::string& path, FunctionRef<Status(std::string_view)> visit);
 
-// Replaces the file's contents at once and durably, keeping its permissions and any link to it. A new one is private.
-Status replace_file(const std::string& name, std::string_view text);
+// Replaces the file's contents at once and durably, keeping its group, its permissions and any link to it. It becomes
+// private to its owner if it is new, or if it is to hold passwords and was open to everyone.
+Status replace_file(const std::string& name, std::string_view text, bool has_passwords);
 
 }  // namespace cellar

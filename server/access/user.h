@@ -24,6 +24,8 @@ class User {
   // A request is permitted if any one of these permits all of it. The first is the user's own, and the rest selectors.
   const std::vector<Permissions>& permissions() const { return permissions_; }
   std::optional<Denial> check(const Command& command, Arguments::List request) const;
+  // For a command that touches keys which its request does not name.
+  std::optional<Denial> check(const Command& command, Arguments::List request, Arguments::List keys) const;
   // For a command that is blocked on these keys.
   std::optional<Denial> check_blocked(const Command& command, Arguments::List keys) const;
   bool may_read(std::string_view key) const;
@@ -41,7 +43,6 @@ class User {
 
   Status change_password(char action, std::string_view text);
   Status add_selector(std::string_view rules);
-  std::optional<Denial> check(const Command& command, Arguments::List request, Arguments::List keys) const;
 
   std::string name_;
   bool enabled_ = false;

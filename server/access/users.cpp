@@ -88,8 +88,12 @@ Status Users::load(const Config& config) {
 
 Status Users::save(const Config& config) const {
   std::string text;
-  for (const auto& [name, user] : all()) text += user->line() + '\n';
-  return replace_file(config.acl_file, text);
+  bool has_passwords = false;
+  for (const auto& [name, user] : all()) {
+    text += user->line() + '\n';
+    has_passwords = has_passwords || !user->password_hashes().empty();
+  }
+  return replace_file(config.acl_file, text, has_passwords);
 }
 
 }  // namespace cellar

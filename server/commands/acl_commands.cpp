@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "server/access/discarding.h"
 #include "server/access/password.h"
 #include "server/access/users.h"
 #include "server/commands/groups.h"
@@ -145,7 +146,13 @@ Status acl_dryrun(Session& session, Arguments& args, Reply& reply) {
   }
   if (!command->accepts(request.size())) return wrong_arity(command->name);
   const std::optional<Denial> denial = user->check(*command, request);
-  denial ? reply.bulk(user->explain(*denial, true)) : reply.ok();
+  const Status discarding =
+      command->has(kMayDiscard) ? check_right_to_discard(*user, session.engine(), request) : Status();
+  if (denial) {
+    reply.bulk(user->explain(*denial, true));
+  } else {
+    discarding ? reply.ok() : reply.bulk(discarding.message());
+  }
   return {};
 }
 

@@ -40,6 +40,7 @@ enum CommandFlag : uint32_t {
   kOneRow = 1 << 25,          // its first two arguments are a table and a row, which is worth prefetching
   kNotQueued = 1 << 26,       // runs at once after MULTI
   kWhileListening = 1 << 27,  // allowed in RESP2's subscriber mode
+  kMayDiscard = 1 << 28,      // for ACLs: some requests need the right to truncate too (access/discarding.h)
 };
 inline constexpr std::string_view kFlagNames[] = {"write",        "readonly", "denyoom", "admin",    "pubsub",
                                                   "noscript",     "blocking", "loading", "stale",    "skip_monitor",

@@ -23,7 +23,7 @@ Status config_get(Session& session, Arguments& args, Reply& reply) {
     const auto matches = [&](std::string_view pattern) { return glob_match(pattern, setting.name, true); };
     if (std::none_of(patterns.begin(), patterns.end(), matches)) continue;
     reply.bulk(setting.name);
-    reply.bulk(setting.access.show(*config));
+    reply.bulk(setting.access.report(*config));
     ++found;
   }
   reply.close_map(opened, found);

@@ -98,7 +98,7 @@ void memory_section(Session& session, Fields& fields) {
   fields.add("number_of_cached_scripts", scripts.size());
   fields.add("mem_clients_normal", session.server().client_memory().total());
   fields.add_ratio("mem_fragmentation_ratio", resident, used > 0 ? used : resident);
-  fields.add("maxmemory", session.config().max_memory);
+  fields.add("maxmemory", session.config().memory_limit());
   fields.add("maxmemory_policy", find_setting("maxmemory-policy")->access.show(session.config()));
 }
 

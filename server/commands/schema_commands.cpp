@@ -1,7 +1,7 @@
 #include "engine/cells/column_index.h"
 #include "engine/cells/column_name.h"
 #include "engine/definitions.h"
-#include "server/access/user.h"
+#include "server/access/discarding.h"
 #include "server/commands/groups.h"
 #include "server/commands/schema_request.h"
 #include "server/session/session.h"
@@ -24,11 +24,15 @@ Status alter(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const SchemaRequest request = CELLAR_TRY(SchemaRequest::parse(args, false));
   const auto job = std::make_shared<AlterJob>(name, request.change);
-  return session.run_in_slices(reply, [job](Session& own, Reply& to) -> Result<bool> {
-    if (!CELLAR_TRY(job->step(own.context()))) return false;
-    to.ok();
-    return true;
-  });
+  return session.run_in_slices(
+      reply, [job, table = std::string(name), change = request.change](Session& own, Reply& to) -> Result<bool> {
+        // Only a slice under the exclusive gate makes the change, and the table may have been altered since admission.
+        if (own.context().is_exclusive())
+          CELLAR_TRY(check_right_to_discard(own.login.user(), own.engine(), table, change));
+        if (!CELLAR_TRY(job->step(own.context()))) return false;
+        to.ok();
+        return true;
+      });
 }
 
 template <void (Engine::*kRemove)(Context&, Table&)>
@@ -134,7 +138,7 @@ constexpr CommandSpec kSchemaCommands[] = {
     {"ctable|create", -3, kWrite | kDenyOom | kExclusive, acl::kTable, kSecondKey, create_table,
      "table [IFNOTEXISTS] [BUCKETS count] [SALT (ROW|PREFIX length|FIELDS count delimiters)] " OPTIONS,
      "Creates a table."},
-    {"ctable|alter", -3, kWrite | kExclusive, acl::kTable, kSecondKey, alter,
+    {"ctable|alter", -3, kWrite | kExclusive | kMayDiscard, acl::kTable, kSecondKey, alter,
      "table " OPTIONS " [DROPFAMILY family]...", "Changes a table's options, and adds, changes or drops families."},
     {"ctable|drop", 3, kWrite | kExclusive, acl::kTable | acl::kDangerous, kSecondKey, remove<&Engine::drop>, "table",
      "Removes a table and its rows."},

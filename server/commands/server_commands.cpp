@@ -1,4 +1,5 @@
 #include "base/number.h"
+#include "server/access/user.h"
 #include "server/commands/groups.h"
 #include "server/session/session.h"
 
@@ -9,7 +10,17 @@ Status flushall(Session& session, Arguments& args, Reply& reply) {
   // Either way the data goes at once, and its memory is freed in the background.
   if (!args.take("ASYNC")) args.take("SYNC");
   CELLAR_TRY(args.end());
-  session.engine().clear(session.context());
+  Engine& engine = session.engine();
+  const User& user = session.login.user();
+  const Context::Step step(session.context());
+  for (const auto& [name, table] : Engine::Tables(engine.tables())) {
+    if (!user.check(*session.command, args.all(), std::array{std::string_view(name)})) {
+      engine.drop(session.context(), *table);
+    }
+  }
+  for (size_t number = 0; number < Engine::kDatabases; ++number) {
+    if (BucketStats::of(engine.database(number)).rows > 0) engine.truncate(session.context(), engine.database(number));
+  }
   reply.ok();
   return {};
 }
@@ -26,7 +37,7 @@ constexpr CommandSpec kServerCommands[] = {
     {"time", 1, kLoading | kStale | kFast, 0, kNoKeys, time, "",
      "Returns the server's clock in seconds and microseconds."},
     {"flushall", -1, kWrite | kExclusive, acl::kKeyspace | acl::kDangerous, kNoKeys, flushall, "[ASYNC|SYNC]",
-     "Removes every key and every table."},
+     "Removes every key, and every table that the user may write."},
 };
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <cstring>
+#include <span>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -62,6 +64,25 @@ std::vector<Option> connection_options(ConnectionFlags& flags) {
   };
 }
 
+// Overwrites the password of -a, and the login in any URL, since other users can list a process's arguments.
+void hide_passwords(std::span<char*> arguments) {
+  bool is_password = false;
+  for (char* argument : arguments) {
+    const std::string_view word = argument;
+    const auto hide = [&](size_t from, size_t to) { std::memset(argument + from, '*', to - from); };
+    const size_t scheme_end = word.find("://");
+    const size_t login_end = word.rfind('@');
+    if (std::exchange(is_password, false)) {
+      hide(0, word.size());
+    } else if (word.starts_with("-a")) {
+      is_password = word.size() == 2;
+      hide(2, word.size());
+    } else if (login_end != std::string_view::npos && scheme_end < login_end) {
+      hide(scheme_end + 3, login_end);
+    }
+  }
+}
+
 Status run(const Tool& tool, const ConnectionFlags& flags) {
   CELLAR_TRY(tool.run(CELLAR_TRY(resolve_endpoint(flags))));
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) return error("cannot write to standard output");
@@ -93,6 +114,7 @@ int run_command_line(int argc, char** argv, const std::vector<Tool>& tools) {
     fmt::print(stderr, "cellar: {}; see --help\n", printable(mistake.what(), 512));
     return kBadArguments;
   }
+  hide_passwords({argv + 1, argv + argc});
 
   for (const Tool& tool : tools) {
     if (!app.got_subcommand(tool.name)) continue;

@@ -9,6 +9,7 @@
 #include <climits>
 #include <cstring>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 namespace cellar {
@@ -104,8 +105,7 @@ Result<std::shared_ptr<const TlsContext>> TlsContext::load(const TlsSettings& se
 }
 
 BIO_METHOD* TlsStream::new_wire_method() {
-  BIO_METHOD* method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "cellar");
-  CELLAR_ASSERT(method != nullptr);
+  BIO_METHOD* method = allocated(BIO_meth_new(BIO_TYPE_SOURCE_SINK, "cellar"));
   BIO_meth_set_read_ex(method, [](BIO* wire, char* to, size_t room, size_t* size) {
     std::string_view& received = static_cast<TlsStream*>(BIO_get_data(wire))->received_;
     *size = received.copy(to, room);
@@ -126,9 +126,8 @@ BIO_METHOD* TlsStream::new_wire_method() {
 }
 
 TlsStream::TlsStream(std::shared_ptr<const TlsContext> context)
-    : context_(std::move(context)), ssl_(SSL_new(context_->context_.get()), SSL_free) {
-  BIO* wire = BIO_new(context_->wire_method_.get());
-  CELLAR_ASSERT(ssl_ != nullptr && wire != nullptr);
+    : context_(std::move(context)), ssl_(allocated(SSL_new(context_->context_.get())), SSL_free) {
+  BIO* wire = allocated(BIO_new(context_->wire_method_.get()));
   BIO_set_data(wire, this);
   BIO_set_init(wire, 1);
   SSL_set_bio(ssl_.get(), wire, wire);
