@@ -52,7 +52,9 @@ for version in (ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3):
     session = None
     for resumes in (False, True):
         plain = socket.create_connection(("127.0.0.1", port))
-        with context.wrap_socket(plain, server_hostname="localhost", session=session, suppress_ragged_eofs=False) as tls:
+        with context.wrap_socket(
+            plain, server_hostname="localhost", session=session, suppress_ragged_eofs=False
+        ) as tls:
             tls.sendall(b"PING\r\nQUIT\r\n")
             assert tls.makefile("rb").read() == b"+PONG\r\n+OK\r\n"
             assert tls.session_reused == resumes

@@ -1,0 +1,31 @@
+"""The suites, by the names that the command line takes. docs/tools.md says what each runs."""
+
+from collections.abc import Callable
+
+from bench.run import Run
+from bench.suites import cache, durability, embedded, failover, importing, long_jobs, operations, replication, soak, web
+
+SUITES: dict[str, Callable[[Run], None]] = {
+    "rows": operations.rows,
+    "bucket": operations.bucket,
+    "versions": operations.versions,
+    "strings": operations.strings,
+    "logged": operations.logged,
+    "plain": operations.plain,
+    "ycsb": operations.ycsb,
+    "growth": operations.growth,
+    "cache": cache.cache,
+    "tail": long_jobs.tail,
+    "large": long_jobs.large,
+    "soak": soak.soak,
+    "durability": durability.durability,
+    "large-snapshots": durability.large_snapshots,
+    "replication": replication.replication,
+    "waiting": replication.waiting,
+    "failover": failover.failover,
+    "embedded": embedded.embedded,
+    "crawl": web.crawl,
+    "search": web.search,
+    "rank": web.rank,
+    "import": importing.importing,
+}

@@ -1,0 +1,162 @@
+"""The cost of single operations."""
+
+import subprocess
+import time
+
+from bench.report import CHEAPER, CPU, MORE, SHARE, Table
+from bench.run import TURNS, Run
+from bench.servers import Server, require
+
+MEMORY = Table("Resident memory, in MiB", SHARE)
+GROWTH = Table("Cost at ten times the size, as a multiple")
+PLAIN = Table("Server CPU for each request of a bare redis-benchmark, in microseconds", CHEAPER)
+YCSB = Table("YCSB: server CPU for each operation, in microseconds", CHEAPER)
+YCSB_RATE = Table("YCSB: thousands of operations a second", MORE)
+
+# No snapshot starts by itself, since a forked child's CPU time would not be counted.
+LOGGING = ("--appendonly", "yes", "--appendfsync", "everysec", "--auto-aof-rewrite-percentage", "0")
+PIPELINED = ("-P", 32)
+
+
+def record_memory(run: Run, row: str, server: Server) -> None:
+    # The allocator needs time to return what the writing freed: Cellar's takes two seconds and the peers' ten.
+    time.sleep(run.rows * 11 / 1e6)
+    run.record(MEMORY, row, server.name, server.resident_mebibytes())
+
+
+def compare_cpu(run: Run, servers: list[Server], row: str, test: str, operations: int, *flags: object) -> None:
+    run.in_turns(CPU, row, servers, lambda server: run.drive_again(server, test, operations, *flags).cpu_micros)
+
+
+def fill_versions(run: Run, servers: list[Server]) -> None:
+    """Cellar's rows get all three of their versions. A peer's are always full, with one."""
+    for server in servers:
+        if server.program.is_cellar:
+            with server.thawed():
+                run.fill(server, "put-versions")
+
+
+def rows(run: Run) -> None:
+    def load(server: Server) -> None:
+        run.record(CPU, "CPUT, new row", server.name, run.fill(server, "load").cpu_micros)
+        record_memory(run, "rows, 1 version", server)
+
+    with run.side_by_side(load) as servers:
+        compare_cpu(run, servers, "CGET", "get", run.rows, *PIPELINED)
+        compare_cpu(run, servers, "CSCAN of 100 rows, merged", "scan", run.rows, *PIPELINED)
+        compare_cpu(run, servers, "CPUT, row gaining versions", "put", run.rows, *PIPELINED)
+        compare_cpu(run, servers, "70% CGET, 29% CPUT, 1% CSCAN", "mixed", run.rows // 2, *PIPELINED)
+        fill_versions(run, servers)
+        compare_cpu(run, servers, "CPUT, row with all its versions", "put", run.rows * 3 // 2, *PIPELINED)
+        compare_cpu(run, servers, "CGET, row with all its versions", "get", run.rows, *PIPELINED)
+
+
+def bucket(run: Run) -> None:
+    with run.side_by_side(lambda server: run.fill(server, "scan-bucket")) as servers:
+        compare_cpu(run, servers, "CSCAN of 100 rows, one bucket", "scan-bucket", run.rows, *PIPELINED)
+
+
+def versions(run: Run) -> None:
+    """The peers take a minute to write this data, so the first round does so and takes every sample."""
+
+    def load(server: Server) -> None:
+        run.fill(server, "put-versions")
+        record_memory(run, "rows, 3 versions", server)
+
+    if run.round > 1:
+        return
+    with run.side_by_side(load) as servers:
+        for _ in range(run.rounds):
+            compare_cpu(run, servers, "CPUT, against a 3-version script", "put-versions", run.rows // 2, *PIPELINED)
+
+
+def strings(run: Run) -> None:
+    def load(server: Server) -> None:
+        run.fill(server, "string-get", "-d", 32)
+        record_memory(run, "strings", server)
+
+    with run.side_by_side(load) as servers:
+        compare_cpu(run, servers, "GET", "string-get", run.rows * 2, *PIPELINED, "-d", 32)
+        compare_cpu(run, servers, "SET", "string-set", run.rows * 2, *PIPELINED, "-d", 32)
+        compare_cpu(run, servers, "GET, unpipelined", "string-get", run.rows // 5, "-d", 32)
+        compare_cpu(run, servers, "SET, unpipelined", "string-set", run.rows // 5, "-d", 32)
+
+
+def compare_logged(run: Run, servers: list[Server], row: str, test: str, operations: int, *flags: object) -> None:
+    """A sync that falls due while a server is frozen runs before its turn, so this counts all since its last turn."""
+    spent = {}
+    for server in servers:
+        with server.thawed():
+            time.sleep(min(1.5, run.rows / 1e4))  # for the sync of what came before
+            spent[server.name] = server.cpu_seconds()
+
+    def measure(server: Server) -> float:
+        run.drive_again(server, test, operations, *PIPELINED, *flags)
+        before, spent[server.name] = spent[server.name], server.cpu_seconds()
+        return (spent[server.name] - before) * 1e6 / (operations // TURNS + 1)
+
+    run.in_turns(CPU, row, servers, measure)
+
+
+def logged(run: Run) -> None:
+    def load(server: Server) -> None:
+        run.record(CPU, "CPUT, new row, log on", server.name, run.fill(server, "load").cpu_micros)
+
+    with run.side_by_side(lambda server: run.fill(server, "string-set", "-d", 32), *LOGGING) as servers:
+        compare_logged(run, servers, "SET, log on", "string-set", run.rows * 2, "-d", 32)
+    with run.side_by_side(load, *LOGGING) as servers:
+        compare_logged(run, servers, "CPUT, row gaining versions, log on", "put", run.rows)
+        fill_versions(run, servers)
+        compare_logged(run, servers, "CPUT, row with all its versions, log on", "put", run.rows)
+
+
+def growth(run: Run) -> None:
+    def grow(tests: str, size: int) -> float:
+        """Runs the tests at that size and at ten times it. Returns how the first one's memory for each item grew."""
+        figures = []
+        for count in size, size * 10:
+            with run.start_plain(run.cellar) as server:
+                figures.append(run.drive(server, tests, *PIPELINED, "-r", count, "-n", size * 2))
+        small, large = figures
+        for test in small:
+            run.record(GROWTH, f"{test}, from {size}", "cellar", large[test].cpu_micros / small[test].cpu_micros)
+        first = next(iter(small))
+        return large[first].mebibytes / 10 / small[first].mebibytes
+
+    for test in "load", "columns", "versions":
+        grow(test, run.rows // 20)
+    grow("put-versions", run.rows)
+    run.record(GROWTH, f"memory for each row, from {run.rows}", "cellar", grow("load,get", run.rows))
+
+
+def plain(run: Run) -> None:
+    beside_redis = [program.path.with_name("redis-benchmark") for program in run.contenders if program.name == "redis"]
+    benchmark = str(beside_redis[0]) if beside_redis else "redis-benchmark"
+    # Each LRANGE test also runs the LPUSH that fills its list.
+    tests = "ping_inline ping_mbulk set get incr lpush rpush lpop rpop sadd hset spop zadd zpopmin".split()
+    tests += ["lrange_100", "lrange_300", "lrange_500", "lrange_600", "mset"]
+    if int(subprocess.check_output([benchmark, "--version"], text=True).split()[1].split(".")[0]) >= 8:
+        tests.append("xadd")
+    requests = run.rows // 20 // TURNS + 1
+
+    def measure(server: Server) -> float:
+        before = server.cpu_seconds()
+        output = subprocess.check_output([benchmark, "-p", str(server.port), "-n", str(requests), "-t", test, "--csv"])
+        require(len(output.splitlines()) > 1, f"{benchmark} did not run {test}")
+        return (server.cpu_seconds() - before) * 1e6 / requests
+
+    with run.side_by_side(lambda server: None) as servers:
+        for test in tests:
+            run.in_turns(PLAIN, test.upper(), servers, measure)
+
+
+def ycsb(run: Run) -> None:
+    # D and E come last because they add rows.
+    tests = ",".join(f"ycsb-{letter}" for letter in "abcfde")
+    for program in filter(None, [*run.contenders, run.kvrocks]):
+        with run.start_plain(program) as server:
+            figures = run.drive(server, tests, *PIPELINED, "-r", run.rows // 10, "-n", run.rows // 5, "-d", 100)
+        for test, result in sorted(figures.items()):
+            if program != run.kvrocks:  # it reports its CPU time in whole seconds
+                run.record(YCSB, test[-1].upper(), program.name, result.cpu_micros)
+            run.record(YCSB_RATE, test[-1].upper(), program.name, result.per_second / 1000)
