@@ -154,16 +154,6 @@ TableClauses& Clauses::finish() {
   return into_;
 }
 
-std::vector<Cell> copy_cells(const RowView& row, const Query& query) {
-  std::vector<Cell> cells;
-  row.read(query.columns, query.window, query.shape, [&](const Column& column, const Version& version) {
-    cells.push_back({written_name(column.name), version.timestamp, std::string(version.value())});
-    if (column.deadline != kNever) cells.back().deadline = Deadline(std::chrono::milliseconds(column.deadline));
-    return true;
-  });
-  return cells;
-}
-
 }  // namespace cellar::v1::detail
 
 namespace cellar::v1 {

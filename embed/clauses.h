@@ -33,7 +33,4 @@ class Clauses {
   TableClauses& into_;
 };
 
-// Copies what the clauses select from a row.
-std::vector<Cell> copy_cells(const RowView& row, const Query& query);
-
 }  // namespace cellar::v1::detail

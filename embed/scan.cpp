@@ -1,7 +1,7 @@
 #include "engine/cells/scan.h"
 
 #include "embed/clauses.h"
-#include "embed/core.h"
+#include "embed/row_copier.h"
 
 // The operations on ranges of rows.
 namespace cellar::v1 {
@@ -36,28 +36,47 @@ class Cursor {
     page_rows_ = std::min(2 * page_rows_, kLargestPage);
   }
 
+  // Ends early at a large row.
   void read_page(ScanPosition& position, std::vector<Row>& rows) const {
     const Query& query = clauses_.query;
     const ScanOrder order{clauses_.has(Word::kRev), clauses_.has(Word::kBy) ? clauses_.text(Word::kBy) : ""};
+    position = {std::move(position.after)};
     size_t bytes = 0;
     Budget budget;
+    std::string large;
     const auto take = [&](const RowView& view) {
-      std::vector<Cell> cells;
-      if (clauses_.has(Word::kKeysOnly) ? !view.has_any(query.columns, query.window)
-                                        : (cells = copy_cells(view, query)).empty()) {
-        return Taken::kNo;
+      std::optional<std::vector<Cell>> cells(std::in_place);
+      std::optional<bool> found;
+      if (clauses_.has(Word::kKeysOnly)) {
+        found = view.has_any_briefly(query.columns, query.window);
+      } else if (cells = copy_briefly(view, query); cells) {
+        found = !cells->empty();
       }
+      if (!found) large = view.key();
+      if (found != true) return found ? Taken::kNo : Taken::kYesAndFull;
       size_t copied = view.key().size();
-      for (const Cell& cell : cells) copied += sizeof cell + cell.column.size() + cell.value.size();
+      for (const Cell& cell : *cells) copied += sizeof cell + cell.column.size() + cell.value.size();
       bytes += copied;
       budget.spend(copied);
-      rows.push_back({std::string(view.key()), std::move(cells)});
+      rows.push_back({std::string(view.key()), std::move(*cells)});
       return rows.size() == page_rows_ || bytes > limits::kPageBytes ? Taken::kYesAndFull : Taken::kYes;
     };
-    Call(core_).run_slices(Call::kReads, [&](Context& context) {
+    Call call(core_);
+    call.run_slices(Call::kReads, [&](Context& context) {
       budget = {};
       return scan_page(context, table_, query, order, position, budget, take);
     });
+    if (!large.empty()) read_large_row(call, large, rows);
+  }
+
+  void read_large_row(Call& call, const std::string& key, std::vector<Row>& rows) const {
+    if (clauses_.has(Word::kKeysOnly)) {
+      LongRead::AnyCell any;
+      read_in_slices(call, {table_, key}, clauses_.query, any);
+      if (any.found) rows.push_back({key, {}});
+    } else if (std::vector<Cell> cells = copy_in_slices(call, {table_, key}, clauses_.query); !cells.empty()) {
+      rows.push_back({key, std::move(cells)});
+    }
   }
 
   std::shared_ptr<Core> core_;

@@ -1,7 +1,7 @@
 #include <cellar/v1/table.h>
 
 #include "embed/clauses.h"
-#include "embed/core.h"
+#include "embed/row_copier.h"
 #include "engine/definitions.h"
 #include "engine/keys/md5.h"
 
@@ -81,15 +81,16 @@ std::optional<std::string> Table::get(std::string_view row, std::string_view col
 std::optional<Row> Table::get_row(std::string_view row, const ReadOptions& options) const {
   Call call(core_);
   const Query& query = Clauses(call.clauses()).add(options).finish().query;
-  std::vector<Cell> cells;
+  std::optional<std::vector<Cell>> cells;
   call.run({Call::kReads}, [&](Context& context) {
     return read_row(context, {name_, row}, query, [&](const RowView& view) {
-      cells = detail::copy_cells(view, query);
+      cells = detail::copy_briefly(view, query);
       return Status();
     });
   });
-  if (cells.empty()) return std::nullopt;
-  return Row{std::string(row), std::move(cells)};
+  if (!cells) cells = detail::copy_in_slices(call, {name_, row}, query);
+  if (cells->empty()) return std::nullopt;
+  return Row{std::string(row), std::move(*cells)};
 }
 
 Timestamp Table::put(std::string_view row, std::string_view column, std::string_view value,

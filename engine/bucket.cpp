@@ -11,7 +11,7 @@ Bucket::~Bucket() {
   index.for_each([&](Row* row) { release(row); });
 }
 
-[[gnu::noinline]] Row* Bucket::add(const RowKey& at, Row::Kind kind, size_t body_size, bool rules_mark) {
+[[gnu::noinline]] Row* Bucket::add(const RowKey& at, Row::Kind kind, size_t body_size, uint8_t rules_mark) {
   const Row header{
       kind, capture_mark, rules_mark, false, 0, static_cast<uint16_t>(body_size), static_cast<uint32_t>(at.key.size())};
   const size_t bytes = size_class(header.size());

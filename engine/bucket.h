@@ -2,7 +2,7 @@
 
 #include <array>
 #include <atomic>
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "base/bytes.h"
@@ -15,6 +15,7 @@
 
 namespace cellar {
 
+class LongRead;
 class Reclaimer;
 
 // What a bucket's rows hold.
@@ -38,7 +39,7 @@ class alignas(kApart) Bucket {
     });
   }
   // Adds a row whose body the caller then writes.
-  Row* add(const RowKey& at, Row::Kind kind, size_t body_size, bool rules_mark);
+  Row* add(const RowKey& at, Row::Kind kind, size_t body_size, uint8_t rules_mark);
   // Gives a row a body of another size, keeping the first `keep` bytes of it. The row may move.
   Row* resize(const RowKey& at, Row* row, size_t body_size, size_t keep = 0) {
     const size_t old_bytes = size_class(row->size());
@@ -81,9 +82,9 @@ class alignas(kApart) Bucket {
   SkipList<Row> order;
   ColumnNames names;
 
-  Reclaimer* reclaimer = nullptr;        // takes what is too large to free under the lock; null while it is destroyed
-  std::optional<uint64_t> sweep_cursor;  // where an ALTER's sweep goes on
-  std::atomic<Timestamp> wake = kNever;  // nothing expires earlier; may be read without the lock
+  Reclaimer* reclaimer = nullptr;  // takes what is too large to free under the lock; null while it is destroyed
+  std::vector<std::weak_ptr<LongRead>> long_reads;  // of its rows
+  std::atomic<Timestamp> wake = kNever;             // nothing expires earlier; may be read without the lock
 
  private:
   [[gnu::noinline]] Row* move(const RowKey& at, Row* row, size_t old_bytes, size_t keep);

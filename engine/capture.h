@@ -37,7 +37,6 @@ class Capture {
 
   // Whether it holds so much memory that whatever changes data should wait, holding no lock. Thread-safe.
   bool is_behind() const;
-  size_t queued() const { return queued_; }
 
   // The rest is for the engine, under the lock of the row's bucket.
 

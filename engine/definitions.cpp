@@ -91,8 +91,7 @@ Result<bool> AlterJob::survey(Context& context, const Table& table, const Schema
   const auto add_growth = [&](const Row& /*row*/, const Column& column, Timestamp& until) {
     const Timestamp floor = family_floor(schema.find(family_of(column.name)), column, context.now());
     column.for_each({floor, until}, false, [&](const Version& version) {
-      if (const LoneVersion* lone = version.lone(); lone && lone->is_compressed())
-        growth_ += size_class(lone->value().size());
+      if (const LoneVersion* lone = version.lone()) growth_ += lone->bytes_saved();
       until = version.timestamp;
       budget.spend(Budget::kVisit);
       return !budget.is_spent();

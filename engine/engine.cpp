@@ -58,8 +58,9 @@ void Engine::add(Context& context, std::shared_ptr<Table> table) {
 void Engine::alter(Context& context, Table& table, Schema schema) {
   const Context::Step step(context);
   announce(table);
-  // A row has one bit to say which limits it has met, so an earlier sweep must end first.
-  for (Budget budget; table.changes_limits(schema) && !sweep_table(context, table, budget);) budget = {};
+  for (Budget budget; table.changes_limits(schema) && !table.can_start_sweep(); budget = {}) {
+    sweep_table(context, table, budget);
+  }
   for (const auto& index : std::vector(table.indexes())) {
     if (schema.find(family_of(index->column)) == nullptr) drop_index(context, table, index->column);
   }

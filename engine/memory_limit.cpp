@@ -14,7 +14,9 @@ Status check_room(Context& context, size_t bytes, std::string_view what) {
   context.publish_memory();
   size_t taken = engine.committed_memory();
   if (taken + bytes > limit && engine.eviction_policy != EvictionPolicy::kNoEviction) {
-    if (!context.is_exclusive()) return Context::needs_exclusive();
+    // A cache is always full, and should not stop its other threads for what eviction soon makes up.
+    constexpr size_t kSmallShare = 32;
+    if (!context.is_exclusive()) return bytes <= limit / kSmallShare ? Status() : Context::needs_exclusive();
     taken -= std::min(taken, evictable_bytes(engine));
   }
   if (taken + bytes <= limit) return {};

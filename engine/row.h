@@ -22,11 +22,13 @@ struct Row {
     kObject,  // a pointer to an Object
   };
 
+  static constexpr int kRulesMarkBits = 3;
+
   Kind kind : 2;
-  bool capture_mark : 1;  // differs from its bucket's while a snapshot has yet to save the row
-  bool rules_mark : 1;    // differs from its table's while an ALTER has yet to reach the row
-  bool has_deadline : 1;  // Redis keys only
-  uint8_t usage;          // uses since it was made, less what eviction has aged
+  bool capture_mark : 1;                // differs from its bucket's while a snapshot has yet to save the row
+  uint8_t rules_mark : kRulesMarkBits;  // differs from its table's while an ALTER has yet to reach all of the row
+  bool has_deadline : 1;                // Redis keys only
+  uint8_t usage;                        // uses since it was made, less what eviction has aged
   uint16_t body_size;
   uint32_t key_size;
 

@@ -51,18 +51,32 @@ bool Table::changes_limits(const Schema& schema) const {
   });
 }
 
+std::span<const Table::Alteration> Table::alterations_since(uint8_t mark) const {
+  return std::span(unswept_).last((alterations_ - mark) % kRulesMarks);
+}
+
+bool Table::recodes(const Family& family) const {
+  return std::any_of(unswept_.begin(), unswept_.end(), [&](const Alteration& alteration) {
+    const Family* former = alteration.before.find(family.name);
+    return former != nullptr && former->compress != family.compress;
+  });
+}
+
+void Table::start_sweep(const Schema& after, Timestamp now) {
+  CELLAR_ASSERT(can_start_sweep());
+  if (buckets_to_sweep == 0) unswept_.clear();
+  Schema& before = unswept_.emplace_back(Alteration{schema_, now}).before;
+  // A dropped family must stay dropped in rows not yet swept, even if a write then adds one of the same name.
+  std::erase_if(before.families, [&](const Family& old) { return after.find(old.name) == nullptr; });
+  ++alterations_;
+  recodes_ =
+      std::any_of(after.families.begin(), after.families.end(), [&](const Family& family) { return recodes(family); });
+  sweep_positions.assign(buckets().size(), CellPosition());
+  buckets_to_sweep = buckets().size();
+}
+
 void Table::redefine(Schema schema, Timestamp now) {
-  if (changes_limits(schema)) {
-    CELLAR_ASSERT(buckets_to_sweep == 0);
-    former_schema_ = schema_;
-    // A dropped family must stay dropped in rows not yet swept, even if a write then adds one of the same name.
-    std::erase_if(former_schema_.families, [&](const Family& old) { return schema.find(old.name) == nullptr; });
-    altered_at_ = now;
-    rules_mark_ = !rules_mark_;
-    ++alterations_;
-    for (Bucket& bucket : buckets()) bucket.sweep_cursor = 0;
-    buckets_to_sweep = buckets().size();
-  }
+  if (changes_limits(schema)) start_sweep(schema, now);
   schema_ = std::move(schema);
   ages_ = std::any_of(schema_.families.begin(), schema_.families.end(),
                       [](const Family& family) { return family.ttl_seconds > 0; });

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "engine/bucket.h"
+#include "engine/cells/cell_position.h"
 #include "engine/memory_limit.h"
 #include "engine/schema.h"
 
@@ -53,13 +54,25 @@ class Table : public std::enable_shared_from_this<Table> {
   bool ages() const { return ages_; }
 
   // ALTER changes limits at once, and a sweep then brings the rows into line. Until it reaches a row, the former
-  // limits, as they stood at that moment, bind the row too, so that raising one brings nothing back.
+  // limits, as they stood at that moment, bind the row too, so that raising one brings nothing back. A row's mark says
+  // how many alterations it has met, so a replica can take the next one before its sweep has ended.
+  struct Alteration {
+    Schema before;
+    Timestamp at;
+  };
   uint64_t alterations() const { return alterations_; }
-  bool rules_mark() const { return rules_mark_; }
-  bool is_swept(const Row& row) const { return row.rules_mark == rules_mark_; }
-  const Schema& former_schema() const { return former_schema_; }
-  Timestamp altered_at() const { return altered_at_; }
+  uint8_t rules_mark() const { return alterations_ % kRulesMarks; }
+  bool is_swept(const Row& row) const { return row.rules_mark == rules_mark(); }
+  // Those that a row or a column with this mark has yet to meet, oldest first.
+  std::span<const Alteration> alterations_since(uint8_t mark) const;
+  // False when every mark is in use, until the sweep has ended.
+  bool can_start_sweep() const { return buckets_to_sweep == 0 || unswept_.size() + 1 < kRulesMarks; }
+  // Whether the sweep compresses or decompresses values: that family's, or any.
+  bool recodes(const Family& family) const;
+  bool recodes() const { return recodes_; }
   std::atomic<size_t> buckets_to_sweep = 0;
+  // For each bucket, under its lock; empty once the sweep has finished there.
+  std::vector<std::optional<CellPosition>> sweep_positions;
   Reservation sweep_room;  // for the values that the sweep will decompress
   // Of the ALTERs that are checking a new TTL (cells/ttl_check.h). The list changes only under the exclusive gate.
   std::vector<std::weak_ptr<TtlTrial>> ttl_trials;
@@ -69,8 +82,11 @@ class Table : public std::enable_shared_from_this<Table> {
  private:
   friend class Engine;
 
-  // No sweep may be under way if the limits change.
+  static constexpr size_t kRulesMarks = 1 << Row::kRulesMarkBits;
+
+  // If the limits change, this calls the next, which needs can_start_sweep().
   void redefine(Schema schema, Timestamp now);
+  void start_sweep(const Schema& after, Timestamp now);
 
   TableId id_;
   uint64_t serial_;
@@ -81,10 +97,9 @@ class Table : public std::enable_shared_from_this<Table> {
   std::unique_ptr<Bucket[]> buckets_;
   std::vector<std::shared_ptr<ColumnIndex>> indexes_;
   bool ages_ = false;
-  bool rules_mark_ = false;
+  bool recodes_ = false;
   uint64_t alterations_ = 0;
-  Schema former_schema_;
-  Timestamp altered_at_ = 0;
+  std::vector<Alteration> unswept_;  // those since the last sweep that ended, until the next one starts
 };
 
 // What a database salts with, in place of md5_head(). The log names buckets, so it cannot be the index's hash, whose

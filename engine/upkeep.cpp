@@ -7,27 +7,43 @@
 namespace cellar {
 namespace {
 
-constexpr size_t kRowsAtOnce = 16;
-constexpr size_t kColumnsAtOnce = 128;
+constexpr size_t kRowsAtOnce = 64;
 
 // A segment or a wide row rests for this long, for each row or column in it, before it is looked through again.
 constexpr int64_t kRestMicros = 500;
 constexpr int64_t kWideRestMicros = 10;
 
-// Keys copied out of an index, so that their rows can then be changed.
-struct KeyList {
-  void add(const Row& row) { keys.push_back(arena.copy(row.key())); }
-
+// Sweeps a few more rows of a locked bucket, and returns whether it has reached the end.
+bool sweep_rows(Context& context, Table& table, uint32_t number, CellPosition& position, Budget& budget) {
+  Bucket& bucket = table.buckets()[number];
+  bucket.update_order();
+  // The keys are copied out, since sweeping moves and removes rows.
   Arena arena;
-  std::vector<std::string_view> keys;
-};
+  std::vector<std::string_view> stale;
+  const bool recodes = table.recodes();
+  auto row = bucket.order.lower_bound(position.row);
+  for (size_t seen = 0; row && seen < kRowsAtOnce; ++seen, row.next()) {
+    prefetch(row.ahead(8), 2 * kCacheLine);
+    if (recodes || !table.is_swept(*row.get())) stale.push_back(arena.copy(row->key()));
+  }
+  const std::string_view next = row ? arena.copy(row->key()) : "";
+  for (const std::string_view key : stale) {
+    if (key != position.row) position = {std::string(key)};
+    if (budget.is_spent() || !RowEditor(context, table, {key, hash_key(key), number}).sweep(position, budget))
+      return false;
+    budget.spend(Budget::kChange);
+  }
+  budget.spend(kRowsAtOnce * Budget::kVisit);
+  position = {std::string(next)};
+  return next.empty();
+}
 
 }  // namespace
 
 Timestamp wake_of(const Table& table, const Bucket& bucket, const Row& row) {
   if (table.is_database()) return passes_at(deadline_of(row));
   if (row.kind == Row::kWide) return WideRow::of(row).wake;
-  Retention retention(table, true, 0);
+  Retention retention(table, 0);
   Timestamp wake = kNever;
   for_each_column(bucket, row, all_columns(), false, [&](const Column& column) {
     wake = std::min(wake, retention.wake(column));
@@ -43,17 +59,11 @@ bool sweep_table(Context& context, Table& table, Budget& budget) {
     bucket.lock.let_waiters_pass();
     const BucketLock lock(context, bucket);
     const size_t before = bucket.bytes();
-    while (bucket.sweep_cursor && !budget.is_spent()) {
-      KeyList stale;
-      bucket.sweep_cursor = bucket.index.scan(*bucket.sweep_cursor, kRowsAtOnce, [&](const Row* row) {
-        if (!table.is_swept(*row)) stale.add(*row);
-      });
-      for (const std::string_view key : stale.keys) RowEditor(context, table, {key, hash_key(key), number}).sweep();
-      budget.spend(Budget::kChange * stale.keys.size());
-      if (bucket.sweep_cursor == 0) {
-        bucket.sweep_cursor.reset();
-        if (--table.buckets_to_sweep == 0) table.sweep_room.release();
-      }
+    std::optional<CellPosition>& position = table.sweep_positions[number];
+    while (position && !budget.is_spent()) {
+      if (!sweep_rows(context, table, number, *position, budget)) continue;
+      position.reset();
+      if (--table.buckets_to_sweep == 0) table.sweep_room.release();
     }
     table.sweep_room.take(std::max(bucket.bytes(), before) - before);
   }
@@ -65,6 +75,18 @@ bool sweep_tables(Context& context) {
   const auto& tables = context.engine().tables();
   return std::all_of(tables.begin(), tables.end(),
                      [&](const auto& entry) { return sweep_table(context, *entry.second, budget); });
+}
+
+void sweep_before_applying(Context& context, std::string_view record) {
+  ByteReader in(record.substr(RecordHeader::kSize));
+  if (static_cast<Effect>(in.byte()) != Effect::kDefineTable) return;
+  for (const TableId id = in.varint();; context.release()) {
+    context.hold(Gate::kShared);
+    Table* table = context.engine().table_by_id(id);
+    if (table == nullptr || table->can_start_sweep()) return;
+    Budget budget;
+    sweep_table(context, *table, budget);
+  }
 }
 
 bool build_indexes(Context& context) {
@@ -160,11 +182,11 @@ void Reaper::reap_row(Context& context, Table& table, Budget& budget) {
     const Key expired(context, table, at, Key::kPeek);
   } else if (WideRow* wide = find_wide()) {
     if (from.empty()) wide->wake = kNever;
-    if (const auto end = wide->columns.at(wide->columns.rank(from) + kColumnsAtOnce)) column_ = end->key();
+    column_ = end_of_piece(*bucket.find(at), from);
     RangeSet piece;
     piece.select({from, column_.empty() ? end_of_keys() : column_});
     RowWriter(context, table, at).erase(piece, {0, 0});
-    budget.spend(kColumnsAtOnce * Budget::kVisit + Budget::kLoggedByte * (from.size() + column_.size()));
+    budget.spend(Budget::kUnknown + Budget::kLoggedByte * (from.size() + column_.size()));
     if (wide = find_wide(); wide != nullptr && column_.empty()) {
       wide->wake = std::max(wide->wake, context.now() + static_cast<int64_t>(wide->columns.size()) * kWideRestMicros);
     }

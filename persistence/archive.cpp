@@ -1,16 +1,9 @@
 #include "persistence/archive.h"
 
-#include "base/limits.h"
 #include "engine/upkeep.h"
 #include "persistence/snapshot.h"
 
 namespace cellar {
-namespace {
-
-constexpr size_t kQueueShare = 20;  // a twentieth of the data
-constexpr size_t kLeastQueue = 2 * limits::kMiB;
-
-}  // namespace
 
 void Archive::attach(Context& context, Log::Lane& lane) {
   Context exclusive(engine_);
@@ -165,13 +158,13 @@ void Archive::drain_capture() {
 
 Status Archive::cut(FunctionRef<Status()> go_on) {
   if (is_partial_) return error("a full sync has not finished loading");
-  for (bool swept = false; !swept; context_.release()) {
+  // An ALTER may come just before the exclusive gate does, and its sweep must not hold that for long.
+  const auto is_swept_under = [&](Gate::Mode mode) { return context_.hold(mode, true) && sweep_tables(context_); };
+  for (;; context_.release()) {
     CELLAR_TRY(go_on());
-    swept = context_.hold(Gate::kShared, true) && sweep_tables(context_);
+    if (is_swept_under(Gate::kShared) && is_swept_under(Gate::kExclusive)) break;
   }
-  while (!context_.hold(Gate::kExclusive, true)) CELLAR_TRY(go_on());
   capture_ = std::make_unique<Capture>(context_);
-  queue_limit_ = std::max(engine_.memory() / kQueueShare, kLeastQueue);
   return {};
 }
 

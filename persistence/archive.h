@@ -53,7 +53,7 @@ class Archive {
   // Whether the log is of no use until a snapshot has been taken. Thread-safe.
   bool lacks_base() const { return !has_base_ || !log_.is_running(); }
   // Whether a snapshot is so far behind that writers should wait. Any thread that holds the gate may ask.
-  bool is_congested() const { return capture_ != nullptr && capture_->queued() > queue_limit_; }
+  bool is_congested() const { return capture_ != nullptr && capture_->is_behind(); }
 
   // Thread-safe.
   uint64_t snapshot_bytes() const { return snapshot_bytes_; }
@@ -99,7 +99,6 @@ class Archive {
   Lineage lineage_;
   std::set<Origin> origins_;
   std::unique_ptr<Capture> capture_;  // kept, empty, until the next cut
-  size_t queue_limit_ = 0;
 };
 
 }  // namespace cellar

@@ -1,6 +1,29 @@
 #include "engine/cells/column.h"
 
+#include <deque>
+
+#include "engine/reclaimer.h"
+
 namespace cellar {
+namespace {
+
+// Up to this many versions are removed one by one.
+constexpr size_t kMostErasedSingly = 256;
+
+size_t bytes_of_versions(const History& history, size_t rank, size_t count) {
+  size_t bytes = 0;
+  for (auto at = history.at(rank); count > 0; --count, at.next()) {
+    prefetch(at.ahead(8));
+    bytes += at->bytes();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+History::~History() {
+  for (auto at = first(); at; at.next()) std::free(at.get());
+}
 
 LoneVersion* LoneVersion::make(Timestamp timestamp, std::string_view value, bool compressed, Usage& usage) {
   std::string_view stored = compressed && value.size() > Column::kLongestPacked ? compress(value) : value;
@@ -14,7 +37,7 @@ LoneVersion* LoneVersion::make(Timestamp timestamp, std::string_view value, bool
 }
 
 void LoneVersion::free(Usage& usage) {
-  usage.bytes -= size_class(sizeof(LoneVersion) + size_);
+  usage.bytes -= bytes();
   std::free(this);
 }
 
@@ -41,15 +64,22 @@ void Column::put(Timestamp timestamp, std::string_view value, bool compressed, U
   few_[rank] = added;
 }
 
-void Column::recode(bool compressed, Usage& usage) {
-  for (size_t rank = 0; rank < size(); ++rank) {
-    const Version version = at(rank);
-    if (version.lone() == nullptr || version.lone()->is_compressed() == compressed) continue;
-    put(version.timestamp, version.value(), compressed, usage);
+bool Column::recode(bool compressed, Timestamp& until, Usage& usage, Budget& budget) {
+  for (bool found = true; found && !budget.is_spent();) {
+    found = false;
+    for_each({0, until}, false, [&](const Version version) {
+      until = version.timestamp;
+      found = version.length() > kLongestPacked && version.lone()->is_compressed() != compressed;
+      budget.spend(found ? Budget::kUnknown + version.length() : Budget::kVisit);
+      if (found) put(version.timestamp, version.value(), compressed, usage);
+      return !found && !budget.is_spent();
+    });
   }
+  return !budget.is_spent();
 }
 
-size_t Column::erase(TimeWindow window, Usage& usage) {
+size_t Column::erase(TimeWindow window, Bucket& bucket) {
+  Usage& usage = bucket.usage;
   const size_t before = size();
   if (history_ == nullptr) {
     count_ = 0;
@@ -62,7 +92,7 @@ size_t Column::erase(TimeWindow window, Usage& usage) {
       }
     }
   } else {
-    erase_from_history(window, usage);
+    erase_from_history(window, bucket);
   }
   if (empty()) clear_deadline();
   usage.cells -= before - size();
@@ -70,8 +100,11 @@ size_t Column::erase(TimeWindow window, Usage& usage) {
 }
 
 void Column::put_in_history(LoneVersion* added, Usage& usage) {
+  if (watcher != nullptr) (*watcher)({added->timestamp(), added->timestamp() + 1}, true);
   usage.bytes -= history_->bytes();
+  history_->version_bytes += added->bytes();
   if (LoneVersion* old = history_->insert_or_replace(added)) {
+    history_->version_bytes -= old->bytes();
     old->free(usage);
   } else {
     ++usage.cells;
@@ -79,28 +112,49 @@ void Column::put_in_history(LoneVersion* added, Usage& usage) {
   usage.bytes += history_->bytes();
 }
 
-void Column::erase_from_history(TimeWindow window, Usage& usage) {
-  usage.bytes -= history_->bytes();
-  if (history_->first()->timestamp() < window.until && history_->last()->timestamp() >= window.since) {
-    for (auto at = history_->first(); at; at.next()) at->free(usage);
-    history_->clear();
+void Column::erase_from_history(TimeWindow window, Bucket& bucket) {
+  const size_t rank = history_->rank(LoneVersion::Order(window.until - 1).key());
+  const size_t end = history_->rank(LoneVersion::Order(window.since - 1).key());
+  if (rank >= end) return;
+  if (watcher != nullptr) (*watcher)(window, false);
+  bucket.usage.bytes -= history_->total_bytes();
+  const bool are_many = end - rank > kMostErasedSingly && bucket.reclaimer != nullptr;
+  if (end - rank == history_->size()) {
+    std::unique_ptr<History> gone(std::exchange(history_, nullptr));
+    if (are_many) bucket.reclaimer->discard(std::move(gone));
+    return;
   }
-  for (auto at = edge(window, false); at && at->timestamp() >= window.since; at = edge(window, false)) {
-    history_->erase(at->key())->free(usage);
+  if (are_many) {
+    discard_versions(rank, end - rank, *bucket.reclaimer);
+  } else {
+    for (size_t left = end - rank; left > 0; --left) {
+      LoneVersion* gone = history_->erase(history_->at(rank)->key());
+      history_->version_bytes -= gone->bytes();
+      std::free(gone);
+    }
   }
-  usage.bytes += history_->bytes();
-  if (history_->empty()) {
-    usage.bytes -= size_class(sizeof(History));
-    delete std::exchange(history_, nullptr);
-  }
+  bucket.usage.bytes += history_->total_bytes();
+}
+
+void Column::discard_versions(size_t rank, size_t count, Reclaimer& reclaimer) {
+  // It adds up the versions that go or those that stay, whichever are fewer.
+  const size_t after = history_->size() - rank - count;
+  history_->version_bytes =
+      count < rank + after ? history_->version_bytes - bytes_of_versions(*history_, rank, count)
+                           : bytes_of_versions(*history_, 0, rank) + bytes_of_versions(*history_, rank + count, after);
+  auto pieces = std::make_shared<std::deque<History>>();
+  for (; count > 0; count -= pieces->back().size()) history_->move_some(rank, count, pieces->emplace_back());
+  reclaimer.discard(std::move(pieces));
 }
 
 void Column::move_to_history(Usage& usage) {
   history_ = new History;
   for (size_t i = 0; i < count_; ++i) {
     const Version& version = few_[i];
-    history_->insert(version.lone() != nullptr ? version.lone()
-                                               : LoneVersion::make(version.timestamp, version.value(), false, usage));
+    LoneVersion* lone = version.lone() != nullptr ? version.lone()
+                                                  : LoneVersion::make(version.timestamp, version.value(), false, usage);
+    history_->insert(lone);
+    history_->version_bytes += lone->bytes();
   }
   count_ = 0;
   usage.bytes += size_class(sizeof(History)) + history_->bytes();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "base/budget.h"
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/limits.h"
@@ -36,6 +37,10 @@ class LoneVersion {
   std::string_view key() const { return order_.key(); }
   Timestamp timestamp() const { return kNever - 1 - static_cast<Timestamp>(__builtin_bswap64(order_.bits)); }
   bool is_compressed() const { return full_size_ != 0; }
+  size_t length() const { return is_compressed() ? full_size_ : size_; }
+  // The memory that it takes, and how much more it would take if it were not compressed.
+  size_t bytes() const { return size_class(sizeof(LoneVersion) + size_); }
+  size_t bytes_saved() const { return size_class(sizeof(LoneVersion) + length()) - bytes(); }
   // A compressed one's is valid only until this thread reads another.
   std::string_view value() const {
     const std::string_view stored(reinterpret_cast<const char*>(this + 1), size_);
@@ -58,6 +63,7 @@ struct Version {
   static Version of(LoneVersion* lone) { return of(lone, lone->timestamp()); }
 
   LoneVersion* lone() const { return size == kLone ? static_cast<LoneVersion*>(const_cast<void*>(data)) : nullptr; }
+  size_t length() const { return size == kLone ? lone()->length() : size; }
   std::string_view value() const {
     return size == kLone ? static_cast<const LoneVersion*>(data)->value()
                          : std::string_view(static_cast<const char*>(data), size);
@@ -68,7 +74,14 @@ struct Version {
   size_t size;
 };
 
-using History = SkipList<LoneVersion>;
+// A column's versions, newest first, when they are many. It owns them.
+struct History : SkipList<LoneVersion> {
+  ~History();
+  // All the memory that it takes.
+  size_t total_bytes() const { return size_class(sizeof(History)) + bytes() + version_bytes; }
+
+  size_t version_bytes = 0;
+};
 
 // One column, unpacked to be read or changed. Its versions, newest first, are in an array while they are few and in a
 // History beyond that. It borrows from the row that it came from and from the values that it is given, until it has
@@ -111,16 +124,23 @@ class Column {
 
   // Adds a version, in place of any with the same timestamp.
   void put(Timestamp timestamp, std::string_view value, bool compressed, Usage& usage);
-  // Stores the large values again, compressed or not.
-  void recode(bool compressed, Usage& usage);
-  // Removes the versions in the window, and returns their number. A column left empty loses its deadline.
-  size_t erase(TimeWindow window, Usage& usage);
+  // Stores the large values before `until` again, compressed or not, and lowers `until` past them. Returns false if the
+  // budget ran out first.
+  bool recode(bool compressed, Timestamp& until, Usage& usage, Budget& budget);
+  // Removes the versions in the window, and returns their number. A column left empty loses its deadline. Many
+  // versions take hardly longer than a few, since they are freed in the background.
+  size_t erase(TimeWindow window, Bucket& bucket);
 
   std::string_view name;
   Deadline deadline = kNever;
   // The timestamp of the first write that set the deadline. The versions from there on were written as temporary. It is
   // kNever if there is no deadline, or if only CEXPIRE has set one.
   Timestamp temporary_since = kNever;
+  uint8_t rules_mark = 0;  // set only for a column of a wide row
+
+  // If set, it is called before the versions of a History change: with those that go, or the one that is added.
+  using Watcher = FunctionRef<void(TimeWindow window, bool adds)>;
+  const Watcher* watcher = nullptr;
 
  private:
   friend struct ColumnCodec;
@@ -128,7 +148,8 @@ class Column {
   History::Cursor edge(TimeWindow window, bool oldest) const;
   [[gnu::noinline]] void move_to_history(Usage& usage);
   [[gnu::noinline]] void put_in_history(LoneVersion* added, Usage& usage);
-  [[gnu::noinline]] void erase_from_history(TimeWindow window, Usage& usage);
+  [[gnu::noinline]] void erase_from_history(TimeWindow window, Bucket& bucket);
+  void discard_versions(size_t rank, size_t count, Reclaimer& reclaimer);
 
   History* history_ = nullptr;
   size_t count_ = 0;

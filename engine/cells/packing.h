@@ -138,13 +138,15 @@ class PackedReader {
 
 // One column of a wide row, in an allocation of its own: its name and then its packed versions follow.
 struct WideColumn {
-  uint32_t name_size;
+  uint32_t name_size : 24;
+  uint32_t rules_mark : Row::kRulesMarkBits;  // an ALTER reaches a wide row one column at a time
   uint32_t versions_size;
 
   std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), name_size}; }
   size_t bytes() const { return size_class(sizeof(WideColumn) + name_size + versions_size); }
   void unpack(Column& column) const {
     column.reset(key());
+    column.rules_mark = rules_mark;
     Timestamp base = 0;
     ColumnCodec::unpack(key().end(), base, column);
   }

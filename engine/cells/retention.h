@@ -27,7 +27,15 @@ inline Timestamp family_floor(const Family* family, const Column& column, Timest
 // A table's limits as they apply to one row at one time.
 class Retention {
  public:
-  Retention(const Table& table, bool swept, Timestamp now) : table_(table), now_(now), swept_(swept) {}
+  // For columns that are in line with the last ALTER, as those that a RowEditor offers are.
+  Retention(const Table& table, Timestamp now) : table_(table), now_(now) {}
+  // For the columns of a row as it is stored.
+  Retention(const Table& table, const Row& row, Timestamp now)
+      : table_(table),
+        now_(now),
+        swept_(table.is_swept(row)),
+        is_wide_(row.kind == Row::kWide),
+        mark_(row.rules_mark) {}
 
   // For a column as it is stored.
   Timestamp floor(const Column& column) {
@@ -40,11 +48,18 @@ class Retention {
     if (column.deadline != kNever && has_passed(column.deadline, now_)) return kNoneLive;
     return family_floor(family(column), column, now_);
   }
-  // What had gone at the moment of the last ALTER, by the limits before it and after. It does not depend on the time,
-  // so every copy of the data sweeps alike, whenever it does so.
-  Timestamp sweep_floor(const Column& column) {
-    return std::max(family_floor(table_.former_schema().find(family_of(column.name)), column, table_.altered_at()),
-                    family_floor(family(column), column, table_.altered_at()));
+  // What had gone at the moment of each ALTER that has yet to reach the column, by the limits before it and after. It
+  // does not depend on the time, so every copy of the data sweeps alike, whenever it does so.
+  [[gnu::noinline]] Timestamp sweep_floor(const Column& column) const {
+    const std::string_view name = family_of(column.name);
+    const auto missed = table_.alterations_since(is_wide_ ? column.rules_mark : mark_);
+    Timestamp floor = 0;
+    for (size_t i = 0; i < missed.size(); ++i) {
+      const Schema& after = i + 1 < missed.size() ? missed[i + 1].before : table_.schema();
+      floor = std::max({floor, family_floor(missed[i].before.find(name), column, missed[i].at),
+                        family_floor(after.find(name), column, missed[i].at)});
+    }
+    return floor;
   }
 
   // When the column next loses a version, if it is left alone.
@@ -70,7 +85,9 @@ class Retention {
  private:
   const Table& table_;
   Timestamp now_;
-  bool swept_;
+  bool swept_ = true;
+  bool is_wide_ = false;
+  uint8_t mark_ = 0;
   const Family* last_ = nullptr;
 };
 

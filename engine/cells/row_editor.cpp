@@ -1,7 +1,7 @@
 #include "engine/cells/row_editor.h"
 
 #include "engine/cells/column_index.h"
-#include "engine/cells/row_view.h"
+#include "engine/cells/long_read.h"
 
 namespace cellar {
 namespace {
@@ -44,7 +44,7 @@ class RowEditor::Packer {
 };
 
 bool RowEditor::try_splice(const NewVersions& added) {
-  if (table_.ages() || !table_.indexes().empty()) return false;
+  if (table_.ages() || !table_.indexes().empty() || !bucket_.long_reads.empty()) return false;
   begin();
   if (row_ != nullptr && row_->kind == Row::kWide) return false;
   if (!splice(packed_body(row_), added, table_.schema(), bucket_.names, context_.scratch, bucket_.usage.cells))
@@ -60,7 +60,7 @@ void RowEditor::edit(std::span<const std::string_view> names, FunctionRef<void(C
   if (row_ != nullptr && row_->kind == Row::kWide) {
     for (size_t i = 0; i < names.size(); ++i) {
       WideColumn* old = WideRow::of(*row_).columns.find(names[i]);
-      old != nullptr ? old->unpack(column) : column.reset(names[i]);
+      old != nullptr ? unpack_wide(*old, column) : column.reset(names[i]);
       change_column(column, [&] { change(column, i); });
       store_wide(old, column);
     }
@@ -92,7 +92,7 @@ void RowEditor::edit(std::span<const std::string_view> names, FunctionRef<void(C
 
 void RowEditor::edit(const RangeSet& selection, FunctionRef<void(Column&)> change) {
   begin();
-  edit_existing(selection, change);
+  edit_existing(selection, [&](Column& column) { change_column(column, [&] { change(column); }); });
 }
 
 void RowEditor::edit_existing(const RangeSet& selection, FunctionRef<void(Column&)> change) {
@@ -103,8 +103,8 @@ void RowEditor::edit_existing(const RangeSet& selection, FunctionRef<void(Column
     std::string resume;
     for (const KeyRange& range : selection.ranges()) {
       for (auto at = columns.lower_bound(range.from); at && at->key() < range.before;) {
-        at->unpack(column);
-        change_column(column, [&] { change(column); });
+        unpack_wide(*at.get(), column);
+        if (!column.empty()) change(column);
         const bool goes = column.empty();
         if (goes) resume = column.name;
         store_wide(at.get(), column);
@@ -123,7 +123,7 @@ void RowEditor::edit_existing(const RangeSet& selection, FunctionRef<void(Column
   for (PackedReader reader(bucket_.names, *row_); !reader.done();) {
     const std::string_view packed_name = reader.next(column);
     if (selection.contains(column.name)) {
-      change_column(column, [&] { change(column); });
+      change(column);
       note_wake(column);
     }
     packer.add(column, packed_name);
@@ -134,11 +134,17 @@ void RowEditor::edit_existing(const RangeSet& selection, FunctionRef<void(Column
 void RowEditor::remove() {
   context_.preserve(table_, at_, row_);
   if (row_ == nullptr) return;
+  LongRead::before_removal(bucket_, at_.key);
   Column column;
   for (const auto& index : table_.indexes()) {
     if (find_column(bucket_, *row_, index->column, column)) change_indexed(column, [&] { column.reset({}); });
   }
   bucket_.remove(at_, std::exchange(row_, nullptr));
+}
+
+void RowEditor::change_watched(Column& column, FunctionRef<void()> change) {
+  if (bucket_.long_reads.empty()) return change_indexed(column, change);
+  LongRead::change_column(table_, at_, column, copied_, [&] { change_indexed(column, change); });
 }
 
 void RowEditor::change_indexed(Column& column, FunctionRef<void()> change) {
@@ -156,19 +162,52 @@ void RowEditor::change_indexed(Column& column, FunctionRef<void()> change) {
 
 void RowEditor::begin() {
   context_.preserve(table_, at_, row_);
-  sweep();
+  if (row_ != nullptr && !table_.is_swept(*row_) && row_->kind == Row::kPacked) sweep_packed();
 }
 
-void RowEditor::apply_new_limits() {
-  context_.preserve(table_, at_, row_);
+void RowEditor::sweep_packed() {
+  const Retention retention(table_, *row_, context_.now());
   row_->rules_mark = table_.rules_mark();
-  Retention retention(table_, false, context_.now());
-  edit_existing(all_columns(), [&](Column& column) {
-    column.erase({0, retention.sweep_floor(column)}, bucket_.usage);
-    const Family* former = table_.former_schema().find(family_of(column.name));
-    if (former != nullptr && former->compress != retention.compresses(column))
-      column.recode(!former->compress, bucket_.usage);
-  });
+  edit_existing(all_columns(), [&](Column& column) { apply_new_limits(retention, column); });
+}
+
+void RowEditor::unpack_wide(const WideColumn& stored, Column& column) {
+  stored.unpack(column);
+  if (column.rules_mark != table_.rules_mark()) apply_new_limits({table_, *row_, context_.now()}, column);
+}
+
+// It removes only what reads hide already, so long reads need not hear of it.
+void RowEditor::apply_new_limits(const Retention& retention, Column& column) {
+  const Timestamp floor = retention.sweep_floor(column);
+  if (floor > 0) change_indexed(column, [&] { column.erase({0, floor}, bucket_); });
+}
+
+bool RowEditor::sweep(CellPosition& from, Budget& budget) {
+  begin();
+  if (row_ == nullptr || (row_->kind == Row::kPacked && !table_.recodes())) return true;
+  Retention retention(table_, context_.now());
+  for (;;) {
+    const std::string start = from.column;
+    const std::string end = end_of_piece(*row_, start);
+    RangeSet piece;
+    piece.select({start, end.empty() ? end_of_keys() : end});
+    bool finished = true;
+    edit_existing(piece, [&](Column& column) {
+      const Family* family = retention.family(column);
+      if (!finished || family == nullptr || !table_.recodes(*family)) return;
+      if (column.name != from.column) from.until = kNoneLive;
+      from.column = column.name;
+      finished = column.recode(family->compress, from.until, bucket_.usage, budget);
+    });
+    if (!finished) return false;
+    if (row_ == nullptr || end.empty()) break;
+    from.column = end;
+    from.until = kNoneLive;
+    budget.spend(Budget::kUnknown);
+    if (budget.is_spent()) return false;
+  }
+  if (row_ != nullptr) row_->rules_mark = table_.rules_mark();
+  return true;
 }
 
 void RowEditor::resize_body(size_t size) {
@@ -218,7 +257,8 @@ void RowEditor::store_wide(WideColumn* old, const Column& column) {
     versions.clear();
     Timestamp base = 0;
     ColumnCodec::pack(column, base, versions);
-    const WideColumn header{static_cast<uint32_t>(column.name.size()), static_cast<uint32_t>(versions.size())};
+    const WideColumn header{static_cast<uint32_t>(column.name.size()), table_.rules_mark(),
+                            static_cast<uint32_t>(versions.size())};
     WideColumn* stored = old;
     if (old == nullptr || old->bytes() != header.bytes()) {
       stored = new (allocate(header.bytes())) WideColumn(header);

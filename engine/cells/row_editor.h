@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "engine/cells/cell_position.h"
 #include "engine/cells/range_set.h"
 #include "engine/cells/retention.h"
 #include "engine/cells/splice.h"
@@ -12,7 +13,7 @@ namespace cellar {
 struct WideColumn;
 
 // Changes one row's columns, however they are stored: it creates the row, widens it and removes it as needed, and keeps
-// snapshots and expiry informed. What the changes mean is RowWriter's business. The bucket must be locked.
+// snapshots, long reads and expiry informed. What the changes mean is RowWriter's business. The bucket must be locked.
 class RowEditor {
  public:
   // `at.key` must not point into the row.
@@ -30,10 +31,9 @@ class RowEditor {
   // Like the first edit(), for the columns that exist in `selection`.
   void edit(const RangeSet& selection, FunctionRef<void(Column&)> change);
   [[gnu::noinline]] void remove();
-  // Brings the row into line with the last ALTER, if it is not. Editing does this first.
-  void sweep() {
-    if (row_ != nullptr && !table_.is_swept(*row_)) apply_new_limits();
-  }
+  // Brings the row into line with the last ALTER, from a column on, and returns whether it reached the end; if not, it
+  // moves `from` on. Editing does as much of this as it needs: the limits, for a packed row or a wide row's column.
+  bool sweep(CellPosition& from, Budget& budget);
 
  private:
   class Packer;
@@ -41,10 +41,13 @@ class RowEditor {
   // What is rare stays out of line, since RowWriter inlines the rest.
   [[gnu::noinline]] void edit_existing(const RangeSet& selection, FunctionRef<void(Column&)> change);
   void begin();
-  [[gnu::noinline]] void apply_new_limits();
+  [[gnu::noinline]] void sweep_packed();
+  void unpack_wide(const WideColumn& stored, Column& column);
+  [[gnu::noinline]] void apply_new_limits(const Retention& retention, Column& column);
   void change_column(Column& column, FunctionRef<void()> change) {
-    table_.indexes().empty() ? change() : change_indexed(column, change);
+    table_.indexes().empty() && bucket_.long_reads.empty() ? change() : change_watched(column, change);
   }
+  [[gnu::noinline]] void change_watched(Column& column, FunctionRef<void()> change);
   [[gnu::noinline]] void change_indexed(Column& column, FunctionRef<void()> change);
   void resize_body(size_t size);
   void store_packed(const Packer& packer);
@@ -52,7 +55,7 @@ class RowEditor {
   [[gnu::noinline]] void store_wide(WideColumn* old, const Column& column);
   [[gnu::noinline]] void finish_wide();
   void note_wake(const Column& column) {
-    if (!column.empty()) wake_ = std::min(wake_, Retention(table_, true, 0).wake(column));
+    if (!column.empty()) wake_ = std::min(wake_, Retention(table_, 0).wake(column));
   }
 
   Context& context_;
@@ -61,6 +64,7 @@ class RowEditor {
   RowKey at_;
   Row* row_;
   Timestamp wake_ = kNever;
+  size_t copied_ = 0;  // for long reads
 };
 
 }  // namespace cellar

@@ -15,6 +15,14 @@ bool find_column(const Bucket& bucket, const Row& row, std::string_view name, Co
   return false;
 }
 
+std::string end_of_piece(const Row& row, std::string_view from) {
+  constexpr size_t kColumnsInPiece = 128;
+  if (row.kind != Row::kWide) return {};
+  const auto& columns = WideRow::of(row).columns;
+  const auto end = columns.at(columns.rank(from) + kColumnsInPiece);
+  return std::string(end ? end->key() : "");
+}
+
 const RangeSet& all_columns() {
   static const auto& all = *new RangeSet;
   return all;
@@ -23,7 +31,7 @@ const RangeSet& all_columns() {
 std::optional<RowView::Newest> RowView::newest(std::string_view name, Timestamp until) const {
   Column column;
   if (row_ == nullptr || !find_column(*bucket_, *row_, name, column)) return std::nullopt;
-  Retention retention(*table_, table_->is_swept(*row_), now());
+  Retention retention(*table_, *row_, now());
   std::optional<Newest> found;
   column.for_each(live_part(retention, column, {0, until}), false, [&](const Version& version) {
     found = {version, column.deadline};
@@ -32,9 +40,9 @@ std::optional<RowView::Newest> RowView::newest(std::string_view name, Timestamp 
   return found;
 }
 
-bool RowView::has_any(const RangeSet& columns, TimeWindow window) const {
+bool RowView::finds_any(const RangeSet& columns, TimeWindow window, size_t most_skipped) const {
   bool found = false;
-  read(columns, window, {}, [&](const Column& /*column*/, const Version& /*version*/) {
+  read(columns, window, {}, most_skipped, [&](const Column& /*column*/, const Version& /*version*/) {
     found = true;
     return false;
   });

@@ -43,6 +43,10 @@ void for_each_column(const Bucket& bucket, const Row& row, const RangeSet& selec
 // Unpacks a row's stored column, live or not, and returns whether it has one.
 bool find_column(const Bucket& bucket, const Row& row, std::string_view name, Column& column);
 
+// Background work takes a wide row in pieces. This is the name of the first column after the piece that starts at
+// `from`, or empty if that runs to the row's end.
+std::string end_of_piece(const Row& row, std::string_view from);
+
 // The live part of one row, or of none. It and what it returns are valid while the bucket is locked and unchanged.
 class RowView {
  public:
@@ -61,25 +65,24 @@ class RowView {
   [[gnu::noinline]] std::optional<Newest> newest(std::string_view name, Timestamp until = kNoneLive) const;
   // Whether all the tests hold, each looking at its column's newest version before `until`.
   [[gnu::noinline]] bool passes(std::span<const Test> tests, Timestamp until = kNoneLive) const;
-  // Whether read() would find any cell.
-  bool has_any(const RangeSet& columns, TimeWindow window) const;
+  // Whether any cell is selected.
+  bool has_any(const RangeSet& columns, TimeWindow window) const { return finds_any(columns, window, SIZE_MAX); }
+  // The same, but empty if finding out takes a LongRead.
+  std::optional<bool> has_any_briefly(const RangeSet& columns, TimeWindow window) const {
+    const bool found = finds_any(columns, window, kMostSkipped);
+    return found || skipped < kMostSkipped ? std::optional(found) : std::nullopt;
+  }
 
-  // Calls `visit(column, version)` for each selected cell until it returns false.
+  // Calls `visit(column, version)` for each selected cell until it returns false. Returns false, having given up, if
+  // that would hold the bucket for long. A LongRead must then start again.
   template <typename Visit>
-  void read(const RangeSet& columns, TimeWindow window, const Shape& shape, Visit visit) const {
-    if (row_ == nullptr) return;
-    Retention retention(*table_, table_->is_swept(*row_), now());
-    uint64_t columns_left = shape.columns;
-    for_each_column(*bucket_, *row_, columns, shape.columns_reversed, [&](const Column& column) {
-      uint64_t taken = 0;
-      bool wanted = true;
-      column.for_each(live_part(retention, column, window), shape.oldest_first, [&](const Version& version) {
-        wanted = visit(column, version);
-        return ++taken < shape.versions && wanted;
-      });
-      if (taken == 0) ++skipped;
-      return taken == 0 || (wanted && --columns_left > 0);
+  bool read_briefly(const RangeSet& columns, TimeWindow window, const Shape& shape, Visit visit) const {
+    size_t bytes = 0;
+    read(columns, window, shape, kMostSkipped, [&](const Column& column, const Version& version) {
+      bytes += Budget::kVisit + version.length();
+      return bytes <= kMostRead && visit(column, version);
     });
+    return bytes <= kMostRead && skipped < kMostSkipped;
   }
 
   // Selected columns that reads have passed over, for want of a version to return.
@@ -88,6 +91,26 @@ class RowView {
   size_t cost() const { return Budget::kVisit * (1 + skipped) + tested_; }
 
  private:
+  static constexpr size_t kMostRead = limits::kMiB;
+  static constexpr size_t kMostSkipped = kMostRead / Budget::kVisit;
+
+  template <typename Visit>
+  void read(const RangeSet& columns, TimeWindow window, const Shape& shape, size_t most_skipped, Visit visit) const {
+    if (row_ == nullptr) return;
+    Retention retention(*table_, *row_, now());
+    uint64_t columns_left = shape.columns;
+    for_each_column(*bucket_, *row_, columns, shape.columns_reversed, [&](const Column& column) {
+      uint64_t taken = 0;
+      bool wanted = true;
+      column.for_each(live_part(retention, column, window), shape.oldest_first, [&](const Version& version) {
+        wanted = visit(column, version);
+        return ++taken < shape.versions && wanted;
+      });
+      return taken == 0 ? ++skipped < most_skipped : wanted && --columns_left > 0;
+    });
+  }
+
+  bool finds_any(const RangeSet& columns, TimeWindow window, size_t most_skipped) const;
   TimeWindow live_part(Retention& retention, const Column& column, TimeWindow window) const {
     const Timestamp floor = retention.floor(column);
     if (floor <= window.since) return window;

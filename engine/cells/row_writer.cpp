@@ -59,7 +59,7 @@ struct Decoded {
 
 // Sets or clears the deadline of a column that is about to gain a version. Clearing it removes the versions that were
 // written as temporary, which would otherwise stay for ever.
-void give_deadline(Column& column, const RowWriter::Put& put, Usage& usage) {
+void give_deadline(Column& column, const RowWriter::Put& put, Bucket& bucket) {
   if (put.forces_deadline) {
     column.clear_deadline();
     column.deadline = *put.deadline;
@@ -71,17 +71,17 @@ void give_deadline(Column& column, const RowWriter::Put& put, Usage& usage) {
     column.temporary_since = std::min(column.temporary_since, put.timestamp);
     return;
   }
-  if (column.temporary_since != kNever) column.erase({.since = column.temporary_since}, usage);
+  if (column.temporary_since != kNever) column.erase({.since = column.temporary_since}, bucket);
   column.clear_deadline();
 }
 
 }  // namespace
 
 CELLAR_FLATTEN void RowWriter::put_unpacked(const Put& put) {
-  Retention retention(table_, true, context_.now());
+  Retention retention(table_, context_.now());
   editor_.edit(put.names, [&](Column& column, size_t i) {
     drop_below(column, retention.floor(column));
-    if (put.deadline) give_deadline(column, put, bucket_.usage);
+    if (put.deadline) give_deadline(column, put, bucket_);
     column.put(put.timestamp, put.values[i],
                put.values[i].size() > Column::kLongestPacked && retention.compresses(column), bucket_.usage);
     drop_below(column, retention.floor_after_write(column));
@@ -109,12 +109,12 @@ void RowWriter::put(const Put& put) {
 }
 
 size_t RowWriter::erase(const RangeSet& columns, TimeWindow window) {
-  Retention retention(table_, true, context_.now());
+  Retention retention(table_, context_.now());
   size_t expired = 0;
   size_t removed = 0;
   editor_.edit(columns, [&](Column& column) {
     expired += drop_below(column, retention.floor(column));
-    if (!column.empty()) removed += column.erase(window, bucket_.usage);
+    if (!column.empty()) removed += column.erase(window, bucket_);
   });
   if (expired + removed == 0) return 0;
   if (Buffer* out = context_.report(Effect::kEraseCells, table_, at_)) {
@@ -126,7 +126,7 @@ size_t RowWriter::erase(const RangeSet& columns, TimeWindow window) {
 }
 
 size_t RowWriter::set_deadlines(const RangeSet& columns, Deadline deadline) {
-  Retention retention(table_, true, context_.now());
+  Retention retention(table_, context_.now());
   size_t expired = 0;
   size_t selected = 0;
   editor_.edit(columns, [&](Column& column) {
@@ -221,7 +221,7 @@ CELLAR_FLATTEN void RowWriter::restore(Effect effect, ByteReader& in) {
   }
   if (!in.ok()) return;
   timestamp = context_.now();
-  Retention retention(table_, true, timestamp);
+  Retention retention(table_, timestamp);
   editor_.edit(decoded.names, [&](Column& column, size_t i) {
     ByteReader from(decoded.values[i]);
     std::tie(column.deadline, column.temporary_since) = read_column(from, [&](std::string_view value) {

@@ -39,7 +39,7 @@ class RowWriter {
 
  private:
   size_t drop_below(Column& column, Timestamp floor) {
-    return floor > 0 && !column.empty() ? column.erase({0, floor}, bucket_.usage) : 0;
+    return floor > 0 && !column.empty() ? column.erase({0, floor}, bucket_) : 0;
   }
   [[gnu::noinline]] void put_unpacked(const Put& put);
   void apply_put(ByteReader& in);

@@ -69,6 +69,8 @@ void walk(std::span<const SkipList<T>* const> lists, const RangeSet& keys, bool 
   position.done = true;
 }
 
+bool has_ended(const ScanPosition& page) { return page.done || page.skipped >= limits::kPageSkips; }
+
 // One slice of a page of a scan over some of a table's buckets.
 class Page {
  public:
@@ -85,36 +87,34 @@ class Page {
     const size_t count = end_ - first_;
     Bucket* buckets[limits::kBuckets];
     const SkipList<T>* lists[limits::kBuckets];
-    const bool first_slice = !position.skipped;
+    const bool first_slice = !std::exchange(position.has_begun, true);
     for (uint32_t i = 0; i < count; ++i) {
       buckets[i] = &table_.buckets()[first_ + i];
       lists[i] = &list_of(first_ + i);
       if (!first_slice) buckets[i]->lock.let_waiters_pass();
     }
-    skipped_ = std::exchange(position.skipped, std::nullopt).value_or(0);
     position.done = count == 0;
     if (position.done) return true;
 
     const BucketLock lock(context_, {buckets, count});
     for (size_t i = 0; first_slice && i < count; ++i) ++buckets[i]->reads;
     for (size_t i = 0; i < count; ++i) buckets[i]->update_order();
+    Taken taken = Taken::kNo;
     walk<T>({lists, count}, keys, reversed, position, [&](size_t source, const T& item) {
-      offer(*buckets[source], row_of(*buckets[source], item));
-      return !full_ && !budget_.is_spent();
+      taken = offer(*buckets[source], row_of(*buckets[source], item), position);
+      return taken < Taken::kYesAndFull && position.skipped < limits::kPageSkips && !budget_.is_spent();
     });
-    if (position.done || full_) return true;
-    position.skipped = skipped_;
-    return false;
+    return taken == Taken::kYesAndFull || (taken != Taken::kLater && has_ended(position));
   }
 
  private:
-  void offer(const Bucket& bucket, const Row* row) {
+  Taken offer(const Bucket& bucket, const Row* row, ScanPosition& position) {
     const RowView view(context_, table_, bucket, row);
     const bool passes = row != nullptr && (query_.tests.empty() || view.passes(query_.tests, query_.window.until));
     const Taken taken = passes ? take_(view) : Taken::kNo;
-    skipped_ += std::max<size_t>(view.skipped, taken == Taken::kNo ? 1 : 0);
-    full_ = taken == Taken::kYesAndFull || skipped_ >= limits::kPageSkips;
+    if (taken != Taken::kLater) position.pass_over(view.skipped, taken);
     budget_.spend(view.cost());
+    return taken;
   }
 
   Context& context_;
@@ -124,8 +124,6 @@ class Page {
   FunctionRef<Taken(const RowView&)> take_;
   uint32_t first_ = 0;
   uint32_t end_ = 0;
-  size_t skipped_ = 0;
-  bool full_ = false;
 };
 
 Result<bool> scan_index(Context& context, Table* table, const Query& query, ScanOrder order, ScanPosition& position,
@@ -158,6 +156,7 @@ Result<bool> scan_index(Context& context, Table* table, const Query& query, Scan
 
 Result<bool> scan_page(Context& context, std::string_view name, const Query& query, ScanOrder order,
                        ScanPosition& position, Budget& budget, FunctionRef<Taken(const RowView&)> take) {
+  if (has_ended(position)) return true;
   Table* table = CELLAR_TRY(open_table(context, name, query));
   if (!order.by.empty()) return scan_index(context, table, query, order, position, budget, take);
   position.done = table == nullptr;
@@ -173,6 +172,7 @@ Result<bool> RangeJob::step(Context& context) {
     if (handle_ && kind_ == kErase) return true;
     rows_ = 0;
     position_ = {};
+    large_row_.reset();
     table = CELLAR_TRY(open_table(context, table_, query_));
     if (table == nullptr) return true;
     handle_ = table->handle();
@@ -180,8 +180,13 @@ Result<bool> RangeJob::step(Context& context) {
   }
 
   for (Budget budget; bucket_ < end_bucket_ && !budget.is_spent();) {
-    work_on(context, *table, budget);
-    if (position_.done) {
+    if (LongRead::AnyCell any; !large_row_) {
+      work_on(context, *table, budget);
+    } else if (large_row_->step(context, query_, budget, any)) {
+      rows_ += any.found ? 1 : 0;
+      large_row_.reset();
+    }
+    if (position_.done && !large_row_) {
       position_ = {};
       ++bucket_;
     }
@@ -201,10 +206,18 @@ void RangeJob::work_on(Context& context, Table& table, Budget& budget) {
   const SkipList<Row>* const list = &bucket->order;
   walk<Row>({&list, 1}, query_.rows, false, position_, [&](size_t /*source*/, const Row& row) {
     const RowView view(context, table, *bucket, &row);
-    const bool found = view.passes(query_.tests, query_.window.until) && view.has_any(query_.columns, query_.window);
+    std::optional<bool> found = view.passes(query_.tests, query_.window.until);
+    if (*found) {
+      found = kind_ == kCount ? view.has_any_briefly(query_.columns, query_.window)
+                              : view.has_any(query_.columns, query_.window);
+    }
     budget.spend(view.cost());
-    rows_ += found ? 1 : 0;
-    if (!found || kind_ == kCount) return !budget.is_spent();
+    if (!found) {
+      large_row_ = std::make_shared<LongRead>(table_, row.key());
+      return false;
+    }
+    rows_ += *found ? 1 : 0;
+    if (!*found || kind_ == kCount) return !budget.is_spent();
     doomed.push_back(keys.copy(row.key()));
     budget.spend(Budget::kChange + Budget::kLoggedByte * row.key().size());
     // The walk stops often, and at once for a wide row, so that the budget sees how long erasing takes.

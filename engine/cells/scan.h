@@ -2,22 +2,30 @@
 
 #include <string>
 
-#include "engine/cells/query.h"
-#include "engine/cells/row_view.h"
+#include "engine/cells/long_read.h"
 
 // The operations on ranges of a table's rows. The caller holds the gate, and may let go of it between slices. The work
 // resumes by key, so each row is seen atomically and at most once.
 namespace cellar {
 
-struct ScanPosition {
-  std::string after;  // the last key passed, of a row or an index entry; empty at the start
-  bool done = false;
-  // Set between the slices of a page: the rows or cells that it has passed over.
-  std::optional<size_t> skipped;
+// What a scan's caller did with a row that passed the tests.
+enum class Taken : uint8_t {
+  kNo,
+  kYes,
+  kYesAndFull,
+  kLater,  // it will use a LongRead before the next slice, so this one must end
 };
 
-// What a scan's caller did with a row that passed the tests.
-enum class Taken : uint8_t { kNo, kYes, kYesAndFull };
+struct ScanPosition {
+  // Counts a row in which a read passed over so many cells.
+  void pass_over(size_t cells, Taken taken) { skipped += std::max<size_t>(cells, taken == Taken::kNo ? 1 : 0); }
+
+  std::string after;  // the last key passed, of a row or an index entry; empty at the start
+  bool done = false;
+  // For the page under way.
+  bool has_begun = false;
+  size_t skipped = 0;
+};
 
 struct ScanOrder {
   bool reversed = false;
@@ -26,7 +34,8 @@ struct ScanOrder {
 
 // Offers a slice of one page's rows in order, from `position`, and moves that on. Returns whether the page has ended,
 // which it does when `take` says that it is full, or once limits::kPageSkips rows or cells have been passed over.
-// `take` should spend what it copies from the budget. If a BY index is being rebuilt, slices go to that first.
+// The next page starts from a new position with the same `after`. `take` should spend what it copies from the budget.
+// If a BY index is being rebuilt, slices go to that first.
 Result<bool> scan_page(Context& context, std::string_view table, const Query& query, ScanOrder order,
                        ScanPosition& position, Budget& budget, FunctionRef<Taken(const RowView&)> take);
 
@@ -54,6 +63,7 @@ class RangeJob {
   uint32_t end_bucket_ = 0;
   ScanPosition position_;
   size_t rows_ = 0;
+  std::shared_ptr<LongRead> large_row_;  // the last one passed, if it has yet to be counted
 };
 
 }  // namespace cellar

@@ -1,18 +1,10 @@
 #pragma once
 
-#include <string>
-
 #include "base/budget.h"
+#include "engine/cells/cell_position.h"
 #include "engine/cells/row_view.h"
 
 namespace cellar {
-
-// Where a walk through a bucket's cells, in order of row and then column and from the newest version down, goes on.
-struct CellPosition {
-  std::string row;
-  std::string column;
-  Timestamp until = kNoneLive;  // that column's versions from this timestamp on have been passed
-};
 
 // Looks at a table's stored columns, live or not, a slice at a time, to learn what a change to the table would do.
 // Writes go on meanwhile, so it sees no one moment.

@@ -15,7 +15,7 @@ class TtlTrial {
     const auto family = std::find_if(families.begin(), families.end(),
                                      [&](const Family& wanted) { return in_family(column.name, wanted.name); });
     if (family == families.end()) return;
-    const TimeWindow doomed{Retention(table, table.is_swept(row), now).floor(column),
+    const TimeWindow doomed{Retention(table, row, now).floor(column),
                             std::min(family_floor(&*family, column, now), TtlCheck::kFirstLikelyTimestamp)};
     column.for_each(doomed, false, [&](const Version& version) {
       refuse(table, *family, row, version.timestamp);

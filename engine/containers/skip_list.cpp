@@ -31,6 +31,8 @@ std::string_view separator_key(const void* separator) {
   return {bytes + sizeof(uint32_t), load<uint32_t>(bytes)};
 }
 
+size_t separator_bytes(const void* separator) { return size_class(sizeof(uint32_t) + separator_key(separator).size()); }
+
 uint64_t head_of(std::string_view key, size_t prefix) {
   const size_t rest = key.size() - prefix;
   if (rest >= 8) return __builtin_bswap64(load<uint64_t>(key.data() + prefix));
@@ -296,6 +298,63 @@ void* SkipListCore::erase_item(std::string_view key) {
   return item;
 }
 
+void SkipListCore::move_some(size_t rank, size_t count, SkipListCore& to) {
+  // It goes down to the middle of the run, as far as the first entry that has nothing else under it.
+  const size_t middle = rank + count / 2;
+  Path path;
+  size_t start = 0;  // the rank of the first item under the entry
+  Node* node = top_;
+  for (path.bottom = 0; node->level > 0; ++path.bottom) {
+    const uint32_t* weights = upper(*node).weights;
+    int index = 0;
+    while (start + weights[index] <= middle) start += weights[index++];
+    path.steps[path.bottom] = {node, index};
+    if (start >= rank && start + weights[index] <= rank + count) return move_branch(path, to);
+    node = upper(*node).down[index];
+  }
+  to.insert_item(erase_item(key_of_(node->items[middle - start])));
+}
+
+// Moves all that is under the path's last entry.
+void SkipListCore::move_branch(Path& path, SkipListCore& to) {
+  UpperNode& parent = upper(*path.steps[path.bottom].node);
+  const int index = path.steps[path.bottom].index;
+  to.top_ = parent.down[index];
+  to.size_ = parent.weights[index];
+  for (Node *first = to.top_, *last = to.top_;;
+       first = upper(*first).down[0], last = upper(*last).down[last->count - 1]) {
+    if (first->previous != nullptr) first->previous->next = last->next;
+    if (last->next != nullptr) last->next->previous = first->previous;
+    first->previous = last->next = nullptr;
+    if (first->level == 0) break;
+    for (const Node* node = first; node != nullptr; node = node->next) {
+      to.bytes_ += node->count * node_bytes(node->level - 1);
+      for (int i = 1; i < node->count; ++i) prefetch(node->items[i]);
+      for (int i = 1; i < node->count; ++i) to.bytes_ += separator_bytes(node->items[i]);
+    }
+  }
+  to.bytes_ += node_bytes(to.top_->level);
+  bytes_ -= to.bytes_;
+  size_ -= to.size_;
+  path.add_weight(-static_cast<int>(to.size_));
+
+  const bool was_first = index == 0;
+  free_separator(std::exchange(parent.items[was_first ? 1 : index], nullptr));
+  shift(parent, index + 1, index);
+  if (was_first) parent.heads[0] = 0;
+  // A neighbour inherits the branch's keys, so the nodes down that side of it have a shorter prefix now.
+  const int depth = path.bottom;
+  Path edge = path;
+  edge.steps[depth].index = was_first ? 0 : index - 1;
+  for (int at = depth + 1; edge.steps[at - 1].node->level > 0; ++at) {
+    Node& node = *upper(*edge.steps[at - 1].node).down[edge.steps[at - 1].index];
+    edge.steps[at] = {&node, was_first ? 0 : node.count - 1};
+    Entry entries[kWidth];
+    fill(node, entries, Entry::gather(node, entries), edge.fences(at, 1));
+  }
+  rebalance(path, depth);
+}
+
 void SkipListCore::insert_entry(Path& path, int depth, int index, const Entry& entry) {
   Node& node = *path.steps[depth].node;
   if (node.count < kWidth) {
@@ -429,7 +488,7 @@ void* SkipListCore::new_separator(std::string_view key) {
 }
 
 void SkipListCore::free_separator(void* separator) {
-  bytes_ -= size_class(sizeof(uint32_t) + separator_key(separator).size());
+  bytes_ -= separator_bytes(separator);
   std::free(separator);
 }
 

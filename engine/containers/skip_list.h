@@ -56,6 +56,10 @@ class SkipListCore {
   // together.
   void apply(std::span<const Change> changes);
 
+  // Moves some of the `count` items from `rank` on, at least one, into `to`, which is empty. It takes whole branches,
+  // so a few hundred calls remove any run. `to` may then be walked and cleared, but not searched.
+  void move_some(size_t rank, size_t count, SkipListCore& to);
+
   // A search one level at a time, so that searches of several lists can wait for memory together: start from top(),
   // call descend() while it returns true, and give the node to lower_bound().
   const Node* top() const { return top_; }
@@ -82,6 +86,7 @@ class SkipListCore {
   void insert_at(Path& path, void* item);
   void insert_entry(Path& path, int depth, int index, const Entry& entry);
   void rebalance(Path& path, int depth);
+  void move_branch(Path& path, SkipListCore& to);
   Entry divide(Node& left, Node& right, Entry* entries, int count, int cut, const Fences& fences);
   void fill(Node& node, const Entry* entries, int count, const Fences& fences) const;
   Node* new_node(int level);

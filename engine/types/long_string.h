@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "base/memory.h"
 #include "engine/types/object.h"
 
@@ -15,6 +17,11 @@ class LongString final : public Object {
   // Lengthens the string as needed, and returns its start. The caller then writes the bytes in [from, to), and any that
   // are new.
   char* prepare_write(size_t from, size_t to);
+  // The memory that lengthening it to `size` would add. A buffer grows by half at least.
+  size_t growth_for(size_t size) const {
+    const size_t capacity = text_.capacity();
+    return size <= capacity ? 0 : size_class(std::max(size, capacity + capacity / 2)) - capacity;
+  }
 
   Type type() const override { return Type::kString; }
   size_t bytes() const override { return size_class(sizeof(LongString)) + text_.capacity(); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/cells/long_read.h"
 #include "server/commands/table_request.h"
 #include "server/session/session.h"
 
@@ -14,20 +15,71 @@ class CellWriter {
         limit_(session.config().max_bulk),
         reply_(reply) {}
 
-  // Writes one row's array of cells, and returns their number.
+  // Writes one row's array of cells, and returns their number. For a row that needs a LargeRowWriter it writes nothing
+  // and returns kLarge.
   [[gnu::noinline]] Result<size_t> write(const RowView& row);
+  static constexpr size_t kLarge = SIZE_MAX;
 
  private:
-  void write_cell(const Column& column, Timestamp timestamp, std::string_view value);
+  friend class LargeRowWriter;
+
+  void open() {
+    opened_ = reply_.open();
+    cells_ = 0;
+    fits_ = true;
+  }
+  // Returns whether the cell fits.
+  bool add(const LongRead::Cell& cell);
+  Result<size_t> close(std::string_view key);
 
   const Query& query_;
   bool with_expiry_;
   size_t limit_;
   Reply& reply_;
+  size_t opened_ = 0;
+  size_t cells_ = 0;
+  bool fits_ = true;
   // Cells that were written together share a timestamp, which is formatted once.
   Timestamp timestamp_ = -1;
   char timestamp_text_[resp::kMaxHeader] = {};
   size_t timestamp_size_ = 0;
+};
+
+// Writes one large row's array of cells in slices, or with KEYSONLY just finds whether it has one. Nothing else may use
+// the reply meanwhile.
+class LargeRowWriter final : LongRead::Consumer {
+ public:
+  LargeRowWriter(const Session& session, const TableRequest& request, RowAddress row, Reply& reply)
+      : writer_(session, request, reply),
+        read_(std::make_shared<LongRead>(row.table, row.key)),
+        start_(reply.bytes().size()),
+        keys_only_(request.has(Word::kKeysOnly)) {}
+
+  // Does a slice, and after the last returns the number of cells.
+  Result<std::optional<size_t>> step(Context& context, Budget& budget);
+  size_t skipped() const { return read_->skipped(); }
+
+ private:
+  void start() override;
+  bool take(const LongRead::Cell& cell) override;
+
+  CellWriter writer_;
+  std::shared_ptr<LongRead> read_;
+  size_t start_;
+  bool keys_only_;
+};
+
+// What a read keeps once it turns out to need more slices, since meanwhile the worker parses other requests and sends
+// the session's output.
+struct SlicedRead {
+  // Takes over the parsed request, and what has been written to `begun` from `start` on.
+  SlicedRead(std::string_view table_name, TableRequest& parsed, Reply& begun, size_t start);
+  // Adds the finished reply to the session's.
+  void deliver(Reply& to);
+
+  const std::string table;
+  TableRequest request;
+  Reply reply;
 };
 
 }  // namespace cellar

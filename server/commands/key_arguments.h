@@ -146,6 +146,8 @@ template <typename Collection>
 Status store_result(const KeyLock& keys, std::unique_ptr<Collection> result, Reply& reply) {
   CELLAR_TRY(keys.session().check_store(result->bytes()));  // it may be far larger than the request that was admitted
   OpenKey destination = keys.open(0, Key::kWrite);
+  const size_t freed = destination.exists() && destination.object() != nullptr ? destination.object()->bytes() : 0;
+  CELLAR_TRY(check_room(keys.session().context(), result->bytes() - std::min(freed, result->bytes()), "the result"));
   reply.integer(result->size());
   destination.set_object(std::move(result));
   destination.offer();

@@ -144,7 +144,10 @@ Status copy(Session& session, Arguments& args, Reply& reply) {
   if (database == session.database_number && source == destination) return same_object();
   const KeyLock keys(session, source, session.engine().database(database), destination);
   // The whole value goes into the log.
-  if (const OpenKey key = keys.open(0, Key::kPeek); key.exists()) CELLAR_TRY(session.check_store(bytes_of(key)));
+  if (const OpenKey key = keys.open(0, Key::kPeek); key.exists()) {
+    CELLAR_TRY(session.check_store(bytes_of(key)));
+    CELLAR_TRY(check_room(session.context(), bytes_of(key), "the copy"));
+  }
   reply.integer(transfer(keys, Transfer::kCopy, replace));
   return {};
 }

@@ -14,7 +14,11 @@ class PageWriter {
  public:
   // The page's rows go into `reply`, from its present end on.
   PageWriter(std::string_view table, const TableRequest& request, Reply& reply)
-      : table_(table), request_(&request), reply_(&reply), start_(reply.bytes().size()) {}
+      : table_(table),
+        request_(&request),
+        reply_(&reply),
+        start_(reply.bytes().size()),
+        count_(request.has(Word::kCount) ? static_cast<size_t>(request.number(Word::kCount)) : kDefaultCount) {}
 
   Status seek() {
     if (request_->has(Word::kCursor)) position_.after = CELLAR_TRY(scope().decode(request_->text(Word::kCursor)));
@@ -23,38 +27,21 @@ class PageWriter {
 
   // Does a slice. After the last, it puts the cursor and the number of rows in front of the rows.
   Result<bool> step(Session& session) {
-    const CursorScope cursors = scope();
-    const auto count =
-        request_->has(Word::kCount) ? static_cast<size_t>(request_->number(Word::kCount)) : kDefaultCount;
-    CellWriter cells(session, *request_, *reply_);
-    Budget budget;
-    const auto take = [&](const RowView& row) {
-      const size_t before = reply_->bytes().size();
-      if (!write(row, cells)) return failure_ ? Taken::kNo : Taken::kYesAndFull;
-      const size_t after = reply_->bytes().size();
-      budget.spend(after - before);
-      return ++rows_ == count || after - start_ > limits::kPageBytes ? Taken::kYesAndFull : Taken::kYes;
-    };
-    const ScanOrder order{cursors.reversed, cursors.index};
-    if (!CELLAR_TRY(scan_page(session.context(), table_, request_->query, order, position_, budget, take)))
-      return false;
-    CELLAR_TRY(std::move(failure_));
+    if (!CELLAR_TRY(large_key_.empty() ? scan(session) : write_large_row(session))) return false;
     Reply front;
     front.array(2);
-    front.bulk(position_.done ? "0" : cursors.encode(position_.after));
+    front.bulk(position_.done ? "0" : scope().encode(position_.after));
     front.array(rows_);
     reply_->bytes().replace(start_, 0, front.bytes().view());
     return true;
   }
 
-  // Goes on with other copies of what it borrows, and moves the rows so far to `reply`, which is empty.
-  void move_to(std::string_view table, const TableRequest& request, Reply& reply) {
-    reply.set_resp3(reply_->resp3());
-    reply.bytes().append(reply_->bytes().view().substr(start_));
-    reply_->bytes().truncate(std::exchange(start_, 0));
-    table_ = table;
-    request_ = &request;
-    reply_ = &reply;
+  // Goes on with the copies of what it borrows.
+  void move_to(SlicedRead& read) {
+    table_ = read.table;
+    request_ = &read.request;
+    reply_ = &read.reply;
+    start_ = 0;
   }
 
  private:
@@ -62,43 +49,77 @@ class PageWriter {
     return {table_, request_->has(Word::kRev), request_->has(Word::kBy) ? request_->text(Word::kBy) : ""};
   }
 
-  // Returns whether it wrote the row.
-  bool write(const RowView& row, CellWriter& cells) {
-    if (request_->has(Word::kKeysOnly)) {
-      if (!row.has_any(request_->query.columns, request_->query.window)) return false;
-      reply_->bulk(row.key());
-      return true;
+  // This and write_large_row() do a slice, and return whether the page has ended.
+  Result<bool> scan(Session& session) {
+    CellWriter cells(session, *request_, *reply_);
+    Budget budget;
+    Status failure;
+    const auto take = [&](const RowView& row) {
+      start_row(row.key());
+      Result<size_t> found = request_->has(Word::kKeysOnly) ? count_any(row) : cells.write(row);
+      if (!found) {
+        failure = std::move(found).status();
+        return Taken::kYesAndFull;
+      }
+      if (*found != CellWriter::kLarge) {
+        budget.spend(reply_->bytes().size() - row_start_);
+        return end_row(*found);
+      }
+      reply_->bytes().truncate(row_start_);
+      large_key_ = row.key();
+      return Taken::kLater;
+    };
+    const CursorScope order = scope();
+    const bool ended = CELLAR_TRY(
+        scan_page(session.context(), table_, request_->query, {order.reversed, order.index}, position_, budget, take));
+    CELLAR_TRY(std::move(failure));
+    return ended;
+  }
+
+  Result<bool> write_large_row(Session& session) {
+    if (!large_) {
+      start_row(large_key_);
+      large_ = std::make_unique<LargeRowWriter>(session, *request_, RowAddress{table_, large_key_}, *reply_);
     }
-    const size_t row_start = reply_->bytes().size();
-    reply_->array(2);
-    reply_->bulk(row.key());
-    Result<size_t> written = cells.write(row);
-    if (written && *written > 0) return true;
-    failure_ = std::move(written).status();
-    reply_->bytes().truncate(row_start);
-    return false;
+    Budget budget;
+    const std::optional<size_t> found = CELLAR_TRY(large_->step(session.context(), budget));
+    if (!found) return false;
+    const Taken taken = end_row(*found);
+    position_.pass_over(large_->skipped(), taken);
+    large_.reset();
+    large_key_.clear();
+    return taken == Taken::kYesAndFull;
+  }
+
+  size_t count_any(const RowView& row) const {
+    const std::optional<bool> any = row.has_any_briefly(request_->query.columns, request_->query.window);
+    return any ? static_cast<size_t>(*any) : CellWriter::kLarge;
+  }
+
+  void start_row(std::string_view key) {
+    row_start_ = reply_->bytes().size();
+    if (!request_->has(Word::kKeysOnly)) reply_->array(2);
+    reply_->bulk(key);
+  }
+
+  Taken end_row(size_t cells) {
+    if (cells == 0) {
+      reply_->bytes().truncate(row_start_);
+      return Taken::kNo;
+    }
+    return ++rows_ == count_ || reply_->bytes().size() - start_ > limits::kPageBytes ? Taken::kYesAndFull : Taken::kYes;
   }
 
   std::string_view table_;
   const TableRequest* request_;
   Reply* reply_;
   size_t start_;
+  size_t count_;
   ScanPosition position_;
   size_t rows_ = 0;
-  Status failure_;
-};
-
-// A page that takes more than one slice. Meanwhile the worker parses other requests, and sends the session's output.
-struct LongPage {
-  LongPage(std::string_view table_name, TableRequest& parsed, PageWriter started)
-      : table(table_name), request(std::exchange(parsed, {})), writer(std::move(started)) {
-    writer.move_to(table, request, reply);
-  }
-
-  std::string table;
-  TableRequest request;
-  Reply reply;
-  PageWriter writer;
+  size_t row_start_ = 0;
+  std::string large_key_;  // of a row that takes slices of its own, which come next
+  std::unique_ptr<LargeRowWriter> large_;
 };
 
 Status cscan(Session& session, Arguments& args, Reply& reply) {
@@ -106,14 +127,17 @@ Status cscan(Session& session, Arguments& args, Reply& reply) {
   TableRequest& request = session.worker().table_request();
   CELLAR_TRY(request.parse(args, kRange | kReadTime | kShape |
                                      words({Word::kRev, Word::kBy, Word::kKeysOnly, Word::kCount, Word::kCursor})));
-  PageWriter writer(table, request, reply);
-  CELLAR_TRY(writer.seek());
-  if (CELLAR_TRY(writer.step(session))) return {};
+  const size_t start = reply.bytes().size();
+  PageWriter first(table, request, reply);
+  CELLAR_TRY(first.seek());
+  if (CELLAR_TRY(first.step(session))) return {};
 
-  const auto page = std::make_shared<LongPage>(table, request, std::move(writer));
-  return session.run_in_slices(reply, [page](Session& own, Reply& to) -> Result<bool> {
-    if (!CELLAR_TRY(page->writer.step(own))) return false;
-    to.bytes().append(page->reply.bytes().view());
+  const auto read = std::make_shared<SlicedRead>(table, request, reply, start);
+  const auto page = std::make_shared<PageWriter>(std::move(first));
+  page->move_to(*read);
+  return session.run_in_slices(reply, [read, page](Session& own, Reply& to) -> Result<bool> {
+    if (!CELLAR_TRY(page->step(own))) return false;
+    read->deliver(to);
     return true;
   });
 }

@@ -27,7 +27,7 @@ struct RowCommand {
   TableRequest* request;
   RowAddress row;
   std::string_view column;
-  std::string_view operand;
+  std::string_view operand;  // the last fixed argument
 };
 
 template <typename Integer>
@@ -43,15 +43,75 @@ CELLAR_FLATTEN Status cput(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-Status write_row(Session& session, RowAddress row, const TableRequest& request, CellWriter& writer) {
-  return read_row(session.context(), row, request.query,
-                  [&](const RowView& view) { return writer.write(view).status(); });
+// Returns false, having written nothing, if the row is too large to read in one slice.
+Result<bool> write_row(Session& session, RowAddress row, const TableRequest& request, CellWriter& writer) {
+  size_t cells = 0;
+  CELLAR_TRY(read_row(session.context(), row, request.query, [&](const RowView& view) -> Status {
+    cells = CELLAR_TRY(writer.write(view));
+    return {};
+  }));
+  return cells != CellWriter::kLarge;
 }
+
+// Writes rows until one is large or the budget is spent, and returns their number.
+Result<size_t> write_rows(Session& session, std::string_view table, Arguments::List rows, TableRequest& request,
+                          Reply& reply, Budget& budget) {
+  CellWriter writer(session, request, reply);
+  size_t written = 0;
+  for (; written < rows.size() && !budget.is_spent(); ++written) {
+    const size_t before = reply.bytes().size();
+    if (!CELLAR_TRY(write_row(session, {table, CELLAR_TRY(request.key(rows[written]))}, request, writer))) break;
+    CELLAR_TRY(session.check_reply_size(reply));
+    budget.spend(Budget::kChange + reply.bytes().size() - before);
+  }
+  return written;
+}
+
+// The rows of a CGET or a CMGET that its first slice left.
+class RemainingRows {
+ public:
+  [[gnu::noinline]] static Status write(Session& session, std::string_view table, Arguments::List rows, Reply& reply,
+                                        size_t reply_start) {
+    const auto job =
+        std::make_shared<RemainingRows>(SlicedRead(table, session.worker().table_request(), reply, reply_start), rows);
+    return session.run_in_slices(reply, [job](Session& own, Reply& to) { return job->step(own, to); });
+  }
+
+  RemainingRows(SlicedRead read, Arguments::List rows) : read_(std::move(read)) {
+    for (const std::string_view row : rows) rows_.push_back(arena_.copy(row));
+  }
+
+ private:
+  Result<bool> step(Session& session, Reply& to) {
+    for (Budget budget; next_ < rows_.size();) {
+      if (budget.is_spent()) return false;
+      if (!large_) {
+        const std::string_view key = CELLAR_TRY(read_.request.key(rows_[next_]));
+        CELLAR_TRY(check_row_key(key));
+        large_.emplace(session, read_.request, RowAddress{read_.table, key}, read_.reply);
+      }
+      if (!CELLAR_TRY(large_->step(session.context(), budget))) return false;
+      large_.reset();
+      if (rows_.size() > 1) CELLAR_TRY(session.check_reply_size(read_.reply));
+      const Arguments::List rest = Arguments::List(rows_).subspan(++next_);
+      next_ += CELLAR_TRY(write_rows(session, read_.table, rest, read_.request, read_.reply, budget));
+    }
+    read_.deliver(to);
+    return true;
+  }
+
+  SlicedRead read_;
+  Arena arena_;
+  std::vector<std::string_view> rows_;
+  size_t next_ = 0;
+  std::optional<LargeRowWriter> large_;  // for the row at which write_rows() stopped
+};
 
 CELLAR_FLATTEN Status cget(Session& session, Arguments& args, Reply& reply) {
   const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kRead));
   CellWriter writer(session, *command.request, reply);
-  return write_row(session, command.row, *command.request, writer);
+  if (CELLAR_TRY(write_row(session, command.row, *command.request, writer))) return {};
+  return RemainingRows::write(session, command.row.table, {&command.operand, 1}, reply, reply.bytes().size());
 }
 
 Status cmget(Session& session, Arguments& args, Reply& reply) {
@@ -62,13 +122,11 @@ Status cmget(Session& session, Arguments& args, Reply& reply) {
   TableRequest& request = session.worker().table_request();
   CELLAR_TRY(request.parse(args, kRead));
 
-  CellWriter writer(session, request, reply);
+  const size_t start = reply.bytes().size();
   reply.array(count);
-  for (const std::string_view row : rows) {
-    CELLAR_TRY(write_row(session, {table, CELLAR_TRY(request.key(row))}, request, writer));
-    CELLAR_TRY(session.check_reply_size(reply));
-  }
-  return {};
+  Budget budget;
+  const size_t written = CELLAR_TRY(write_rows(session, table, rows, request, reply, budget));
+  return written == count ? Status() : RemainingRows::write(session, table, rows.subspan(written), reply, start);
 }
 
 Status cval(Session& session, Arguments& args, Reply& reply) {
@@ -152,6 +210,7 @@ Status cappend(Session& session, Arguments& args, Reply& reply) {
     if (old.value_or("").size() + command.operand.size() > session.config().max_bulk) {
       return error("string exceeds maximum allowed size (proto-max-bulk-len)");
     }
+    CELLAR_TRY(check_room(session.context(), old.value_or("").size() + command.operand.size(), "the new version"));
     return joined = command.request->query.arena.copy(old.value_or(""), command.operand);
   };
   CELLAR_TRY(modify(session, command, append, command.operand)) ? reply.integer(joined.size()) : reply.null();

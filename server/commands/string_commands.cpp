@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/number.h"
+#include "engine/types/long_string.h"
 #include "server/commands/groups.h"
 #include "server/commands/key_arguments.h"
 
@@ -216,6 +217,9 @@ Status write_at(const Session& session, OpenKey& key, size_t offset, std::string
   if (offset + bytes.size() > std::min(session.config().max_bulk, limits::kValue)) {
     return error("string exceeds maximum allowed size (proto-max-bulk-len)");
   }
+  const size_t end = offset + bytes.size();
+  const auto* text = key.exists() ? static_cast<const LongString*>(key.object()) : nullptr;
+  CELLAR_TRY(check_room(session.context(), text != nullptr ? text->growth_for(end) : end, "the string"));
   key.write_string(offset, bytes);
   reply.integer(key.string().size());
   return {};

@@ -3,6 +3,7 @@
 #include <condition_variable>
 
 #include "engine/locate_ahead.h"
+#include "engine/upkeep.h"
 #include "persistence/store.h"
 #include "server/replication/stream.h"
 #include "server/server.h"
@@ -205,6 +206,7 @@ class Follower::Attempt {
   Status apply_entry(EntryKind kind, std::string_view bytes, StoreWriter& writer) {
     const bool alone = kind == EntryKind::kHistory ||
                        (kind == EntryKind::kRecord && CELLAR_TRY(RecordHeader::of(bytes)).scope == Scope::kEngine);
+    if (alone && kind == EntryKind::kRecord) sweep_before_applying(context_, bytes);
     const Gate::Mode mode = alone || context_.is_exclusive() ? Gate::kExclusive : Gate::kShared;
     for (context_.hold(mode); store_.must_wait(); context_.hold(mode)) {
       context_.release();

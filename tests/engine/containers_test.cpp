@@ -101,6 +101,45 @@ TEST_CASE("a skip list agrees with std::map while it grows and then shrinks to n
   CHECK(list.bytes() == 0);
 }
 
+TEST_CASE("a skip list gives up a run of items in a few pieces, and stays in order") {
+  const Keys kind = GENERATE(kRandom, kRising, kFalling, kLongPrefix, kZerosAndOnes, kClustered);
+  const uint64_t start = seed(4);
+  CAPTURE(start, kind);
+  Random random(start + kind);
+  SkipList<Item> list;
+  Items items;
+  size_t serial = 0;
+  for (int round = 0; round < 8; ++round) {
+    for (int i = 0; i < (round == 0 && kind == kRandom ? 30'000 : 2000); ++i) {
+      const std::string key = make_key(kind, random, serial++);
+      if (!items.contains(key)) list.insert(add(items, key));
+    }
+    const size_t rank = round == 7 || random.percent(30) ? 0 : random.below(items.size());
+    size_t count = round == 7 || random.percent(30) ? items.size() - rank : random.below(items.size() - rank);
+    const auto first = std::next(items.begin(), static_cast<ptrdiff_t>(rank));
+    const auto end = std::next(first, static_cast<ptrdiff_t>(count));
+    std::set<const Item*> expected;
+    for (auto at = first; at != end; ++at) expected.insert(at->second.get());
+    size_t pieces = 0;
+    for (; count > 0; ++pieces) {
+      SkipList<Item> piece;
+      list.move_some(rank, count, piece);
+      count -= piece.size();
+      for (auto at = piece.first(); at; at.next()) {
+        if (expected.erase(at.get()) == 0) FAIL("the wrong item was moved");
+      }
+      piece.clear();
+      REQUIRE(piece.bytes() == 0);
+    }
+    CHECK(expected.empty());
+    CHECK(pieces < 300);
+    items.erase(first, end);
+    check_whole(list, items);
+    for (int i = 0; i < 200; ++i) check_probe(list, items, make_key(kind, random, random.below(serial)));
+  }
+  CHECK(list.bytes() == 0);
+}
+
 TEST_CASE("a skip list takes insertions and replacements in batches") {
   const Keys kind = GENERATE(kRandom, kRising, kFalling, kLongPrefix, kZerosAndOnes, kClustered);
   const uint64_t start = seed(3);

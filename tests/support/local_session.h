@@ -12,8 +12,14 @@ class LocalSession final : public Commander, Transport {
  public:
   explicit LocalSession(TimeSource& time, Config config = Config::defaults())
       : Transport(-1, "local:0", "local:0"),
-        server_(std::move(config), time),
+        own_server_(std::in_place, std::move(config), time),
+        server_(*own_server_),
         session_(*server_.workers()[0], server_.new_session_id(), *this) {}
+  // Another client on the same thread.
+  explicit LocalSession(Server& server)
+      : Transport(-1, "local:0", "local:0"),
+        server_(server),
+        session_(*server.workers()[0], server.new_session_id(), *this) {}
 
   Server& server() { return server_; }
   Session& session() { return session_; }
@@ -46,7 +52,8 @@ class LocalSession final : public Commander, Transport {
   void wake() override {}
   void wake_after(int64_t /*milliseconds*/) override {}
 
-  Server server_;
+  std::optional<Server> own_server_;
+  Server& server_;
   Session session_;
   RequestParser parser_;
   Batch batch_;
