@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # ./dev demo: on a throw-away server, a tour of a small Webtable and then a search engine over SQLite's manual.
 set -euo pipefail
+# shellcheck source=scripts/server.sh
+source "$(dirname "${BASH_SOURCE[0]}")/server.sh"
 
 if (($# > 0)); then
   echo "dev demo: it takes no arguments" >&2
@@ -12,16 +14,6 @@ if [[ ! -f $manual/index.html ]]; then
   echo "dev demo: SQLite's manual is not in $manual; install sqlite3-doc, and check that dpkg does not exclude docs" >&2
   exit 1
 fi
-
-scratch=$(mktemp -d)
-stop_server() {
-  jobs -p | xargs -r kill 2>/dev/null || true
-  wait
-  rm -rf "$scratch"
-}
-trap stop_server EXIT
-
-server_cli() { redis-cli -s "$scratch/socket" "$@"; }
 
 explain() { printf '\n# %s\n' "$*"; }
 
@@ -38,14 +30,10 @@ show() {
 # The same for one of the cellar program's tools.
 tool() {
   echo "\$ cellar $*"
-  "$CELLAR_BIN/cellar" -s "$scratch/socket" "$@" 2>&1
+  "$CELLAR_BIN/cellar" -s "$scratch/data/socket" "$@" 2>&1
 }
 
-"$CELLAR_BIN/cellar-server" --port 0 --unixsocket "$scratch/socket" --dir "$scratch/data" >"$scratch/log" &
-until server_cli PING &>/dev/null; do
-  kill -0 $! 2>/dev/null || exit 1
-  sleep 0.02
-done
+start_server "$CELLAR_BIN/cellar-server"
 
 explain "A table of web pages. Each keeps three versions of its contents, and the text of every link to it."
 show CTABLE CREATE webtable FAMILY contents VERSIONS 3 FAMILY anchor VERSIONS 1
