@@ -1,8 +1,7 @@
-pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv)
 find_package(spdlog REQUIRED)
 
 cellar_library(server FOLDERS access commands net replication scripting session
-  USES cellar_persistence cellar_protocol cellar_tls PkgConfig::uv spdlog::spdlog)
+  USES cellar_persistence cellar_net spdlog::spdlog)
 
 # The extensions' pkg-config files would also link Lua's C build, whose errors skip destructors.
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)

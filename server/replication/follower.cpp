@@ -1,7 +1,5 @@
 #include "server/replication/follower.h"
 
-#include <condition_variable>
-
 #include "engine/locate_ahead.h"
 #include "engine/upkeep.h"
 #include "persistence/store.h"
@@ -30,16 +28,16 @@ class Follower::Attempt {
         store_(*server_.store()),
         generation_(generation),
         config_(std::move(config)),
-        link_(follower.alarm_),
+        link_(follower.link_),
         context_(server_.engine()) {}
 
   Status run() {
     set_state(LinkStatus::kConnecting);
-    CELLAR_TRY(link_.connect(*config_));
+    link_.connect(*config_);
     CELLAR_TRY(log_in());
     const bool needs_full_sync = CELLAR_TRY(start());
-    send_heartbeat();
-    heart_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });
+    is_accepted_ = true;
+    link_.start_heartbeats([&server = server_] { return server.config()->replica_priority; });
     if (needs_full_sync) CELLAR_TRY(sync_fully());
     follower_.report(generation_, [&](LinkStatus&) { follower_.accepts_any_ = false; });
     StoreWriter writer(store_, context_);
@@ -61,8 +59,7 @@ class Follower::Attempt {
 
   // Tells the primary if this end is going on purpose, so that it neither waits for it nor thinks itself cut off.
   void take_leave() {
-    if (!heart_.joinable()) return;
-    heart_ = {};
+    if (!is_accepted_) return;
     if (server_.config()->primary != config_->primary) return link_.hang_up_with({"CSYNC", "LEAVE", "DETACH"});
     if (follower_.stopping_) link_.hang_up_with({"CSYNC", "LEAVE", "STOP"});
   }
@@ -76,17 +73,6 @@ class Follower::Attempt {
       status.snapshot_bytes = 0;
       if (state == LinkStatus::kUp) status.failure.clear();
     });
-  }
-
-  void send_heartbeat() { link_.tell({"CSYNC", "ALIVE", std::to_string(server_.config()->replica_priority)}); }
-
-  // On a thread of its own, so that a replica which is busy with a large change is not taken for one that is cut off.
-  void beat(const std::stop_token& stop) {
-    std::mutex mutex;
-    std::condition_variable_any never;
-    std::unique_lock lock(mutex);
-    const auto interval = std::chrono::milliseconds(replication::kHeartbeatMillis);
-    while (!never.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) send_heartbeat();
   }
 
   bool has_data() {
@@ -110,7 +96,7 @@ class Follower::Attempt {
     Result<Link::Answer> answer = link_.call(request);
     // A long script on the primary is no reason to start again.
     while (answer.status().code() == "BUSY") {
-      static_cast<void>(follower_.alarm_.wait(-1, 0, kShortestPauseMillis));  // the call then meets the alarm too
+      link_.sleep(kShortestPauseMillis);
       answer = link_.call(request);
     }
     if (answer) follower_.report(generation_, [&](LinkStatus& status) { status.heard_at = server_.time().elapsed(); });
@@ -122,7 +108,7 @@ class Follower::Attempt {
     if (password.empty()) return {};
     const std::string& user = config_->primary_user;
     const Status outcome = (user.empty() ? ask({"AUTH", password}) : ask({"AUTH", user, password})).status();
-    if (outcome) return {};
+    if (outcome || link_.has_failed()) return outcome;
     // That reply would quote the password.
     if (outcome.message().starts_with("unknown command")) return not_cellar();
     return {outcome.code(), fmt::format("{} (in reply to masteruser and masterauth)", outcome.message())};
@@ -157,7 +143,7 @@ class Follower::Attempt {
     const int64_t started = server_.time().elapsed();
     std::shared_ptr<Spool> snapshot = CELLAR_TRY(store_.create_spool());
     uint64_t size = 0;
-    for (Link::Answer piece = {}; (piece = CELLAR_TRY(ask({"CSYNC", "SNAPSHOT"}))).is_bulk;) {
+    for (Link::Answer piece = {}; (piece = CELLAR_TRY(ask({"CSYNC", "SNAPSHOT"}))).type == ScalarReply::kBulk;) {
       CELLAR_TRY(snapshot->write(size, piece.text));
       size += piece.text.size();
       follower_.report(generation_, [&](LinkStatus& status) { status.snapshot_bytes = size; });
@@ -228,12 +214,12 @@ class Follower::Attempt {
   Store& store_;
   const uint64_t generation_;
   const std::shared_ptr<const Config> config_;
-  Link link_;
+  Link& link_;
   Context context_;
   Sequence next_ = 0;
   std::vector<EntryKind> kinds_;  // these two are the batch
   std::vector<std::string_view> entries_;
-  std::jthread heart_;  // from when the primary has accepted this replica
+  bool is_accepted_ = false;  // the primary knows of this replica
 };
 
 Follower::Follower(Server& server) : server_(server) {
@@ -249,7 +235,7 @@ void Follower::restart() {
   set_down();
   status_.down_since = server_.time().elapsed();
   status_.failure.clear();
-  alarm_.raise();
+  link_.interrupt();
 }
 
 void Follower::stop() {
@@ -274,8 +260,8 @@ void Follower::set_down() {
 
 void Follower::run() {
   for (int64_t pause = kShortestPauseMillis;;) {
-    // In this order, a restart that the settings do not show yet leaves the alarm raised and the generation stale.
-    alarm_.clear();
+    // In this order, a restart that the settings do not show yet leaves the link interrupted and the generation stale.
+    link_.resume();
     const uint64_t generation = generation_;
     const std::shared_ptr<const Config> config = server_.config();
     if (stopping_) return;
@@ -283,6 +269,7 @@ void Follower::run() {
       Attempt attempt(*this, generation, config);
       const Status ended = attempt.run();
       attempt.take_leave();
+      link_.disconnect();
       pause = attempt.has_followed ? kShortestPauseMillis : std::min(2 * pause, kLongestPauseMillis);
       const std::string failure =
           ended.code() == "ERR" ? std::string(ended.message()) : fmt::format("{} {}", ended.code(), ended.message());
@@ -292,7 +279,7 @@ void Follower::run() {
         log(LogLevel::kWarning, "no link to primary {}: {}", config->primary.name(), failure);
       });
     }
-    static_cast<void>(alarm_.wait(-1, 0, config->primary.is_set() ? pause : -1));  // it can only end early or on time
+    link_.sleep(config->primary.is_set() ? pause : 0);
     if (generation != generation_) pause = kShortestPauseMillis;
   }
 }

@@ -47,7 +47,7 @@ class Follower {
   void set_down();
 
   Server& server_;
-  Alarm alarm_;
+  Link link_;
   std::atomic<uint64_t> generation_ = 0;  // counts restarts
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> accepts_any_ = false;

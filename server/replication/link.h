@@ -1,75 +1,63 @@
 #pragma once
 
-#include <initializer_list>
+#include <atomic>
 #include <mutex>
+#include <optional>
+#include <thread>
 
-#include "base/buffer.h"
+#include "base/function_ref.h"
+#include "net/outbound_client.h"
 #include "server/config.h"
-#include "server/net/tls/tls.h"
 
 namespace cellar {
 
-// Lets one thread end another's waiting. Once raised, it stays so until it is cleared.
-class Alarm {
- public:
-  Alarm();
-  Alarm(const Alarm&) = delete;
-  Alarm& operator=(const Alarm&) = delete;
-  ~Alarm();
-
-  void raise() const;
-  void clear() const;
-  // Waits for `events` on a descriptor, which may be -1 for none. Fails if the alarm or the time comes first.
-  Status wait(int descriptor, int16_t events, int64_t milliseconds) const;
-
- private:
-  int descriptor_;
-};
-
-// A replica's connection to its primary, for one thread that waits for each reply. Any thread may tell().
+// A replica's connection to its primary, with the event loop that it runs on.
+//
+// The thread that applies changes runs that loop itself while it waits for a reply, so that no hand-over between
+// threads delays an acknowledgement. While it is busy with a large change, a second thread turns the loop instead. The
+// heartbeats then go on, and the replica is not taken for one that is cut off.
 class Link {
  public:
-  using Request = std::initializer_list<std::string_view>;
-  struct Answer {
-    bool is_bulk;
-    std::string_view text;  // valid until the next call
-  };
+  using Answer = OutboundClient::Answer;
+  using Request = OutboundClient::Request;
 
-  explicit Link(const Alarm& alarm) : alarm_(alarm) {}
+  Link();
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;
   ~Link();
 
-  // To config.primary. Every wait, now and later, ends after config.replication_timeout.
-  Status connect(const Config& config);
-  // An error reply is a failure with its code.
+  // From any thread: ends the present wait, and every later one until resume().
+  void interrupt();
+  void resume() { is_interrupted_ = false; }
+
+  // To config.primary, in place of any earlier connection. A failure shows in the first call().
+  void connect(const Config& config);
+  // Waits for the reply. An error reply is a failure with its code.
   Result<Answer> call(Request request);
-  // Sends a request whose reply does not matter. A failure shows in the next call().
-  void tell(Request request);
-  // Sends a last request, and gives the primary a moment to read it, whatever the alarm says.
+  // Whether a failure of call() was the connection's, rather than a reply.
+  bool has_failed() const { return client_->has_failed(); }
+  // Sends CSYNC ALIVE now, and regularly until the connection ends.
+  void start_heartbeats(std::function<size_t()> priority);
+  // Sends a last request, and gives the primary a moment to read it, even after interrupt().
   void hang_up_with(Request request);
+  void disconnect();
+  // 0 is until it is interrupted.
+  void sleep(uint64_t milliseconds);
 
  private:
-  Status open_socket(const Address& primary);
-  // These two need sending_mutex_.
-  Status send(Request request);
-  Status send_output();
-  // The reply's first byte, and its text or bytes.
-  Result<std::pair<char, std::string_view>> read_reply();
-  Status receive();
-  Status decrypt(std::string_view received);
+  // These need loop_mutex_.
+  void run_until(FunctionRef<bool()> is_done, uint64_t most_millis);
+  void send_heartbeat();
 
-  const Alarm& alarm_;
-  int socket_ = -1;
-  int64_t patience_ = 0;  // milliseconds
-  Buffer input_;
-  size_t input_read_ = 0;  // the size of the last reply, at the start of input_
-
-  std::mutex sending_mutex_;  // also covers tls_
-  size_t told_ = 0;           // since the last call()
-  Buffer output_;
-  std::unique_ptr<TlsStream> tls_;  // null on a plain link
-  Buffer encrypted_input_;
+  std::atomic<bool> is_interrupted_ = false;
+  std::mutex loop_mutex_;  // held by whoever runs the loop
+  uv_loop_t loop_ = {};
+  uv_async_t alarm_ = {};
+  uv_timer_t deadline_ = {};
+  uv_timer_t heartbeat_ = {};
+  std::optional<OutboundClient> client_;
+  std::function<size_t()> priority_;
+  std::jthread stand_in_;  // while there are heartbeats
 };
 
 }  // namespace cellar

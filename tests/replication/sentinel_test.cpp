@@ -21,6 +21,8 @@ class Node {
     FAIL(program_ << " did not start: " << process->out() << process->err());
   }
 
+  ~Node() { process.reset(); }  // before its folder goes, which a server would make again
+
   bool start() {
     process.emplace(Request{program_, config()});
     const auto listens = [&] {
