@@ -26,14 +26,20 @@ TimeSource& TimeSource::system() {
   return time;
 }
 
+Clock::Clock(TimeSource& source) : source_(source) { set(source.wall()); }
+
 Timestamp Clock::now() {
   // In this order, a pause between the two readings lowers the offset, which is ignored, and cannot raise it.
   const Timestamp wall = source_.wall();
   const int64_t elapsed = source_.elapsed();
+  const Timestamp own = elapsed + offset_.load();
+  if (wall <= own || (is_replica_ && wall > own + kTolerance)) return own;
   return elapsed + raise_offset(wall - elapsed);
 }
 
 void Clock::raise(Timestamp time) { raise_offset(time - source_.elapsed()); }
+
+void Clock::set(Timestamp time) { offset_ = time - source_.elapsed(); }
 
 int64_t Clock::raise_offset(int64_t offset) {
   int64_t known = offset_.load();

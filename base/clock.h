@@ -34,21 +34,33 @@ class TimeSource {
   static TimeSource& system();
 };
 
-// The server's clock. It follows the system clock forward but never back: while ahead, it advances by elapsed time.
-// Thread-safe.
+// The server's clock. It follows the system clock forward, and while ahead of it advances by elapsed time. It goes back
+// only when it is set. Thread-safe.
 class Clock {
  public:
-  explicit Clock(TimeSource& source) : source_(source) {}
+  // How far it may be from the system clock before one of them is taken to be wrong.
+  static constexpr int64_t kTolerance = 60 * kMicrosPerSecond;
+
+  explicit Clock(TimeSource& source);
 
   Timestamp now();
+  Timestamp system() const { return source_.wall(); }
   // Makes every later reading at least `time`.
   void raise(Timestamp time);
+  // Goes on from `time`, even if that is earlier.
+  void set(Timestamp time);
+
+  // A replica's clock is raised and set by its primary's records. It ignores a system clock that is more than
+  // kTolerance ahead, since no record would ever bring it back from a mistake that only its own machine made.
+  void set_replica(bool is_replica) { is_replica_ = is_replica; }
+  bool is_replica() const { return is_replica_; }
 
  private:
   int64_t raise_offset(int64_t offset);
 
   TimeSource& source_;
-  std::atomic<int64_t> offset_ = std::numeric_limits<int64_t>::min();  // now() - elapsed(); it only rises
+  std::atomic<int64_t> offset_ = 0;  // now() - elapsed()
+  std::atomic<bool> is_replica_ = false;
 };
 
 }  // namespace cellar

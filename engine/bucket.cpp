@@ -52,6 +52,15 @@ void Bucket::remove(const RowKey& at, Row* row) {
   if (unordered_.size() == SkipListCore::kMostChanges) update_order();
 }
 
+void Bucket::return_to(Timestamp time) {
+  now = std::min(now, time);
+  for (Timestamp& stamp : stamps) {
+    if (stamp <= time) continue;
+    // The versions that were stamped later now count as if their writers had chosen the timestamps.
+    highest_given = std::max(highest_given, std::exchange(stamp, time));
+  }
+}
+
 void Bucket::update_order() {
   if (unordered_.empty()) return;
   order.apply(unordered_);

@@ -62,6 +62,8 @@ class alignas(kApart) Bucket {
   // The last timestamp that the clock gave to this row, or to one that shares its slot. A slot for the whole bucket
   // would run ahead of real time at a million writes a second.
   Timestamp& last_stamp(const RowKey& at) { return stamps[at.hash % stamps.size()]; }
+  // For when the clock has gone back to `time`. The bucket needs no lock under the exclusive gate.
+  void return_to(Timestamp time);
 
   // The mean size of a row's own allocation.
   size_t usual_row_size() const { return row_bytes_ / std::max<size_t>(index.size(), 1); }

@@ -9,6 +9,7 @@ bool Context::switch_to(Gate::Mode mode, bool unless_stalled) {
   release();
   if (!engine_.gate().enter(mode, unless_stalled)) return false;
   mode_ = mode;
+  replayed_until_ = 0;
   tick();
   return true;
 }

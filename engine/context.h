@@ -108,6 +108,7 @@ class Context {
 
  private:
   friend class BucketLock;
+  friend class Engine;
 
   bool switch_to(Gate::Mode mode, bool unless_stalled);
   void end_step() {
@@ -127,7 +128,7 @@ class Context {
   Gate::Mode mode_ = Gate::kNone;
   Table* found_ = nullptr;
   Timestamp now_ = 0;
-  Timestamp replayed_until_ = 0;
+  Timestamp replayed_until_ = 0;  // the clock has been raised to this, and cannot go back while the gate is held
   int depth_ = 0;
   bool saw_expired_ = false;
   Buffer record_;

@@ -65,6 +65,7 @@ Result<bool> AlterJob::step(Context& context) {
     Schema schema = CELLAR_TRY(change_.applied_to(table.schema()));
     if (table.changes_limits(schema) && !sweep_table(context, table, budget)) return false;
     if (!CELLAR_TRY(survey(context, table, schema, budget))) return false;
+    if (!CELLAR_TRY(ttl_check_.step(context, table, schema, budget))) return false;
     if (!context.is_exclusive()) return Context::needs_exclusive();
     CELLAR_TRY(check_room(context, growth_, "COMPRESS none"));
     engine.alter(context, table, std::move(schema));

@@ -24,6 +24,7 @@ enum class Effect : uint8_t {
   kSwapDatabases = 5,  // number, number
   kCreateIndex = 6,    // id, column, 1 if numeric: builds it from the rows
   kDropIndex = 7,      // id, column
+  kReturnClock = 8,    // an earlier time, from which the clock goes on; what had expired by the record's time stays so
 
   kPut = 16,                  // row, timestamp - time (signed), PutFlags, [deadline], count, each: column, value
   kEraseCells = 17,           // row, ranges, since, until. With an empty window it removes only what has expired
@@ -69,7 +70,7 @@ class EffectSink {
   virtual void commit(std::string_view record) = 0;
 };
 
-// Makes the changes in a record, and raises the engine's clock to its time. The caller holds the gate as the record's
+// Raises the engine's clock to a record's time, and makes the changes in it. The caller holds the gate as the record's
 // scope requires. Nothing is reported to the context's sink. The record may be any bytes; a malformed one is an error,
 // and may be left partly applied.
 Status apply_record(Context& context, std::string_view record);

@@ -210,17 +210,23 @@ Status Engine::apply(Context& context, Effect effect, ByteReader& in) {
       return {};
     }
     case Effect::kStart: {
-      // Ids come from the history that is being loaded, whatever this engine had reached.
+      // Ids and times come from the history that is being loaded, whatever this engine had reached.
       clear(context);
       partial_loads_.clear();
       for (const auto& database : databases_) retire(*database);
       next_id_ = in.varint(kHighestId);
-      stamp_floor_ = std::max(stamp_floor_, static_cast<Timestamp>(in.varint(limits::kTimestamp)));
+      stamp_floor_ = static_cast<Timestamp>(in.varint(limits::kTimestamp));
+      set_clock(context, context.now());
       for (size_t number = 0; number < kDatabases; ++number) {
         const TableId id = in.varint(kHighestId);
         if (table_by_id(id) != nullptr) in.fail();
         start_database(number, in.ok() ? id : next_id_);
       }
+      return {};
+    }
+    case Effect::kReturnClock: {
+      const auto time = static_cast<Timestamp>(in.varint(limits::kTimestamp));
+      if (in.ok()) return_clock(context, time);
       return {};
     }
     case Effect::kCreateIndex:

@@ -74,6 +74,9 @@ class Engine {
   // Drops every table and empties every database.
   void clear(Context& context);
   void swap_databases(Context& context, size_t a, size_t b);
+  // Takes the clock back to `time`. What has expired stays expired, and sweep_tables() then
+  // removes it.
+  void return_clock(Context& context, Timestamp time);
 
   // Adds an index, in place of a failed one, that build_index() then fills.
   ColumnIndex& start_index(Context& context, Table& table, std::string_view column, bool numeric);
@@ -110,6 +113,7 @@ class Engine {
   void start_database(size_t number, TableId id);
   void replace_with_empty(Table& table, TableId id);
   void retire(Table& table);
+  void set_clock(Context& context, Timestamp time);
   Status apply_to_index(Context& context, Effect effect, ByteReader& in);
   void announce(const Table& table) const;
   Timestamp highest_stamp(const Table& table) const;

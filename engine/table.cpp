@@ -55,6 +55,11 @@ std::span<const Table::Alteration> Table::alterations_since(uint8_t mark) const 
   return std::span(unswept_).last((alterations_ - mark) % kRulesMarks);
 }
 
+bool Table::had_passed(Deadline deadline, uint8_t mark) const {
+  const auto missed = alterations_since(mark);
+  return std::any_of(missed.begin(), missed.end(), [&](const Alteration& one) { return has_passed(deadline, one.at); });
+}
+
 bool Table::recodes(const Family& family) const {
   return std::any_of(unswept_.begin(), unswept_.end(), [&](const Alteration& alteration) {
     const Family* former = alteration.before.find(family.name);
@@ -71,7 +76,7 @@ void Table::start_sweep(const Schema& after, Timestamp now) {
   ++alterations_;
   recodes_ =
       std::any_of(after.families.begin(), after.families.end(), [&](const Family& family) { return recodes(family); });
-  sweep_positions.assign(buckets().size(), CellPosition());
+  sweep_positions.assign(buckets().size(), SweepPosition());
   buckets_to_sweep = buckets().size();
 }
 

@@ -55,7 +55,8 @@ class Table : public std::enable_shared_from_this<Table> {
 
   // ALTER changes limits at once, and a sweep then brings the rows into line. Until it reaches a row, the former
   // limits, as they stood at that moment, bind the row too, so that raising one brings nothing back. A row's mark says
-  // how many alterations it has met, so a replica can take the next one before its sweep has ended.
+  // how many alterations it has met, so a replica can take the next one before its sweep has ended. A return of the
+  // clock is an alteration too, which changes no limit; in a database it marks only the keys that have a deadline.
   struct Alteration {
     Schema before;
     Timestamp at;
@@ -65,6 +66,8 @@ class Table : public std::enable_shared_from_this<Table> {
   bool is_swept(const Row& row) const { return row.rules_mark == rules_mark(); }
   // Those that a row or a column with this mark has yet to meet, oldest first.
   std::span<const Alteration> alterations_since(uint8_t mark) const;
+  // Whether the deadline had passed at the time of any of those.
+  [[gnu::noinline]] bool had_passed(Deadline deadline, uint8_t mark) const;
   // False when every mark is in use, until the sweep has ended.
   bool can_start_sweep() const { return buckets_to_sweep == 0 || unswept_.size() + 1 < kRulesMarks; }
   // Whether the sweep compresses or decompresses values: that family's, or any.
@@ -72,7 +75,11 @@ class Table : public std::enable_shared_from_this<Table> {
   bool recodes() const { return recodes_; }
   std::atomic<size_t> buckets_to_sweep = 0;
   // For each bucket, under its lock; empty once the sweep has finished there.
-  std::vector<std::optional<CellPosition>> sweep_positions;
+  struct SweepPosition {
+    CellPosition cell;    // a table is walked by key
+    uint64_t cursor = 0;  // and a database by hash
+  };
+  std::vector<std::optional<SweepPosition>> sweep_positions;
   Reservation sweep_room;  // for the values that the sweep will decompress
   // Of the ALTERs that are checking a new TTL (cells/ttl_check.h). The list changes only under the exclusive gate.
   std::vector<std::weak_ptr<TtlTrial>> ttl_trials;

@@ -38,6 +38,32 @@ bool sweep_rows(Context& context, Table& table, uint32_t number, CellPosition& p
   return next.empty();
 }
 
+// The same for a database, whose only alterations are returns of the clock. As in a table, every copy of the data
+// removes the same keys by itself, so nothing is reported.
+bool sweep_keys(Context& context, Table& database, uint32_t number, uint64_t& cursor, Budget& budget) {
+  Bucket& bucket = database.buckets()[number];
+  if (bucket.usage.deadlines == 0) return true;
+  Arena arena;
+  std::vector<std::string_view> expired;
+  cursor = bucket.index.scan(cursor, kRowsAtOnce, [&](Row* row) {
+    budget.spend(Budget::kVisit);
+    if (row->has_deadline && expired_before_return(database, *row)) {
+      expired.push_back(arena.copy(row->key()));
+    } else {
+      row->rules_mark = database.rules_mark();
+    }
+  });
+  for (const std::string_view key : expired) {
+    const RowKey at{key, hash_key(key), number};
+    Row* row = bucket.find(at);
+    context.preserve(database, at, row);
+    bucket.remove(at, row);
+    budget.spend(Budget::kChange + key.size());
+  }
+  context.engine().expired_keys += expired.size();
+  return cursor == 0;
+}
+
 }  // namespace
 
 Timestamp wake_of(const Table& table, const Bucket& bucket, const Row& row) {
@@ -59,9 +85,11 @@ bool sweep_table(Context& context, Table& table, Budget& budget) {
     bucket.lock.let_waiters_pass();
     const BucketLock lock(context, bucket);
     const size_t before = bucket.bytes();
-    std::optional<CellPosition>& position = table.sweep_positions[number];
+    std::optional<Table::SweepPosition>& position = table.sweep_positions[number];
     while (position && !budget.is_spent()) {
-      if (!sweep_rows(context, table, number, *position, budget)) continue;
+      const bool ended = table.is_database() ? sweep_keys(context, table, number, position->cursor, budget)
+                                             : sweep_rows(context, table, number, position->cell, budget);
+      if (!ended) continue;
       position.reset();
       if (--table.buckets_to_sweep == 0) table.sweep_room.release();
     }
@@ -72,7 +100,7 @@ bool sweep_table(Context& context, Table& table, Budget& budget) {
 
 bool sweep_tables(Context& context) {
   Budget budget;
-  const auto& tables = context.engine().tables();
+  const auto& tables = context.engine().everything();
   return std::all_of(tables.begin(), tables.end(),
                      [&](const auto& entry) { return sweep_table(context, *entry.second, budget); });
 }

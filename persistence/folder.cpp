@@ -59,6 +59,7 @@ Result<LogFile> Folder::create_log(FileHeader header) const {
 
 Status Folder::write_manifest(FileHeader newest) const {
   newest.kind = FileKind::kManifest;
+  newest.created = made;
   const auto draft = CELLAR_TRY(create_draft(kManifest));
   CELLAR_TRY(draft->write(0, newest.encode()));
   return install(*draft, kManifest);

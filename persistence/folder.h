@@ -55,6 +55,9 @@ class Folder {
   Status remove_drafts() const;
   Status remove_logs_outside(uint64_t first, uint64_t last) const;
 
+  // When the folder was made, by the system clock, or 0 if that is not known. The manifest records it.
+  Timestamp made = 0;
+
  private:
   std::string draft_path(std::string_view name) const { return path_of(name) + ".tmp"; }
 

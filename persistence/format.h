@@ -62,7 +62,7 @@ struct FileHeader {
   uint64_t log_number = 1;
   // A log holds no entry below this, and a snapshot holds the effects of exactly those below it.
   Sequence first_sequence = 1;
-  Timestamp created = 0;
+  Timestamp created = 0;           // of the file; in the manifest, of the folder
   HistoryId history = kNoHistory;  // a snapshot's, at its cut
   uint32_t version = kFormatVersion;
 };

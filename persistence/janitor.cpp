@@ -19,8 +19,11 @@ void keep_freeing(const std::stop_token& stop, Reclaimer& reclaimer) {
 
 }  // namespace
 
-Janitor::Janitor(Engine& engine, EffectSink* sink)
-    : context_(engine, sink), thread_([this] { run(); }), freeing_thread_(keep_freeing, std::ref(engine.reclaimer())) {}
+Janitor::Janitor(Engine& engine, EffectSink* sink, Timekeeper& timekeeper)
+    : context_(engine, sink),
+      timekeeper_(timekeeper),
+      thread_([this] { run(); }),
+      freeing_thread_(keep_freeing, std::ref(engine.reclaimer())) {}
 
 Janitor::~Janitor() {
   {
@@ -41,6 +44,7 @@ void Janitor::run() {
 }
 
 bool Janitor::work() {
+  timekeeper_.check(context_);
   if (!context_.hold(Gate::kShared, true)) return true;
   // It changes data, so like any writer it waits for a snapshot that is behind.
   if (const Capture* capture = context_.engine().capture; capture != nullptr && capture->is_behind()) {

@@ -7,15 +7,16 @@
 #include "engine/context.h"
 #include "engine/evictor.h"
 #include "engine/upkeep.h"
+#include "persistence/timekeeper.h"
 
 namespace cellar {
 
-// The thread that removes expired data and finishes sweeps, index builds and evictions, ten times a second; and the one
-// that frees what the engine discards, which can take seconds and so must not hold the first up.
+// The thread that checks the clock, removes expired data and finishes sweeps, index builds and evictions, ten times a
+// second; and the one that frees what the engine discards, which can take seconds and so must not hold the first up.
 class Janitor {
  public:
   // What it removes is reported to `sink`, if there is one.
-  Janitor(Engine& engine, EffectSink* sink);
+  Janitor(Engine& engine, EffectSink* sink, Timekeeper& timekeeper);
   Janitor(const Janitor&) = delete;
   Janitor& operator=(const Janitor&) = delete;
   ~Janitor();
@@ -28,6 +29,7 @@ class Janitor {
   bool work();
 
   Context context_;
+  Timekeeper& timekeeper_;
   Reaper reaper_;
   Evictor evictor_;
   std::mutex mutex_;

@@ -181,6 +181,12 @@ class Recovery {
 
 }  // namespace
 
+std::optional<Timestamp> Recovered::folder_made() const {
+  if (!manifest) return std::nullopt;
+  // In format 1 the manifest has the time of the newest log, so only the first log's tells the folder's age.
+  return manifest->version > 1 || manifest->log_number == 1 ? manifest->created : 0;
+}
+
 Status recover(const Folder& folder, Engine& engine, const RecoveryOptions& options, Recovered& found) {
   return Recovery(folder, engine, options, found).run();
 }

@@ -17,6 +17,9 @@ struct Recovered {
     uint64_t entries = 0;
   };
 
+  // As Folder::made. None without a manifest: the folder is new, or holds a restored backup.
+  std::optional<Timestamp> folder_made() const;
+
   std::optional<FileHeader> manifest;
   std::optional<Part> snapshot;
   bool snapshot_is_whole = false;

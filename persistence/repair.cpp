@@ -64,7 +64,9 @@ Result<Repaired> repair(const Folder& folder, Engine& engine, unsigned threads) 
     CELLAR_TRY(files.rename(folder.path_of(name), folder.path_of(fmt::format("{}/{}", aside, name))));
   }
   CELLAR_TRY(files.sync_folder(folder.path_of(aside)));
-  CELLAR_TRY(folder.write_manifest(header));
+  Folder renewed(files, folder.path());
+  renewed.made = found.folder_made().value_or(0);
+  CELLAR_TRY(renewed.write_manifest(header));
   CELLAR_TRY(folder.install(*draft, Folder::kSnapshot));
   repaired.set_aside = folder.shown(aside);
   return repaired;

@@ -102,6 +102,7 @@ Status Store::load() {
     }
   }
   for (const std::string& warning : found.warnings) options_.report(Severity::kWarning, warning);
+  folder_.made = found.folder_made().value_or(options_.time->wall());
   CELLAR_TRY(archive_.adopt(found, options_.settings.writes_files(), options_.settings.appendonly));
   last_success_ = last_folder_check_ = options_.time->elapsed();
   if (found.snapshot || found.replayed > 0) {
@@ -111,7 +112,11 @@ Status Store::load() {
   }
   changes_ += found.replayed;
 
-  archive_.attach(janitor_.emplace(engine_, nullptr).context(), janitor_lane_.emplace(log_));
+  // The records have left the clock at the time of the last one, and a replica's would not catch up by itself.
+  engine_.clock().raise(options_.time->wall());
+  timekeeper_.emplace(folder_.is_locked() ? folder_.made : 0,
+                      [this](std::string_view line) { options_.report(Severity::kWarning, line); });
+  archive_.attach(janitor_.emplace(engine_, nullptr, *timekeeper_).context(), janitor_lane_.emplace(log_));
   if (is_shared(found.history) && !following_) {
     // Replicas may have seen entries that the files have lost, whose numbers are about to be used again.
     Context context(engine_);
@@ -119,6 +124,12 @@ Status Store::load() {
     start_own_history();
   }
   engine_.removes_expired = removes_expired;
+  {
+    // If the files were stored while the clock was ahead, it returns before the first client is served.
+    Context context(engine_);
+    const StoreWriter writer(*this, context);
+    timekeeper_->check(context);
+  }
   thread_ = std::thread([this] { run(); });
   phase_ = kServing;
   return {};

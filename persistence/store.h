@@ -178,6 +178,7 @@ class Store {
   bool closed_ = false;
   std::deque<std::function<void()>> jobs_;
 
+  std::optional<Timekeeper> timekeeper_;
   std::optional<Janitor> janitor_;
   std::optional<Log::Lane> janitor_lane_;
   std::thread thread_;

@@ -33,12 +33,14 @@ Status StoreWriter::repeat(EntryKind kind, std::string_view bytes) {
 void Store::follow() {
   following_ = true;
   engine_.removes_expired = false;
+  engine_.clock().set_replica(true);
   archive_.set_streaming(true);
 }
 
 void Store::lead() {
   following_ = false;
   engine_.removes_expired = true;
+  engine_.clock().set_replica(false);
   start_own_history();
 }
 

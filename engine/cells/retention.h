@@ -52,7 +52,9 @@ class Retention {
   // does not depend on the time, so every copy of the data sweeps alike, whenever it does so.
   [[gnu::noinline]] Timestamp sweep_floor(const Column& column) const {
     const std::string_view name = family_of(column.name);
-    const auto missed = table_.alterations_since(is_wide_ ? column.rules_mark : mark_);
+    const uint8_t mark = is_wide_ ? column.rules_mark : mark_;
+    if (column.deadline != kNever && table_.had_passed(column.deadline, mark)) return kNoneLive;
+    const auto missed = table_.alterations_since(mark);
     Timestamp floor = 0;
     for (size_t i = 0; i < missed.size(); ++i) {
       const Schema& after = i + 1 < missed.size() ? missed[i + 1].before : table_.schema();

@@ -31,6 +31,7 @@ char* Key::reshape(Row::Kind kind, size_t value_size, Deadline deadline, size_t 
   row_->has_deadline = has_deadline;
   if (has_deadline) {
     ++bucket_.usage.deadlines;
+    row_->rules_mark = table_.rules_mark();
     store(row_->body() + sizeof(uint32_t), deadline);
     bucket_.wake_at(at_, passes_at(deadline));
   }

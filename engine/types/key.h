@@ -6,6 +6,15 @@
 
 namespace cellar {
 
+// Whether a key that has a deadline had expired when the clock last returned, if the sweep has yet to reach it.
+inline bool expired_before_return(const Table& database, const Row& row) {
+  return !database.is_swept(row) && database.had_passed(deadline_of(row), row.rules_mark);
+}
+
+inline bool has_expired(const Table& database, const Row& row, Timestamp now) {
+  return row.has_deadline && (has_passed(deadline_of(row), now) || expired_before_return(database, row));
+}
+
 // One Redis key, to read or change while its bucket is locked. A key that has expired is missing. Each change reports
 // itself as an effect, and apply() makes the same change from the effect.
 // A change invalidates the views that it has returned, and every other Key for the same key.
@@ -20,7 +29,7 @@ class Key {
   // `at.key` must not point into the row.
   Key(Context& context, Table& database, const RowKey& at, Intent intent)
       : context_(context), table_(database), bucket_(database.bucket(at)), at_(at), row_(bucket_.find(at)) {
-    if (row_ != nullptr && row_->has_deadline && has_passed(deadline_of(*row_), context.now())) expire(intent);
+    if (row_ != nullptr && has_expired(table_, *row_, context.now())) expire(intent);
     if (intent == kRead) ++bucket_.reads;
     if (row_ == nullptr || intent == kPeek) return;
     note_use();

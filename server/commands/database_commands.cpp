@@ -13,9 +13,9 @@ std::vector<Bucket*> buckets_of(const Table& database) {
   return all;
 }
 
-bool is_live(Context& context, const Row& row) {
-  if (!has_passed(deadline_of(row), context.now())) return true;
-  context.saw_expired();
+bool is_live(Session& session, const Row& row) {
+  if (!has_expired(session.database(), row, session.context().now())) return true;
+  session.context().saw_expired();
   return false;
 }
 
@@ -57,7 +57,7 @@ Status keys(Session& session, Arguments& args, Reply& reply) {
   size_t count = 0;
   for (const Bucket* bucket : buckets) {
     bucket->index.for_each([&](const Row* row) {
-      if (!request.matches(row->key()) || !is_live(session.context(), *row)) return;
+      if (!request.matches(row->key()) || !is_live(session, *row)) return;
       reply.bulk(row->key());
       ++count;
     });
@@ -80,7 +80,7 @@ Status scan(Session& session, Arguments& args, Reply& reply) {
       cursor = buckets[number].index.scan_some(cursor, request.count - visited, [&](const Row* row) {
         ++visited;
         if (request.type && !same_word(*request.type, name_of(type_of(*row)))) return;
-        if (request.matches(row->key()) && is_live(session.context(), *row)) emit(row->key());
+        if (request.matches(row->key()) && is_live(session, *row)) emit(row->key());
       });
       if (cursor != 0) return number << kShift | cursor;
     }
@@ -104,7 +104,7 @@ Status randomkey(Session& session, Arguments& /*args*/, Reply& reply) {
   const BucketLock lock(session.context(), buckets);
   const Row* found = nullptr;
   const auto consider = [&](const Row* row) {
-    if (found == nullptr && row != nullptr && is_live(session.context(), *row)) found = row;
+    if (found == nullptr && row != nullptr && is_live(session, *row)) found = row;
   };
   for (int i = 0; i < kTries && found == nullptr; ++i) consider(random_row(buckets));
   // Nearly all have expired, and any other will do.

@@ -185,7 +185,8 @@ Status encoding(const Session& /*session*/, const Key& key, Reply& reply) {
 }
 
 Status idle_time(const Session& session, const Key& key, Reply& reply) {
-  reply.integer(static_cast<uint32_t>(session.context().now() / kMicrosPerSecond - last_use_of(key.row())));
+  const auto idle = static_cast<int32_t>(session.context().now() / kMicrosPerSecond - last_use_of(key.row()));
+  reply.integer(std::max(idle, 0));  // the last use may have been while the clock was ahead
   return {};
 }
 

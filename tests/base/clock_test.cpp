@@ -20,6 +20,18 @@ TEST_CASE("the clock follows the system clock forward, and advances by elapsed t
   CHECK(clock.now() == ManualTime::kStart + 901);
 }
 
+TEST_CASE("a replica's clock follows the system clock forward by a minute, and no further") {
+  ManualTime time;
+  Clock clock(time);
+  clock.set_replica(true);
+  time.step_wall(60 * kMicrosPerSecond);
+  CHECK(clock.now() == ManualTime::kStart + 60 * kMicrosPerSecond);
+  time.step_wall(61 * kMicrosPerSecond);
+  CHECK(clock.now() == ManualTime::kStart + 60 * kMicrosPerSecond);
+  clock.set_replica(false);
+  CHECK(clock.now() == ManualTime::kStart + 121 * kMicrosPerSecond);
+}
+
 TEST_CASE("a deadline passes when its millisecond ends") {
   CHECK_FALSE(has_passed(5, 5999));
   CHECK(has_passed(5, 6000));

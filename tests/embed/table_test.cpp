@@ -102,6 +102,12 @@ TEST_CASE_METHOD(InMemory, "the library compares long integers exactly") {
   CHECK_THROWS_AS(equal_to("many"), Error);
 }
 
+TEST_CASE_METHOD(InMemory, "the library refuses a ttl that would remove versions stamped in milliseconds") {
+  table.put("r", "f:a", "v", {.timestamp = 1'700'000'000'000});
+  CHECK_THROWS_AS(database.alter_table(table.name(), {.families = {{.name = "f", .ttl = 24h}}}), Error);
+  CHECK(table.get("r", "f:a") == "v");
+}
+
 TEST_CASE_METHOD(InMemory, "the library sets, keeps and removes deadlines") {
   const auto deadline = [&](const std::string& column) {
     return table.get_row("r", {.select = {.columns = {column}}}).value().cells.at(0).deadline;

@@ -174,6 +174,20 @@ std::string add_reals(const std::string& left, const std::string& right) {
   return text == "-0" ? "0" : text;
 }
 
+// `altered` has the new limits, and the rows as they were.
+void check_new_ttls(const Table& before, const Table& altered, int64_t now) {
+  for (const auto& [key, row] : altered.rows) {
+    for (const auto& [name, column] : row) {
+      const int64_t old_ttl = before.families.at(name.first).ttl;
+      const Family family = family_or_default(altered, name.first);
+      if (old_ttl != 0 && family.ttl >= old_ttl) continue;
+      const int64_t oldest = column.versions.rbegin()->first;
+      const bool goes = std::ssize(column.versions) > family.min_versions && has_aged(family, oldest, now);
+      if (goes && oldest < 100'000'000'000'000) throw Refusal();
+    }
+  }
+}
+
 // Applies the options of CTABLE CREATE or ALTER.
 void define(Table& table, const Words& words) {
   const auto cache = std::find(words.begin(), words.end(), "CACHE");
@@ -261,6 +275,7 @@ std::string Model::table_command(const Words& words) {
   define(table, words);
   if (exists && words.size() > 3 && words[3] == "IFNOTEXISTS") return kOk;
   if (exists != (action == "ALTER")) throw Refusal();
+  if (exists) check_new_ttls(tables_.at(name), table, now_);
   apply_limits(table, now_);
   tables_[name] = std::move(table);
   return kOk;

@@ -42,6 +42,7 @@ class Model {
 
   // The reply in RESP2, or kError. That of CSCAN is only its rows, all in one page.
   std::string run(const Words& words, const Stamper& stamper = {});
+  // Negative when the clock returns.
   void advance(int64_t micros);
 
   int64_t now() const { return now_; }

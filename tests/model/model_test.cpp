@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "engine/capture.h"
 #include "engine/upkeep.h"
+#include "persistence/timekeeper.h"
 #include "tests/model/generator.h"
 #include "tests/support/follower.h"
 #include "tests/support/manual_time.h"
@@ -73,6 +74,8 @@ class Trial final : EffectSink {
   void step() {
     if (random_.percent(10))
       advance(random_.percent(10) ? random_.between(1, 4) * kMicrosPerSecond : random_.between(1, 3000));
+    if (random_.below(100) == 0) step_system_clock();
+    if (random_.percent(20)) check_clock();
     const Request words = generator_.next();
     INFO(shown(words));
     words[1] == "ALTER" && random_.percent(50) ? alter_without_sweep(words) : run(words);
@@ -129,6 +132,23 @@ class Trial final : EffectSink {
       compare_all();
       time_.step_wall(-kMicrosPerSecond);
     }
+  }
+
+  // Steps are mostly small enough to leave some data alive, and keep the system clock within days of the start.
+  void step_system_clock() {
+    const int64_t size = kMicrosPerSecond * (random_.percent(20) ? random_.between(1, 86400) : random_.between(1, 90));
+    time_.step_wall(random_.percent(65) ? -size : size);
+    model_.advance(std::max<int64_t>(time_.wall() - model_.now(), 0));
+  }
+
+  // What the server's background thread does.
+  void check_clock() {
+    timekeeper_.check(context_);
+    if (model_.now() - time_.wall() <= 60 * kMicrosPerSecond) return;
+    model_.advance(time_.wall() - model_.now());
+    last_stamps_.clear();
+    highest_stamp_ = std::min(highest_stamp_, model_.now());
+    if (random_.percent(30)) compare_all();
   }
 
   void run(const Request& words) {
@@ -205,6 +225,7 @@ class Trial final : EffectSink {
   LocalSession real_{time_};
   Context context_{real_.server().engine(), this};
   Reaper reaper_;
+  Timekeeper timekeeper_{0, [](std::string_view /*line*/) {}};
   std::optional<Capture> capture_;
   std::map<std::pair<std::string, std::string>, int64_t> last_stamps_;
   int64_t highest_stamp_ = 0;

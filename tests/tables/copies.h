@@ -8,7 +8,7 @@
 namespace cellar::test {
 
 // A primary, a copy that is fed its records and, after take_snapshot(), one that starts from a snapshot.
-class Copies final : EffectSink {
+class Copies : EffectSink {
  public:
   Copies() { primary.session().context().set_sink(this); }
 
@@ -20,14 +20,16 @@ class Copies final : EffectSink {
     }
   }
 
-  void take_snapshot() {
+  void take_snapshot() { load_snapshot_into(restored_.emplace(time)); }
+
+  void load_snapshot_into(Follower& copy) {
     context.hold(Gate::kExclusive);
     while (!sweep_tables(context)) {
     }
     Capture capture(context);
     context.release();
-    restored_.emplace(time).apply(capture.header());
-    for (Buffer record; capture.next(record);) restored_->apply(record.view());
+    copy.apply(capture.header());
+    for (Buffer record; capture.next(record);) copy.apply(record.view());
   }
 
   void in_each(FunctionRef<void(Commander&)> check) {
@@ -54,6 +56,7 @@ class Copies final : EffectSink {
   Follower replica{time};
   LocalSession primary{time};
   Context context{primary.server().engine(), this};  // for the primary's background work
+  Follower* also_feed = nullptr;
 
  private:
   Status admit(size_t /*bytes*/) override { return {}; }
@@ -61,6 +64,7 @@ class Copies final : EffectSink {
     logged_bytes_ += record.size();
     replica.apply(record);
     if (restored_) restored_->apply(record);
+    if (also_feed != nullptr) also_feed->apply(record);
   }
 
   std::optional<Follower> restored_;
