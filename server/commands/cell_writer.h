@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "engine/cells/long_read.h"
 #include "server/commands/table_request.h"
 #include "server/session/session.h"
@@ -23,21 +25,20 @@ class CellWriter {
  private:
   friend class LargeRowWriter;
 
-  void open() {
-    opened_ = reply_.open();
-    cells_ = 0;
+  void start_row() {
+    cells_ = bytes_ = 0;
     fits_ = true;
   }
   // Returns whether the cell fits.
   bool add(const LongRead::Cell& cell);
-  Result<size_t> close(std::string_view key);
 
   const Query& query_;
   bool with_expiry_;
   size_t limit_;
   Reply& reply_;
-  size_t opened_ = 0;
+  // Of the row so far.
   size_t cells_ = 0;
+  size_t bytes_ = 0;
   bool fits_ = true;
   // Cells that were written together share a timestamp, which is formatted once.
   Timestamp timestamp_ = -1;
@@ -47,12 +48,14 @@ class CellWriter {
 
 // Writes one large row's array of cells in slices, or with KEYSONLY just finds whether it has one. Nothing else may use
 // the reply meanwhile.
+//
+// It gathers the cells in chunks first, since a buffer that grew to hold them all would be copied whole as it did so.
 class LargeRowWriter final : LongRead::Consumer {
  public:
   LargeRowWriter(const Session& session, const TableRequest& request, RowAddress row, Reply& reply)
-      : writer_(session, request, reply),
+      : reply_(reply),
+        writer_(session, request, chunk_),
         read_(std::make_shared<LongRead>(row.table, row.key)),
-        start_(reply.bytes().size()),
         keys_only_(request.has(Word::kKeysOnly)) {}
 
   // Does a slice, and after the last returns the number of cells.
@@ -62,11 +65,15 @@ class LargeRowWriter final : LongRead::Consumer {
  private:
   void start() override;
   bool take(const LongRead::Cell& cell) override;
+  void end_chunk();
 
+  Reply& reply_;
+  Reply chunk_;
   CellWriter writer_;
+  std::deque<Buffer> chunks_;
   std::shared_ptr<LongRead> read_;
-  size_t start_;
   bool keys_only_;
+  bool has_read_ = false;
 };
 
 // What a read keeps once it turns out to need more slices, since meanwhile the worker parses other requests and sends
