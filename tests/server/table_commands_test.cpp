@@ -144,7 +144,7 @@ TEST_CASE("each limit admits its last value and refuses the next") {
                              {"CPUT t r f:a 1 EX 3200000000", "EX"},
                              {"CPUT t r f:a 1 PX 3200000000000", "PX"},
                              {"CSCAN t WHERE f:a MATCH " + repeated(1025), "1024"},
-                             {"CSCAN t WHERE f:a NUM EQ " + repeated(65, '1'), "number"},
+                             {"CSCAN t WHERE f:a NUM EQ 0." + repeated(63, '1'), "number"},
                              {"CTABLE CREATE t BUCKETS 257", "256"},
                              {"CTABLE CREATE t FAMILY f TTL 3200000000", "TTL"},
                              {"CTABLE CREATE t FAMILY extra" + families, "256"},
@@ -153,7 +153,7 @@ TEST_CASE("each limit admits its last value and refuses the next") {
   check_accepted(client, {
                              "CPUT " + repeated(128) + " r f:a 1 EX 3150000000",
                              "CPUT A-z_0.9: " + repeated(32767, '\xff') + " " + column + " big TS 9007199254740991",
-                             "CSCAN t WHERE f:a MATCH " + repeated(1024) + " WHERE f:a NUM EQ " + repeated(64, '1'),
+                             "CSCAN t WHERE f:a MATCH " + repeated(1024) + " WHERE f:a NUM EQ 0." + repeated(62, '1'),
                              "CTABLE CREATE t BUCKETS 256" + families,
                          });
   const Value row = ask(client, "CSCAN A-z_0.9:")[1][0];
