@@ -54,12 +54,15 @@ std::optional<size_t> erase_selected(Call& call, const Conditions& conditions, R
   if (selection != nullptr && !clauses.has_any(kSelectors)) {
     detail::raise(error("the selection names no column, family or prefix; to erase the whole row, give none"));
   }
-  std::optional<size_t> erased;
+  std::optional<Erased> erased;
   call.run({Call::kChanges, logged_size_of(row.key, clauses.query)}, [&](Context& context) -> Status {
     erased = CELLAR_TRY(erase_cells(context, row, clauses.query));
     return {};
   });
-  return erased;
+  if (!erased) return std::nullopt;
+  while (!erased->count()) {
+  }
+  return erased->versions;
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "engine/capture.h"
 
-#include "engine/cells/row_writer.h"
+#include "engine/cells/row_save.h"
 #include "engine/types/key.h"
 #include "engine/upkeep.h"
 
@@ -64,7 +64,7 @@ void Capture::save(Table& table, Bucket& bucket, uint32_t number, Row& row, Buff
   if (row.capture_mark == bucket.capture_mark) return;
   row.capture_mark = bucket.capture_mark;
   const SavedRow saved{*this, table, number, row.key()};
-  table.is_database() ? save_key(saved, row, out) : save_cells(table, number, row, time_, out);
+  table.is_database() ? save_key(saved, row, out) : save_cells(saved, row, out);
 }
 
 void Capture::save_in_parts(const SavedRow& row, std::unique_ptr<PartialSave> save, Buffer& out) {

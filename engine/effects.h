@@ -36,6 +36,8 @@ enum class Effect : uint8_t {
   // A snapshot has these around the effects of a row or key that span several records.
   kBeginParts = 24,  // row
   kEndParts = 25,    // row
+  // row, column, deadline, [since + 1], timestamp, full size (0: not compressed), stored size, offset, bytes
+  kRestoreValue = 26,
 
   kSetString = 32,       // row, deadline, value
   kSetKeyDeadline = 33,  // row, deadline

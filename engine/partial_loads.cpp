@@ -7,9 +7,24 @@ namespace cellar {
 
 void PartialLoads::count(const Table& table, const RowKey& at, int change) {
   const std::lock_guard lock(mutex_);
-  const auto row = rows_.try_emplace({table.id(), at.bucket, std::string(at.key)}).first;
+  const auto row = rows_.try_emplace(name_of(table, at)).first;
   row->second += change;
   if (row->second == 0) rows_.erase(row);
+}
+
+void PartialLoads::Release::operator()(LoneVersion* version) const { version->release(); }
+
+PartialLoads::Value PartialLoads::take_value(const Table& table, const RowKey& at, std::string_view column,
+                                             Timestamp timestamp) {
+  const std::lock_guard lock(mutex_);
+  auto found = values_.extract({name_of(table, at), std::string(column), timestamp});
+  return found ? std::move(found.mapped()) : Value();
+}
+
+void PartialLoads::keep_value(const Table& table, const RowKey& at, std::string_view column, Value value) {
+  const std::lock_guard lock(mutex_);
+  const Timestamp timestamp = value.version->timestamp();
+  values_[{name_of(table, at), std::string(column), timestamp}] = std::move(value);
 }
 
 void PartialLoads::erase_unfinished(Context& context) {
@@ -29,6 +44,7 @@ void PartialLoads::erase_unfinished(Context& context) {
 void PartialLoads::clear() {
   const std::lock_guard lock(mutex_);
   rows_.clear();
+  values_.clear();
 }
 
 }  // namespace cellar

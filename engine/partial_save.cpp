@@ -62,9 +62,13 @@ bool PartialSave::has_room() {
   return ++pieces_in_step_ <= kPiecesInStep && record_.size() < Capture::kRecordBytes + 2 * key_.size();
 }
 
+void PartialSave::open_record() {
+  if (record_.empty()) capture_.start_record(record_, in_step_ ? Capture::kRecordBytes : kLeastQueued);
+}
+
 Buffer& PartialSave::start_effect(Effect effect) {
   close_effect();
-  if (record_.empty()) capture_.start_record(record_, in_step_ ? Capture::kRecordBytes : kLeastQueued);
+  open_record();
   put_row_effect(record_, effect, table_->id(), bucket_, key_);
   return record_;
 }

@@ -57,6 +57,8 @@ class PartialSave {
   bool has_room();
   // Starts an effect on the row, and returns where its other fields go.
   Buffer& start_effect(Effect effect);
+  // For a subclass that starts its own effects in record().
+  void open_record();
   // Call after writing a piece, so that what writers save does not pile up outside the snapshot's queue.
   void end_piece();
   // What has been written since the last part was queued.

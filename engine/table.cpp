@@ -51,6 +51,13 @@ bool Table::changes_limits(const Schema& schema) const {
   });
 }
 
+std::unique_ptr<const Table> Table::copy_rules() const {
+  auto copy = std::make_unique<Table>(id_, name_, schema_, 0);
+  copy->alterations_ = alterations_;
+  copy->unswept_ = unswept_;
+  return copy;
+}
+
 std::span<const Table::Alteration> Table::alterations_since(uint8_t mark) const {
   return std::span(unswept_).last((alterations_ - mark) % kRulesMarks);
 }

@@ -85,6 +85,8 @@ class Table : public std::enable_shared_from_this<Table> {
   std::vector<std::weak_ptr<TtlTrial>> ttl_trials;
   // Whether that definition would need a sweep.
   bool changes_limits(const Schema& schema) const;
+  // A table with no rows and this one's limits, which no later ALTER changes.
+  std::unique_ptr<const Table> copy_rules() const;
 
  private:
   friend class Engine;

@@ -216,6 +216,7 @@ void Reaper::reap_row(Context& context, Table& table, Budget& budget) {
     RowWriter(context, table, at).erase(piece, {0, 0});
     budget.spend(Budget::kUnknown + Budget::kLoggedByte * (from.size() + column_.size()));
     if (wide = find_wide(); wide != nullptr && column_.empty()) {
+      wide->first_expiry = wide->wake;
       wide->wake = std::max(wide->wake, context.now() + static_cast<int64_t>(wide->columns.size()) * kWideRestMicros);
     }
   } else {

@@ -23,9 +23,19 @@ struct TimeWindow {
 // A version in an allocation of its own: a large value, or any version of a long history. The value follows.
 class LoneVersion {
  public:
-  [[gnu::noinline]] static LoneVersion* make(Timestamp timestamp, std::string_view value, bool compressed,
-                                             Usage& usage);
-  void free(Usage& usage);
+  // A snapshot shares a longer value instead of copying it.
+  static constexpr size_t kLongestCopied = 32 * limits::kKiB;
+
+  static LoneVersion* make(Timestamp timestamp, std::string_view value, bool compressed);
+  // One whose `size` stored bytes the caller then writes. `full_size` is 0 unless they are compressed.
+  static LoneVersion* make_blank(Timestamp timestamp, size_t size, size_t full_size);
+  // Frees it, unless a snapshot shares it. It needs no lock.
+  void release();
+  // The same for one that is leaving a bucket. A very large one is freed in the background.
+  void release_from(Bucket& bucket);
+  // Makes a snapshot a second owner, under the bucket's lock. Whichever of the two lets go last frees it.
+  void share(Reclaimer& reclaimer);
+  void unshare();
 
   // Eight bytes that sort newer timestamps first.
   struct Order {
@@ -37,22 +47,39 @@ class LoneVersion {
   std::string_view key() const { return order_.key(); }
   Timestamp timestamp() const { return kNever - 1 - static_cast<Timestamp>(__builtin_bswap64(order_.bits)); }
   bool is_compressed() const { return full_size_ != 0; }
-  size_t length() const { return is_compressed() ? full_size_ : size_; }
+  size_t length() const { return is_compressed() ? full_size_ : stored_size(); }
   // The memory that it takes, and how much more it would take if it were not compressed.
-  size_t bytes() const { return size_class(sizeof(LoneVersion) + size_); }
-  size_t bytes_saved() const { return size_class(sizeof(LoneVersion) + length()) - bytes(); }
+  size_t bytes() const { return bytes_for(stored_size(), length()); }
+  size_t bytes_saved() const { return bytes_for(length(), length()) - bytes(); }
+  std::string_view stored() const { return {reinterpret_cast<const char*>(this + 1), stored_size()}; }
+  char* data() { return reinterpret_cast<char*>(this + 1); }
   // A compressed one's is valid only until this thread reads another.
-  std::string_view value() const {
-    const std::string_view stored(reinterpret_cast<const char*>(this + 1), size_);
-    return is_compressed() ? decompress(stored, full_size_) : stored;
+  std::string_view value() const { return is_compressed() ? decompress(stored(), full_size_) : stored(); }
+
+  // In a History, it differs from that one's while a snapshot has yet to save the version.
+  bool save_mark() const { return (flags() & kSaveMark) != 0; }
+  void set_save_mark(bool mark) {
+    if (mark != save_mark()) size_ ^= kSaveMark;
   }
 
  private:
-  LoneVersion(Timestamp timestamp, size_t size) : order_(timestamp), size_(static_cast<uint32_t>(size)) {}
+  static constexpr uint32_t kShared = uint32_t{1} << 31;
+  static constexpr uint32_t kSaveMark = uint32_t{1} << 30;
+
+  LoneVersion(Timestamp timestamp, size_t size, size_t full_size)
+      : order_(timestamp), size_(static_cast<uint32_t>(size)), full_size_(static_cast<uint32_t>(full_size)) {}
+
+  // A value that may be shared is followed by the Reclaimer that then accounts for it.
+  static size_t bytes_for(size_t size, size_t length) {
+    return size_class(sizeof(LoneVersion) + size + (length > kLongestCopied ? sizeof(void*) : 0));
+  }
+  Reclaimer& lender() const { return *load<Reclaimer*>(stored().end()); }
+  uint32_t flags() const { return size_.load(std::memory_order_relaxed); }
+  size_t stored_size() const { return flags() & ~(kShared | kSaveMark); }
 
   Order order_;
-  uint32_t size_;
-  uint32_t full_size_ = 0;
+  std::atomic<uint32_t> size_;  // with the two flags
+  uint32_t full_size_;
 };
 
 // A version as it is read. It borrows its value.
@@ -74,6 +101,8 @@ struct Version {
   size_t size;
 };
 
+struct HistorySave;
+
 // A column's versions, newest first, when they are many. It owns them.
 struct History : SkipList<LoneVersion> {
   ~History();
@@ -81,6 +110,8 @@ struct History : SkipList<LoneVersion> {
   size_t total_bytes() const { return size_class(sizeof(History)) + bytes() + version_bytes; }
 
   size_t version_bytes = 0;
+  HistorySave* save = nullptr;  // of a snapshot that has yet to finish with it
+  bool save_mark = false;
 };
 
 // One column, unpacked to be read or changed. Its versions, newest first, are in an array while they are few and in a
@@ -106,6 +137,13 @@ class Column {
   // 0 is the newest.
   Version at(size_t rank) const { return history_ != nullptr ? Version::of(history_->at(rank).get()) : few_[rank]; }
 
+  // How many versions have this timestamp or a later one.
+  size_t count_since(Timestamp since) const;
+  // Null while the versions are few.
+  History* history() const { return history_; }
+  // The memory that it owns outside its row, or its WideColumn.
+  size_t bytes_apart() const;
+
   // Calls `visit` for each version in the window until it returns false.
   template <typename Visit>
   void for_each(TimeWindow window, bool oldest_first, Visit visit) const {
@@ -123,13 +161,17 @@ class Column {
   }
 
   // Adds a version, in place of any with the same timestamp.
-  void put(Timestamp timestamp, std::string_view value, bool compressed, Usage& usage);
+  void put(Timestamp timestamp, std::string_view value, bool compressed, Bucket& bucket);
+  // The same for a value longer than kLongestPacked, which it takes over.
+  void put(LoneVersion* version, Bucket& bucket);
   // Stores the large values before `until` again, compressed or not, and lowers `until` past them. Returns false if the
   // budget ran out first.
-  bool recode(bool compressed, Timestamp& until, Usage& usage, Budget& budget);
+  bool recode(bool compressed, Timestamp& until, Bucket& bucket, Budget& budget);
   // Removes the versions in the window, and returns their number. A column left empty loses its deadline. Many
   // versions take hardly longer than a few, since they are freed in the background.
   size_t erase(TimeWindow window, Bucket& bucket);
+  // Frees what it owns outside its row, once no bucket counts that.
+  void release_apart() const;
 
   std::string_view name;
   Deadline deadline = kNever;
@@ -146,8 +188,9 @@ class Column {
   friend struct ColumnCodec;
 
   History::Cursor edge(TimeWindow window, bool oldest) const;
+  void put_among_few(const Version& added, Bucket& bucket);
   [[gnu::noinline]] void move_to_history(Usage& usage);
-  [[gnu::noinline]] void put_in_history(LoneVersion* added, Usage& usage);
+  [[gnu::noinline]] void put_in_history(LoneVersion* added, Bucket& bucket);
   [[gnu::noinline]] void erase_from_history(TimeWindow window, Bucket& bucket);
   void discard_versions(size_t rank, size_t count, Reclaimer& reclaimer);
 

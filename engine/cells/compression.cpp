@@ -40,4 +40,20 @@ std::string_view decompress(std::string_view compressed, size_t size) {
   return {out, size};
 }
 
+bool decompresses_to(std::string_view compressed, size_t size) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(allocated(ZSTD_createDCtx()),
+                                                                                ZSTD_freeDCtx);
+  ZSTD_DCtx_reset(context.get(), ZSTD_reset_session_only);
+  Buffer window;
+  ZSTD_inBuffer in{compressed.data(), compressed.size(), 0};
+  for (size_t total = 0; total <= size;) {
+    ZSTD_outBuffer out{window.reserve(ZSTD_DStreamOutSize()), ZSTD_DStreamOutSize(), 0};
+    const size_t wanted = ZSTD_decompressStream(context.get(), &out, &in);
+    total += out.pos;
+    if (wanted == 0) return total == size && in.pos == in.size;
+    if (ZSTD_isError(wanted) != 0 || (in.pos == in.size && out.pos < out.size)) break;
+  }
+  return false;
+}
+
 }  // namespace cellar

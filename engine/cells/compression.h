@@ -8,5 +8,7 @@ namespace cellar {
 
 std::string_view compress(std::string_view value);
 std::string_view decompress(std::string_view compressed, size_t size);
+// Whether decompress() may be given these, which may be any bytes. It takes little memory, whatever the size.
+bool decompresses_to(std::string_view compressed, size_t size);
 
 }  // namespace cellar

@@ -1,24 +1,41 @@
 #include "engine/cells/packing.h"
 
+#include "engine/cells/row_save.h"
+#include "engine/reclaimer.h"
+
 namespace cellar {
 
-void release_columns(Bucket& bucket, const Row& row) {
+WideRow::~WideRow() {
   Column column;
-  if (row.kind == Row::kPacked) {
-    for (PackedReader reader(bucket.names, row); !reader.done();) {
-      reader.next(column);
-      column.erase({}, bucket);
+  for (auto at = columns.first(); at; at.next()) {
+    prefetch(at.ahead(8));
+    at->unpack(column);
+    column.release_apart();
+    std::free(at.get());
+  }
+}
+
+std::shared_ptr<WideRow> take_wide(Bucket& bucket, const Row& row) {
+  std::shared_ptr<WideRow> wide(&WideRow::of(row));
+  bucket.usage.bytes -= wide->bytes;
+  bucket.usage.cells -= wide->cells;
+  if (wide->save != nullptr) wide->save->adopt(wide, wide->bytes);
+  return wide;
+}
+
+void release_columns(Bucket& bucket, const Row& row) {
+  if (row.kind == Row::kWide) {
+    std::shared_ptr<WideRow> wide = take_wide(bucket, row);
+    if (wide->bytes > Reclaimer::kLargestCollection && bucket.reclaimer != nullptr) {
+      bucket.reclaimer->discard(std::move(wide));
     }
     return;
   }
-  const std::unique_ptr<WideRow> wide(&WideRow::of(row));
-  for (auto at = wide->columns.first(); at; at.next()) {
-    at->unpack(column);
+  Column column;
+  for (PackedReader reader(bucket.names, row); !reader.done();) {
+    reader.next(column);
     column.erase({}, bucket);
-    bucket.usage.bytes -= at->bytes();
-    std::free(at.get());
   }
-  bucket.usage.bytes -= size_class(sizeof(WideRow)) + wide->columns.bytes();
 }
 
 }  // namespace cellar

@@ -140,6 +140,7 @@ class PackedReader {
 struct WideColumn {
   uint32_t name_size : 24;
   uint32_t rules_mark : Row::kRulesMarkBits;  // an ALTER reaches a wide row one column at a time
+  uint32_t save_mark : 1;                     // differs from its row's while a snapshot has yet to save the column
   uint32_t versions_size;
 
   std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), name_size}; }
@@ -152,15 +153,28 @@ struct WideColumn {
   }
 };
 
+class RowSave;
+
 // A row with too much in it to rewrite on each change.
 struct WideRow {
   static WideRow& of(const Row& row) { return *load<WideRow*>(row.body()); }
 
+  // It needs no lock, once no bucket counts the row.
+  ~WideRow();
+
   SkipList<WideColumn> columns;
-  Timestamp wake = kNever;  // nothing in it expires earlier
+  size_t bytes = size_class(sizeof(WideRow));  // all the memory that it takes
+  size_t cells = 0;
+  Timestamp first_expiry = kNever;  // nothing in it expires earlier
+  Timestamp wake = kNever;          // when expiry should look through it, which may be a little later
+  RowSave* save = nullptr;          // of a snapshot that has yet to finish with it
+  bool save_mark = false;
 };
 
 // Frees what a table's row owns besides its own allocation.
 void release_columns(Bucket& bucket, const Row& row);
+// The same for a wide row, in O(1) however large it is. What it returns is still whole, and goes to the reclaimer after
+// any use.
+std::shared_ptr<WideRow> take_wide(Bucket& bucket, const Row& row);
 
 }  // namespace cellar

@@ -2,6 +2,7 @@
 
 #include "engine/cells/column_index.h"
 #include "engine/cells/long_read.h"
+#include "engine/cells/row_save.h"
 
 namespace cellar {
 namespace {
@@ -131,15 +132,28 @@ void RowEditor::edit_existing(const RangeSet& selection, FunctionRef<void(Column
   store_packed(packer);
 }
 
-void RowEditor::remove() {
+void RowEditor::before_removal() {
   context_.preserve(table_, at_, row_);
-  if (row_ == nullptr) return;
   LongRead::before_removal(bucket_, at_.key);
   Column column;
   for (const auto& index : table_.indexes()) {
     if (find_column(bucket_, *row_, index->column, column)) change_indexed(column, [&] { column.reset({}); });
   }
+}
+
+void RowEditor::remove() {
+  if (row_ == nullptr) return;
+  before_removal();
   bucket_.remove(at_, std::exchange(row_, nullptr));
+}
+
+std::shared_ptr<WideRow> RowEditor::remove_wide() {
+  before_removal();
+  std::shared_ptr<WideRow> wide = take_wide(bucket_, *row_);
+  row_->kind = Row::kPacked;
+  resize_body(0);
+  bucket_.remove(at_, std::exchange(row_, nullptr));
+  return wide;
 }
 
 void RowEditor::change_watched(Column& column, FunctionRef<void()> change) {
@@ -171,8 +185,12 @@ void RowEditor::sweep_packed() {
   edit_existing(all_columns(), [&](Column& column) { apply_new_limits(retention, column); });
 }
 
-void RowEditor::unpack_wide(const WideColumn& stored, Column& column) {
+void RowEditor::unpack_wide(WideColumn& stored, Column& column) {
+  WideRow& wide = WideRow::of(*row_);
+  if (wide.save != nullptr) wide.save->preserve(stored);
   stored.unpack(column);
+  wide.bytes -= column.bytes_apart();
+  wide.cells -= column.size();
   if (column.rules_mark != table_.rules_mark()) apply_new_limits({table_, *row_, context_.now()}, column);
 }
 
@@ -197,7 +215,7 @@ bool RowEditor::sweep(CellPosition& from, Budget& budget) {
       if (!finished || family == nullptr || !table_.recodes(*family)) return;
       if (column.name != from.column) from.until = kNoneLive;
       from.column = column.name;
-      finished = column.recode(family->compress, from.until, bucket_.usage, budget);
+      finished = column.recode(family->compress, from.until, bucket_, budget);
     });
     if (!finished) return false;
     if (row_ == nullptr || end.empty()) break;
@@ -247,9 +265,12 @@ void RowEditor::widen() {
 
 // Cursors into the row's columns stay valid unless the column is new or goes.
 void RowEditor::store_wide(WideColumn* old, const Column& column) {
-  auto& columns = WideRow::of(*row_).columns;
+  WideRow& wide = WideRow::of(*row_);
+  auto& columns = wide.columns;
   note_wake(column);
-  bucket_.usage.bytes -= columns.bytes() + (old != nullptr ? old->bytes() : 0);
+  const size_t old_bytes = columns.bytes() + (old != nullptr ? old->bytes() : 0);
+  const size_t apart = column.bytes_apart();
+  size_t new_bytes = 0;
   if (column.empty()) {
     if (old != nullptr) std::free(columns.erase(column.name));
   } else {
@@ -257,7 +278,7 @@ void RowEditor::store_wide(WideColumn* old, const Column& column) {
     versions.clear();
     Timestamp base = 0;
     ColumnCodec::pack(column, base, versions);
-    const WideColumn header{static_cast<uint32_t>(column.name.size()), table_.rules_mark(),
+    const WideColumn header{static_cast<uint32_t>(column.name.size()), table_.rules_mark(), wide.save_mark,
                             static_cast<uint32_t>(versions.size())};
     WideColumn* stored = old;
     if (old == nullptr || old->bytes() != header.bytes()) {
@@ -267,9 +288,12 @@ void RowEditor::store_wide(WideColumn* old, const Column& column) {
     }
     *stored = header;
     copy_bytes(reinterpret_cast<char*>(stored + 1) + header.name_size, versions.view());
-    bucket_.usage.bytes += header.bytes();
+    new_bytes = header.bytes();
   }
-  bucket_.usage.bytes += columns.bytes();
+  new_bytes += columns.bytes();
+  bucket_.usage.bytes += new_bytes - old_bytes;
+  wide.bytes += new_bytes - old_bytes + apart;
+  wide.cells += column.size();
 }
 
 void RowEditor::finish_wide() {
@@ -278,6 +302,7 @@ void RowEditor::finish_wide() {
     remove();
     return;
   }
+  wide.first_expiry = std::min(wide.first_expiry, wake_);
   wide.wake = std::min(wide.wake, wake_);
   bucket_.wake_at(at_, wake_);
 }

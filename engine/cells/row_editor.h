@@ -11,6 +11,7 @@
 namespace cellar {
 
 struct WideColumn;
+struct WideRow;
 
 // Changes one row's columns, however they are stored: it creates the row, widens it and removes it as needed, and keeps
 // snapshots, long reads and expiry informed. What the changes mean is RowWriter's business. The bucket must be locked.
@@ -31,6 +32,8 @@ class RowEditor {
   // Like the first edit(), for the columns that exist in `selection`.
   void edit(const RangeSet& selection, FunctionRef<void(Column&)> change);
   [[gnu::noinline]] void remove();
+  // Removes a wide row, and returns its contents as take_wide() does.
+  std::shared_ptr<WideRow> remove_wide();
   // Brings the row into line with the last ALTER, from a column on, and returns whether it reached the end; if not, it
   // moves `from` on. Editing does as much of this as it needs: the limits, for a packed row or a wide row's column.
   bool sweep(CellPosition& from, Budget& budget);
@@ -41,8 +44,10 @@ class RowEditor {
   // What is rare stays out of line, since RowWriter inlines the rest.
   [[gnu::noinline]] void edit_existing(const RangeSet& selection, FunctionRef<void(Column&)> change);
   void begin();
+  void before_removal();
   [[gnu::noinline]] void sweep_packed();
-  void unpack_wide(const WideColumn& stored, Column& column);
+  // Each change to a column of a wide row starts with this, if the column exists, and ends with store_wide().
+  void unpack_wide(WideColumn& stored, Column& column);
   [[gnu::noinline]] void apply_new_limits(const Retention& retention, Column& column);
   void change_column(Column& column, FunctionRef<void()> change) {
     table_.indexes().empty() && bucket_.long_reads.empty() ? change() : change_watched(column, change);

@@ -133,11 +133,12 @@ Status check_indexed(const Table& table, const RowWriter::Put& put) {
 }
 
 // Runs a change that creates nothing.
-Result<std::optional<size_t>> change_existing(Context& context, RowAddress row, const Query& query,
-                                              FunctionRef<size_t(RowWriter&)> change) {
+template <typename Outcome>
+Result<std::optional<Outcome>> change_existing(Context& context, RowAddress row, const Query& query,
+                                               FunctionRef<Outcome(RowWriter&)> change) {
   CELLAR_TRY(check_row_key(row.key));
   Table* table = CELLAR_TRY(open_table(context, row.table, query));
-  if (table == nullptr) return RowView(context).passes(query.tests) ? std::optional<size_t>(0) : std::nullopt;
+  if (table == nullptr) return RowView(context).passes(query.tests) ? std::optional(Outcome()) : std::nullopt;
   const RowKey at = context.locate(*table, row.key);
   const BucketLock lock(context, table->bucket(at));
   RowWriter writer(context, *table, at);
@@ -224,13 +225,15 @@ Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, s
   return true;
 }
 
-Result<std::optional<size_t>> erase_cells(Context& context, RowAddress row, const Query& query) {
-  return change_existing(context, row, query,
-                         [&](RowWriter& writer) { return writer.erase(query.columns, query.window); });
+Result<std::optional<Erased>> erase_cells(Context& context, RowAddress row, const Query& query) {
+  return change_existing<Erased>(context, row, query, [&](RowWriter& writer) {
+    if (query.columns.is_all() && query.window == TimeWindow()) return writer.erase_all();
+    return Erased{writer.erase(query.columns, query.window)};
+  });
 }
 
 Result<std::optional<size_t>> expire_columns(Context& context, RowAddress row, const Query& query, Expiry expiry) {
-  return change_existing(context, row, query, [&](RowWriter& writer) {
+  return change_existing<size_t>(context, row, query, [&](RowWriter& writer) {
     return writer.set_deadlines(query.columns, expiry.deadline(context.now()));
   });
 }

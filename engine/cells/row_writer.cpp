@@ -1,12 +1,11 @@
 #include "engine/cells/row_writer.h"
 
+#include "engine/cells/row_save.h"
+
 namespace cellar {
 namespace {
 
 enum PutFlags : uint8_t { kFromClock = 1, kForcesDeadline = 2, kSetsDeadline = 4, kAppends = 8 };
-
-// A kRestoreCells effect holds at most this many columns, and a large row takes several.
-constexpr size_t kRestoreColumns = 127;
 
 // A range's upper end is empty when it has none.
 void put_ranges(Buffer& out, const RangeSet& set) {
@@ -42,6 +41,13 @@ void take_name(ByteReader& in, std::vector<std::string_view>& names) {
                      static_cast<uint8_t>(name[0]) < 0x80;
   if (!valid || (!names.empty() && compare_bytes(names.back(), name) >= 0)) in.fail();
   names.push_back(name);
+}
+
+// A restored column's deadline and Column::temporary_since.
+std::pair<Deadline, Timestamp> take_deadlines(ByteReader& in, bool has_since) {
+  const Deadline deadline = take_deadline(in);
+  const uint64_t since = deadline != kNever && has_since ? in.varint(kNoneLive) : 0;
+  return {deadline, since == 0 ? kNever : static_cast<Timestamp>(since - 1)};
 }
 
 // The columns of the effect being applied, and the bytes that go with each.
@@ -83,7 +89,7 @@ CELLAR_FLATTEN void RowWriter::put_unpacked(const Put& put) {
     drop_below(column, retention.floor(column));
     if (put.deadline) give_deadline(column, put, bucket_);
     column.put(put.timestamp, put.values[i],
-               put.values[i].size() > Column::kLongestPacked && retention.compresses(column), bucket_.usage);
+               put.values[i].size() > Column::kLongestPacked && retention.compresses(column), bucket_);
     drop_below(column, retention.floor_after_write(column));
   });
 }
@@ -125,6 +131,21 @@ size_t RowWriter::erase(const RangeSet& columns, TimeWindow window) {
   return removed;
 }
 
+Erased RowWriter::erase_all() {
+  const Row* row = editor_.row();
+  if (row == nullptr || row->kind != Row::kWide || WideRow::of(*row).bytes <= Reclaimer::kLargestCollection)
+    return {erase(all_columns(), {})};
+  const Row header = *row;
+  std::shared_ptr<WideRow> wide = editor_.remove_wide();
+  context_.report(Effect::kEraseRow, table_, at_);
+  if (!table_.is_swept(header) || wide->first_expiry <= context_.now()) {
+    return {0, std::make_shared<RemovedRow>(context_, table_, bucket_, header, std::move(wide))};
+  }
+  const size_t cells = wide->cells;
+  bucket_.reclaimer->discard(std::move(wide));
+  return {cells};
+}
+
 size_t RowWriter::set_deadlines(const RangeSet& columns, Deadline deadline) {
   Retention retention(table_, context_.now());
   size_t expired = 0;
@@ -155,6 +176,7 @@ Status RowWriter::apply(Effect effect, ByteReader& in) {
     case Effect::kPut: apply_put(in); break;
     case Effect::kRestoreCellsFormat1:
     case Effect::kRestoreCells: restore(effect, in); break;
+    case Effect::kRestoreValue: restore_value(in); break;
     case Effect::kEraseRow: erase_row(); break;
     case Effect::kEraseCells: {
       const RangeSet columns = take_ranges(in);
@@ -204,16 +226,15 @@ CELLAR_FLATTEN void RowWriter::restore(Effect effect, ByteReader& in) {
   // Each column's bytes are read twice: first to find and check them, then to store them.
   Timestamp timestamp = context_.now();
   const auto read_column = [&](ByteReader& from, auto store_version) {
-    const Deadline deadline = take_deadline(from);
-    const uint64_t since = deadline != kNever && effect == Effect::kRestoreCells ? from.varint(kNoneLive) : 0;
+    const auto deadlines = take_deadlines(from, effect == Effect::kRestoreCells);
     for (uint64_t left = from.varint(); left > 0 && from.ok(); --left) {
       timestamp = take_timestamp(from, timestamp);
       store_version(from.string());
     }
-    return std::pair(deadline, since == 0 ? kNever : static_cast<Timestamp>(since - 1));
+    return deadlines;
   };
   Decoded& decoded = Decoded::fresh();
-  for (uint64_t left = in.varint(kRestoreColumns); left > 0 && in.ok(); --left) {
+  for (uint64_t left = in.varint(CellEncoder::kMostColumns); left > 0 && in.ok(); --left) {
     take_name(in, decoded.names);
     decoded.values.push_back(in.rest());
     read_column(
@@ -225,37 +246,37 @@ CELLAR_FLATTEN void RowWriter::restore(Effect effect, ByteReader& in) {
   editor_.edit(decoded.names, [&](Column& column, size_t i) {
     ByteReader from(decoded.values[i]);
     std::tie(column.deadline, column.temporary_since) = read_column(from, [&](std::string_view value) {
-      column.put(timestamp, value, value.size() > Column::kLongestPacked && retention.compresses(column),
-                 bucket_.usage);
+      column.put(timestamp, value, value.size() > Column::kLongestPacked && retention.compresses(column), bucket_);
     });
   });
 }
 
-CELLAR_FLATTEN void save_cells(const Table& table, uint32_t bucket, const Row& row, Timestamp time, Buffer& out) {
-  size_t count = kRestoreColumns;
-  size_t count_at = 0;
-  Timestamp before = 0;
-  for_each_column(table.buckets()[bucket], row, all_columns(), false, [&](const Column& column) {
-    if (count == kRestoreColumns) {
-      put_row_effect(out, Effect::kRestoreCells, table.id(), bucket, row.key());
-      count = 0;
-      count_at = out.size();
-      out.put_byte(0);
-      before = time;
-    }
-    out.data()[count_at] = static_cast<char>(++count);
-    out.put_string(column.name);
-    put_deadline(out, column.deadline);
-    if (column.deadline != kNever) {
-      out.put_varint(column.temporary_since == kNever ? 0 : static_cast<uint64_t>(column.temporary_since) + 1);
-    }
-    out.put_varint(column.size());
-    column.for_each({}, false, [&](const Version& version) {
-      out.put_signed(version.timestamp - std::exchange(before, version.timestamp));
-      out.put_string(version.value());
-      return true;
-    });
-    return true;
+void RowWriter::restore_value(ByteReader& in) {
+  std::vector<std::string_view> name;
+  take_name(in, name);
+  const auto deadlines = take_deadlines(in, true);
+  const auto timestamp = static_cast<Timestamp>(in.varint(limits::kTimestamp));
+  const size_t full_size = in.varint(limits::kValue);
+  const size_t size = in.varint(limits::kValue);
+  const size_t offset = in.varint();
+  const std::string_view part = in.string();
+  if (std::max(size, full_size) <= Column::kLongestPacked || (full_size != 0 && full_size <= size)) in.fail();
+  if (!in.ok()) return;
+
+  PartialLoads& loads = context_.engine().partial_loads();
+  PartialLoads::Value value = loads.take_value(table_, at_, name[0], timestamp);
+  if (value.version == nullptr) value.version.reset(LoneVersion::make_blank(timestamp, size, full_size));
+  const std::string_view stored = value.version->stored();
+  if (offset != value.filled || part.size() > stored.size() - offset) return in.fail();
+  copy_bytes(value.version->data() + offset, part);
+  value.filled += part.size();
+  if (value.filled < stored.size()) return loads.keep_value(table_, at_, name[0], std::move(value));
+
+  if (value.version->is_compressed() && !decompresses_to(stored, value.version->length())) return in.fail();
+  bucket_.highest_given = std::max(bucket_.highest_given, timestamp);
+  editor_.edit(name, [&](Column& column, size_t /*place*/) {
+    column.put(value.version.release(), bucket_);
+    std::tie(column.deadline, column.temporary_since) = deadlines;
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/cells/removed_row.h"
 #include "engine/cells/row_editor.h"
 #include "engine/cells/row_view.h"
 
@@ -31,6 +32,8 @@ class RowWriter {
   void put(const Put& put);
   // Returns the number of live versions removed.
   [[gnu::noinline]] size_t erase(const RangeSet& columns, TimeWindow window);
+  // The same for the whole row, in a time that does not depend on its size.
+  Erased erase_all();
   // Returns the number of live columns selected.
   size_t set_deadlines(const RangeSet& columns, Deadline deadline);
   void erase_row();
@@ -44,6 +47,7 @@ class RowWriter {
   [[gnu::noinline]] void put_unpacked(const Put& put);
   void apply_put(ByteReader& in);
   void restore(Effect effect, ByteReader& in);
+  void restore_value(ByteReader& in);
 
   Context& context_;
   Table& table_;
@@ -51,8 +55,5 @@ class RowWriter {
   RowKey at_;
   RowEditor editor_;
 };
-
-// Appends the effects that recreate a table's row just as it is stored.
-void save_cells(const Table& table, uint32_t bucket, const Row& row, Timestamp time, Buffer& out);
 
 }  // namespace cellar

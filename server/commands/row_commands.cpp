@@ -157,8 +157,16 @@ Status cdel(Session& session, Arguments& args, Reply& reply) {
   if (command.request->has(Word::kAll) == command.request->has_any(kSelectors)) {
     return error("CDEL needs either the columns to delete or ALL, for the whole row");
   }
-  integer_or_null(reply, CELLAR_TRY(erase_cells(session.context(), command.row, command.request->query)));
-  return {};
+  std::optional<Erased> erased = CELLAR_TRY(erase_cells(session.context(), command.row, command.request->query));
+  if (!erased || erased->count()) {
+    integer_or_null(reply, erased ? std::optional(erased->versions) : std::nullopt);
+    return {};
+  }
+  return session.reply_in_slices(reply, [erased = *std::move(erased)](Session& /*session*/, Reply& to) mutable {
+    if (!erased.count()) return false;
+    to.integer(erased.versions);
+    return true;
+  });
 }
 
 Status cexpire(Session& session, Arguments& args, Reply& reply) {

@@ -15,8 +15,8 @@ constexpr size_t kSliceBytes = 256 * limits::kKiB;  // about the most that a sli
 
 class SlicedCommand final : public Suspension {
  public:
-  SlicedCommand(const Session& session, Session::Slice slice)
-      : server_(session.server()), writes_(session.command->has(kWrite)), slice_(std::move(slice)) {
+  SlicedCommand(const Session& session, Session::Slice slice, bool writes)
+      : server_(session.server()), writes_(writes), slice_(std::move(slice)) {
     time.emplace();
     if (writes_) ++server_.sliced_writes;
   }
@@ -44,6 +44,15 @@ class SlicedCommand final : public Suspension {
   bool writes_;
   Session::Slice slice_;
 };
+
+Status start_slices(Session& session, Reply& to, Session::Slice slice, bool writes) {
+  while (!CELLAR_TRY(slice(session, to))) {
+    if (session.atomic) continue;
+    session.suspension = std::make_unique<SlicedCommand>(session, std::move(slice), writes);
+    break;
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -86,12 +95,9 @@ Status Session::check_store(size_t written_bytes) {
 bool Session::must_wait_to_write() const { return server().store() != nullptr && server().store()->must_wait(); }
 
 Status Session::run_in_slices(Reply& to, Slice slice) {
-  while (!CELLAR_TRY(slice(*this, to))) {
-    if (atomic) continue;
-    suspension = std::make_unique<SlicedCommand>(*this, std::move(slice));
-    break;
-  }
-  return {};
+  return start_slices(*this, to, std::move(slice), command->has(kWrite));
 }
+
+Status Session::reply_in_slices(Reply& to, Slice slice) { return start_slices(*this, to, std::move(slice), false); }
 
 }  // namespace cellar

@@ -97,6 +97,8 @@ class Session {
   // Runs `slice` until it returns true, having replied. Other clients are served in between, unless `atomic`.
   using Slice = std::function<Result<bool>(Session&, Reply&)>;
   Status run_in_slices(Reply& to, Slice slice);
+  // The same for a write that has been made, and has only its reply left to work out. A full disk cannot fail that.
+  Status reply_in_slices(Reply& to, Slice slice);
 
   // Fails unless the data may be used and `written_bytes` of changes, if any, may be made and can be logged.
   Status check_store(size_t written_bytes);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/cells/row_view.h"
+
 namespace cellar::test {
 namespace {
 
@@ -25,6 +27,21 @@ std::string value_of(LocalSession& client, const std::string& key) {
                         : sorted_text(client.call({"SMEMBERS", key}), 1);
 }
 
+// No command shows which versions were written as temporary, so this reads the row itself.
+void add_row(const Table& table, const Bucket& bucket, const Row& row, Timestamp now, Contents& contents) {
+  Retention retention(table, row, now);
+  std::string text;
+  for_each_column(bucket, row, all_columns(), false, [&](const Column& column) {
+    column.for_each({retention.floor(column)}, false, [&](const Version& version) {
+      text += fmt::format("{} {} {} {} {}\n", column.name, column.deadline, column.temporary_since, version.timestamp,
+                          version.value());
+      return true;
+    });
+    return true;
+  });
+  if (!text.empty()) contents[fmt::format("{} {}", table.name(), row.key())] = text;
+}
+
 }  // namespace
 
 Contents contents_of(LocalSession& client) {
@@ -35,6 +52,12 @@ Contents contents_of(LocalSession& client) {
       const std::string name = database + " " + key.text;
       contents[name] = value_of(client, key.text);
       contents[name + " deadline"] = client.call({"PEXPIRETIME", key.text}).raw;
+    }
+  }
+  const Timestamp now = client.server().engine().clock().now();
+  for (const auto& [name, table] : client.server().engine().tables()) {
+    for (const Bucket& bucket : table->buckets()) {
+      bucket.index.for_each([&](const Row* row) { add_row(*table, bucket, *row, now, contents); });
     }
   }
   return contents;
@@ -82,6 +105,7 @@ void SteppedSnapshot::load_into(LocalSession& copy, Random& random) const {
     chosen->second.pop_front();
     if (chosen->second.empty()) left.erase(chosen);
   }
+  context.engine().partial_loads().erase_unfinished(context);
 }
 
 Value Local::run(const Request& request) {
@@ -102,11 +126,6 @@ void require_loads_to(SteppedSnapshot& snapshot, const Contents& expected, Rando
   snapshot.finish();
   Local copy;
   snapshot.load_into(copy.client, random);
-  {
-    Context context(copy.engine());
-    context.hold(Gate::kExclusive);
-    copy.engine().partial_loads().erase_unfinished(context);
-  }
   require_same(contents_of(copy.client), expected);
 }
 

@@ -11,7 +11,7 @@
 
 namespace cellar::test {
 
-// Describes all the data of a server as its commands show it, by name.
+// Describes all the data of a server by the names of its keys and rows.
 using Contents = std::map<std::string, std::string>;
 Contents contents_of(LocalSession& client);
 void require_same(const Contents& found, const Contents& expected);
@@ -38,7 +38,7 @@ class SteppedSnapshot {
   size_t bytes_ = 0;
 };
 
-// A server in this process whose clock stands still.
+// A server in this process, whose clock the test moves.
 struct Local {
   Engine& engine() { return client.server().engine(); }
   // Fails the test on an error.
