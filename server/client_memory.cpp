@@ -23,8 +23,8 @@ size_t client_memory_limit(const Config& config) {
   if (kind == ClientMemoryLimit::kBytes) return amount;
   if (kind == ClientMemoryLimit::kPercent) return config.memory_limit() / 100 * amount;
   constexpr size_t kLeast = 16 * limits::kMiB;
-  if (config.memory_limit() == 0) return 0;
-  return std::max(config.memory_limit() / 10, kLeast);
+  const size_t whole = config.memory_limit() > 0 ? config.memory_limit() : config.usable_memory;
+  return whole == 0 ? 0 : std::max(whole / 10, kLeast);
 }
 
 }  // namespace cellar

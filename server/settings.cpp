@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/engine.h"
 #include "server/access/password.h"
+#include "server/client_memory.h"
 #include "server/resources.h"
 #include "server/setting_types.h"
 
@@ -86,6 +87,11 @@ std::string show_client_memory(const Config& config) {
   const auto& [kind, amount] = config.max_client_memory;
   if (kind == ClientMemoryLimit::kAuto) return "auto";
   return fmt::format("{}{}", amount, kind == ClientMemoryLimit::kPercent ? "%" : "");
+}
+
+std::string report_client_memory(const Config& config) {
+  const bool is_derived = config.max_client_memory.kind == ClientMemoryLimit::kAuto;
+  return is_derived ? std::to_string(client_memory_limit(config)) : show_client_memory(config);
 }
 
 Status parse_save_points(Config& config, Words words) {
@@ -275,7 +281,7 @@ constexpr Setting kSettings[] = {
     {"maxmemory-clients",
      "auto",
      kLive,
-     {parse_client_memory, show_client_memory},
+     {parse_client_memory, show_client_memory, report_client_memory},
      "Most memory for all clients' buffers: bytes, or a percentage of maxmemory; auto is 10%, at least 16mb; 0 is no "
      "limit"},
     {"proto-max-bulk-len", "512mb", kLive, kSize<&Config::max_bulk, limits::kMiB, limits::kValue>,

@@ -119,6 +119,7 @@ TEST_CASE("the default maxmemory refuses writes, evicts nothing, is not written 
   CHECK(client("CONFIG REWRITE") == "+OK");
   CHECK(contains(server.file(), "maxmemory 50331648\n"));
   CHECK(client("CONFIG SET maxmemory 0") == "+OK");
+  CHECK(client("CONFIG GET maxmemory-clients") == R"(["maxmemory-clients", "16777216"])");
   CHECK(write_megabytes(client, "b", 10) == 10);
   CHECK(client("CONFIG SET maxmemory auto maxmemory-policy allkeys-lru") == "+OK");
   CHECK(client("CONFIG REWRITE") == "+OK");
