@@ -16,12 +16,12 @@ Status eval(Session& session, Arguments& args, Reply& reply) {
   if (static_cast<size_t>(count) > args.remaining())
     return error("Number of keys can't be greater than number of args");
   const Arguments::List keys = args.next(static_cast<size_t>(count));
-  const std::string name = kByName ? lower_case(script) : CELLAR_TRY(scripts.add(session.config(), script, false));
+  const std::string name = kByName ? lower_case(script) : CELLAR_TRY(scripts.add(session, script, false));
   return scripts.run(session, name, kOnlyReads, keys, args.rest(), reply);
 }
 
 Status load(Session& session, Arguments& args, Reply& reply) {
-  reply.bulk(CELLAR_TRY(session.server().scripts().add(session.config(), args.next(), true)));
+  reply.bulk(CELLAR_TRY(session.server().scripts().add(session, args.next(), true)));
   return {};
 }
 

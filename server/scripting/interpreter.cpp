@@ -1,5 +1,8 @@
 #include "server/scripting/interpreter.h"
 
+#include <new>
+
+#include "base/memory.h"
 #include "server/scripting/redis_library.h"
 #include "server/scripting/sandbox.h"
 #include "server/scripting/values.h"
@@ -7,15 +10,20 @@
 namespace cellar {
 namespace {
 
-constexpr int kInstructionsBetweenChecks = 1000;
+constexpr int kInstructionsBetweenChecks = 100;
+constexpr size_t kAllocationsBetweenChecks = 16;
+constexpr size_t kLargeAllocation = 4096;  // always checks in
 
-void check_in(lua_State* state, lua_Debug* /*where*/) {
-  const Status status = Interpreter::of(state).current_run().check_in();
-  if (status) return;
-  // From here on every instruction fails, so that pcall cannot keep the script alive.
-  lua_sethook(state, check_in, LUA_MASKCOUNT, 1);
-  lua::push_error(state, status);
-  lua_error(state);
+// The source and line of the function at this level of the stack, or of its caller if it is not written in Lua.
+std::string place_in_script(lua_State* state, int level) {
+  std::string place = "?";
+  lua_Debug frame = {};
+  for (int i = level; i <= level + 1 && lua_getstack(state, i, &frame) != 0; ++i) {
+    lua_getinfo(state, "Sl", &frame);
+    place = fmt::format("{}:{}", frame.source, frame.currentline);
+    if (std::string_view(frame.what) != "C") break;
+  }
+  return place;
 }
 
 // Turns whatever was raised into {err = text, at = place}, while the stack still shows the place.
@@ -27,26 +35,29 @@ int describe_error(lua_State* state) {
               fmt::format("ERR {}", lua_isstring(state, 1) != 0 ? lua::text_at(state, 1) : luaL_typename(state, 1)));
   }
   lua::wrap(state, "err");
-  lua_Debug frame = {};
-  for (int level = 1; level <= 2 && lua_getstack(state, level, &frame) != 0; ++level) {
-    lua_getinfo(state, "Sl", &frame);
-    lua_pushfstring(state, "%s:%d", frame.source, frame.currentline);
-    lua_setfield(state, -2, "at");
-    if (std::string_view(frame.what) != "C") break;
-  }
+  lua::push(state, place_in_script(state, 1));
+  lua_setfield(state, -2, "at");
   return 1;
 }
 
+// Lua calls this, and then exits, if it lacks the memory to pass values to a coroutine that is not running. The
+// exception goes instead to the nearest protected call, which returns a negative code.
+int on_panic(lua_State* /*state*/) { throw std::bad_alloc(); }
+
+bool is_memory_failure(int failure) { return failure == LUA_ERRMEM || failure < 0; }
+
 }  // namespace
 
-Interpreter::Interpreter() : state_(lua_newstate(allocate, this)) {
-  CELLAR_ASSERT(state_ != nullptr);
+Interpreter::Interpreter() : state_(allocated(lua_newstate(allocate, this))) {
+  lua_atpanic(state_, [](lua_State* /*state*/) -> int { cellar::out_of_memory(); });
+  strings.attach(state_, memory_);
   lua::open_libraries(state_);
   lua::open_redis_library(state_);
   lua::seal(state_);
   globals_ = luaL_ref(state_, LUA_REGISTRYINDEX);
   lua_pushcfunction(state_, describe_error);
   error_handler_ = luaL_ref(state_, LUA_REGISTRYINDEX);
+  lua_atpanic(state_, on_panic);
 }
 
 Interpreter::~Interpreter() { lua_close(state_); }
@@ -61,21 +72,73 @@ void* Interpreter::allocate(void* self, void* block, size_t old_size, size_t siz
   auto& interpreter = *static_cast<Interpreter*>(self);
   void* moved = nullptr;
   if (size == 0) {
+    interpreter.strings.forget(block);
     std::free(block);
   } else {
-    if (size > old_size && interpreter.memory_ - old_size + size > interpreter.memory_limit_) return nullptr;
+    if (size > old_size && !interpreter.may_allocate(size - old_size)) return nullptr;
     moved = std::realloc(block, size);
+    interpreter.system_refused_ |= moved == nullptr;
     if (moved == nullptr) return nullptr;
   }
   interpreter.memory_ += size - old_size;
   return moved;
 }
 
+bool Interpreter::may_allocate(size_t more) {
+  allocated_bytes_ += more;
+  if (!is_limited_) return true;
+  const bool checks_in = more >= kLargeAllocation || ++allocations_ % kAllocationsBetweenChecks == 0;
+  if (!may_go_on_ || (checks_in && is_killed())) return false;
+  return memory_ + more <= memory_limit_ + largest_reply_to_write_;
+}
+
+bool Interpreter::is_killed() {
+  if (may_go_on_ && run_ != nullptr) may_go_on_ = run_->check_in();
+  return !may_go_on_;
+}
+
+void Interpreter::check_in(lua_State* state) {
+  if (!is_killed()) return;
+  if (killed_at_.empty()) killed_at_ = place_in_script(state, 0);
+  // From here on every instruction fails, so that pcall cannot keep the script alive.
+  lua_sethook(state, on_hook, LUA_MASKCOUNT, 1);
+  is_limited_ = true;
+  lua_newtable(state);
+}
+
+void Interpreter::on_hook(lua_State* state, lua_Debug* /*where*/) { lua::check_in(state); }
+
+void Interpreter::watch_calls(lua_State* state) {
+  lua_sethook(state, on_hook, LUA_MASKCOUNT | LUA_MASKCALL, lua_gethookcount(state));
+}
+
+size_t Interpreter::without_limit(FunctionRef<void()> work) {
+  const size_t before = allocated_bytes_;
+  const auto restore = [was_limited = is_limited_](bool* is_limited) { *is_limited = was_limited; };
+  const std::unique_ptr<bool, decltype(restore)> guard(&is_limited_, restore);
+  is_limited_ = false;
+  work();
+  return allocated_bytes_ - before;
+}
+
+void Interpreter::push_reply_to_write(lua_State* state, std::string_view reply) {
+  const size_t taken = without_limit([&] { lua::push_reply(state, reply); });
+  largest_reply_to_write_ = std::max(largest_reply_to_write_, taken);
+  fits(state);
+}
+
+bool Interpreter::fits(lua_State* state) {
+  const auto is_within_limit = [&] { return memory_ <= memory_limit_ + largest_reply_to_write_; };
+  if (!is_within_limit()) without_limit([&] { lua_gc(state, LUA_GCCOLLECT, 0); });
+  return is_within_limit();
+}
+
 Status Interpreter::out_of_memory() const {
+  if (system_refused_) return error("the system has no memory left for the script; lower maxmemory, or add memory");
   return error("the script needs more than script-memory-limit, which is {} bytes", memory_limit_);
 }
 
-Status Interpreter::protect(FunctionRef<Status()> body) {
+Status Interpreter::protect(ScriptRun* run, FunctionRef<Status()> body) {
   struct Call {
     FunctionRef<Status()> body;
     Status outcome;
@@ -85,21 +148,28 @@ Status Interpreter::protect(FunctionRef<Status()> body) {
     entered.outcome = entered.body();
     return 0;
   };
+  run_ = run;
+  lua_sethook(state_, on_hook, LUA_MASKCOUNT, kInstructionsBetweenChecks);
   if (const int failure = lua_cpcall(state_, enter, &call); failure != 0) {
-    call.outcome = failure == LUA_ERRMEM ? out_of_memory() : error("{}", lua::text_at(state_, -1));
+    call.outcome = is_memory_failure(failure) ? out_of_memory() : error("{}", lua::text_at(state_, -1));
   }
   lua_settop(state_, 0);
-  return std::move(call.outcome);
+  run_ = nullptr;
+  largest_reply_to_write_ = 0;
+  system_refused_ = false;
+  if (std::exchange(tuned_collector, false)) {
+    lua_gc(state_, LUA_GCSETPAUSE, LUAI_GCPAUSE);
+    lua_gc(state_, LUA_GCSETSTEPMUL, LUAI_GCMUL);
+    lua_gc(state_, LUA_GCRESTART, 0);
+  }
+  return may_go_on_ ? std::move(call.outcome) : std::exchange(may_go_on_, {});
 }
 
-Result<Interpreter::Function> Interpreter::compile(std::string_view source) {
+Result<Interpreter::Function> Interpreter::compile(std::string_view source, ScriptRun& run) {
   Function function = 0;
-  CELLAR_TRY(protect([&]() -> Status {
-    const bool is_bytecode = source.starts_with(LUA_SIGNATURE[0]);
-    if (is_bytecode) lua::push(state_, "bytecode cannot be loaded");
-    const int failure =
-        is_bytecode ? LUA_ERRSYNTAX : luaL_loadbuffer(state_, source.data(), source.size(), "@user_script");
-    if (failure == LUA_ERRMEM) return out_of_memory();
+  CELLAR_TRY(protect(&run, [&]() -> Status {
+    const int failure = lua::load_source(state_, source, "@user_script");
+    if (is_memory_failure(failure)) return out_of_memory();
     if (failure != 0) return error("Error compiling script (new function): {}", lua::text_at(state_, -1));
     function = luaL_ref(state_, LUA_REGISTRYINDEX);
     return {};
@@ -109,7 +179,7 @@ Result<Interpreter::Function> Interpreter::compile(std::string_view source) {
 
 void Interpreter::release(Function function) {
   // Without the memory to note the free slot, the function merely stays.
-  static_cast<void>(protect([&] {
+  static_cast<void>(protect(nullptr, [&] {
     luaL_unref(state_, LUA_REGISTRYINDEX, function);
     return Status();
   }));
@@ -120,7 +190,7 @@ void Interpreter::set_list(const char* name, Arguments::List values) {
   lua_createtable(state_, static_cast<int>(values.size()), 0);
   int index = 0;
   for (const std::string_view value : values) {
-    lua::push(state_, value);
+    lua::push_data(state_, value);
     lua_rawseti(state_, -2, ++index);
   }
   lua_setfield(state_, -2, name);
@@ -129,30 +199,45 @@ void Interpreter::set_list(const char* name, Arguments::List values) {
 
 Status Interpreter::run(Function function, std::string_view name, ScriptRun& run, Arguments::List keys,
                         Arguments::List arguments, Reply& reply) {
-  run_ = &run;
-  lua_sethook(state_, check_in, LUA_MASKCOUNT, kInstructionsBetweenChecks);
-  return protect([&]() -> Status {
+  killed_at_.clear();
+  return protect(&run, [&]() -> Status {
     set_list("KEYS", keys);
     set_list("ARGV", arguments);
     lua_rawgeti(state_, LUA_REGISTRYINDEX, error_handler_);
     lua_rawgeti(state_, LUA_REGISTRYINDEX, function);
     const int failure = lua_pcall(state_, 0, 1, -2);
-    const int result = lua_gettop(state_);
-    if (failure == LUA_ERRMEM) return out_of_memory();
-    if (failure != 0 && !lua_istable(state_, result)) return error("Error running script {}", name);
-    if (failure != 0) {
-      return lua::error_from(fmt::format("{} script: {}, on {}.", lua::text_field(state_, result, "err").value_or(""),
-                                         name, lua::text_field(state_, result, "at").value_or("?")));
+    if (!may_go_on_) {
+      may_go_on_ = error("{} script: {}, on {}.", may_go_on_.message(), name, killed_at_.empty() ? "?" : killed_at_);
+      return {};
     }
-    if (const auto text = lua_istable(state_, result) ? lua::text_field(state_, result, "err") : std::nullopt) {
-      return lua::error_from(*text);
-    }
-    size_t values = 0;
-    return lua::write_reply(state_, run.resp3(), reply, [&]() -> Status {
-      if (++values % kInstructionsBetweenChecks == 0) CELLAR_TRY(run.check_in());
-      return run.session().check_reply_size(reply);
-    });
+    // The script has finished, and reading its result takes a few bytes that it may not have left.
+    Status outcome;
+    without_limit([&] { outcome = reply_with_result(failure, name, reply); });
+    return outcome;
   });
+}
+
+Status Interpreter::reply_with_result(int failure, std::string_view name, Reply& reply) {
+  const int result = lua_gettop(state_);
+  if (is_memory_failure(failure)) return out_of_memory();
+  if (failure != 0 && !lua_istable(state_, result)) return error("Error running script {}", name);
+  if (failure != 0) {
+    return lua::error_from(fmt::format("{} script: {}, on {}.", lua::text_field(state_, result, "err").value_or(""),
+                                       name, lua::text_field(state_, result, "at").value_or("?")));
+  }
+  if (const auto text = lua_istable(state_, result) ? lua::text_field(state_, result, "err") : std::nullopt) {
+    return lua::error_from(*text);
+  }
+  return lua::write_reply(state_, run_->resp3(), reply, [&]() -> Status {
+    CELLAR_TRY(run_->check_in());
+    return run_->session().check_reply_size(reply);
+  });
+}
+
+void lua::push_data(lua_State* state, std::string_view text) {
+  Interpreter& interpreter = Interpreter::of(state);
+  interpreter.check_in(state);
+  interpreter.strings.push(state, text);
 }
 
 }  // namespace cellar

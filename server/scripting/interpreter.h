@@ -6,12 +6,18 @@
 #include "base/arena.h"
 #include "base/function_ref.h"
 #include "server/scripting/script_run.h"
+#include "server/scripting/string_table.h"
 
 struct lua_State;
+struct lua_Debug;
 
 namespace cellar {
 
 // A sandboxed Lua state whose memory is capped. One thread may use it at a time.
+//
+// Work in Lua checks in with the current ScriptRun every few instructions and allocations, and from any library
+// function that could be slow without either. A killed script is stopped by refusing it all memory, since that is the
+// one error for which Lua runs no handler of the script's.
 class Interpreter {
  public:
   using Function = int;
@@ -24,31 +30,66 @@ class Interpreter {
   size_t memory() const { return memory_; }
   void set_memory_limit(size_t bytes) { memory_limit_ = bytes; }
 
-  Result<Function> compile(std::string_view source);
+  Result<Function> compile(std::string_view source, ScriptRun& run);
   void release(Function function);
   // Runs it and replies with what it returns. `name` is for error messages.
   Status run(Function function, std::string_view name, ScriptRun& run, Arguments::List keys, Arguments::List arguments,
              Reply& reply);
 
-  // For the functions that scripts call.
+  // The rest is for the functions that scripts call. `state` is the calling coroutine.
   static Interpreter& of(lua_State* state);
   ScriptRun& current_run() const { return *run_; }
+  // Raises an error once the script has been killed.
+  void check_in(lua_State* state);
+  // From now on, the coroutine also checks in at each call of a function.
+  static void watch_calls(lua_State* state);
+  // Runs work that must not fail for want of memory, and returns how much it allocated.
+  size_t without_limit(FunctionRef<void()> work);
+  // Pushes the reply to a write that has happened. The script may exceed its limit by the largest such reply.
+  void push_reply_to_write(lua_State* state, std::string_view reply);
+  // Whether the script is within its limit, if need be after collecting the garbage.
+  bool fits(lua_State* state);
+  Status out_of_memory() const;
+
+  lua::StringTable strings;
   std::vector<std::string_view> request;
-  Arena numbers;  // the text of those in `request`
+  Arena numbers;                 // the text of those in `request`
+  bool tuned_collector = false;  // which must not outlast the script
 
  private:
   static void* allocate(void* self, void* block, size_t old_size, size_t size);
-  // Turns the errors that Lua raises in `body` into a failure.
-  Status protect(FunctionRef<Status()> body);
-  Status out_of_memory() const;
+  static void on_hook(lua_State* state, lua_Debug* where);
+  bool may_allocate(size_t more);
+  bool is_killed();
+  // Turns the errors that Lua raises in `body` into a failure. `run` is null for work that is never slow.
+  Status protect(ScriptRun* run, FunctionRef<Status()> body);
+  Status reply_with_result(int failure, std::string_view name, Reply& reply);
   void set_list(const char* name, Arguments::List values);
 
   size_t memory_ = 0;
   size_t memory_limit_ = SIZE_MAX;
+  size_t allocations_ = 0;
+  size_t allocated_bytes_ = 0;
+  bool is_limited_ = true;
+
+  // Of the current run.
+  ScriptRun* run_ = nullptr;
+  size_t largest_reply_to_write_ = 0;
+  bool system_refused_ = false;
+  Status may_go_on_;  // a failure once the script has been killed
+  std::string killed_at_;
+
   lua_State* state_;
   int globals_ = 0;  // references into the registry
   int error_handler_ = 0;
-  ScriptRun* run_ = nullptr;
 };
 
+namespace lua {
+
+inline void check_in(lua_State* state) { Interpreter::of(state).check_in(state); }
+
+// Pushes one of what may be very many strings, such as arguments. It checks in, and similar strings do not slow it.
+void push_data(lua_State* state, std::string_view text);
+
+}  // namespace lua
 }  // namespace cellar

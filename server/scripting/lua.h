@@ -17,6 +17,13 @@ inline std::string_view text_at(lua_State* state, int index) {
   return {text, size};
 }
 
+// An argument that must be a string or a number.
+inline std::string_view text_argument(lua_State* state, int index) {
+  size_t size = 0;
+  const char* text = luaL_checklstring(state, index, &size);
+  return {text, size};
+}
+
 // Pushes a table's field, ignoring metatables, and returns its type. `table` is a positive index.
 inline int push_field(lua_State* state, int table, const char* name) {
   lua_pushstring(state, name);

@@ -38,8 +38,15 @@ Result<Arguments::List> read_request(lua_State* state) {
 }
 
 Status push_outcome(lua_State* state) {
-  std::string_view reply = CELLAR_TRY(Interpreter::of(state).current_run().call(CELLAR_TRY(read_request(state))));
-  push_reply(state, reply);
+  Interpreter& interpreter = Interpreter::of(state);
+  // Once a write has happened, its reply must be given whatever the limit.
+  if (!interpreter.fits(state)) return interpreter.out_of_memory();
+  ScriptRun& run = interpreter.current_run();
+  const uint64_t changes = run.session().context().changes;
+  std::string_view reply = CELLAR_TRY(run.call(CELLAR_TRY(read_request(state))));
+  // The arguments may have filled the stack.
+  lua_settop(state, 0);
+  run.session().context().changes != changes ? interpreter.push_reply_to_write(state, reply) : push_reply(state, reply);
   return {};
 }
 

@@ -1,6 +1,10 @@
 #include "server/scripting/sandbox.h"
 
-#include <algorithm>
+#include <bit>
+
+#include "server/scripting/interpreter.h"
+#include "server/scripting/json_decoder.h"
+#include "server/scripting/patterns.h"
 
 extern "C" {
 #include <lua-bitop.h>
@@ -28,16 +32,12 @@ void make_read_only(lua_State* state) {
   lua_setmetatable(state, -2);
 }
 
-// The checks below come before a library function that would otherwise get round a limit.
+// The checks below come before a library function that would otherwise crash, get round a limit or never check in.
 
 void check_writable(lua_State* state) {
   if (luaL_getmetafield(state, 1, "__newindex") == 0) return;
   if (lua_tocfunction(state, -1) == refuse_change) refuse_change(state);
   lua_pop(state, 1);
-}
-
-void check_is_source(lua_State* state) {
-  if (luaL_checkstring(state, 1)[0] == LUA_SIGNATURE[0]) luaL_error(state, "bytecode cannot be loaded");
 }
 
 // Lua's own count of the range overflows.
@@ -48,28 +48,73 @@ void check_unpack_range(lua_State* state) {
   if (last - first >= LUAI_MAXCSTACK) luaL_error(state, "too many results to unpack");
 }
 
-// Lua's matcher recurses for each of these, and does not watch the stack.
-void check_pattern(lua_State* state) {
-  if (lua_type(state, 2) != LUA_TSTRING || lua_objlen(state, 2) <= kMostNesting) return;
-  const std::string_view pattern = text_at(state, 2);
-  const auto recurses = [](char c) { return c == '?' || c == '*' || c == '+' || c == '-'; };
-  if (static_cast<size_t>(std::count_if(pattern.begin(), pattern.end(), recurses)) > kMostNesting) {
-    luaL_error(state, "pattern too complex");
-  }
+// A position far below 1, or the length of a table with holes, can stand for billions of elements that are not there.
+void check_elements_to_move(lua_State* state) {
+  constexpr int64_t kLongestArray = 1 << 26;  // Lua's own limit
+  if (!lua_istable(state, 1)) return;
+  const int64_t moved = static_cast<int64_t>(lua_objlen(state, 1)) - static_cast<int>(lua_tointeger(state, 2));
+  if (moved > kLongestArray) luaL_error(state, "too many elements to move");
 }
 
-void check_find(lua_State* state) {
-  const bool plain = lua_toboolean(state, 4) != 0;
-  if (!plain) check_pattern(state);
+void check_insert(lua_State* state) {
+  check_writable(state);
+  if (lua_gettop(state) == 3) check_elements_to_move(state);
+}
+
+void check_remove(lua_State* state) {
+  if (static_cast<int>(lua_tointeger(state, 2)) > 0) check_elements_to_move(state);
+}
+
+// A library function that is called back runs no instructions, so it would not check in.
+void watch_callback(lua_State* state) {
+  if (lua_iscfunction(state, 2) != 0) Interpreter::watch_calls(state);
+}
+
+int is_less(lua_State* state) {
+  check_in(state);
+  lua_pushboolean(state, lua_lessthan(state, 1, 2));
+  return 1;
+}
+
+// Lua's sort is quadratic at worst, and comparing long strings is slow.
+void watch_sort(lua_State* state) {
+  if (!lua_istable(state, 1) || !lua_isnoneornil(state, 2)) return watch_callback(state);
+  lua_settop(state, 1);
+  lua_pushcfunction(state, is_less);
+}
+
+// Lua would copy an empty string as often as it is asked to.
+void skip_empty_repeats(lua_State* state) {
+  if (!text_argument(state, 1).empty() || lua_isnumber(state, 2) == 0) return;
+  lua_pushinteger(state, 0);
+  lua_replace(state, 2);
+}
+
+// bit.tohex negates a negative width, which overflows for the least. Every width from 8 on means the same.
+void limit_hex_width(lua_State* state) {
+  // The library takes a number's low 32 bits by this addition.
+  constexpr double kAligner = 0x1.8p52;
+  if (static_cast<int32_t>(std::bit_cast<uint64_t>(lua_tonumber(state, 2) + kAligner)) != INT32_MIN) return;
+  lua_pushinteger(state, -8);
+  lua_replace(state, 2);
+}
+
+void note_collector_use(lua_State* state) { Interpreter::of(state).tuned_collector = true; }
+
+size_t escaped_size(std::string_view text) {
+  size_t size = text.size();
+  for (const unsigned char c : text) size += c < ' ' || c == 0x7F ? 5 : (c == '"' || c == '\\' || c == '/' ? 1 : 0);
+  return size;
 }
 
 void measure_json(lua_State* state, size_t depth, size_t& size) {
   constexpr size_t kLeastSize = 8;
-  size += kLeastSize + (lua_type(state, -1) == LUA_TSTRING ? lua_objlen(state, -1) : 0);
+  size += kLeastSize + (lua_type(state, -1) == LUA_TSTRING ? escaped_size(text_at(state, -1)) : 0);
   if (size > kLargestJson) luaL_error(state, "Cannot serialise, the value is too large");
   if (!lua_istable(state, -1)) return;
   if (depth > kMostNesting) luaL_error(state, "Cannot serialise, excessive nesting (%d)", static_cast<int>(depth));
   luaL_checkstack(state, 3, "excessive nesting");
+  check_in(state);
   for (lua_pushnil(state); lua_next(state, -2) != 0;) {
     measure_json(state, depth + 1, size);
     lua_pop(state, 1);
@@ -77,19 +122,34 @@ void measure_json(lua_State* state, size_t depth, size_t& size) {
   }
 }
 
-// cjson builds its text outside Lua's allocator, and tables that share parts can stand for any amount.
-void check_json_size(lua_State* state) {
-  size_t size = 0;
-  if (lua_gettop(state) == 1) measure_json(state, 1, size);
-}
-
 // The original runs in this frame, so that its errors keep their names and lines.
 int call_original(lua_State* state) { return lua_tocfunction(state, lua_upvalueindex(2))(state); }
 
 template <void (*kCheck)(lua_State*)>
 int checked(lua_State* state) {
+  check_in(state);
   kCheck(state);
   return call_original(state);
+}
+
+// cjson builds its text outside Lua's allocator, with 32-bit sizes, and tables that share parts can stand for any
+// amount. It would leak that text if Lua refused to take it.
+int encode_json(lua_State* state) {
+  size_t size = 0;
+  if (lua_gettop(state) == 1) measure_json(state, 1, size);
+  Interpreter& interpreter = Interpreter::of(state);
+  interpreter.without_limit([&] { call_original(state); });
+  if (!interpreter.fits(state)) luaL_error(state, "%s", std::string(interpreter.out_of_memory().message()).c_str());
+  return 1;
+}
+
+int load_string(lua_State* state) {
+  const std::string_view source = text_argument(state, 1);
+  if (source.starts_with(LUA_SIGNATURE[0])) luaL_error(state, "bytecode cannot be loaded");
+  if (load_source(state, source, luaL_optstring(state, 2, lua_tostring(state, 1))) == 0) return 1;
+  lua_pushnil(state);
+  lua_insert(state, -2);
+  return 2;
 }
 
 // As in Redis, a script that catches a command's error gets its text.
@@ -116,18 +176,26 @@ constexpr Change kChanges[] = {
     {"_G", "getfenv", nullptr},
     {"_G", "setfenv", nullptr},
     {"_G", "newproxy", nullptr},
-    {"_G", "loadstring", checked<check_is_source>},
+    {"_G", "loadstring", load_string},
+    {"_G", "collectgarbage", checked<note_collector_use>},
     {"_G", "rawset", checked<check_writable>},
     {"_G", "unpack", checked<check_unpack_range>},
     {"_G", "pcall", pcall_with_text},
-    {"table", "insert", checked<check_writable>},
+    {"table", "insert", checked<check_insert>},
+    {"table", "remove", checked<check_remove>},
+    {"table", "sort", checked<watch_sort>},
+    {"table", "foreach", checked<watch_callback>},
+    {"table", "foreachi", checked<watch_callback>},
     {"string", "dump", nullptr},
     {"string", "gfind", nullptr},
-    {"string", "find", checked<check_find>},
-    {"string", "match", checked<check_pattern>},
-    {"string", "gmatch", checked<check_pattern>},
-    {"string", "gsub", checked<check_pattern>},
-    {"cjson", "encode", checked<check_json_size>},
+    {"string", "find", string_find},
+    {"string", "match", string_match},
+    {"string", "gmatch", string_gmatch},
+    {"string", "gsub", string_gsub},
+    {"string", "rep", checked<skip_empty_repeats>},
+    {"bit", "tohex", checked<limit_hex_width>},
+    {"cjson", "encode", encode_json},
+    {"cjson", "decode", decode_json},
     {"cjson", "new", nullptr},
     {"cjson", "encode_sparse_array", nullptr},
     {"cjson", "decode_max_depth", nullptr},
@@ -149,6 +217,24 @@ void apply(lua_State* state, const Change& change) {
 }
 
 }  // namespace
+
+int load_source(lua_State* state, std::string_view source, const char* name) {
+  // The lexer counts a token's bytes in 32 bits.
+  if (source.size() > limits::kValue || source.starts_with(LUA_SIGNATURE[0])) {
+    push(state, source.size() > limits::kValue ? "the source is larger than 512 MB" : "bytecode cannot be loaded");
+    return LUA_ERRSYNTAX;
+  }
+  // The parser does not keep the name from the garbage collector.
+  lua_pushstring(state, name);
+  const auto read = [](lua_State* reading, void* rest, size_t* size) {
+    constexpr size_t kPiece = 1024;
+    check_in(reading);
+    std::string_view& unread = *static_cast<std::string_view*>(rest);
+    *size = std::min(unread.size(), kPiece);
+    return std::exchange(unread, unread.substr(*size)).data();
+  };
+  return lua_load(state, read, &source, name);
+}
 
 void open_libraries(lua_State* state) {
   const luaL_Reg libraries[] = {{"_G", luaopen_base},   {"table", luaopen_table}, {"string", luaopen_string},

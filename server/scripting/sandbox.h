@@ -6,9 +6,12 @@
 // What scripts may use of Lua: no files, processes, bytecode or debugging, and no global state.
 namespace cellar::lua {
 
-// How deep a script's reply, JSON value or string pattern may go, and how much text cjson may be given.
+// How deep a script's reply, JSON value or string pattern may go, and how much text cjson may be asked to make.
 constexpr size_t kMostNesting = 1000;
 constexpr size_t kLargestJson = 256 * limits::kMiB;
+
+// As luaL_loadbuffer, but it refuses bytecode and checks in as it goes. The function or message is on top of the stack.
+int load_source(lua_State* state, std::string_view source, const char* name);
 
 // Opens the libraries that are allowed, in the globals.
 void open_libraries(lua_State* state);

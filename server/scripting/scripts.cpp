@@ -51,23 +51,28 @@ Scripts::~Scripts() = default;
 
 size_t Scripts::lua_bytes() const { return interpreter_ ? interpreter_->memory() : 0; }
 
-Result<int> Scripts::compiled(const Config& config, Script& script) {
+Result<int> Scripts::compiled(Session& session, Script& script) {
+  const Config& config = session.config();
   // Lua does not collect garbage when it runs short, so what earlier scripts left must not crowd out this one.
   if (lua_bytes() > config.script_memory_limit / 2) drop_interpreter();
   if (!interpreter_) interpreter_ = std::make_unique<Interpreter>();
   interpreter_->set_memory_limit(config.script_memory_limit);
-  if (!script.function) script.function = CELLAR_TRY(interpreter_->compile(script.source));
+  if (!script.function) {
+    // Compiling can be slow too, and is then a busy script like any other.
+    ScriptRun run(session, state_, {});
+    script.function = CELLAR_TRY(interpreter_->compile(script.source, run));
+  }
   return *script.function;
 }
 
-Result<std::string> Scripts::add(const Config& config, std::string_view text, bool kept) {
+Result<std::string> Scripts::add(Session& session, std::string_view text, bool kept) {
   std::string name = sha1_hex(text);
   auto found = scripts_.find(name);
   if (found == scripts_.end()) {
     Script script;
     script.flags = CELLAR_TRY(take_shebang(text));
     script.source = text;
-    CELLAR_TRY(compiled(config, script));
+    CELLAR_TRY(compiled(session, script));
     if (!kept && unkept_.size() == kMostUnkept) drop_oldest();
     if (!kept) script.recency = unkept_.insert(unkept_.end(), name);
     text_bytes_ += text.size();
@@ -85,7 +90,7 @@ Status Scripts::run(Session& session, const std::string& name, bool read_only, A
   if (found == scripts_.end()) return {"NOSCRIPT", "No matching script. Please use EVAL."};
   Script& script = found->second;
   if (script.recency) unkept_.splice(unkept_.end(), unkept_, *script.recency);
-  const int function = CELLAR_TRY(compiled(session.config(), script));
+  const int function = CELLAR_TRY(compiled(session, script));
   const size_t limit = session.config().script_memory_limit;
   ScriptRun run(session, state_, {read_only || script.flags.no_writes, script.flags.allow_oom});
   Status outcome = interpreter_->run(function, name, run, keys, arguments, reply);

@@ -20,7 +20,7 @@ class Scripts {
   ~Scripts();
 
   // Compiles a script and returns its name. Unless `kept`, it goes once enough others have been used since.
-  Result<std::string> add(const Config& config, std::string_view text, bool kept);
+  Result<std::string> add(Session& session, std::string_view text, bool kept);
   bool contains(const std::string& name) const { return scripts_.contains(name); }
   Status run(Session& session, const std::string& name, bool read_only, Arguments::List keys, Arguments::List arguments,
              Reply& reply);
@@ -41,7 +41,7 @@ class Scripts {
     std::optional<std::list<std::string>::iterator> recency;
   };
 
-  Result<int> compiled(const Config& config, Script& script);
+  Result<int> compiled(Session& session, Script& script);
   void drop_interpreter();
   void drop_oldest();
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/number.h"
+#include "server/scripting/interpreter.h"
 #include "server/scripting/sandbox.h"
 
 namespace cellar::lua {
@@ -131,7 +132,7 @@ void push_reply(lua_State* state, std::string_view& bytes) {
   }
   const std::string_view text = bytes.substr(0, static_cast<size_t>(number));
   bytes.remove_prefix(text.size() + 2);
-  if (type == '$') return push(state, text);
+  if (type == '$') return push_data(state, text);
   push(state, text.substr(4));
   wrap(state, "string");
   push(state, text.substr(0, 3));
