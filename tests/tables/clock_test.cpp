@@ -156,6 +156,7 @@ TEST_CASE_METHOD(Clocks, "a replica that missed its primary's return takes the t
   CHECK(other.local("TTL k") == "100");
   time.advance(kMicrosPerSecond);
   CHECK(other.local("CPUT t other f:a 1") == std::to_string(ManualTime::kStart + kMicrosPerSecond));
+  CHECK(other.local("CPUT t r f:a 2") == std::to_string(ManualTime::kStart + kYear + 1));
 }
 
 }  // namespace
