@@ -55,12 +55,4 @@ struct Cellar {
   Client client = server.connect();
 };
 
-inline auto says(const std::string& part) {
-#if CATCH_VERSION_MAJOR >= 3
-  return Catch::Matchers::ContainsSubstring(part);
-#else
-  return Catch::Matchers::Contains(part);
-#endif
-}
-
 }  // namespace cellar::test

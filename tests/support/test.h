@@ -18,6 +18,15 @@ namespace cellar::test {
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
+// For CHECK_THAT: matches a string that contains `part`.
+inline auto says(const std::string& part) {
+#if CATCH_VERSION_MAJOR >= 3
+  return Catch::Matchers::ContainsSubstring(part);
+#else
+  return Catch::Matchers::Contains(part);
+#endif
+}
+
 // Fails the test, showing the message, unless the operation succeeded.
 void must(const Status& status);
 template <typename T>

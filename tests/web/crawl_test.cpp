@@ -181,14 +181,14 @@ TEST_CASE_METHOD(Web, "an https site is crawled only if its authority is trusted
     return run(command("crawl", arguments));
   };
 
-  CHECK_THAT(attempt({"https://a.com/"}).err, Catch::Matchers::Contains("--site-cacert"));
+  CHECK_THAT(attempt({"https://a.com/"}).err, says("--site-cacert"));
   CHECK(attempt({"https://b.com/", "--site-cacert", certificates / "ca.crt"}).status == 1);
-  CHECK_THAT(attempt({"https://a.com/", "--site-cacert", "absent.crt"}).err, Catch::Matchers::Contains("absent.crt"));
+  CHECK_THAT(attempt({"https://a.com/", "--site-cacert", "absent.crt"}).err, says("absent.crt"));
   CHECK(client("CCOUNT web") == "0");
 
   CHECK(attempt({"https://a.com/", "--site-cacert", certificates / "ca.crt"}).status == 0);
   CHECK(value("com.a", "meta:url") == "https://a.com/");
-  CHECK_THAT(value("com.a", "contents:html"), Catch::Matchers::Contains("s_server"));
+  CHECK_THAT(value("com.a", "contents:html"), says("s_server"));
 }
 
 TEST_CASE_METHOD(Web, "a page keeps all its links, however they fall into batches") {
