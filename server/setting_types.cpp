@@ -1,6 +1,7 @@
 #include "server/setting_types.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 
