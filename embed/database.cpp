@@ -106,8 +106,14 @@ bool Database::create_table(std::string_view name, const TableOptions& options) 
   const SchemaChange change =
       schema_change({.families = options.families, .cache = options.cache, .strict = options.strict});
   bool created = false;
-  // A program calls this at each start, and must get past it even when the data it loaded fills the memory limit.
-  call.run(kRedefines, [&](Context& context) -> Status {
+  // A program calls this at each start, and must get past it even when the data it loaded fills the memory limit. So
+  // only a new table needs room.
+  detail::Call::Needs needs = kRedefines;
+  call.run({detail::Call::kReads}, [&](Context& context) {
+    if (context.engine().find(name) == nullptr) needs.effect = detail::Call::kAdds;
+    return Status();
+  });
+  call.run(needs, [&](Context& context) -> Status {
     created = CELLAR_TRY(cellar::create_table(context, name, base, change));
     return {};
   });

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <memory>
 #include <vector>
 
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "base/spin_lock.h"
+#include "engine/alarm.h"
 #include "engine/cells/column_names.h"
 #include "engine/containers/hash_index.h"
 #include "engine/containers/skip_list.h"
@@ -57,7 +57,7 @@ class alignas(kApart) Bucket {
   void wake_at(const RowKey& at, Timestamp time) {
     if (time == kNever) return;
     index.wake_at(at.hash, time);
-    if (time < wake.load(std::memory_order_relaxed)) wake.store(time, std::memory_order_relaxed);
+    wake.lower(time);
   }
   // The last timestamp that the clock gave to this row, or to one that shares its slot. A slot for the whole bucket
   // would run ahead of real time at a million writes a second.
@@ -81,12 +81,13 @@ class alignas(kApart) Bucket {
   HashIndex<Row> index;
   bool ordered = true;  // false in Redis databases, which leave `order` empty
   bool capture_mark = false;
+  uint32_t number = 0;  // in its table
   SkipList<Row> order;
   ColumnNames names;
 
   Reclaimer* reclaimer = nullptr;  // takes what is too large to free under the lock; null while it is destroyed
   std::vector<std::weak_ptr<LongRead>> long_reads;  // of its rows
-  std::atomic<Timestamp> wake = kNever;             // nothing expires earlier; may be read without the lock
+  Alarm wake;                                       // may be read without the lock
 
  private:
   [[gnu::noinline]] Row* move(const RowKey& at, Row* row, size_t old_bytes, size_t keep);

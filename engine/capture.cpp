@@ -25,14 +25,13 @@ Capture::Capture(Context& context) : engine_(context.engine()), time_(context.no
   engine_.describe(header_);
   engine_.capture = this;
   for (const auto& [id, table] : context.engine().everything()) {
-    for (uint32_t number = 0; number < table->buckets().size(); ++number) {
-      Bucket& bucket = table->buckets()[number];
+    for (Bucket& bucket : table->buckets()) {
       if (bucket.index.empty()) continue;
       // Rows that join the order later are new, or were saved before they moved.
       const BucketLock lock(context, bucket);
       bucket.update_order();
       bucket.capture_mark = !bucket.capture_mark;
-      walks_.push_back({table, &bucket, number});
+      walks_.push_back({table, &bucket, bucket.number});
     }
   }
 }
@@ -83,7 +82,7 @@ void Capture::preserve(Table& table, uint32_t number, Row& row) {
   }
   Buffer& record = queue_.back();
   const size_t before = record.size();
-  save(table, table.buckets()[number], number, row, record);
+  save(table, table.bucket(number), number, row, record);
   queued_ += record.size() - before;
 }
 

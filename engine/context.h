@@ -143,7 +143,8 @@ class BucketLock {
   CELLAR_INLINE BucketLock(Context& context, Bucket& bucket) : context_(context), only_(&bucket), buckets_(&only_, 1) {
     acquire();
   }
-  // The buckets must be in order of address, with none twice, and outlive the lock.
+  // The buckets are one table's in order of number, or databases' in order of address. None comes twice, and the span
+  // outlives the lock.
   BucketLock(Context& context, std::span<Bucket* const> buckets) : context_(context), buckets_(buckets) { acquire(); }
   BucketLock(const BucketLock&) = delete;
   BucketLock& operator=(const BucketLock&) = delete;

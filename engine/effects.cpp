@@ -18,7 +18,7 @@ Result<NamedRow> take_row(const Context& context, ByteReader& in) {
   const uint8_t bucket = in.byte();
   const std::string_view key = in.string();
   Table* table = context.engine().table_by_id(id);
-  if (!in.ok() || table == nullptr || bucket >= table->buckets().size()) {
+  if (!in.ok() || table == nullptr || bucket >= table->bucket_count()) {
     return error("a change names table {} or its bucket {}, which does not exist", id, bucket);
   }
   return NamedRow{table, {key, hash_key(key), bucket}};

@@ -65,6 +65,7 @@ void Engine::alter(Context& context, Table& table, Schema schema) {
     if (schema.find(family_of(index->column)) == nullptr) drop_index(context, table, index->column);
   }
   table.redefine(std::move(schema), context.now());
+  if (table.buckets_to_sweep > 0) may_have_sweeps = true;
   if (Buffer* out = context.report(Effect::kDefineTable)) encode_definition(table, *out);
 }
 
@@ -109,7 +110,7 @@ void Engine::swap_databases(Context& context, size_t a, size_t b) {
 
 void Engine::install(std::shared_ptr<Table> table) {
   next_id_ = std::max(next_id_, table->id() + 1);
-  for (Bucket& bucket : table->buckets()) bucket.reclaimer = &reclaimer_;
+  table->join(reclaimer_, wake, memory_);
   (table->is_database() ? databases_[table->database_number()] : tables_[table->name()]) = table;
   by_id_[table->id()] = std::move(table);
 }
@@ -126,11 +127,10 @@ void Engine::replace_with_empty(Table& table, TableId id) {
   empty->database_number_ = table.database_number();
   for (const auto& old : table.indexes()) {
     if (old->state == ColumnIndex::kFailed) continue;
-    auto& index =
-        *empty->indexes_.emplace_back(std::make_shared<ColumnIndex>(old->column, old->numeric, table.buckets().size()));
+    ColumnIndex& index = empty->add_index(old->column, old->numeric);
     if (!old->is_logged) continue;
     index.is_logged = true;
-    for (uint32_t number = 0; number < table.buckets().size(); ++number) index.part(number).build_cursor.reset();
+    for (const Bucket& bucket : empty->buckets()) index.part(bucket.number).build_cursor.reset();
     index.state = ColumnIndex::kReady;
   }
   install(std::move(empty));
@@ -142,6 +142,7 @@ void Engine::retire(Table& table) {
   table.sweep_room.release();
   for (const auto& index : table.indexes()) index->room.release();
   memory_ -= static_cast<int64_t>(BucketStats::of(table).bytes);
+  table.leave();
   reclaimer_.discard(std::move(by_id_.extract(table.id()).mapped()));
 }
 

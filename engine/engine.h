@@ -87,7 +87,8 @@ class Engine {
   void describe(Buffer& out) const;
   Status apply(Context& context, Effect effect, ByteReader& in);
 
-  // The bytes that the buckets count. It may trail each Context by a few KiB while that holds the gate.
+  // The bytes that the tables and their buckets count. It may trail each Context by a few KiB while that holds the
+  // gate.
   size_t memory() const { return static_cast<size_t>(std::max<int64_t>(memory_.load(std::memory_order_relaxed), 0)); }
   // That, and what long jobs have reserved. This is what max_memory limits.
   size_t committed_memory() const { return memory() + reserved_memory_.load(std::memory_order_relaxed); }
@@ -100,6 +101,11 @@ class Engine {
   std::atomic<size_t> max_memory = 0;
   std::atomic<EvictionPolicy> eviction_policy = EvictionPolicy::kNoEviction;
   std::atomic<uint64_t> evicted_rows = 0;
+  // These let background work see at a glance that no table needs it. A flag is raised under the exclusive gate, and
+  // lowered by whoever finds nothing left.
+  Alarm wake;
+  std::atomic<bool> may_have_sweeps = false;
+  std::atomic<bool> may_have_index_builds = false;
   // The latest snapshot, which may have ended. It changes under the exclusive gate.
   Capture* capture = nullptr;
   Observer* observer = nullptr;

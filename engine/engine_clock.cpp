@@ -14,7 +14,9 @@ void Engine::return_clock(Context& context, Timestamp time) {
       announce(*table);
       for (Budget budget; !table->can_start_sweep(); budget = {}) sweep_table(context, *table, budget);
       table->start_sweep(table->schema(), context.now());
+      may_have_sweeps = true;
     }
+    table->stamp_floor_ = std::min(table->stamp_floor_, time);
     for (Bucket& bucket : table->buckets()) bucket.return_to(time);
   }
   if (Buffer* out = context.report(Effect::kReturnClock)) out->put_varint(static_cast<uint64_t>(time));

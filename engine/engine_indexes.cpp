@@ -8,10 +8,8 @@ namespace cellar {
 ColumnIndex& Engine::start_index(Context& context, Table& table, std::string_view column, bool numeric) {
   drop_index(context, table, column);
   announce(table);
-  auto& indexes = table.indexes_;
-  const auto place =
-      std::find_if(indexes.begin(), indexes.end(), [&](const auto& other) { return other->column > column; });
-  return **indexes.insert(place, std::make_shared<ColumnIndex>(column, numeric, table.buckets().size()));
+  may_have_index_builds = true;
+  return table.add_index(column, numeric);
 }
 
 bool Engine::drop_index(Context& context, Table& table, std::string_view column) {
@@ -26,14 +24,14 @@ bool Engine::drop_index(Context& context, Table& table, std::string_view column)
     out->put_varint(table.id());
     out->put_string(column);
   }
-  for (uint32_t number = 0; number < table.buckets().size(); ++number) {
-    Bucket& bucket = table.buckets()[number];
+  for (Bucket& bucket : table.buckets()) {
     const BucketLock lock(context, bucket);
-    bucket.usage.bytes -= (*place)->part(number).bytes();
+    bucket.usage.bytes -= (*place)->part(bucket.number).bytes();
   }
   (*place)->room.release();
   reclaimer_.discard(std::move(*place));
   indexes.erase(place);
+  table.count_definition();
   return state != ColumnIndex::kFailed;
 }
 

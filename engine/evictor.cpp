@@ -25,7 +25,7 @@ bool is_evictable(const Table& table) { return table.is_database() || table.sche
 size_t evictable_rows(const Table& table, const Bucket& bucket, EvictionPolicy policy) {
   if (!is_volatile(policy)) return bucket.index.size();
   if (table.is_database()) return bucket.usage.deadlines;
-  return bucket.wake != kNever ? bucket.index.size() : 0;
+  return bucket.wake.time() != kNever ? bucket.index.size() : 0;
 }
 
 struct Candidate {
@@ -67,12 +67,13 @@ void Evictor::survey(Engine& engine, EvictionPolicy policy) {
   size_t total = 0;
   size_t buckets = 0;
   for (const auto& [id, table] : engine.everything()) {
-    for (uint32_t number = 0; is_evictable(*table) && number < table->buckets().size(); ++number, ++buckets) {
-      Bucket& bucket = table->buckets()[number];
+    if (!is_evictable(*table)) continue;
+    for (Bucket& bucket : table->buckets()) {
+      ++buckets;
       bucket.lock.lock();
       const size_t rows = evictable_rows(*table, bucket, policy);
       bucket.lock.unlock();
-      if (rows > 0) sources_.push_back({table->handle(), number, total += rows});
+      if (rows > 0) sources_.push_back({table->handle(), bucket.number, total += rows});
     }
   }
   uses_left_ = std::min(buckets, total / 8 + 1);
@@ -105,7 +106,7 @@ Evictor::Outcome Evictor::evict(Context& context, size_t limit) {
 bool Evictor::evict_from(Context& context, const Source& source, EvictionPolicy policy, Budget& budget) {
   Table* table = context.engine().table(source.table);
   if (table == nullptr || !is_evictable(*table)) return false;
-  Bucket& bucket = table->buckets()[source.bucket];
+  Bucket& bucket = table->bucket(source.bucket);
   const BucketLock lock(context, bucket);
   Candidate found[kNeighbours];
   const size_t count =

@@ -11,11 +11,10 @@ void prefetch_rows(std::span<const Upcoming> batch) {
   // A bucket that is busy is passed over: waiting would cost more than the prefetch saves.
   const auto each_bucket = [&](auto visit) {
     for (const auto& [table, hint] : batch) {
-      if (table == nullptr) continue;
-      Bucket& bucket = table->bucket(hint.at);
-      if (!bucket.lock.try_lock()) continue;
-      visit(table, bucket, hint.at.hash);
-      bucket.lock.unlock();
+      Bucket* bucket = table != nullptr ? table->find_bucket(hint.at.bucket) : nullptr;
+      if (bucket == nullptr || !bucket->lock.try_lock()) continue;
+      visit(table, *bucket, hint.at.hash);
+      bucket->lock.unlock();
     }
   };
   each_bucket([](const Table* /*table*/, const Bucket& bucket, uint64_t hash) { bucket.index.prefetch_slot(hash); });
@@ -69,7 +68,7 @@ void prefetch_records(const Engine& engine, std::span<const std::string_view> re
     const Table* table = engine.table_by_id(in.varint());
     const uint8_t bucket = in.byte();
     const std::string_view key = in.string();
-    if (!in.ok() || table == nullptr || bucket >= table->buckets().size()) continue;
+    if (!in.ok() || table == nullptr || bucket >= table->bucket_count()) continue;
     batch[size++] = {table, {table->id(), {key, hash_key(key), bucket}}};
   }
   prefetch_rows({batch, size});

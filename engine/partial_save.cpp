@@ -16,7 +16,7 @@ PartialSave::PartialSave(const SavedRow& row)
       table_(row.table.shared_from_this()),
       bucket_(row.bucket),
       key_(row.key),
-      home_{table_, &row.table.buckets()[row.bucket]} {}
+      home_{table_, &row.table.bucket(row.bucket)} {}
 
 PartialSave::~PartialSave() {
   for (auto& [removed, bytes] : adopted_) {

@@ -11,7 +11,19 @@
 namespace cellar {
 namespace {
 
+constexpr uintptr_t kNoReads = 1;
+// A bucket itself, and its batch of changes to its order.
+constexpr int64_t kBucketBytes = size_class(sizeof(Bucket)) + SkipListCore::kMostChanges * sizeof(SkipListCore::Change);
+// A table's entries in the engine's maps.
+constexpr size_t kListingBytes = 192;
+
 std::atomic<uint64_t> tables_made = 0;
+
+size_t schema_bytes(const Schema& schema) {
+  size_t bytes = schema.families.capacity() * sizeof(Family);
+  for (const Family& family : schema.families) bytes += family.name.size();
+  return bytes;
+}
 
 }  // namespace
 
@@ -20,12 +32,85 @@ Table::Table(TableId id, std::string name, Schema schema, Timestamp stamp_floor)
       serial_(++tables_made),
       name_(std::move(name)),
       bucket_count_(schema.buckets),
-      buckets_(std::make_unique<Bucket[]>(schema.buckets)) {
+      slots_(std::make_unique<std::atomic<uintptr_t>[]>(schema.buckets)),
+      stamp_floor_(stamp_floor) {
   redefine(std::move(schema), 0);
-  for (Bucket& bucket : buckets()) {
-    bucket.ordered = !is_database();
-    bucket.stamps.fill(stamp_floor);
+  for (uint32_t number = 0; number < bucket_count_; ++number) {
+    slots_[number].store(kNoReads, std::memory_order_relaxed);
+    if (is_database()) make_bucket(number);
   }
+}
+
+Table::~Table() {
+  for (const Bucket& bucket : buckets()) delete &bucket;
+}
+
+Bucket& Table::make_bucket(uint32_t number) const {
+  auto made = std::make_unique<Bucket>();
+  made->number = number;
+  made->ordered = !is_database();
+  made->stamps.fill(stamp_floor_);
+  made->reclaimer = reclaimer_;
+  made->wake.set_parent(wake);
+  for (uintptr_t slot = slots_[number];;) {
+    if (Bucket* other = bucket_in(slot)) return *other;
+    made->reads = slot / 2;
+    if (slots_[number].compare_exchange_weak(slot, reinterpret_cast<uintptr_t>(made.get()))) break;
+  }
+  count(kBucketBytes);
+  return *made.release();
+}
+
+Bucket* Table::count_read(uint32_t number) const {
+  uintptr_t slot = slots_[number];
+  while (bucket_in(slot) == nullptr && !slots_[number].compare_exchange_weak(slot, slot + 2)) {
+  }
+  return bucket_in(slot);
+}
+
+void Table::join(Reclaimer& reclaimer, Alarm& engine_wake, std::atomic<int64_t>& memory) {
+  reclaimer_ = &reclaimer;
+  for (Bucket& bucket : buckets()) bucket.reclaimer = &reclaimer;
+  wake.set_parent(engine_wake);
+  if (is_database()) return;
+  memory_ = &memory;
+  memory += overhead_;
+}
+
+void Table::leave() {
+  if (memory_ != nullptr) *std::exchange(memory_, nullptr) -= overhead_;
+}
+
+void Table::count(int64_t bytes) const {
+  overhead_ += bytes;
+  if (memory_ != nullptr) *memory_ += bytes;
+}
+
+void Table::count_definition() {
+  size_t bytes =
+      sizeof(Table) + kListingBytes + 2 * name_.size() + schema_bytes(schema_) + bucket_count_ * sizeof slots_[0];
+  for (const Alteration& alteration : unswept_) bytes += sizeof alteration + schema_bytes(alteration.before);
+  bytes += sweep_positions.capacity() * sizeof sweep_positions[0];
+  for (const auto& index : indexes_) {
+    bytes += sizeof(ColumnIndex) + index->column.size() +
+             bucket_count_ * (sizeof(void*) + size_class(sizeof(ColumnIndex::Part)));
+  }
+  count(static_cast<int64_t>(bytes - std::exchange(definition_bytes_, bytes)));
+}
+
+ColumnIndex& Table::add_index(std::string_view column, bool numeric) {
+  const auto place =
+      std::find_if(indexes_.begin(), indexes_.end(), [&](const auto& other) { return other->column > column; });
+  ColumnIndex& index = **indexes_.insert(place, std::make_shared<ColumnIndex>(column, numeric, bucket_count_));
+  // A build ends when it finishes its last bucket, so there must be one. Any that are made later start out indexed.
+  bucket(0);
+  for (uint32_t number = 0; number < bucket_count_; ++number) {
+    if (find_bucket(number) != nullptr) continue;
+    index.part(number).build_cursor.reset();
+    --index.parts_to_build;
+  }
+  count_definition();
+  return index;
 }
 
 CELLAR_FLATTEN uint16_t database_head(std::string_view key) {
@@ -83,8 +168,13 @@ void Table::start_sweep(const Schema& after, Timestamp now) {
   ++alterations_;
   recodes_ =
       std::any_of(after.families.begin(), after.families.end(), [&](const Family& family) { return recodes(family); });
-  sweep_positions.assign(buckets().size(), SweepPosition());
-  buckets_to_sweep = buckets().size();
+  buckets_to_sweep = 0;
+  for (const Bucket& bucket : buckets()) {
+    sweep_positions.resize(bucket_count_);
+    sweep_positions[bucket.number].emplace();
+    ++buckets_to_sweep;
+  }
+  count_definition();
 }
 
 void Table::redefine(Schema schema, Timestamp now) {
@@ -92,9 +182,13 @@ void Table::redefine(Schema schema, Timestamp now) {
   schema_ = std::move(schema);
   ages_ = std::any_of(schema_.families.begin(), schema_.families.end(),
                       [](const Family& family) { return family.ttl_seconds > 0; });
+  count_definition();
 }
 
-BucketStats BucketStats::of(Bucket& bucket) {
+BucketStats BucketStats::of(const Table& table, uint32_t number) {
+  const uintptr_t slot = table.slots_[number].load(std::memory_order_acquire);
+  if (Table::bucket_in(slot) == nullptr) return {.reads = slot / 2};
+  Bucket& bucket = *Table::bucket_in(slot);
   bucket.lock.lock();
   const BucketStats stats{bucket.index.size(), bucket.usage.cells, bucket.usage.deadlines,
                           bucket.bytes(),      bucket.reads,       bucket.writes};
@@ -104,8 +198,8 @@ BucketStats BucketStats::of(Bucket& bucket) {
 
 BucketStats BucketStats::of(const Table& table) {
   BucketStats total;
-  for (Bucket& bucket : table.buckets()) {
-    const BucketStats stats = of(bucket);
+  for (uint32_t number = 0; number < table.bucket_count(); ++number) {
+    const BucketStats stats = of(table, number);
     total.rows += stats.rows;
     total.cells += stats.cells;
     total.deadlines += stats.deadlines;

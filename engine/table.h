@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <iterator>
 #include <memory>
 #include <span>
 #include <string>
@@ -32,6 +33,9 @@ struct TableHandle {
 class Table : public std::enable_shared_from_this<Table> {
  public:
   Table(TableId id, std::string name, Schema schema, Timestamp stamp_floor);
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+  ~Table();
 
   TableId id() const { return id_; }
   TableHandle handle() const { return {id_, serial_}; }
@@ -41,8 +45,26 @@ class Table : public std::enable_shared_from_this<Table> {
   size_t database_number() const { return database_number_; }
   const Schema& schema() const { return schema_; }
 
-  std::span<Bucket> buckets() const { return {buckets_.get(), bucket_count_}; }
-  Bucket& bucket(const RowKey& at) const { return buckets_[at.bucket]; }
+  // A table's bucket is made by the first write to it, and then lasts as long as the table. A database has all of its
+  // own from the start. These need no lock.
+  uint32_t bucket_count() const { return bucket_count_; }
+  // Makes it, if need be.
+  Bucket& bucket(uint32_t number) const {
+    Bucket* found = find_bucket(number);
+    return found != nullptr ? *found : make_bucket(number);
+  }
+  Bucket& bucket(const RowKey& at) const { return bucket(at.bucket); }
+  // Null if it has not been made.
+  Bucket* find_bucket(uint32_t number) const { return bucket_in(slots_[number].load(std::memory_order_acquire)); }
+  // The same, but it counts the read of one that has not been made.
+  Bucket* bucket_to_read(uint32_t number) const {
+    Bucket* found = find_bucket(number);
+    return found != nullptr ? found : count_read(number);
+  }
+  // Those that have been made, in order.
+  class Buckets;
+  Buckets buckets() const;
+
   [[gnu::noinline]] RowKey locate(std::string_view key) const;
 
   // In order of column, whatever their state.
@@ -52,6 +74,7 @@ class Table : public std::enable_shared_from_this<Table> {
 
   // Whether any family has a TTL.
   bool ages() const { return ages_; }
+  mutable Alarm wake;
 
   // ALTER changes limits at once, and a sweep then brings the rows into line. Until it reaches a row, the former
   // limits, as they stood at that moment, bind the row too, so that raising one brings nothing back. A row's mark says
@@ -90,9 +113,24 @@ class Table : public std::enable_shared_from_this<Table> {
 
  private:
   friend class Engine;
+  friend struct BucketStats;
 
   static constexpr size_t kRulesMarks = 1 << Row::kRulesMarkBits;
 
+  // A slot holds a bucket's address or, until there is one, 1 + twice the number of reads that have found none.
+  static Bucket* bucket_in(uintptr_t slot) { return slot % 2 == 0 ? reinterpret_cast<Bucket*>(slot) : nullptr; }
+  [[gnu::noinline]] Bucket& make_bucket(uint32_t number) const;
+  [[gnu::noinline]] Bucket* count_read(uint32_t number) const;
+
+  // Between these two, `memory` counts what a table takes besides its rows. A database's own is not counted.
+  void join(Reclaimer& reclaimer, Alarm& engine_wake, std::atomic<int64_t>& memory);
+  void leave();
+  // Call after its definition has changed.
+  void count_definition();
+  void count(int64_t bytes) const;
+
+  // Adds an index, which has yet to be built.
+  ColumnIndex& add_index(std::string_view column, bool numeric);
   // If the limits change, this calls the next, which needs can_start_sweep().
   void redefine(Schema schema, Timestamp now);
   void start_sweep(const Schema& after, Timestamp now);
@@ -102,8 +140,13 @@ class Table : public std::enable_shared_from_this<Table> {
   std::string name_;
   size_t database_number_ = 0;
   Schema schema_;
-  size_t bucket_count_;  // apart from the schema, so that a snapshot needs no gate
-  std::unique_ptr<Bucket[]> buckets_;
+  uint32_t bucket_count_;  // apart from the schema, so that a snapshot needs no gate
+  std::unique_ptr<std::atomic<uintptr_t>[]> slots_;
+  Timestamp stamp_floor_;  // for new buckets
+  Reclaimer* reclaimer_ = nullptr;
+  std::atomic<int64_t>* memory_ = nullptr;
+  mutable std::atomic<int64_t> overhead_ = 0;  // its definition and its buckets' fixed parts
+  size_t definition_bytes_ = 0;
   std::vector<std::shared_ptr<ColumnIndex>> indexes_;
   bool ages_ = false;
   bool recodes_ = false;
@@ -111,13 +154,42 @@ class Table : public std::enable_shared_from_this<Table> {
   std::vector<Alteration> unswept_;  // those since the last sweep that ended, until the next one starts
 };
 
+class Table::Buckets {
+ public:
+  class Iterator {
+   public:
+    explicit Iterator(const Table& table) : table_(table) { ++*this; }
+    Bucket& operator*() const { return *bucket_; }
+    Iterator& operator++() {
+      for (bucket_ = nullptr; bucket_ == nullptr && next_ < table_.bucket_count();)
+        bucket_ = table_.find_bucket(next_++);
+      return *this;
+    }
+    bool operator==(std::default_sentinel_t /*end*/) const { return bucket_ == nullptr; }
+
+   private:
+    const Table& table_;
+    Bucket* bucket_ = nullptr;
+    uint32_t next_ = 0;
+  };
+
+  explicit Buckets(const Table& table) : table_(table) {}
+  Iterator begin() const { return Iterator(table_); }
+  static std::default_sentinel_t end() { return {}; }
+
+ private:
+  const Table& table_;
+};
+
+inline Table::Buckets Table::buckets() const { return Buckets(*this); }
+
 // What a database salts with, in place of md5_head(). The log names buckets, so it cannot be the index's hash, whose
 // seed changes with each run.
 uint16_t database_head(std::string_view key);
 
 // Totals that are read bucket by bucket, so they need not be of one moment.
 struct BucketStats {
-  static BucketStats of(Bucket& bucket);
+  static BucketStats of(const Table& table, uint32_t number);
   static BucketStats of(const Table& table);
 
   size_t rows = 0;

@@ -15,7 +15,7 @@ constexpr int64_t kWideRestMicros = 10;
 
 // Sweeps a few more rows of a locked bucket, and returns whether it has reached the end.
 bool sweep_rows(Context& context, Table& table, uint32_t number, CellPosition& position, Budget& budget) {
-  Bucket& bucket = table.buckets()[number];
+  Bucket& bucket = table.bucket(number);
   bucket.update_order();
   // The keys are copied out, since sweeping moves and removes rows.
   Arena arena;
@@ -41,7 +41,7 @@ bool sweep_rows(Context& context, Table& table, uint32_t number, CellPosition& p
 // The same for a database, whose only alterations are returns of the clock. As in a table, every copy of the data
 // removes the same keys by itself, so nothing is reported.
 bool sweep_keys(Context& context, Table& database, uint32_t number, uint64_t& cursor, Budget& budget) {
-  Bucket& bucket = database.buckets()[number];
+  Bucket& bucket = database.bucket(number);
   if (bucket.usage.deadlines == 0) return true;
   Arena arena;
   std::vector<std::string_view> expired;
@@ -79,9 +79,10 @@ Timestamp wake_of(const Table& table, const Bucket& bucket, const Row& row) {
 }
 
 bool sweep_table(Context& context, Table& table, Budget& budget) {
-  for (uint32_t number = 0; number < table.buckets().size() && table.buckets_to_sweep > 0 && !budget.is_spent();
+  for (uint32_t number = 0; number < table.bucket_count() && table.buckets_to_sweep > 0 && !budget.is_spent();
        ++number) {
-    Bucket& bucket = table.buckets()[number];
+    if (table.find_bucket(number) == nullptr) continue;
+    Bucket& bucket = table.bucket(number);
     bucket.lock.let_waiters_pass();
     const BucketLock lock(context, bucket);
     const size_t before = bucket.bytes();
@@ -99,10 +100,14 @@ bool sweep_table(Context& context, Table& table, Budget& budget) {
 }
 
 bool sweep_tables(Context& context) {
+  Engine& engine = context.engine();
+  if (!engine.may_have_sweeps) return true;
   Budget budget;
-  const auto& tables = context.engine().everything();
-  return std::all_of(tables.begin(), tables.end(),
-                     [&](const auto& entry) { return sweep_table(context, *entry.second, budget); });
+  for (const auto& [id, table] : engine.everything()) {
+    if (!sweep_table(context, *table, budget)) return false;
+  }
+  engine.may_have_sweeps = false;
+  return true;
 }
 
 void sweep_before_applying(Context& context, std::string_view record) {
@@ -118,55 +123,73 @@ void sweep_before_applying(Context& context, std::string_view record) {
 }
 
 bool build_indexes(Context& context) {
+  Engine& engine = context.engine();
+  if (!engine.may_have_index_builds) return true;
   Budget budget;
-  for (const auto& [name, table] : context.engine().tables()) {
+  bool found = false;
+  for (const auto& [name, table] : engine.tables()) {
     for (const auto& index : table->indexes()) {
+      found |= index->state == ColumnIndex::kBuilding;
       if (index->state != ColumnIndex::kBuilding || !index->awaited.expired()) continue;
       // Finishing one that the log lacks is a write.
       if (!index->is_logged && !context.may_remove_expired()) continue;
       if (!build_index(context, *table, *index, budget)) return false;
     }
   }
+  if (!found) engine.may_have_index_builds = false;
   return true;
 }
 
 bool Reaper::step(Context& context) {
-  if (!context.may_remove_expired()) return true;
-  const auto& tables = context.engine().everything();
+  Engine& engine = context.engine();
+  const bool is_under_way = table_ != TableHandle();
+  if ((!is_under_way && engine.wake.time() > context.now()) || !context.may_remove_expired()) return true;
+  const auto& tables = engine.everything();
   Budget budget;
   for (auto at = tables.lower_bound(table_.id); at != tables.end(); ++at) {
     Table& table = *at->second;
     if (table.handle() != table_) {
+      if (table.wake.time() > context.now()) continue;
       *this = {};
       table_ = table.handle();
     }
-    while (bucket_ < table.buckets().size()) {
-      if (budget.is_spent()) return false;
-      Bucket& bucket = table.buckets()[bucket_];
-      if (cursor_ || !due_.empty() || bucket.wake.load(std::memory_order_relaxed) <= context.now()) {
-        bucket.lock.let_waiters_pass();
-        const BucketLock lock(context, bucket);
-        if (due_.empty()) find_due(context, table, budget);
-        while (!due_.empty() && !budget.is_spent()) reap_row(context, table, budget);
-      }
-      if (!cursor_ && due_.empty()) ++bucket_;
-    }
+    if (!step_in(context, table, budget)) return false;
+    table.wake.clear();
+    for (const Bucket& bucket : table.buckets()) table.wake.lower(bucket.wake.time());
   }
+  engine.wake.clear();
+  for (const auto& [id, table] : tables) engine.wake.lower(table->wake.time());
   *this = {};
+  return true;
+}
+
+// Returns whether it has reached the end of the table.
+bool Reaper::step_in(Context& context, Table& table, Budget& budget) {
+  while (bucket_ < table.bucket_count()) {
+    if (budget.is_spent()) return false;
+    Bucket* bucket = table.find_bucket(bucket_);
+    if (bucket != nullptr && (cursor_ || !due_.empty() || bucket->wake.time() <= context.now())) {
+      bucket->lock.let_waiters_pass();
+      const BucketLock lock(context, *bucket);
+      if (due_.empty()) find_due(context, table, budget);
+      while (!due_.empty() && !budget.is_spent()) reap_row(context, table, budget);
+    }
+    if (!cursor_ && due_.empty()) ++bucket_;
+  }
   return true;
 }
 
 // Looks through the bucket's next segment that is due.
 void Reaper::find_due(Context& context, Table& table, Budget& budget) {
-  Bucket& bucket = table.buckets()[bucket_];
+  Bucket& bucket = table.bucket(bucket_);
   const Timestamp now = context.now();
   // The pass works out the bucket's time afresh, while writers go on lowering it.
-  if (!cursor_) bucket.wake = kNever;
+  if (!cursor_) bucket.wake.clear();
   uint64_t cursor = cursor_.value_or(0);
   cursor_.reset();
   if (bucket.index.empty()) return;
   while (bucket.index.wake_time(cursor) > now) {
-    bucket.wake = std::min(bucket.wake.load(), bucket.index.wake_time(cursor));
+    bucket.wake.lower(bucket.index.wake_time(cursor));
     cursor = bucket.index.next_segment(cursor);
     if (cursor == 0) return;
     budget.spend(Budget::kVisit);
@@ -190,7 +213,7 @@ void Reaper::find_due(Context& context, Table& table, Budget& budget) {
   });
   wake = std::max(wake, now + rows * kRestMicros);
   bucket.index.wake_time(cursor) = wake;
-  bucket.wake = std::min(bucket.wake.load(), wake);
+  bucket.wake.lower(wake);
   if (next != 0) cursor_ = next;
 }
 

@@ -27,6 +27,7 @@ class Reaper {
   bool step(Context& context);
 
  private:
+  bool step_in(Context& context, Table& table, Budget& budget);
   void find_due(Context& context, Table& table, Budget& budget);
   void reap_row(Context& context, Table& table, Budget& budget);
 

@@ -9,7 +9,7 @@ constexpr size_t kRowsIndexedAtOnce = 8;
 
 // Indexes a few more rows of a locked bucket. A live value that is too long fails an index that is not yet logged.
 void index_rows(Context& context, Table& table, ColumnIndex& index, uint32_t number, Budget& budget) {
-  Bucket& bucket = table.buckets()[number];
+  Bucket& bucket = table.bucket(number);
   std::optional<uint64_t>& cursor = index.part(number).build_cursor;
   thread_local std::string entry;
   Column column;
@@ -30,11 +30,10 @@ void index_rows(Context& context, Table& table, ColumnIndex& index, uint32_t num
 
 void discard_entries(Context& context, Table& table, ColumnIndex& index) {
   index.room.release();
-  for (uint32_t number = 0; number < table.buckets().size(); ++number) {
-    Bucket& bucket = table.buckets()[number];
+  for (Bucket& bucket : table.buckets()) {
     const BucketLock lock(context, bucket);
-    bucket.usage.bytes -= index.part(number).bytes();
-    context.engine().reclaimer().discard(index.take_part(number));
+    bucket.usage.bytes -= index.part(bucket.number).bytes();
+    context.engine().reclaimer().discard(index.take_part(bucket.number));
   }
 }
 
@@ -51,8 +50,9 @@ void finish_build(Context& context, const Table& table, ColumnIndex& index) {
 }  // namespace
 
 bool build_index(Context& context, Table& table, ColumnIndex& index, Budget& budget) {
-  for (uint32_t number = 0; number < table.buckets().size() && !budget.is_spent(); ++number) {
-    Bucket& bucket = table.buckets()[number];
+  for (uint32_t number = 0; number < table.bucket_count() && !budget.is_spent(); ++number) {
+    if (table.find_bucket(number) == nullptr) continue;
+    Bucket& bucket = table.bucket(number);
     bucket.lock.let_waiters_pass();
     bool last = false;
     {

@@ -138,8 +138,10 @@ Result<std::optional<Outcome>> change_existing(Context& context, RowAddress row,
                                                FunctionRef<Outcome(RowWriter&)> change) {
   CELLAR_TRY(check_row_key(row.key));
   Table* table = CELLAR_TRY(open_table(context, row.table, query));
-  if (table == nullptr) return RowView(context).passes(query.tests) ? std::optional(Outcome()) : std::nullopt;
-  const RowKey at = context.locate(*table, row.key);
+  const RowKey at = table != nullptr ? context.locate(*table, row.key) : RowKey();
+  if (table == nullptr || table->find_bucket(at.bucket) == nullptr) {
+    return RowView(context).passes(query.tests) ? std::optional(Outcome()) : std::nullopt;
+  }
   const BucketLock lock(context, table->bucket(at));
   RowWriter writer(context, *table, at);
   return writer.view().passes(query.tests) ? std::optional(change(writer)) : std::nullopt;
@@ -167,12 +169,13 @@ CELLAR_FLATTEN Status read_row(Context& context, RowAddress row, const Query& qu
   const Table* table = CELLAR_TRY(open_table(context, row.table, query));
   if (table == nullptr) return read(RowView(context));
   const RowKey at = context.locate(*table, row.key);
-  Bucket& bucket = table->bucket(at);
-  const BucketLock lock(context, bucket);
-  ++bucket.reads;
-  Row* found = bucket.find(at);
+  Bucket* bucket = table->bucket_to_read(at.bucket);
+  if (bucket == nullptr) return read(RowView(context));
+  const BucketLock lock(context, *bucket);
+  ++bucket->reads;
+  Row* found = bucket->find(at);
   if (found != nullptr && table->schema().cache) found->count_use();
-  return read(RowView(context, *table, bucket, found));
+  return read(RowView(context, *table, *bucket, found));
 }
 
 CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const Query& query,

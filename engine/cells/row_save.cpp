@@ -83,7 +83,7 @@ CELLAR_FLATTEN void save_cells(const SavedRow& saved, const Row& row, Buffer& ou
     return save_wide_row(saved, WideRow::of(row), out);
   }
   CellEncoder encoder(saved, out);
-  for_each_column(saved.table.buckets()[saved.bucket], row, all_columns(), false, [&](const Column& column) {
+  for_each_column(saved.table.bucket(saved.bucket), row, all_columns(), false, [&](const Column& column) {
     encoder.next_column();
     column.for_each({}, false, [&](const Version& version) {
       encoder.add(ColumnHead::of(column), version);

@@ -84,19 +84,27 @@ class Page {
   // Returns whether the page has ended.
   template <typename T, typename ListOf, typename RowOf>
   bool fill(const RangeSet& keys, bool reversed, ScanPosition& position, ListOf list_of, RowOf row_of) {
-    const size_t count = end_ - first_;
     Bucket* buckets[limits::kBuckets];
     const SkipList<T>* lists[limits::kBuckets];
     const bool first_slice = !std::exchange(position.has_begun, true);
-    for (uint32_t i = 0; i < count; ++i) {
-      buckets[i] = &table_.buckets()[first_ + i];
-      lists[i] = &list_of(first_ + i);
-      if (!first_slice) buckets[i]->lock.let_waiters_pass();
+    size_t count = 0;
+    std::optional<BucketLock> lock;
+    // A slice sees one moment, so it starts again if a bucket is made before it has locked the others.
+    for (bool counts_reads = first_slice; !lock || has_more_buckets_than(count); counts_reads = false) {
+      lock.reset();
+      count = 0;
+      for (uint32_t number = first_; number < end_; ++number) {
+        Bucket* bucket = counts_reads ? table_.bucket_to_read(number) : table_.find_bucket(number);
+        if (bucket == nullptr) continue;
+        if (!first_slice) bucket->lock.let_waiters_pass();
+        buckets[count] = bucket;
+        lists[count++] = &list_of(number);
+      }
+      lock.emplace(context_, std::span(buckets, count));
     }
     position.done = count == 0;
     if (position.done) return true;
 
-    const BucketLock lock(context_, {buckets, count});
     for (size_t i = 0; first_slice && i < count; ++i) ++buckets[i]->reads;
     for (size_t i = 0; i < count; ++i) buckets[i]->update_order();
     Taken taken = Taken::kNo;
@@ -108,6 +116,13 @@ class Page {
   }
 
  private:
+  bool has_more_buckets_than(size_t count) const {
+    if (count == end_ - first_) return false;
+    size_t made = 0;
+    for (uint32_t number = first_; number < end_; ++number) made += table_.find_bucket(number) != nullptr ? 1 : 0;
+    return made > count;
+  }
+
   Taken offer(const Bucket& bucket, const Row* row, ScanPosition& position) {
     const RowView view(context_, table_, bucket, row);
     const bool passes = row != nullptr && (query_.tests.empty() || view.passes(query_.tests, query_.window.until));
@@ -161,7 +176,7 @@ Result<bool> scan_page(Context& context, std::string_view name, const Query& que
   if (!order.by.empty()) return scan_index(context, table, query, order, position, budget, take);
   position.done = table == nullptr;
   if (table == nullptr) return true;
-  const auto list_of = [&](uint32_t bucket) -> const auto& { return table->buckets()[bucket].order; };
+  const auto list_of = [&](uint32_t bucket) -> const auto& { return table->bucket(bucket).order; };
   const auto row_of = [](const Bucket& /*bucket*/, const Row& row) { return &row; };
   return Page(context, *table, query, budget, take).fill<Row>(query.rows, order.reversed, position, list_of, row_of);
 }
@@ -195,7 +210,11 @@ Result<bool> RangeJob::step(Context& context) {
 }
 
 void RangeJob::work_on(Context& context, Table& table, Budget& budget) {
-  Bucket* const bucket = &table.buckets()[bucket_];
+  Bucket* const bucket = kind_ == kCount ? table.bucket_to_read(bucket_) : table.find_bucket(bucket_);
+  if (bucket == nullptr) {
+    position_.done = true;
+    return;
+  }
   bucket->lock.let_waiters_pass();
   const BucketLock lock(context, *bucket);
   bucket->update_order();

@@ -3,8 +3,9 @@
 namespace cellar {
 
 bool Survey::step(Context& context, const Table& table, const RangeSet& columns, Budget& budget, Visit visit) {
-  for (; bucket_ < table.buckets().size() && !columns.ranges().empty(); ++bucket_) {
-    Bucket& bucket = table.buckets()[bucket_];
+  for (; bucket_ < table.bucket_count() && !columns.ranges().empty(); ++bucket_) {
+    if (table.find_bucket(bucket_) == nullptr) continue;
+    Bucket& bucket = table.bucket(bucket_);
     bucket.lock.let_waiters_pass();
     const BucketLock lock(context, bucket);
     bucket.update_order();

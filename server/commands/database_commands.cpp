@@ -10,6 +10,7 @@ namespace {
 std::vector<Bucket*> buckets_of(const Table& database) {
   std::vector<Bucket*> all;
   for (Bucket& bucket : database.buckets()) all.push_back(&bucket);
+  std::sort(all.begin(), all.end(), std::less<>());
   return all;
 }
 
@@ -71,13 +72,14 @@ Status scan(Session& session, Arguments& args, Reply& reply) {
   constexpr int kShift = HashIndexCore::kCursorBits;
   const uint64_t start = CELLAR_TRY(ScanRequest::parse_cursor(args));
   const ScanRequest request = CELLAR_TRY(ScanRequest::parse(args, true));
-  const std::span<Bucket> buckets = session.database().buckets();
+  const Table& database = session.database();
   reply_with_page(reply, [&](EmitString emit) -> uint64_t {
     size_t visited = 0;
-    for (uint64_t number = start >> kShift, cursor = start; number < buckets.size(); ++number) {
-      const BucketLock lock(session.context(), buckets[number]);
-      if (visited >= request.count && !buckets[number].index.empty()) return number << kShift;
-      cursor = buckets[number].index.scan_some(cursor, request.count - visited, [&](const Row* row) {
+    for (uint64_t number = start >> kShift, cursor = start; number < database.bucket_count(); ++number) {
+      Bucket& bucket = database.bucket(static_cast<uint32_t>(number));
+      const BucketLock lock(session.context(), bucket);
+      if (visited >= request.count && !bucket.index.empty()) return number << kShift;
+      cursor = bucket.index.scan_some(cursor, request.count - visited, [&](const Row* row) {
         ++visited;
         if (request.type && !same_word(*request.type, name_of(type_of(*row)))) return;
         if (request.matches(row->key()) && is_live(session, *row)) emit(row->key());

@@ -116,9 +116,9 @@ Status table_info(Session& session, Arguments& args, Reply& reply) {
 
 Status buckets(Session& session, Arguments& args, Reply& reply) {
   const Table& table = *CELLAR_TRY(existing_table(session.engine(), args.next()));
-  reply.array(table.buckets().size());
-  for (Bucket& bucket : table.buckets()) {
-    const BucketStats stats = BucketStats::of(bucket);
+  reply.array(table.bucket_count());
+  for (uint32_t number = 0; number < table.bucket_count(); ++number) {
+    const BucketStats stats = BucketStats::of(table, number);
     reply.map(4);
     write_field(reply, "rows", stats.rows);
     write_field(reply, "bytes", stats.bytes);

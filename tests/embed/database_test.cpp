@@ -100,6 +100,8 @@ TEST_CASE("at its memory limit the library evicts cache rows, refuses other writ
     for (; written < 1000; ++written) kept.put(std::to_string(written), "f:", value);
   });
   CHECK(kept.count() == written);
+  check_throws(Error::Code::kMemoryLimit, "1048576", [&] { limited.create_table("new"); });
+  CHECK_FALSE(limited.create_table("kept"));
   CHECK(limited.table("cache").count() == 0);
   CHECK(kept.erase_range({.from = "2"}) > 0);
   kept.put("room again", "f:", value);

@@ -21,7 +21,7 @@ TEST_CASE("background work leaves an index to whoever waits for it, and finishes
   const Table& table = *engine.find("t");
   const auto entries = [&] {
     size_t count = 0;
-    for (uint32_t bucket = 0; bucket < table.buckets().size(); ++bucket) {
+    for (uint32_t bucket = 0; bucket < table.bucket_count(); ++bucket) {
       count += table.indexes().front()->part(bucket).entries.size();
     }
     return count;

@@ -161,7 +161,7 @@ TEST_CASE("a large row is freed in the background, whatever removed it") {
   make_row(local, shape, shape == "value" ? 25'000 : 1000);
   local.run(split(removal));
   local.run(split("SET another v"));
-  CHECK(local.engine().memory() < 10'000);
+  CHECK(local.engine().memory() < 20'000);
   CHECK(local.engine().reclaimer().free_discarded() == 1);
 }
 
