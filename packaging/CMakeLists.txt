@@ -5,6 +5,7 @@ set(share ${CMAKE_INSTALL_DATADIR}/cellar)
 install(DIRECTORY ../embed/include/ TYPE INCLUDE)
 install(FILES ../embed/example/CMakeLists.txt ../embed/example/main.cpp DESTINATION ${share}/example)
 install(DIRECTORY ../docs/ DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/cellar)
+install(FILES ../CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/cellar)
 
 # find_package(Cellar)
 write_basic_package_version_file(CellarConfigVersion.cmake COMPATIBILITY SameMajorVersion)
