@@ -31,6 +31,7 @@ bool lacks_jemalloc() {
 class ConfinedServer {
  public:
   explicit ConfinedServer(const std::string& settings) { write_file(dir_ / "conf", "port 0\nthreads 1\n" + settings); }
+  ~ConfinedServer() { process.reset(); }  // before its folder goes, which it would make again
 
   Client start() {
     process.emplace(Request{"bash", "-c", "ulimit -c 0 -s 1024 -v 262144 && exec \"$@\"", "bash",
