@@ -10,9 +10,9 @@
 namespace cellar {
 namespace {
 
-constexpr int kInstructionsBetweenChecks = 100;
-constexpr size_t kAllocationsBetweenChecks = 16;
-constexpr size_t kLargeAllocation = 4096;  // always checks in
+constexpr int kInstructionsBetweenChecks = 250;
+constexpr size_t kStepsBetweenChecks = 16;
+constexpr size_t kLargeStep = 4096;  // in bytes; such a step always checks in
 
 // The source and line of the function at this level of the stack, or of its caller if it is not written in Lua.
 std::string place_in_script(lua_State* state, int level) {
@@ -87,10 +87,11 @@ void* Interpreter::allocate(void* self, void* block, size_t old_size, size_t siz
 bool Interpreter::may_allocate(size_t more) {
   allocated_bytes_ += more;
   if (!is_limited_) return true;
-  const bool checks_in = more >= kLargeAllocation || ++allocations_ % kAllocationsBetweenChecks == 0;
-  if (!may_go_on_ || (checks_in && is_killed())) return false;
+  if (!may_go_on_ || (is_check_due(more) && is_killed())) return false;
   return memory_ + more <= memory_limit_ + largest_reply_to_write_;
 }
+
+bool Interpreter::is_check_due(size_t bytes) { return bytes >= kLargeStep || ++steps_ % kStepsBetweenChecks == 0; }
 
 bool Interpreter::is_killed() {
   if (may_go_on_ && run_ != nullptr) may_go_on_ = run_->check_in();
@@ -236,7 +237,7 @@ Status Interpreter::reply_with_result(int failure, std::string_view name, Reply&
 
 void lua::push_data(lua_State* state, std::string_view text) {
   Interpreter& interpreter = Interpreter::of(state);
-  interpreter.check_in(state);
+  if (interpreter.is_check_due(text.size())) interpreter.check_in(state);
   interpreter.strings.push(state, text);
 }
 

@@ -41,6 +41,8 @@ class Interpreter {
   ScriptRun& current_run() const { return *run_; }
   // Raises an error once the script has been killed.
   void check_in(lua_State* state);
+  // Counts a step of work on so many bytes. Most small ones are not worth the cost of checking in.
+  bool is_check_due(size_t bytes);
   // From now on, the coroutine also checks in at each call of a function.
   static void watch_calls(lua_State* state);
   // Runs work that must not fail for want of memory, and returns how much it allocated.
@@ -68,7 +70,7 @@ class Interpreter {
 
   size_t memory_ = 0;
   size_t memory_limit_ = SIZE_MAX;
-  size_t allocations_ = 0;
+  size_t steps_ = 0;
   size_t allocated_bytes_ = 0;
   bool is_limited_ = true;
 

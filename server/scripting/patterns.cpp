@@ -300,7 +300,7 @@ void append_expanded(luaL_Buffer& out, std::string_view text, const PatternMatch
 
 // Appends what gsub's third argument makes of a match.
 void append_replacement(lua_State* state, luaL_Buffer& out, const PatternMatcher& matcher) {
-  check_in(state);
+  if (Interpreter::of(state).is_check_due(0)) check_in(state);
   if (lua_isstring(state, 3) != 0) return append_expanded(out, text_at(state, 3), matcher);
   if (lua_istable(state, 3)) {
     matcher.push_capture(0);

@@ -71,14 +71,30 @@ void watch_callback(lua_State* state) {
 }
 
 int is_less(lua_State* state) {
-  check_in(state);
+  const size_t bytes = lua_type(state, 1) == LUA_TSTRING ? lua_objlen(state, 1) : 0;
+  if (Interpreter::of(state).is_check_due(bytes)) check_in(state);
   lua_pushboolean(state, lua_lessthan(state, 1, 2));
   return 1;
 }
 
 // Lua's sort is quadratic at worst, and comparing long strings is slow.
+bool is_quick_to_sort(lua_State* state) {
+  constexpr size_t kMostElements = 4096;
+  constexpr size_t kLongestString = 256;
+  const size_t size = lua_objlen(state, 1);
+  bool is_quick = size <= kMostElements;
+  for (size_t i = 1; is_quick && i <= size; ++i) {
+    lua_rawgeti(state, 1, static_cast<int>(i));
+    is_quick = lua_type(state, -1) == LUA_TNUMBER ||
+               (lua_type(state, -1) == LUA_TSTRING && lua_objlen(state, -1) <= kLongestString);
+    lua_pop(state, 1);
+  }
+  return is_quick;
+}
+
 void watch_sort(lua_State* state) {
   if (!lua_istable(state, 1) || !lua_isnoneornil(state, 2)) return watch_callback(state);
+  if (is_quick_to_sort(state)) return;
   lua_settop(state, 1);
   lua_pushcfunction(state, is_less);
 }
@@ -114,7 +130,7 @@ void measure_json(lua_State* state, size_t depth, size_t& size) {
   if (!lua_istable(state, -1)) return;
   if (depth > kMostNesting) luaL_error(state, "Cannot serialise, excessive nesting (%d)", static_cast<int>(depth));
   luaL_checkstack(state, 3, "excessive nesting");
-  check_in(state);
+  if (Interpreter::of(state).is_check_due(0)) check_in(state);
   for (lua_pushnil(state); lua_next(state, -2) != 0;) {
     measure_json(state, depth + 1, size);
     lua_pop(state, 1);

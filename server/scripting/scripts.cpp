@@ -1,6 +1,7 @@
 #include "server/scripting/scripts.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/sha.h>
 
 #include "protocol/words.h"

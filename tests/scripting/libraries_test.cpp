@@ -1,5 +1,6 @@
 // Random arguments for the functions that scripts can call.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 #include "server/scripting/redis_library.h"
@@ -140,6 +141,19 @@ TEST_CASE("no library function harms the server, whatever its arguments") {
     }
   }
   CHECK(eval(client, "return cjson.decode('[7]')[1] + #string.rep('a', 3)") == "10");
+}
+
+TEST_CASE("table.sort orders large tables as it does small ones") {
+  const TestServer server;
+  Client client = server.connect();
+  const std::string script = R"(
+      local t, size = {}, tonumber(ARGV[1])
+      for i = 1, size do t[i] = i * 7 % size end
+      table.sort(t)
+      for i = 1, size do if t[i] ~= i - 1 then return i end end
+      t[size / 2] = 'text'
+      return select(2, pcall(table.sort, t)))";
+  for (const char* size : {"100", "10000"}) CHECK(eval(client, script, {size}).starts_with("\"attempt to compare"));
 }
 
 // Runs the script on Cellar and on Redis with many random arguments.
