@@ -58,17 +58,17 @@ TEST_CASE_METHOD(Clients, "redis-cli pipes, scans, sizes keys and speaks RESP3")
 }
 
 TEST_CASE_METHOD(Clients, "redis-cli gives hints for Cellar's commands and Redis's") {
-  const auto binary = redis8("redis-cli");
-  if (!binary) return;
-  const auto hint = [&](const char* typed) { return succeed({*binary, "-p", port_, "--test_hint", typed}); };
+  if (redis_is_before(7, 2)) return skip("this redis-cli has no --test_hint; set CELLAR_REDIS8 to Redis 8's folder");
+  const auto hint = [&](const char* typed) {
+    return succeed({redis_program("redis-cli"), "-p", port_, "--test_hint", typed});
+  };
   CHECK(hint("CVAL web ").starts_with("row column [AT "));
   CHECK(hint("PUBLISH ") == "channel message\n");
 }
 
 TEST_CASE_METHOD(Clients, "a bare redis-benchmark runs all its tests without a warning") {
-  const auto binary = GENERATE(7, 8) == 7 ? std::optional<std::string>("redis-benchmark") : redis8("redis-benchmark");
-  if (!binary) return;
-  const std::string output = succeed({*binary, "-p", port_, "-n", "200", "-q"});
+  const std::string binary = GENERATE(std::string("redis-benchmark"), redis_program("redis-benchmark"));
+  const std::string output = succeed({binary, "-p", port_, "-n", "200", "-q"});
   CAPTURE(output);
   CHECK(contains(output, "MSET (10 keys): "));
   CHECK_FALSE((contains(output, "WARN") || contains(output, "ERR") || contains(output, "rror")));

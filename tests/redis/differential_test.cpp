@@ -45,6 +45,41 @@ std::multiset<std::string> unordered(const Strings& strings, size_t width = 1) {
   return groups;
 }
 
+// Redis 7.0 prints scores with 17 digits. This gives each number that could be affected one spelling.
+void respell_scores(Value& value) {
+  if (value.is_null()) return;
+  const bool is_small_integer = value.text.size() < 16 && value.text.find_first_of(".e") == std::string::npos;
+  if (const auto score = parse_double(value.text); score && !is_small_integer) value.text = fmt::format("{}", *score);
+  value.raw = fmt::format("{}{} {}\r\n", value.type, value.elements.size(), value.text);
+  for (Value& element : value.elements) {
+    respell_scores(element);
+    value.raw += element.is_null() ? "_\r\n" : element.raw;
+  }
+}
+
+// Whether Redis 7 reads this request by other rules: its ZRANK has no options, its XREAD has no "+", its LPOS takes any
+// rank, and its cursors need not be numbers.
+bool is_read_otherwise_by_redis_7(const Request& request) {
+  if (is_any(request[0], "ZRANK ZREVRANK")) return request.size() > 3;
+  if (request[0] == "XREAD") return std::count(request.begin(), request.end(), "+") > 0;
+  if (request[0] == "LPOS") return std::count(request.begin(), request.end(), "-9223372036854775808") > 0;
+  const size_t cursor = request[0] == "SCAN" ? 1 : 2;
+  return request[0].ends_with("SCAN") && cursor < request.size() && request[cursor] != "0";
+}
+
+// Redis 8.0 counts such an offset from the end of a large sorted set. Redis 7.0 and 8.8 return nothing.
+bool has_negative_offset(const Request& request) {
+  const auto is_offset = [](const std::string& a, const std::string& b) {
+    return upper_case(a) == "LIMIT" && b.starts_with('-');
+  };
+  return request[0].starts_with('Z') && std::adjacent_find(request.begin(), request.end(), is_offset) != request.end();
+}
+
+// Whether this is one of Redis 7's errors that Redis 8 words differently.
+bool is_reworded(const Value& error) {
+  return contains(error.raw, "Unbalanced XREAD") || contains(error.raw, "Elements are too large");
+}
+
 // Sends commands to both servers. Replies must be the same bytes, but for what Redis leaves to chance or to the clock.
 class Comparison {
  public:
@@ -71,6 +106,16 @@ class Comparison {
       return is_any(redis_.call({"OBJECT", "ENCODING", key}).text, encodings);
     });
   }
+  bool encodings_differ(const Request& request) {
+    return std::any_of(request.begin() + 1, request.end(), [&](const std::string& key) {
+      return cellar_.call({"OBJECT", "ENCODING", key}).raw != redis_.call({"OBJECT", "ENCODING", key}).raw;
+    });
+  }
+  Value call(Client& client, const Request& request) const {
+    Value reply = client.call(request);
+    if (is_redis_7_ && (request[0].starts_with("Z") || request[0].starts_with("BZ"))) respell_scores(reply);
+    return reply;
+  }
   Request read_all(const std::string& key);
   void compare_pop(Request request);
   void compare_scan(const Request& request, const Value& ours, const Value& theirs);
@@ -80,6 +125,7 @@ class Comparison {
 
   Client cellar_;
   Client redis_;
+  const bool is_redis_7_ = redis_is_before(8);
 };
 
 void Comparison::compare(const Request& request) {
@@ -89,16 +135,21 @@ void Comparison::compare(const Request& request) {
   const std::string& name = request[0];
   if (name == "SPOP" && request.size() > 1) return compare_pop(request);
 
-  // Cellar does not keep lists and strings in Redis's forms, so it can only estimate those.
-  if (name == "OBJECT" && request.size() == 3 && is_any(redis_.call({"TYPE", request[2]}).text, "list string")) return;
+  // Cellar does not keep lists and strings in Redis's forms, so it can only estimate those. Redis 7 chooses the forms
+  // of the other collections by other rules.
+  const char* const estimated = is_redis_7_ ? "list string hash set zset" : "list string";
+  if (name == "OBJECT" && request.size() == 3 && is_any(redis_.call({"TYPE", request[2]}).text, estimated)) return;
+  if (is_redis_7_ && is_read_otherwise_by_redis_7(request)) return;
+  if (!is_redis_7_ && redis_is_before(8, 8) && has_negative_offset(request)) return;
 
   const bool combines = is_any(name, "SUNION SDIFF");
   const bool has_no_order =
       name == "KEYS" || (combines && any_key_is(request, "listpack")) ||
       ((combines || is_any(name, "HGETALL HKEYS HVALS SMEMBERS SINTER SINTERSTORE SUNIONSTORE SDIFFSTORE")) &&
-       any_key_is(request, "hashtable"));
-  const Value theirs = redis_.call(request);
-  const Value ours = cellar_.call(request);
+       (any_key_is(request, "hashtable") || (is_redis_7_ && encodings_differ(request))));
+  const Value theirs = call(redis_, request);
+  const Value ours = call(cellar_, request);
+  if (is_redis_7_ && ours.is_error() && is_reworded(theirs)) return;
   if (theirs.is_error() || ours.is_error()) return require_same(ours, theirs);
   if (name.ends_with("SCAN")) {
     compare_scan(request, ours, theirs);
@@ -132,7 +183,8 @@ void Comparison::compare_pop(Request request) {
 
 void Comparison::compare_scan(const Request& request, const Value& ours, const Value& theirs) {
   const size_t cursor = request[0] == "SCAN" ? 1 : 2;
-  if (cursor == 2 && !any_key_is({"", request[1]}, "hashtable skiplist")) {
+  const Request key = {"", request[1]};
+  if (cursor == 2 && !any_key_is(key, "hashtable skiplist") && !(is_redis_7_ && encodings_differ(key))) {
     require_same(ours, theirs);
     return;
   }
@@ -156,7 +208,7 @@ void Comparison::compare_scan(const Request& request, const Value& ours, const V
 void Comparison::compare_sample(const Request& request, const Value& ours) {
   const size_t width = request.size() > 3 ? 2 : 1;
   const Request read = request.size() == 1 ? Request{"KEYS", "*"} : read_all(request[1]);
-  Strings whole = strings_in(redis_.call(read));
+  Strings whole = strings_in(call(redis_, read));
   if (width == 1 && is_any(read[0], "HGETALL ZRANGE")) {
     for (size_t i = 1; i < whole.size(); i += 2) whole[i] = whole[i - 1];
   }
@@ -223,14 +275,12 @@ void Comparison::compare_all_data() {
 }
 
 // Redis checks timeouts only `hz` times a second.
-TestServer start_redis(const std::string& binary) { return TestServer({"--save", "", "--hz", "500"}, binary); }
+TestServer start_redis() { return TestServer({"--save", "", "--hz", "500"}, redis_program("redis-server")); }
 
 TEST_CASE("random commands get the replies that Redis 8 gives") {
-  const auto binary = redis8("redis-server");
-  if (!binary) return;
   for (const int protocol : {2, 3}) {
     const TestServer cellar;
-    const TestServer redis = start_redis(*binary);
+    const TestServer redis = start_redis();
     Comparison comparison(cellar, redis, std::to_string(protocol));
     comparison.run(seed(1) + protocol, 25000);
     comparison.compare_all_data();
@@ -238,10 +288,8 @@ TEST_CASE("random commands get the replies that Redis 8 gives") {
 }
 
 TEST_CASE("after a crash, the log and snapshots give back the data that Redis 8 has") {
-  const auto binary = redis8("redis-server");
-  if (!binary) return;
   TestServer cellar;
-  const TestServer redis = start_redis(*binary);
+  const TestServer redis = start_redis();
   for (int round = 0; round < 6; ++round) {
     CAPTURE(round);
     Comparison before(cellar, redis, "2");
@@ -256,10 +304,8 @@ TEST_CASE("after a crash, the log and snapshots give back the data that Redis 8 
 }
 
 TEST_CASE("commands need the access to each of their keys that Redis 8's do") {
-  const auto binary = redis8("redis-server");
-  if (!binary) return;
   const TestServer cellar;
-  const TestServer redis = start_redis(*binary);
+  const TestServer redis = start_redis();
   Client ours = cellar.connect();
   Client theirs = redis.connect();
   CommandGenerator generator(seed(2));
@@ -282,7 +328,9 @@ TEST_CASE("commands need the access to each of their keys that Redis 8's do") {
         CAPTURE(seed(2), request, rules);
         REQUIRE(ours.call(rules).is_error() == theirs.call(rules).is_error());
         const Request dry_run = after({"ACL", "DRYRUN", "u"});
-        CHECK(printable(ours.call(dry_run).text, 200) == printable(theirs.call(dry_run).text, 200));
+        std::string verdict = theirs.call(dry_run).text;
+        if (redis_is_before(8) && verdict.starts_with("This user")) verdict.replace(0, 9, "User u");
+        CHECK(printable(ours.call(dry_run).text, 200) == printable(verdict, 200));
       }
     }
   }
@@ -290,10 +338,8 @@ TEST_CASE("commands need the access to each of their keys that Redis 8's do") {
 }
 
 TEST_CASE("commands on keys have Redis 8's arity, flags, key positions and ACL categories") {
-  const auto binary = redis8("redis-server");
-  if (!binary) return;
   const TestServer cellar;
-  const TestServer redis = start_redis(*binary);
+  const TestServer redis = start_redis();
   Client ours = cellar.connect();
   Client theirs = redis.connect();
   std::set<std::string> names = {"OBJECT|ENCODING", "OBJECT|FREQ", "OBJECT|IDLETIME", "OBJECT|REFCOUNT",
@@ -308,6 +354,8 @@ TEST_CASE("commands on keys have Redis 8's arity, flags, key positions and ACL c
   };
   for (const std::string& name : names) {
     CAPTURE(name);
+    // In Redis 7.0 the first six are closed to scripts, and the last two have no options.
+    if (redis_is_before(8) && is_any(name, "BLMOVE BLPOP BRPOP BRPOPLPUSH BZPOPMAX BZPOPMIN ZRANK ZREVRANK")) continue;
     const Value got = ours.call({"COMMAND", "INFO", name})[0];
     const Value wanted = theirs.call({"COMMAND", "INFO", name})[0];
     for (const size_t i : {0, 1, 3, 4, 5}) CHECK(got[i].str() == wanted[i].str());

@@ -1,4 +1,4 @@
-// The same conversations with Cellar and with Redis 8, whose replies must agree byte for byte.
+// The same conversations with Cellar and with Redis, whose replies must agree byte for byte.
 #include <array>
 
 #include "base/text.h"
@@ -18,19 +18,26 @@ std::string say(std::array<Client, 2>& clients, std::string_view line) {
   return line.empty() ? client.read().raw : raw(client, line);
 }
 
+// A line that starts with "8:" has another reply in Redis 7. That is still sent the line, but cannot judge the reply.
+// It also has other words for every NOPERM error, so there only the code is compared.
 void expect_same(const Lines& lines) {
-  const auto binary = redis8("redis-server");
-  if (!binary) return;
   for (const char* hello : {"HELLO 2", "HELLO 3"}) {
     const TestServer cellar;
-    const TestServer redis({}, *binary);
+    const TestServer redis({}, redis_program("redis-server"));
     std::array ours = {cellar.connect(), cellar.connect()};
     std::array theirs = {redis.connect(), redis.connect()};
     for (Client* client : {&ours[0], &ours[1], &theirs[0], &theirs[1]}) (*client)(hello);
     for (size_t i = 0; i < lines.size(); ++i) {
       INFO(hello << ", line " << i << ": " << lines[i]);
-      const std::string expected = printable(say(theirs, lines[i]), 1000);
-      CHECK(printable(say(ours, lines[i]), 1000) == expected);
+      const bool needs_redis_8 = lines[i].starts_with("8:");
+      const std::string_view line = lines[i].substr(needs_redis_8 ? 2 : 0);
+      const std::string expected = printable(say(theirs, line), 1000);
+      const std::string got = printable(say(ours, line), 1000);
+      if (redis_is_before(8) && expected.starts_with("-NOPERM ")) {
+        CHECK(got.starts_with("-NOPERM "));
+      } else if (!needs_redis_8 || !redis_is_before(8)) {
+        CHECK(got == expected);
+      }
     }
   }
 }
@@ -73,7 +80,7 @@ TEST_CASE("subscribers get what Redis's get") {
       "PING", "PING hi", "GET k", "GET", "CLIENT GETNAME",
       "2:MULTI", "2:PUBLISH b 1", "2:PUBLISH b 2", "2:EXEC", "", "", "2:lua return redis.call('PUBLISH', 'b', 3)", "",
       "UNSUBSCRIBE a", "UNSUBSCRIBE", "PUNSUBSCRIBE [", "PING", "PUNSUBSCRIBE", "PING", "GET k",
-      "MULTI", "SUBSCRIBE me", "PUBLISH me hello", "PING", "EXEC", "",
+      "MULTI", "SUBSCRIBE me", "PUBLISH me hello", "PING", "8:EXEC", "8:",
       "RESET", "2:PUBLISH me gone", "GET k"});
 }
 
@@ -85,12 +92,12 @@ TEST_CASE("scripts convert values as Redis's do") {
       "lua return {verbatim_string={format='md', string='hi'}}", "lua return function() end",
       "lua return redis.status_reply('A\\r\\nB')", "lua return redis.error_reply('MINE bad')", "lua return redis.error_reply('bad')",
       "lua return redis.error_reply('-X y')", "lua return redis.error_reply(1)", "lua return redis.sha1hex('')",
-      "lua return redis.call('SET', KEYS[1], 1790000000123456)", "GET key", "lua redis.call('SET', 'f', 0.1)", "GET f",
-      "lua return {redis.call('GET', 'none') == false, redis.call('PING').ok, redis.call('MGET', 'f', 'none')}",
+      "lua return redis.call('SET', KEYS[1], 1790000000123456)", "GET key", "lua redis.call('SET', 'f', 0.1)", "8:GET f",
+      "8:lua return {redis.call('GET', 'none') == false, redis.call('PING').ok, redis.call('MGET', 'f', 'none')}",
       "HSET h a 1", "ZADD z 1.5 m", "SADD s x", "lua return {redis.call('HGETALL', 'h'), redis.call('ZSCORE', 'z', 'm')}",
       "lua redis.setresp(3) return {redis.call('HGETALL', 'h'), redis.call('ZSCORE', 'z', 'm'), redis.call('SMEMBERS', 's'), true, false}",
-      "lua redis.setresp(3) return redis.call('GET', 'none') == nil", "lua return redis.call('BLPOP', 'none', 0)",
-      "lua redis.call('SELECT', 3) return redis.call('GET', 'f')", "GET f",
+      "lua redis.setresp(3) return redis.call('GET', 'none') == nil", "8:lua return redis.call('BLPOP', 'none', 0)",
+      "lua redis.call('SELECT', 3) return redis.call('GET', 'f')", "8:GET f",
       "lua return {cjson.encode({1, 'a', {b=cjson.null}}), cjson.decode('{\"a\":[7]}').a[1], bit.band(12, 6), bit.tohex(255)}",
       "lua local t = {3, 1} table.insert(t, 2) table.sort(t) return {unpack(t, 1, 3)}",
       "lua return {('a,b'):gsub(',', ';'), string.match('k=v', '=(.*)'), math.floor(2.5), loadstring('return 4')()}",
@@ -118,10 +125,10 @@ TEST_CASE("scripts fail as Redis's do") {
 TEST_CASE("CLIENT, CONFIG, SLOWLOG and LATENCY reply as Redis's do") {
   expect_same({
       "CLIENT GETNAME", "CLIENT SETNAME 'a b'", "CLIENT SETNAME app", "CLIENT GETNAME", "CLIENT SETNAME ''", "CLIENT GETNAME",
-      "CLIENT SETINFO lib-name x", "CLIENT SETINFO lib-ver 'a b'", "CLIENT SETINFO colour red", "CLIENT", "CLIENT NOSUCH",
+      "8:CLIENT SETINFO lib-name x", "8:CLIENT SETINFO lib-ver 'a b'", "8:CLIENT SETINFO colour red", "CLIENT", "CLIENT NOSUCH",
       "CLIENT LIST TYPE x", "CLIENT LIST TYPE pubsub", "CLIENT LIST ID x", "CLIENT LIST ID 9999", "CLIENT LIST x",
       "CLIENT KILL 1.2.3.4:5", "CLIENT KILL ID 0", "CLIENT KILL ID 9999", "CLIENT KILL TYPE master", "CLIENT KILL USER x",
-      "CLIENT KILL SKIPME maybe", "CLIENT KILL ID 1 TYPE", "CLIENT KILL MAXAGE 9999",
+      "CLIENT KILL SKIPME maybe", "CLIENT KILL ID 1 TYPE", "8:CLIENT KILL MAXAGE 9999",
       "CONFIG SET timeout 100 slowlog-log-slower-than -1", "CONFIG GET timeout", "CONFIG GET slowlog-log-*",
       "CONFIG SET timeout 5 nosuch 1", "CONFIG SET timeout 5 timeout 6", "CONFIG SET timeout x", "CONFIG SET timeout -1",
       "CONFIG SET timeout 5 maxclients", "CONFIG SET timeout 5 databases 4", "CONFIG GET timeout", "CONFIG REWRITE",
@@ -133,9 +140,9 @@ TEST_CASE("CLIENT, CONFIG, SLOWLOG and LATENCY reply as Redis's do") {
 
 TEST_CASE("AUTH and HELLO log in as Redis's do") {
   expect_same({
-      "AUTH x", "AUTH default x", "AUTH a b c", "AUTH nobody x", "CONFIG SET requirepass pw", "2:PING", "ACL LIST", "2:RESET",
-      "2:PING", "2:GET", "2:NOSUCH a", "2:MULTI", "2:EXEC", "2:HELLO 3", "2:HELLO 4", "2:HELLO 3 AUTH default no",
-      "2:HELLO 3 AUTH default pw x", "2:AUTH no", "2:AUTH ''", "2:GET k", "2:AUTH pw", "2:AUTH no", "2:GET k", "2:RESET",
+      "AUTH x", "AUTH default x", "AUTH a b c", "AUTH nobody x", "CONFIG SET requirepass pw", "2:PING", "8:ACL LIST", "2:RESET",
+      "2:PING", "2:GET", "2:NOSUCH a", "2:MULTI", "2:EXEC", "8:2:HELLO 3", "2:HELLO 4", "2:HELLO 3 AUTH default no",
+      "2:HELLO 3 AUTH default pw x", "2:AUTH no", "2:AUTH ''", "8:2:GET k", "2:AUTH pw", "2:AUTH no", "2:GET k", "2:RESET",
       "CONFIG SET requirepass ''", "2:ACL WHOAMI",
       "ACL SETUSER u >one >two +@all", "2:AUTH u one", "ACL SETUSER u on <two", "2:AUTH u two", "2:AUTH u one",
       "2:ACL WHOAMI", "ACL SETUSER u off", "2:PING", "ACL SETUSER default off", "2:RESET", "2:PING", "2:AUTH default x",
@@ -144,19 +151,19 @@ TEST_CASE("AUTH and HELLO log in as Redis's do") {
 
 TEST_CASE("ACL rules are read and shown as Redis's are") {
   expect_same({
-      "ACL LIST", "ACL GETUSER default", "ACL GETUSER u", "ACL SETUSER u", "ACL GETUSER u", "ACL USERS",
-      "ACL SETUSER u on >p +GET +@hash -hset +config|get ~a* %R~r* %w~w* &c* +get", "ACL LIST",
-      "ACL SETUSER u +config -config|set %W~r* ~a* &c* skip-sanitize-payload +select|0 ''", "ACL LIST", "ACL GETUSER u",
+      "8:ACL LIST", "8:ACL GETUSER default", "ACL GETUSER u", "ACL SETUSER u", "8:ACL GETUSER u", "ACL USERS",
+      "ACL SETUSER u on >p +GET +@hash -hset +config|get ~a* %R~r* %w~w* &c* +get", "8:ACL LIST",
+      "ACL SETUSER u +config -config|set %W~r* ~a* &c* skip-sanitize-payload +select|0 ''", "8:ACL LIST", "8:ACL GETUSER u",
       "ACL SETUSER u +nosuch", "ACL SETUSER u +@nosuch", "ACL SETUSER u +config|nosuch", "ACL SETUSER u -select|0",
       "ACL SETUSER u off foo", "ACL SETUSER u <no", "ACL SETUSER u #abc", "ACL SETUSER u !abc", "ACL SETUSER u %X~a",
       "ACL SETUSER u %~a", "ACL SETUSER u '~a b'", "ACL SETUSER u allkeys ~b", "ACL SETUSER u allchannels &b",
-      "ACL SETUSER 'a b'", "ACL SETUSER v (+get ~x", "ACL SETUSER v (on)", "ACL LIST",
+      "ACL SETUSER 'a b'", "ACL SETUSER v (+get ~x", "ACL SETUSER v (on)", "8:ACL LIST",
       "ACL SETUSER u !148de9c5a7a44d19e56cd9ae1a554bf67847afb0c58f6e12fa29ac7ddfca9940 allcommands -@geo resetkeys &*",
-      "ACL SETUSER v (+get ~x) '(+set %W~y &z)' %RW~* nopass", "ACL GETUSER v", "ACL LIST",
-      "ACL SETUSER v clearselectors resetpass", "ACL SETUSER u reset", "ACL LIST",
+      "ACL SETUSER v (+get ~x) '(+set %W~y &z)' %RW~* nopass", "8:ACL GETUSER v", "8:ACL LIST",
+      "ACL SETUSER v clearselectors resetpass", "ACL SETUSER u reset", "8:ACL LIST",
       "ACL DELUSER v default", "ACL DELUSER v no v", "ACL USERS", "ACL CAT nosuch", "ACL CAT a b",
       "ACL GENPASS 0", "ACL GENPASS 4097", "ACL GENPASS x", "ACL GENPASS 1 2",
-      "ACL DRYRUN no GET a", "ACL DRYRUN u nosuch", "ACL DRYRUN u GET", "ACL DRYRUN u GET a", "ACL DRYRUN u AUTH a"});
+      "ACL DRYRUN no GET a", "ACL DRYRUN u nosuch", "ACL DRYRUN u GET", "8:ACL DRYRUN u GET a", "ACL DRYRUN u AUTH a"});
 }
 
 TEST_CASE("users are refused what Redis's are, also in transactions and scripts") {
@@ -165,10 +172,10 @@ TEST_CASE("users are refused what Redis's are, also in transactions and scripts"
       "2:AUTH u p", "2:GET a", "2:GET z", "2:MGET a z", "2:SET r 1", "2:SET w 1", "2:SET w 1 GET", "2:SET w GET", "2:GET w",
       "2:STRLEN w", "2:COPY r w", "2:COPY w a", "2:HGET a f", "2:HSET a f v", "2:HSET h f v", "2:HGET h f",
       "2:CONFIG SET timeout 0", "2:CONFIG GET timeout", "2:SELECT 0", "2:SELECT 1", "2:WATCH z", "2:XREAD STREAMS a z 0 0",
-      "2:PUBLISH c1 z", "2:PUBLISH z c1", "2:SUBSCRIBE c1 z", "2:PSUBSCRIBE c1*", "ACL DRYRUN u PUBLISH z 1",
+      "2:PUBLISH c1 z", "2:PUBLISH z c1", "2:SUBSCRIBE c1 z", "2:PSUBSCRIBE c1*", "8:ACL DRYRUN u PUBLISH z 1",
       "2:MULTI", "2:SET a 1", "2:GET z", "2:EXEC", "2:GET a", "2:EVAL 'return 1' 1 r", "2:EVAL_RO 'return 1' 1 r",
-      "2:lua return redis.call('GET', 'z')", "2:lua return redis.pcall('HDEL', 'a', 'f')",
-      "2:lua return redis.call('PUBLISH', 'z', 1)", "2:lua return redis.call('SET', 'a', 1)", "2:lua redis.call('AUTH', 'x')",
+      "8:2:lua return redis.call('GET', 'z')", "8:2:lua return redis.pcall('HDEL', 'a', 'f')",
+      "8:2:lua return redis.call('PUBLISH', 'z', 1)", "2:lua return redis.call('SET', 'a', 1)", "2:lua redis.call('AUTH', 'x')",
       "2:lua return {redis.acl_check_cmd('GET', 'a'), redis.acl_check_cmd('GET', 'z')}", "2:PSUBSCRIBE c*"});
 }
 // clang-format on

@@ -143,10 +143,25 @@ bool TestServer::try_start(const std::vector<std::string>& more_flags) {
   }
 }
 
+std::string redis_program(std::string_view name) {
+  const char* folder = std::getenv("CELLAR_REDIS8");
+  return folder != nullptr ? fmt::format("{}/{}", folder, name) : std::string(name);
+}
+
 std::optional<std::string> redis8(std::string_view name) {
-  if (const char* folder = std::getenv("CELLAR_REDIS8")) return std::string(folder) + "/" + std::string(name);
+  if (std::getenv("CELLAR_REDIS8") != nullptr) return redis_program(name);
   skip("set CELLAR_REDIS8 to the folder of Redis 8's programs");
   return std::nullopt;
+}
+
+bool redis_is_before(int major, int minor) {
+  if (std::getenv("CELLAR_REDIS8") != nullptr) return false;
+  static const std::pair<int, int> installed = [] {
+    const std::string banner = run({"redis-server", "--version"}).out;
+    const std::string version = banner.substr(banner.find(" v=") + 3);
+    return std::pair(std::stoi(version), std::stoi(version.substr(version.find('.') + 1)));
+  }();
+  return installed < std::pair(major, minor);
 }
 
 }  // namespace cellar::test
