@@ -158,12 +158,10 @@ TEST_CASE("table.sort orders large tables as it does small ones") {
 
 // Runs the script on Cellar and on Redis with many random arguments.
 void compare_with_redis(const std::string& script, const std::function<Request(Random&)>& make_arguments) {
-  const auto binary = redis8("redis-server");
-  if (!binary) return;
   const uint64_t used_seed = seed(7);
   Random random(used_seed);
   const TestServer cellar_server;
-  const TestServer redis_server({}, *binary);
+  const TestServer redis_server({}, redis_program("redis-server"));
   Client cellar = cellar_server.connect();
   Client redis = redis_server.connect();
   const std::string show = R"(

@@ -148,12 +148,6 @@ std::string redis_program(std::string_view name) {
   return folder != nullptr ? fmt::format("{}/{}", folder, name) : std::string(name);
 }
 
-std::optional<std::string> redis8(std::string_view name) {
-  if (std::getenv("CELLAR_REDIS8") != nullptr) return redis_program(name);
-  skip("set CELLAR_REDIS8 to the folder of Redis 8's programs");
-  return std::nullopt;
-}
-
 bool redis_is_before(int major, int minor) {
   if (std::getenv("CELLAR_REDIS8") != nullptr) return false;
   static const std::pair<int, int> installed = [] {

@@ -67,9 +67,6 @@ class TestServer {
 // One of Redis's programs: from the folder in CELLAR_REDIS8 if that is set, else from PATH.
 std::string redis_program(std::string_view name);
 
-// The path of one of Redis 8's programs, from the folder in CELLAR_REDIS8; or nothing, after skip().
-std::optional<std::string> redis8(std::string_view name);
-
 // Whether the Redis on PATH is in use and older than this version. Cellar follows Redis 8, so a comparison leaves out
 // what has changed since. With CELLAR_REDIS8 set the answer is always no, and nothing is left out.
 bool redis_is_before(int major, int minor = 0);
