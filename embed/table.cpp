@@ -45,6 +45,12 @@ std::optional<Timestamp> put_values(Call& call, const Conditions& conditions, Ro
   return timestamp;
 }
 
+size_t total_of(Call& call, RowCount& count) {
+  if (!count.is_final())
+    call.run_slices(Call::kReads, [&](Context& context) -> Result<bool> { return count.finish(context); });
+  return count.total;
+}
+
 // A null selection is the whole row.
 std::optional<size_t> erase_selected(Call& call, const Conditions& conditions, RowAddress row,
                                      const Selection* selection) {
@@ -54,15 +60,12 @@ std::optional<size_t> erase_selected(Call& call, const Conditions& conditions, R
   if (selection != nullptr && !clauses.has_any(kSelectors)) {
     detail::raise(error("the selection names no column, family or prefix; to erase the whole row, give none"));
   }
-  std::optional<Erased> erased;
+  std::optional<RowCount> erased;
   call.run({Call::kChanges, logged_size_of(row.key, clauses.query)}, [&](Context& context) -> Status {
     erased = CELLAR_TRY(erase_cells(context, row, clauses.query));
     return {};
   });
-  if (!erased) return std::nullopt;
-  while (!erased->count()) {
-  }
-  return erased->versions;
+  return erased ? std::optional(total_of(call, *erased)) : std::nullopt;
 }
 
 }  // namespace
@@ -156,12 +159,12 @@ size_t Table::expire(std::string_view row, Expiry expiry, const Selection& selec
   if (clauses.has_any(kWriteTime)) {
     detail::raise(error("a deadline covers all of a column's versions, so expire takes no since or until"));
   }
-  size_t selected = 0;
+  RowCount selected;
   call.run({Call::kChanges, logged_size_of(row, clauses.query)}, [&](Context& context) -> Status {
     selected = *CELLAR_TRY(expire_columns(context, {name_, row}, clauses.query, clauses.put.expiry));
     return {};
   });
-  return selected;
+  return total_of(call, selected);
 }
 
 void Table::create_index(std::string_view column, IndexOrder order) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "base/bytes.h"
@@ -87,6 +88,7 @@ class alignas(kApart) Bucket {
 
   Reclaimer* reclaimer = nullptr;  // takes what is too large to free under the lock; null while it is destroyed
   std::vector<std::weak_ptr<LongRead>> long_reads;  // of its rows
+  std::vector<std::string> deferred_rows;           // the keys of those that may have a DeferredChange
   Alarm wake;                                       // may be read without the lock
 
  private:

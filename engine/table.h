@@ -103,6 +103,8 @@ class Table : public std::enable_shared_from_this<Table> {
     uint64_t cursor = 0;  // and a database by hash
   };
   std::vector<std::optional<SweepPosition>> sweep_positions;
+  std::atomic<size_t> deferred_rows = 0;  // in all the buckets' lists; the sweep finishes their changes too
+  bool needs_sweep() const { return buckets_to_sweep > 0 || deferred_rows > 0; }
   Reservation sweep_room;  // for the values that the sweep will decompress
   // Of the ALTERs that are checking a new TTL (cells/ttl_check.h). The list changes only under the exclusive gate.
   std::vector<std::weak_ptr<TtlTrial>> ttl_trials;

@@ -79,13 +79,16 @@ Timestamp wake_of(const Table& table, const Bucket& bucket, const Row& row) {
 }
 
 bool sweep_table(Context& context, Table& table, Budget& budget) {
-  for (uint32_t number = 0; number < table.bucket_count() && table.buckets_to_sweep > 0 && !budget.is_spent();
-       ++number) {
+  for (uint32_t number = 0; number < table.bucket_count() && table.needs_sweep() && !budget.is_spent(); ++number) {
     if (table.find_bucket(number) == nullptr) continue;
     Bucket& bucket = table.bucket(number);
     bucket.lock.let_waiters_pass();
     const BucketLock lock(context, bucket);
     const size_t before = bucket.bytes();
+    for (auto& keys = bucket.deferred_rows; !keys.empty(); keys.pop_back(), --table.deferred_rows) {
+      if (!RowEditor(context, table, {keys.back(), hash_key(keys.back()), number}).advance_deferred(budget)) break;
+    }
+    if (table.buckets_to_sweep == 0) continue;
     std::optional<Table::SweepPosition>& position = table.sweep_positions[number];
     while (position && !budget.is_spent()) {
       const bool ended = table.is_database() ? sweep_keys(context, table, number, position->cursor, budget)
@@ -96,7 +99,7 @@ bool sweep_table(Context& context, Table& table, Budget& budget) {
     }
     table.sweep_room.take(std::max(bucket.bytes(), before) - before);
   }
-  return table.buckets_to_sweep == 0;
+  return !table.needs_sweep();
 }
 
 bool sweep_tables(Context& context) {
@@ -107,7 +110,11 @@ bool sweep_tables(Context& context) {
     if (!sweep_table(context, *table, budget)) return false;
   }
   engine.may_have_sweeps = false;
-  return true;
+  // Another thread may have deferred a change in a table that the loop had passed.
+  const auto needs_sweep = [](const auto& entry) { return entry.second->needs_sweep(); };
+  if (std::none_of(engine.everything().begin(), engine.everything().end(), needs_sweep)) return true;
+  engine.may_have_sweeps = true;
+  return false;
 }
 
 void sweep_before_applying(Context& context, std::string_view record) {
@@ -227,6 +234,7 @@ void Reaper::reap_row(Context& context, Table& table, Budget& budget) {
     return row != nullptr && row->kind == Row::kWide ? &WideRow::of(*row) : nullptr;
   };
 
+  if (find_wide() != nullptr && !RowEditor(context, table, at).advance_deferred(budget)) return;
   const std::string from = std::exchange(column_, {});
   const size_t before = bucket.bytes();
   if (table.is_database()) {

@@ -6,7 +6,7 @@
 // Work that no command asks for. Each call does a slice of it, under the gate, and returns whether none is left.
 namespace cellar {
 
-// Brings rows into line with the last ALTER. Any number of threads may help.
+// Brings rows into line with the last ALTER, and with any DeferredChange. Any number of threads may help.
 bool sweep_table(Context& context, Table& table, Budget& budget);
 bool sweep_tables(Context& context);
 // A table can be only so many ALTERs behind. If `record` is one more, this ends the sweep in slices, taking and

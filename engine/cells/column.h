@@ -126,6 +126,7 @@ class Column {
   void reset(std::string_view column_name) {
     name = column_name;
     clear_deadline();
+    dead_below = 0;
     history_ = nullptr;
     count_ = 0;
   }
@@ -178,6 +179,8 @@ class Column {
   // The timestamp of the first write that set the deadline. The versions from there on were written as temporary. It is
   // kNever if there is no deadline, or if only CEXPIRE has set one.
   Timestamp temporary_since = kNever;
+  // The versions before this are still stored, but a DeferredChange has removed them.
+  Timestamp dead_below = 0;
   uint8_t rules_mark = 0;  // set only for a column of a wide row
 
   // If set, it is called before the versions of a History change: with those that go, or the one that is added.

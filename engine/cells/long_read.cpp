@@ -204,7 +204,7 @@ void LongRead::change_column(const Table& table, const RowKey& at, Column& colum
   column.watcher = nullptr;
 }
 
-void LongRead::before_removal(Bucket& bucket, std::string_view key) {
+void LongRead::restart_all(Bucket& bucket, std::string_view key) {
   for (const auto& entry : bucket.long_reads) {
     if (const std::shared_ptr<LongRead> read = entry.lock(); read != nullptr && read->key_ == key)
       read->must_start_ = true;

@@ -51,7 +51,8 @@ class LongRead : public std::enable_shared_from_this<LongRead> {
   // For RowEditor, under the bucket's lock. `copied` counts what one operation has copied so far.
   static void change_column(const Table& table, const RowKey& at, Column& column, size_t& copied,
                             FunctionRef<void()> change);
-  static void before_removal(Bucket& bucket, std::string_view key);
+  // For a change that cannot be copied, such as the removal of the row.
+  static void restart_all(Bucket& bucket, std::string_view key);
 
  private:
   // What a column held at the read's moment, where that may differ from what it holds now.

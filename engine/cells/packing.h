@@ -153,6 +153,7 @@ struct WideColumn {
   }
 };
 
+class DeferredChange;
 class RowSave;
 
 // A row with too much in it to rewrite on each change.
@@ -162,8 +163,16 @@ struct WideRow {
   // It needs no lock, once no bucket counts the row.
   ~WideRow();
 
+  // Unpacks one of its columns for reading.
+  void unpack(const WideColumn& stored, Column& column) const {
+    stored.unpack(column);
+    if (!deferred.empty()) apply_deferred(column);
+  }
+  [[gnu::noinline]] void apply_deferred(Column& column) const;
+
   SkipList<WideColumn> columns;
-  size_t bytes = size_class(sizeof(WideRow));  // all the memory that it takes
+  std::vector<std::shared_ptr<DeferredChange>> deferred;  // oldest first
+  size_t bytes = size_class(sizeof(WideRow));             // all the memory that it takes
   size_t cells = 0;
   Timestamp first_expiry = kNever;  // nothing in it expires earlier
   Timestamp wake = kNever;          // when expiry should look through it, which may be a little later

@@ -28,7 +28,7 @@ bool RemovedRow::count(size_t& live) {
   Column column;
   for (Budget budget; next_ && !budget.is_spent(); next_.next()) {
     prefetch(next_.ahead(8));
-    next_->unpack(column);
+    wide_->unpack(*next_.get(), column);
     live += column.count_since(retention.floor(column));
     budget.spend(Budget::kVisit);
   }

@@ -32,13 +32,4 @@ class RemovedRow {
   SkipList<WideColumn>::Cursor next_;
 };
 
-// The outcome of a deletion.
-struct Erased {
-  // Does a slice of any counting that is left, and returns whether `versions` is now final.
-  bool count() { return uncounted == nullptr || uncounted->count(versions); }
-
-  size_t versions = 0;  // that were live
-  std::shared_ptr<RemovedRow> uncounted;
-};
-
 }  // namespace cellar

@@ -36,12 +36,19 @@ class Retention {
         swept_(table.is_swept(row)),
         is_wide_(row.kind == Row::kWide),
         mark_(row.rules_mark) {}
+  // For the columns of any wide row.
+  static Retention for_wide_columns(const Table& table, Timestamp now) {
+    Retention retention(table, now);
+    retention.swept_ = false;
+    retention.is_wide_ = true;
+    return retention;
+  }
 
   // For a column as it is stored.
   Timestamp floor(const Column& column) {
     if (column.deadline != kNever && has_passed(column.deadline, now_)) return kNoneLive;
-    if (swept_) return table_.ages() ? family_floor(family(column), column, now_) : 0;
-    return std::max(sweep_floor(column), family_floor(family(column), column, now_));
+    if (swept_ && !table_.ages()) return column.dead_below;
+    return std::max({column.dead_below, swept_ ? 0 : sweep_floor(column), family_floor(family(column), column, now_)});
   }
   // For a column that has just gained a version or a deadline.
   Timestamp floor_after_write(const Column& column) {

@@ -62,6 +62,7 @@ void RowEditor::edit(std::span<const std::string_view> names, FunctionRef<void(C
     for (size_t i = 0; i < names.size(); ++i) {
       WideColumn* old = WideRow::of(*row_).columns.find(names[i]);
       old != nullptr ? unpack_wide(*old, column) : column.reset(names[i]);
+      if (old == nullptr && has_deferred()) make_deferred(column);
       change_column(column, [&] { change(column, i); });
       store_wide(old, column);
     }
@@ -134,7 +135,7 @@ void RowEditor::edit_existing(const RangeSet& selection, FunctionRef<void(Column
 
 void RowEditor::before_removal() {
   context_.preserve(table_, at_, row_);
-  LongRead::before_removal(bucket_, at_.key);
+  LongRead::restart_all(bucket_, at_.key);
   Column column;
   for (const auto& index : table_.indexes()) {
     if (find_column(bucket_, *row_, index->column, column)) change_indexed(column, [&] { column.reset({}); });
@@ -142,6 +143,7 @@ void RowEditor::before_removal() {
 }
 
 void RowEditor::remove() {
+  if (has_deferred()) finish_awaited();
   if (row_ == nullptr) return;
   before_removal();
   bucket_.remove(at_, std::exchange(row_, nullptr));
@@ -191,6 +193,7 @@ void RowEditor::unpack_wide(WideColumn& stored, Column& column) {
   stored.unpack(column);
   wide.bytes -= column.bytes_apart();
   wide.cells -= column.size();
+  if (!wide.deferred.empty()) make_deferred(column);
   if (column.rules_mark != table_.rules_mark()) apply_new_limits({table_, *row_, context_.now()}, column);
 }
 
@@ -200,7 +203,63 @@ void RowEditor::apply_new_limits(const Retention& retention, Column& column) {
   if (floor > 0) change_indexed(column, [&] { column.erase({0, floor}, bucket_); });
 }
 
+// As with new limits, reads have seen all this already.
+void RowEditor::make_deferred(Column& column) {
+  for (const auto& change : WideRow::of(*row_).deferred) {
+    if (change->awaits(column.name)) change->make_in(column, is_advancing_);
+  }
+  const Timestamp floor = std::exchange(column.dead_below, 0);
+  if (floor > 0) change_indexed(column, [&] { column.erase({0, floor}, bucket_); });
+}
+
+bool RowEditor::defer(std::shared_ptr<DeferredChange> change) {
+  // Each costs every read of the row a little. Only a replica or a restart that falls behind gathers this many.
+  constexpr size_t kMostDeferred = 32;
+  begin();
+  LongRead::restart_all(bucket_, at_.key);
+  auto& deferred = WideRow::of(*row_).deferred;
+  deferred.push_back(std::move(change));
+  if (deferred.size() > kMostDeferred) finish_deferred();
+  if (Budget budget; advance_deferred(budget)) return true;
+  bucket_.deferred_rows.emplace_back(at_.key);
+  ++table_.deferred_rows;
+  context_.engine().may_have_sweeps = true;
+  return false;
+}
+
+bool RowEditor::advance_deferred(Budget& budget) {
+  for (; has_deferred(); budget.spend(Budget::kUnknown)) {
+    if (budget.is_spent()) return false;
+    begin();
+    auto& deferred = WideRow::of(*row_).deferred;
+    const auto is_behind = [](const auto& a, const auto& b) { return a->next() < b->next(); };
+    const std::string from = (*std::min_element(deferred.begin(), deferred.end(), is_behind))->next();
+    const std::string next = end_of_piece(*row_, from);
+    const std::string_view end = next.empty() ? end_of_keys() : next;
+    RangeSet piece;
+    piece.select({from, end});
+    is_advancing_ = true;
+    edit_existing(piece, [](Column& /*column*/) {});
+    is_advancing_ = false;
+    if (row_ != nullptr) std::erase_if(deferred, [&](const auto& change) { return !change->pass_to(end); });
+  }
+  return true;
+}
+
+void RowEditor::finish_deferred() {
+  for (Budget budget; !advance_deferred(budget);) budget = {};
+}
+
+void RowEditor::finish_awaited() {
+  if (!has_deferred() || WideRow::of(*row_).columns.empty()) return;
+  const auto& deferred = WideRow::of(*row_).deferred;
+  if (std::any_of(deferred.begin(), deferred.end(), [](const auto& change) { return change.use_count() > 1; })) {
+    finish_deferred();
+  }
+}
+
 bool RowEditor::sweep(CellPosition& from, Budget& budget) {
+  if (!advance_deferred(budget)) return false;
   begin();
   if (row_ == nullptr || (row_->kind == Row::kPacked && !table_.recodes())) return true;
   Retention retention(table_, context_.now());

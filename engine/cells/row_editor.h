@@ -3,15 +3,13 @@
 #include <span>
 
 #include "engine/cells/cell_position.h"
+#include "engine/cells/deferred_change.h"
 #include "engine/cells/range_set.h"
 #include "engine/cells/retention.h"
 #include "engine/cells/splice.h"
 #include "engine/context.h"
 
 namespace cellar {
-
-struct WideColumn;
-struct WideRow;
 
 // Changes one row's columns, however they are stored: it creates the row, widens it and removes it as needed, and keeps
 // snapshots, long reads and expiry informed. What the changes mean is RowWriter's business. The bucket must be locked.
@@ -38,6 +36,14 @@ class RowEditor {
   // moves `from` on. Editing does as much of this as it needs: the limits, for a packed row or a wide row's column.
   bool sweep(CellPosition& from, Budget& budget);
 
+  // Adds a change to a wide row, and does a slice of it. Returns whether that was all.
+  bool defer(std::shared_ptr<DeferredChange> change);
+  // Goes on with any deferred changes, and returns whether none is left.
+  bool advance_deferred(Budget& budget);
+  void finish_deferred();
+  // Before a removal, which would cut short the count that a deferred change's client is waiting for.
+  void finish_awaited();
+
  private:
   class Packer;
 
@@ -48,6 +54,10 @@ class RowEditor {
   [[gnu::noinline]] void sweep_packed();
   // Each change to a column of a wide row starts with this, if the column exists, and ends with store_wide().
   void unpack_wide(WideColumn& stored, Column& column);
+  bool has_deferred() const {
+    return row_ != nullptr && row_->kind == Row::kWide && !WideRow::of(*row_).deferred.empty();
+  }
+  [[gnu::noinline]] void make_deferred(Column& column);
   [[gnu::noinline]] void apply_new_limits(const Retention& retention, Column& column);
   void change_column(Column& column, FunctionRef<void()> change) {
     table_.indexes().empty() && bucket_.long_reads.empty() ? change() : change_watched(column, change);
@@ -69,6 +79,7 @@ class RowEditor {
   RowKey at_;
   Row* row_;
   Timestamp wake_ = kNever;
+  bool is_advancing_ = false;
   size_t copied_ = 0;  // for long reads
 };
 

@@ -133,14 +133,13 @@ Status check_indexed(const Table& table, const RowWriter::Put& put) {
 }
 
 // Runs a change that creates nothing.
-template <typename Outcome>
-Result<std::optional<Outcome>> change_existing(Context& context, RowAddress row, const Query& query,
-                                               FunctionRef<Outcome(RowWriter&)> change) {
+Result<std::optional<RowCount>> change_existing(Context& context, RowAddress row, const Query& query,
+                                                FunctionRef<RowCount(RowWriter&)> change) {
   CELLAR_TRY(check_row_key(row.key));
   Table* table = CELLAR_TRY(open_table(context, row.table, query));
   const RowKey at = table != nullptr ? context.locate(*table, row.key) : RowKey();
   if (table == nullptr || table->find_bucket(at.bucket) == nullptr) {
-    return RowView(context).passes(query.tests) ? std::optional(Outcome()) : std::nullopt;
+    return RowView(context).passes(query.tests) ? std::optional(RowCount()) : std::nullopt;
   }
   const BucketLock lock(context, table->bucket(at));
   RowWriter writer(context, *table, at);
@@ -228,15 +227,15 @@ Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, s
   return true;
 }
 
-Result<std::optional<Erased>> erase_cells(Context& context, RowAddress row, const Query& query) {
-  return change_existing<Erased>(context, row, query, [&](RowWriter& writer) {
+Result<std::optional<RowCount>> erase_cells(Context& context, RowAddress row, const Query& query) {
+  return change_existing(context, row, query, [&](RowWriter& writer) {
     if (query.columns.is_all() && query.window == TimeWindow()) return writer.erase_all();
-    return Erased{writer.erase(query.columns, query.window)};
+    return writer.erase(query.columns, query.window);
   });
 }
 
-Result<std::optional<size_t>> expire_columns(Context& context, RowAddress row, const Query& query, Expiry expiry) {
-  return change_existing<size_t>(context, row, query, [&](RowWriter& writer) {
+Result<std::optional<RowCount>> expire_columns(Context& context, RowAddress row, const Query& query, Expiry expiry) {
+  return change_existing(context, row, query, [&](RowWriter& writer) {
     return writer.set_deadlines(query.columns, expiry.deadline(context.now()));
   });
 }

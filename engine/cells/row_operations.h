@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/cells/query.h"
-#include "engine/cells/removed_row.h"
+#include "engine/cells/row_count.h"
 #include "engine/cells/row_view.h"
 
 // The operations on one row of a table. Each is atomic, and changes nothing if it fails or a test does not hold; the
@@ -49,8 +49,8 @@ using Compute = FunctionRef<Result<std::string_view>(std::optional<std::string_v
 Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, std::string_view name, Expiry expiry,
                          Compute compute, std::optional<std::string_view> appended = std::nullopt);
 
-Result<std::optional<Erased>> erase_cells(Context& context, RowAddress row, const Query& query);
+Result<std::optional<RowCount>> erase_cells(Context& context, RowAddress row, const Query& query);
 // Returns the number of columns selected.
-Result<std::optional<size_t>> expire_columns(Context& context, RowAddress row, const Query& query, Expiry expiry);
+Result<std::optional<RowCount>> expire_columns(Context& context, RowAddress row, const Query& query, Expiry expiry);
 
 }  // namespace cellar

@@ -5,7 +5,7 @@ namespace cellar {
 bool find_column(const Bucket& bucket, const Row& row, std::string_view name, Column& column) {
   if (row.kind == Row::kWide) {
     const WideColumn* found = WideRow::of(row).columns.find(name);
-    if (found != nullptr) found->unpack(column);
+    if (found != nullptr) WideRow::of(row).unpack(*found, column);
     return found != nullptr;
   }
   for (PackedReader reader(bucket.names, row); !reader.done();) {

@@ -13,14 +13,15 @@ template <typename Visit>
 void for_each_column(const Bucket& bucket, const Row& row, const RangeSet& selection, bool reversed, Visit visit) {
   Column column;
   if (row.kind == Row::kWide) {
-    const auto& columns = WideRow::of(row).columns;
+    const WideRow& wide = WideRow::of(row);
+    const auto& columns = wide.columns;
     const auto ranges = selection.ranges();
     for (size_t i = 0; i < ranges.size(); ++i) {
       const KeyRange& range = ranges[reversed ? ranges.size() - 1 - i : i];
       auto at = reversed ? columns.last_before(range.before) : columns.lower_bound(range.from);
       for (; at && (reversed ? at->key() >= range.from : at->key() < range.before); at.step(reversed)) {
         prefetch(at.ahead(reversed ? -4 : 4));
-        at->unpack(column);
+        wide.unpack(*at.get(), column);
         if (!visit(column)) return;
       }
     }

@@ -114,15 +114,27 @@ void RowWriter::put(const Put& put) {
   }
 }
 
-size_t RowWriter::erase(const RangeSet& columns, TimeWindow window) {
-  Retention retention(table_, context_.now());
-  size_t expired = 0;
-  size_t removed = 0;
-  editor_.edit(columns, [&](Column& column) {
-    expired += drop_below(column, retention.floor(column));
-    if (!column.empty()) removed += column.erase(window, bucket_);
-  });
-  if (expired + removed == 0) return 0;
+RowCount RowWriter::defer(const RangeSet& columns, DeferredChange::Action action) {
+  auto change = std::make_shared<DeferredChange>(table_, at_, context_.now(), columns, action);
+  return editor_.defer(change) ? RowCount{change->count()} : RowCount{.deferred = std::move(change)};
+}
+
+RowCount RowWriter::erase(const RangeSet& columns, TimeWindow window) {
+  RowCount removed;
+  const bool are_many = DeferredChange::is_needed(editor_.row(), columns);
+  // Reads can hide a column's oldest versions, but not some from its middle.
+  if (are_many && window.since == 0) {
+    removed = defer(columns, {.erase_until = window.until});
+  } else {
+    if (are_many) editor_.finish_deferred();
+    Retention retention(table_, context_.now());
+    size_t expired = 0;
+    editor_.edit(columns, [&](Column& column) {
+      expired += drop_below(column, retention.floor(column));
+      if (!column.empty()) removed.total += column.erase(window, bucket_);
+    });
+    if (expired + removed.total == 0) return {};
+  }
   if (Buffer* out = context_.report(Effect::kEraseCells, table_, at_)) {
     put_ranges(*out, columns);
     out->put_varint(static_cast<uint64_t>(window.since));
@@ -131,14 +143,15 @@ size_t RowWriter::erase(const RangeSet& columns, TimeWindow window) {
   return removed;
 }
 
-Erased RowWriter::erase_all() {
+RowCount RowWriter::erase_all() {
+  editor_.finish_awaited();
   const Row* row = editor_.row();
   if (row == nullptr || row->kind != Row::kWide || WideRow::of(*row).bytes <= Reclaimer::kLargestCollection)
-    return {erase(all_columns(), {})};
+    return erase(all_columns(), {});
   const Row header = *row;
   std::shared_ptr<WideRow> wide = editor_.remove_wide();
   context_.report(Effect::kEraseRow, table_, at_);
-  if (!table_.is_swept(header) || wide->first_expiry <= context_.now()) {
+  if (!table_.is_swept(header) || !wide->deferred.empty() || wide->first_expiry <= context_.now()) {
     return {0, std::make_shared<RemovedRow>(context_, table_, bucket_, header, std::move(wide))};
   }
   const size_t cells = wide->cells;
@@ -146,19 +159,23 @@ Erased RowWriter::erase_all() {
   return {cells};
 }
 
-size_t RowWriter::set_deadlines(const RangeSet& columns, Deadline deadline) {
-  Retention retention(table_, context_.now());
-  size_t expired = 0;
-  size_t selected = 0;
-  editor_.edit(columns, [&](Column& column) {
-    expired += drop_below(column, retention.floor(column));
-    if (column.empty()) return;
-    ++selected;
-    if (deadline == kNever) column.clear_deadline();
-    column.deadline = deadline;
-    drop_below(column, retention.floor(column));
-  });
-  if (expired + selected == 0) return 0;
+RowCount RowWriter::set_deadlines(const RangeSet& columns, Deadline deadline) {
+  RowCount selected;
+  if (DeferredChange::is_needed(editor_.row(), columns)) {
+    selected = defer(columns, {.deadline = deadline});
+  } else {
+    Retention retention(table_, context_.now());
+    size_t expired = 0;
+    editor_.edit(columns, [&](Column& column) {
+      expired += drop_below(column, retention.floor(column));
+      if (column.empty()) return;
+      ++selected.total;
+      if (deadline == kNever) column.clear_deadline();
+      column.deadline = deadline;
+      drop_below(column, retention.floor(column));
+    });
+    if (expired + selected.total == 0) return {};
+  }
   if (Buffer* out = context_.report(Effect::kSetDeadlines, table_, at_)) {
     put_ranges(*out, columns);
     put_deadline(*out, deadline);

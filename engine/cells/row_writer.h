@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/cells/removed_row.h"
+#include "engine/cells/row_count.h"
 #include "engine/cells/row_editor.h"
 #include "engine/cells/row_view.h"
 
@@ -31,11 +31,11 @@ class RowWriter {
   Timestamp next_stamp() const { return std::max(context_.now(), bucket_.last_stamp(at_) + 1); }
   void put(const Put& put);
   // Returns the number of live versions removed.
-  [[gnu::noinline]] size_t erase(const RangeSet& columns, TimeWindow window);
+  [[gnu::noinline]] RowCount erase(const RangeSet& columns, TimeWindow window);
   // The same for the whole row, in a time that does not depend on its size.
-  Erased erase_all();
+  RowCount erase_all();
   // Returns the number of live columns selected.
-  size_t set_deadlines(const RangeSet& columns, Deadline deadline);
+  RowCount set_deadlines(const RangeSet& columns, Deadline deadline);
   void erase_row();
 
   Status apply(Effect effect, ByteReader& in);
@@ -45,6 +45,7 @@ class RowWriter {
     return floor > 0 && !column.empty() ? column.erase({0, floor}, bucket_) : 0;
   }
   [[gnu::noinline]] void put_unpacked(const Put& put);
+  RowCount defer(const RangeSet& columns, DeferredChange::Action action);
   void apply_put(ByteReader& in);
   void restore(Effect effect, ByteReader& in);
   void restore_value(ByteReader& in);

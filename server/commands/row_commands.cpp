@@ -152,29 +152,34 @@ Status cttl(Session& session, Arguments& args, Reply& reply) {
   });
 }
 
+// An empty count means that a test failed.
+Status reply_with_count(Session& session, Reply& reply, std::optional<RowCount> count) {
+  if (!count || count->is_final()) {
+    integer_or_null(reply, count ? std::optional(count->total) : std::nullopt);
+    return {};
+  }
+  return session.reply_in_slices(reply, [count = *std::move(count)](Session& own, Reply& to) mutable {
+    if (!count.finish(own.context())) return false;
+    to.integer(count.total);
+    return true;
+  });
+}
+
 Status cdel(Session& session, Arguments& args, Reply& reply) {
   const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kDelWords));
   if (command.request->has(Word::kAll) == command.request->has_any(kSelectors)) {
     return error("CDEL needs either the columns to delete or ALL, for the whole row");
   }
-  std::optional<Erased> erased = CELLAR_TRY(erase_cells(session.context(), command.row, command.request->query));
-  if (!erased || erased->count()) {
-    integer_or_null(reply, erased ? std::optional(erased->versions) : std::nullopt);
-    return {};
-  }
-  return session.reply_in_slices(reply, [erased = *std::move(erased)](Session& /*session*/, Reply& to) mutable {
-    if (!erased.count()) return false;
-    to.integer(erased.versions);
-    return true;
-  });
+  return reply_with_count(session, reply,
+                          CELLAR_TRY(erase_cells(session.context(), command.row, command.request->query)));
 }
 
 Status cexpire(Session& session, Arguments& args, Reply& reply) {
   const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kExpireWords));
   const TableRequest& request = *command.request;
   if (!request.has_any(kExpiry | kPersist)) return error("CEXPIRE needs EX, PX, PXAT or PERSIST");
-  integer_or_null(reply, CELLAR_TRY(expire_columns(session.context(), command.row, request.query, request.put.expiry)));
-  return {};
+  return reply_with_count(
+      session, reply, CELLAR_TRY(expire_columns(session.context(), command.row, request.query, request.put.expiry)));
 }
 
 // Returns whether the tests held.

@@ -171,5 +171,29 @@ TEST_CASE("a table may be dropped or emptied under commands that are using it") 
   CHECK(fault.empty());
 }
 
+TEST_CASE("a row that is read and changed in slices is seen at one moment") {
+  constexpr size_t kColumns = 1000;
+  TestServer server;
+  Request fill = {"CPUT", "t", "big", "a:first", "0", "z:last", "0"};
+  for (size_t i = 0; i < kColumns; ++i) fill.insert(fill.end(), {"f:" + row_key(i), std::string(1200, 'v')});
+  REQUIRE_FALSE(server.connect().call(fill).is_error());
+  Clients clients(server);
+  clients.add(100, [](Client& client, Random& random) {
+    must_run(client, fmt::format("CPUT t big a:first {0} z:last {0}", random.bits()));
+  });
+  clients.add(5, [](Client& client, Random& random) {
+    const Value selected = ask(client, fmt::format("CEXPIRE t big FAMILY f EX {}", random.between(1000, 9000)));
+    expect(selected.integer() == kColumns, "CEXPIRE selected " + selected.text);
+    must_run(client, fmt::format("CTABLE ALTER t FAMILY f VERSIONS {}", random.between(1, 3)));
+  });
+  clients.add(10, [](Client& client, Random& /*random*/) {
+    const std::vector<Value> cells = ask(client, "CGET t big WITHEXPIRY").elements;
+    expect(cells.size() == kColumns + 2, "a read missed columns");
+    expect(cells.front()[2].text == cells.back()[2].text, "a read saw half of a CPUT");
+    expect(cells[1][3].text == cells[kColumns][3].text, "a read saw half of a CEXPIRE");
+  });
+  CHECK(clients.finish() == "");
+}
+
 }  // namespace
 }  // namespace cellar::test
