@@ -19,10 +19,10 @@ function(cellar_shareable)
   set_property(TARGET ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -fno-semantic-interposition)
 endfunction()
 
-# cellar_program(<name> <target>...)
-# Makes and installs bin/<name> from the current folder's main.cpp.
-function(cellar_program name)
-  add_executable(${name} main.cpp)
+# cellar_program(<name> <source> <target>...)
+# Makes and installs bin/<name>.
+function(cellar_program name source)
+  add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   install(TARGETS ${name})

@@ -24,7 +24,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 cellar_public_library(cellar cellar ${sources})
 # A process must have one copy of the engine. So this library holds all of it, and comes first in the other's link.
-set(core cellar_persistence cellar_engine cellar_keys cellar_base)
+set(core cellar_database cellar_persistence cellar_engine cellar_keys cellar_base)
 cellar_shareable(${core})
 if(PROJECT_IS_TOP_LEVEL)
   set(core -Wl,--whole-archive ${core} -Wl,--no-whole-archive)

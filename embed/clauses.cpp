@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "embed/failure.h"
-#include "engine/cells/column_name.h"
+#include "engine/tables/column_name.h"
 
 namespace cellar::v1::detail {
 namespace {
@@ -17,19 +17,19 @@ void check_timestamp(Timestamp timestamp) {
 
 uint8_t accepted_orders(Compare compare) {
   switch (compare) {
-    case Compare::kEqual: return Test::kEqual;
-    case Compare::kNotEqual: return Test::kLess | Test::kGreater;
-    case Compare::kLess: return Test::kLess;
-    case Compare::kLessOrEqual: return Test::kLess | Test::kEqual;
-    case Compare::kGreater: return Test::kGreater;
-    case Compare::kGreaterOrEqual: return Test::kGreater | Test::kEqual;
+    case Compare::kEqual: return Predicate::kEqual;
+    case Compare::kNotEqual: return Predicate::kLess | Predicate::kGreater;
+    case Compare::kLess: return Predicate::kLess;
+    case Compare::kLessOrEqual: return Predicate::kLess | Predicate::kEqual;
+    case Compare::kGreater: return Predicate::kGreater;
+    case Compare::kGreaterOrEqual: return Predicate::kGreater | Predicate::kEqual;
   }
   raise(error("{} is not a Compare", static_cast<int>(compare)));
 }
 
 }  // namespace
 
-void Clauses::text(Word word, const std::optional<std::string>& value) {
+void Clauses::text(Keyword word, const std::optional<std::string>& value) {
   if (!value) return;
   const auto index = static_cast<size_t>(word);
   Query& query = into_.query;
@@ -38,17 +38,17 @@ void Clauses::text(Word word, const std::optional<std::string>& value) {
   flag(word);
 }
 
-void Clauses::number(Word word, int64_t value) {
+void Clauses::number(Keyword word, int64_t value) {
   into_.numbers[static_cast<size_t>(word)] = value;
   flag(word);
 }
 
-void Clauses::count(Word word, std::string_view name, uint64_t value) {
+void Clauses::count(Keyword word, std::string_view name, uint64_t value) {
   if (value == 0) raise(error("{} must be at least 1", name));
   number(word, static_cast<int64_t>(std::min<uint64_t>(value, INT64_MAX)));
 }
 
-void Clauses::timestamp(Word word, std::optional<Timestamp> value) {
+void Clauses::timestamp(Keyword word, std::optional<Timestamp> value) {
   if (!value) return;
   check_timestamp(*value);
   number(word, *value);
@@ -58,90 +58,90 @@ Clauses& Clauses::add(const Selection& selection) {
   for (const std::string& column : selection.columns) or_throw(into_.query.select_column(column));
   for (const std::string& family : selection.families) or_throw(into_.query.select_family(family));
   for (const std::string& prefix : selection.prefixes) or_throw(into_.query.select_prefix(prefix));
-  flag(Word::kFamily, !selection.families.empty());
-  flag(Word::kColPrefix, !selection.columns.empty() || !selection.prefixes.empty());
-  text(Word::kColFrom, selection.from);
-  text(Word::kColAfter, selection.after);
-  text(Word::kColTo, selection.to);
-  text(Word::kColBefore, selection.before);
-  timestamp(Word::kSince, selection.since);
-  timestamp(Word::kUntil, selection.until);
+  flag(Keyword::kFamily, !selection.families.empty());
+  flag(Keyword::kColPrefix, !selection.columns.empty() || !selection.prefixes.empty());
+  text(Keyword::kColFrom, selection.from);
+  text(Keyword::kColAfter, selection.after);
+  text(Keyword::kColTo, selection.to);
+  text(Keyword::kColBefore, selection.before);
+  timestamp(Keyword::kSince, selection.since);
+  timestamp(Keyword::kUntil, selection.until);
   return *this;
 }
 
 Clauses& Clauses::add(const Range& range) {
-  text(Word::kFrom, range.from);
-  text(Word::kAfter, range.after);
-  text(Word::kTo, range.to);
-  text(Word::kBefore, range.before);
-  text(Word::kPrefix, range.prefix);
-  text(Word::kToPrefix, range.to_prefix);
-  text(Word::kAfterPrefix, range.after_prefix);
-  text(Word::kHost, range.host);
-  text(Word::kDomain, range.domain);
-  return add(range.where, Word::kWhere);
+  text(Keyword::kFrom, range.from);
+  text(Keyword::kAfter, range.after);
+  text(Keyword::kTo, range.to);
+  text(Keyword::kBefore, range.before);
+  text(Keyword::kPrefix, range.prefix);
+  text(Keyword::kToPrefix, range.to_prefix);
+  text(Keyword::kAfterPrefix, range.after_prefix);
+  text(Keyword::kHost, range.host);
+  text(Keyword::kDomain, range.domain);
+  return add(range.where, Keyword::kWhere);
 }
 
 Clauses& Clauses::add(const ReadOptions& options) {
-  count(Word::kVersions, "versions", options.versions);
-  if (options.column_limit) count(Word::kColLimit, "column_limit", *options.column_limit);
-  flag(Word::kOldest, options.oldest_first);
-  flag(Word::kColRev, options.reverse_columns);
+  count(Keyword::kVersions, "versions", options.versions);
+  if (options.column_limit) count(Keyword::kColLimit, "column_limit", *options.column_limit);
+  flag(Keyword::kOldest, options.oldest_first);
+  flag(Keyword::kColRev, options.reverse_columns);
   return add(options.select);
 }
 
 Clauses& Clauses::add(const ScanOptions& options) {
-  flag(Word::kRev, options.reverse);
-  flag(Word::kKeysOnly, options.keys_only);
-  text(Word::kBy, options.by);
+  flag(Keyword::kRev, options.reverse);
+  flag(Keyword::kKeysOnly, options.keys_only);
+  text(Keyword::kBy, options.by);
   return add(options.read);
 }
 
 Clauses& Clauses::add(const PutOptions& options) {
-  timestamp(Word::kTs, options.timestamp);
+  timestamp(Keyword::kTs, options.timestamp);
   return add(options.expiry);
 }
 
 Clauses& Clauses::add(Expiry expiry) {
-  flag(Word::kKeepTtl, expiry.kind_ == Expiry::Kind::kKeep);
+  flag(Keyword::kKeepTtl, expiry.kind_ == Expiry::Kind::kKeep);
   if (expiry.kind_ != Expiry::Kind::kAfter && expiry.kind_ != Expiry::Kind::kAt) return *this;
-  const Word word = expiry.kind_ == Expiry::Kind::kAfter ? Word::kPx : Word::kPxAt;
-  const Keyword& rule = kKeywords[static_cast<size_t>(word)];
+  const Keyword word = expiry.kind_ == Expiry::Kind::kAfter ? Keyword::kPx : Keyword::kPxAt;
+  const KeywordSpec& rule = kKeywords[static_cast<size_t>(word)];
   const long double milliseconds = std::ceil(expiry.time_.count());
   if (!(milliseconds >= rule.least && milliseconds <= rule.most)) {
-    raise(word == Word::kPx ? error("an expiry must be above zero and at most 100 years")
-                            : error("a deadline must be from 0 to {} milliseconds since 1970", rule.most));
+    raise(word == Keyword::kPx ? error("an expiry must be above zero and at most 100 years")
+                               : error("a deadline must be from 0 to {} milliseconds since 1970", rule.most));
   }
   number(word, static_cast<int64_t>(milliseconds));
   return *this;
 }
 
-Test Clauses::test_for(const Condition& condition) {
+Predicate Clauses::test_for(const Condition& condition) {
   using Kind = Condition::Kind;
-  const auto on_column = [&](Test::Kind kind) {
-    Test test{kind,
-              accepted_orders(condition.compare_),
-              or_throw(into_.query.use(condition.column_)),
-              into_.query.arena.copy(condition.text_),
-              {condition.number_}};
-    if (kind == Test::kNumber && !test.text.empty()) test.number = parse_number(test.text).value();
+  const auto on_column = [&](Predicate::Kind kind) {
+    Predicate test{kind,
+                   accepted_orders(condition.compare_),
+                   or_throw(into_.query.use(condition.column_)),
+                   into_.query.arena.copy(condition.text_),
+                   {condition.number_}};
+    if (kind == Predicate::kNumber && !test.text.empty()) test.number = parse_number(test.text).value();
     return test;
   };
   switch (condition.kind_) {
-    case Kind::kRowExists: return {Test::kRowExists};
-    case Kind::kRowMissing: return {Test::kRowMissing};
-    case Kind::kExists: return on_column(Test::kExists);
-    case Kind::kMissing: return on_column(Test::kMissing);
-    case Kind::kBytes: return on_column(Test::kBytes);
-    case Kind::kPrefix: return on_column(Test::kPrefix);
-    case Kind::kMatch: return on_column(Test::kMatch);
-    case Kind::kNumber: return on_column(Test::kNumber);
+    case Kind::kRowExists: return {Predicate::kRowExists};
+    case Kind::kRowMissing: return {Predicate::kRowMissing};
+    case Kind::kExists: return on_column(Predicate::kExists);
+    case Kind::kMissing: return on_column(Predicate::kMissing);
+    case Kind::kBytes: return on_column(Predicate::kBytes);
+    case Kind::kPrefix: return on_column(Predicate::kPrefix);
+    case Kind::kMatch: return on_column(Predicate::kMatch);
+    case Kind::kNumber: return on_column(Predicate::kNumber);
     case Kind::kTimestamp: break;
   }
-  return on_column(Test::kTimestamp);
+  return on_column(Predicate::kTimestamp);
 }
 
-Clauses& Clauses::add(const Conditions& conditions, Word keyword) {
+Clauses& Clauses::add(const Conditions& conditions, Keyword keyword) {
   for (const Condition& condition : conditions) {
     or_throw(check_test(into_.query.tests.emplace_back(test_for(condition)), name_of(keyword)));
     flag(keyword);

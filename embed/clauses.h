@@ -2,7 +2,7 @@
 
 #include <cellar/v1/cells.h>
 
-#include "engine/cells/table_clauses.h"
+#include "engine/tables/table_clauses.h"
 
 namespace cellar::v1::detail {
 
@@ -19,16 +19,16 @@ class Clauses {
   Clauses& add(const PutOptions& options);
   Clauses& add(Expiry expiry);
   // `keyword` is kIf or kWhere.
-  Clauses& add(const Conditions& conditions, Word keyword);
+  Clauses& add(const Conditions& conditions, Keyword keyword);
   TableClauses& finish();
 
  private:
-  void flag(Word word, bool given = true) { into_.given |= given ? words({word}) : 0; }
-  void text(Word word, const std::optional<std::string>& value);
-  void number(Word word, int64_t value);
-  void count(Word word, std::string_view name, uint64_t value);
-  void timestamp(Word word, std::optional<Timestamp> value);
-  Test test_for(const Condition& condition);
+  void flag(Keyword word, bool given = true) { into_.given |= given ? keywords({word}) : 0; }
+  void text(Keyword word, const std::optional<std::string>& value);
+  void number(Keyword word, int64_t value);
+  void count(Keyword word, std::string_view name, uint64_t value);
+  void timestamp(Keyword word, std::optional<Timestamp> value);
+  Predicate test_for(const Condition& condition);
 
   TableClauses& into_;
 };

@@ -91,7 +91,7 @@ void Core::stop_guest() {
   guest_->stop();
   std::unique_lock lock(wake_mutex_);
   const std::unique_ptr<Guest> gone = std::move(guest_);
-  lock.unlock();  // destroying it takes the gate, under which the store may call wake
+  lock.unlock();  // destroying it takes the global lock, under which the store may call wake
 }
 
 Status Core::close() {
@@ -127,9 +127,9 @@ Call::Call(const std::shared_ptr<Core>& core)
 
 void Call::enter(const Needs& needs) {
   Core::Seat& seat = *place_.seat;
-  seat.context.hold(needs.gate);
+  seat.context.hold(needs.lock);
   if (needs.effect == kReads) return or_throw(core_.store().health());
-  for (Backoff backoff; core_.store().must_wait(); seat.context.hold(needs.gate)) {
+  for (Backoff backoff; core_.store().must_wait(); seat.context.hold(needs.lock)) {
     seat.context.release();
     backoff.pause();
   }
@@ -147,7 +147,7 @@ void Call::run(Needs needs, FunctionRef<Status(Context&)> step) {
   enter(needs);
   Status status = step(seat.context);
   if (!status && status.code() == Context::kNeedsExclusive) {
-    needs.gate = Gate::kExclusive;
+    needs.lock = GlobalLock::kExclusive;
     enter(needs);
     status = step(seat.context);
   }

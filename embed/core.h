@@ -2,11 +2,11 @@
 
 #include <cellar/v1/database.h>
 
+#include "database/store.h"
 #include "embed/failure.h"
 #include "embed/no_files.h"
-#include "engine/cells/table_clauses.h"
-#include "engine/evictor.h"
-#include "persistence/store.h"
+#include "engine/catalog/evictor.h"
+#include "engine/tables/table_clauses.h"
 
 // In cellar::v1 the public names hide the engine's, which are spelled cellar::Table and so on.
 namespace cellar::v1::detail {
@@ -89,7 +89,7 @@ class Call {
   struct Needs {
     Effect effect;
     size_t logged_bytes = 0;  // roughly
-    Gate::Mode gate = Gate::kShared;
+    GlobalLock::Mode lock = GlobalLock::kShared;
   };
 
   // Throws if the database is closed, or `core` is null because its handle was moved from.
@@ -100,8 +100,8 @@ class Call {
 
   // Empty at first.
   TableClauses& clauses() const { return place_.seat->clauses; }
-  // Runs `step` under the gate, a second time if it needs that exclusively, and returns once what it wrote or read is
-  // as durable as was asked. Throws its failure.
+  // Runs `step` under the global lock, a second time if it needs that exclusively, and returns once what it wrote or
+  // read is as durable as was asked. Throws its failure.
   void run(Needs needs, FunctionRef<Status(Context&)> step);
   // Runs slices until one returns true.
   void run_slices(Effect effect, FunctionRef<Result<bool>(Context&)> slice);

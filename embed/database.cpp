@@ -3,14 +3,14 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "embed/core.h"
-#include "engine/definitions.h"
+#include "engine/catalog/definitions.h"
 
 namespace cellar::v1 {
 namespace {
 
 // Enough for a definition with every family that a table may have.
 constexpr size_t kLoggedDefinition = 32 * limits::kKiB;
-constexpr detail::Call::Needs kRedefines = {detail::Call::kChanges, kLoggedDefinition, Gate::kExclusive};
+constexpr detail::Call::Needs kRedefines = {detail::Call::kChanges, kLoggedDefinition, GlobalLock::kExclusive};
 
 // Replies show counts as signed integers.
 uint64_t signed_count(std::string_view name, uint64_t count) {
@@ -123,7 +123,7 @@ bool Database::create_table(std::string_view name, const TableOptions& options) 
 void Database::alter_table(std::string_view name, const TableChange& change) {
   detail::Call call(core_);
   AlterJob job(name, schema_change(change));
-  call.run_slices(detail::Call::kChanges, [&](Context& context) { return job.step(context); });
+  call.run_slices(detail::Call::kChanges, [&](Context& context) { return job.run_slice(context); });
 }
 
 bool Database::drop_table(std::string_view name) { return remove_table(core_, name, &Engine::drop); }

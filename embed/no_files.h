@@ -1,6 +1,6 @@
 #pragma once
 
-#include "persistence/file_system.h"
+#include "persistence/files/file_system.h"
 
 namespace cellar::v1::detail {
 

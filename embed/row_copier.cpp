@@ -43,7 +43,7 @@ void read_in_slices(Call& call, RowAddress row, const Query& query, LongRead::Co
   const auto read = std::make_shared<LongRead>(row.table, row.key);
   call.run_slices(Call::kReads, [&](Context& context) -> Result<bool> {
     Budget budget;
-    return read->step(context, query, budget, consumer);
+    return read->run_slice(context, query, budget, consumer);
   });
 }
 

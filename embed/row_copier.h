@@ -3,7 +3,7 @@
 #include <cellar/v1/cells.h>
 
 #include "embed/core.h"
-#include "engine/cells/long_read.h"
+#include "engine/tables/long_read.h"
 
 // Copying what a query selects from a row.
 namespace cellar::v1::detail {

@@ -1,4 +1,4 @@
-#include "engine/cells/scan.h"
+#include "engine/tables/scan.h"
 
 #include "embed/clauses.h"
 #include "embed/row_copier.h"
@@ -39,7 +39,7 @@ class Cursor {
   // Ends early at a large row.
   void read_page(ScanPosition& position, std::vector<Row>& rows) const {
     const Query& query = clauses_.query;
-    const ScanOrder order{clauses_.has(Word::kRev), clauses_.has(Word::kBy) ? clauses_.text(Word::kBy) : ""};
+    const ScanOrder order{clauses_.has(Keyword::kRev), clauses_.has(Keyword::kBy) ? clauses_.text(Keyword::kBy) : ""};
     position = {std::move(position.after)};
     size_t bytes = 0;
     Budget budget;
@@ -47,7 +47,7 @@ class Cursor {
     const auto take = [&](const RowView& view) {
       std::optional<std::vector<Cell>> cells(std::in_place);
       std::optional<bool> found;
-      if (clauses_.has(Word::kKeysOnly)) {
+      if (clauses_.has(Keyword::kKeysOnly)) {
         found = view.has_any_briefly(query.columns, query.window);
       } else if (cells = copy_briefly(view, query); cells) {
         found = !cells->empty();
@@ -70,7 +70,7 @@ class Cursor {
   }
 
   void read_large_row(Call& call, const std::string& key, std::vector<Row>& rows) const {
-    if (clauses_.has(Word::kKeysOnly)) {
+    if (clauses_.has(Keyword::kKeysOnly)) {
       LongRead::AnyCell any;
       read_in_slices(call, {table_, key}, clauses_.query, any);
       if (any.found) rows.push_back({key, {}});
@@ -93,7 +93,7 @@ namespace {
 size_t run_range_job(Call& call, RangeJob::Kind kind, std::string_view table) {
   RangeJob job(kind, table, std::exchange(call.clauses().query, {}));
   call.run_slices(kind == RangeJob::kCount ? Call::kReads : Call::kChanges,
-                  [&](Context& context) { return job.step(context); });
+                  [&](Context& context) { return job.run_slice(context); });
   return job.rows();
 }
 

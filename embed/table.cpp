@@ -2,7 +2,7 @@
 
 #include "embed/clauses.h"
 #include "embed/row_copier.h"
-#include "engine/definitions.h"
+#include "engine/catalog/definitions.h"
 #include "engine/keys/md5.h"
 
 // The operations on one row, and on a table's indexes.
@@ -28,7 +28,7 @@ size_t logged_size_of(std::string_view row, const Query& query) {
 std::optional<Timestamp> put_values(Call& call, const Conditions& conditions, RowAddress row,
                                     std::span<const ColumnValue> values, const PutOptions& options) {
   if (values.empty()) detail::raise(error("a put needs a column and its value"));
-  TableClauses& clauses = Clauses(call.clauses()).add(conditions, Word::kIf).add(options).finish();
+  TableClauses& clauses = Clauses(call.clauses()).add(conditions, Keyword::kIf).add(options).finish();
   size_t size = kLoggedOverhead + row.key.size();
   for (const auto& [column, value] : values) {
     size += kLoggedOverhead + column.size() + value.size();
@@ -56,7 +56,7 @@ std::optional<size_t> erase_selected(Call& call, const Conditions& conditions, R
                                      const Selection* selection) {
   Clauses given(call.clauses());
   if (selection != nullptr) given.add(*selection);
-  const TableClauses& clauses = given.add(conditions, Word::kIf).finish();
+  const TableClauses& clauses = given.add(conditions, Keyword::kIf).finish();
   if (selection != nullptr && !clauses.has_any(kSelectors)) {
     detail::raise(error("the selection names no column, family or prefix; to erase the whole row, give none"));
   }
@@ -123,7 +123,7 @@ int64_t Table::increment(std::string_view row, std::string_view column, int64_t 
 std::optional<int64_t> Table::increment_if(const Conditions& conditions, std::string_view row, std::string_view column,
                                            int64_t delta, Expiry expiry) const {
   Call call(core_);
-  TableClauses& clauses = Clauses(call.clauses()).add(conditions, Word::kIf).add(expiry).finish();
+  TableClauses& clauses = Clauses(call.clauses()).add(conditions, Keyword::kIf).add(expiry).finish();
   const std::string_view stored_name = detail::or_throw(clauses.query.use(column));
   std::optional<int64_t> sum;
   std::optional<IntegerText> text;
@@ -155,7 +155,7 @@ std::optional<size_t> Table::erase_if(const Conditions& conditions, std::string_
 size_t Table::expire(std::string_view row, Expiry expiry, const Selection& selection) const {
   Call call(core_);
   const TableClauses& clauses = Clauses(call.clauses()).add(selection).add(expiry).finish();
-  if (clauses.has(Word::kKeepTtl)) detail::raise(error("expire needs a duration, a time or Expiry::never()"));
+  if (clauses.has(Keyword::kKeepTtl)) detail::raise(error("expire needs a duration, a time or Expiry::never()"));
   if (clauses.has_any(kWriteTime)) {
     detail::raise(error("a deadline covers all of a column's versions, so expire takes no since or until"));
   }
@@ -172,16 +172,17 @@ void Table::create_index(std::string_view column, IndexOrder order) const {
   IndexJob job(name_, column, order == IndexOrder::kNumbers);
   // A full database refuses the first slice. The later ones have their memory reserved.
   call.run({Call::kAdds, kLoggedOverhead + column.size()},
-           [&](Context& context) { return job.step(context).status(); });
-  call.run_slices(Call::kChanges, [&](Context& context) { return job.step(context); });
+           [&](Context& context) { return job.run_slice(context).status(); });
+  call.run_slices(Call::kChanges, [&](Context& context) { return job.run_slice(context); });
 }
 
 bool Table::drop_index(std::string_view column) const {
   bool existed = false;
-  Call(core_).run({Call::kChanges, kLoggedOverhead + column.size(), Gate::kExclusive}, [&](Context& context) -> Status {
-    existed = CELLAR_TRY(cellar::drop_index(context, name_, column));
-    return {};
-  });
+  Call(core_).run({Call::kChanges, kLoggedOverhead + column.size(), GlobalLock::kExclusive},
+                  [&](Context& context) -> Status {
+                    existed = CELLAR_TRY(cellar::drop_index(context, name_, column));
+                    return {};
+                  });
   return existed;
 }
 

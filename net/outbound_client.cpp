@@ -4,8 +4,8 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "net/tls/tls.h"
 #include "protocol/reply.h"
-#include "server/net/tls/tls.h"
 
 namespace cellar {
 namespace {

@@ -1,7 +1,9 @@
 find_package(spdlog REQUIRED)
 
-cellar_library(server FOLDERS access commands net replication scripting session
-  USES cellar_persistence cellar_net spdlog::spdlog)
+cellar_library(server
+  FOLDERS config core acl blocking pubsub transactions metrics replication dispatch scripting
+    commands/tables commands/redis commands/admin app
+  USES cellar_database cellar_net spdlog::spdlog)
 
 # The extensions' pkg-config files would also link Lua's C build, whose errors skip destructors.
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
@@ -14,7 +16,7 @@ target_link_libraries(cellar_server PRIVATE OpenSSL::Crypto ${CELLAR_LUA_CJSON} 
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT CELLAR_BUILD_TESTS)
   return()
 endif()
-cellar_program(cellar-server cellar_server)
+cellar_program(cellar-server app/main.cpp cellar_server)
 if(NOT CELLAR_SANITIZE)
   pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
   target_link_libraries(cellar-server PRIVATE PkgConfig::jemalloc)

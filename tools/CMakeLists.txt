@@ -29,5 +29,5 @@ set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_subdirectory(web)
 
-cellar_program(cellar cellar_tools cellar_web)
+cellar_program(cellar main.cpp cellar_tools cellar_web)
 add_dependencies(cellar cellar-sqlite)

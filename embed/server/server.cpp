@@ -1,12 +1,12 @@
-#include "server/server.h"
+#include "server/app/server.h"
 
 #include <cellar/v1/server.h>
 #include <openssl/crypto.h>
 
 #include "base/text.h"
 #include "embed/core.h"
-#include "server/host_settings.h"
-#include "server/net/network.h"
+#include "server/app/network.h"
+#include "server/config/host_settings.h"
 
 namespace cellar::v1 {
 namespace {

@@ -108,7 +108,7 @@ void HashIndexCore::resize(uint64_t hash) {
   if (!splits) {
     const bool shrinks = old->count < old->size / 5;
     build(hash, old->depth, halves[0], std::max<size_t>(old->count, shrinks ? 0 : old->size * 2 / 3) / 3 + 2,
-          old->wake);
+          old->next_expiry);
     release(old);
     return;
   }
@@ -127,13 +127,14 @@ void HashIndexCore::resize(uint64_t hash) {
     if (i + 16 < all.size()) prefetch(item_of(all[i + 16]));
     halves[(hash_key(key_of_(item_of(all[i]))) & bit) != 0 ? 1 : 0].push_back(all[i]);
   }
-  build(hash & ~bit, old->depth + 1, halves[0], halves[0].size() / 4 + 2, old->wake);
-  build(hash | bit, old->depth + 1, halves[1], halves[1].size() / 4 + 2, old->wake);
+  build(hash & ~bit, old->depth + 1, halves[0], halves[0].size() / 4 + 2, old->next_expiry);
+  build(hash | bit, old->depth + 1, halves[1], halves[1].size() / 4 + 2, old->next_expiry);
   release(old);
 }
 
 // Makes the segment for the top `depth` bits of `hash` from sorted slots, with room for `spare` more.
-void HashIndexCore::build(uint64_t hash, int depth, const std::vector<uint64_t>& slots, size_t spare, Timestamp wake) {
+void HashIndexCore::build(uint64_t hash, int depth, const std::vector<uint64_t>& slots, size_t spare,
+                          Timestamp next_expiry) {
   size_t bytes = sizeof(Segment) + (slots.size() + spare) * sizeof(uint64_t);
   size_t size = 0;
   size_t homes = 0;
@@ -151,8 +152,8 @@ void HashIndexCore::build(uint64_t hash, int depth, const std::vector<uint64_t>&
   }
   CELLAR_ASSERT(size <= UINT16_MAX);
 
-  auto* segment = new (allocate(bytes))
-      Segment{wake, static_cast<uint16_t>(slots.size()), static_cast<uint16_t>(size), static_cast<uint8_t>(depth)};
+  auto* segment = new (allocate(bytes)) Segment{next_expiry, static_cast<uint16_t>(slots.size()),
+                                                static_cast<uint16_t>(size), static_cast<uint8_t>(depth)};
   bytes_ += bytes;
   std::fill_n(segment->slots(), size + 1, kEmpty);
   size_t next = 0;
@@ -165,9 +166,9 @@ void HashIndexCore::build(uint64_t hash, int depth, const std::vector<uint64_t>&
   std::fill_n(&directory_[first], links, Link{segment, static_cast<uint32_t>(homes)});
 }
 
-void HashIndexCore::wake_at(uint64_t hash, Timestamp time) {
-  Timestamp& wake = link(hash).segment->wake;
-  wake = std::min(wake, time);
+void HashIndexCore::schedule_expiry(uint64_t hash, Timestamp time) {
+  Timestamp& next_expiry = link(hash).segment->next_expiry;
+  next_expiry = std::min(next_expiry, time);
 }
 
 // A cursor is the top bits of a segment's hashes, then a tag. When a segment splits under it, the first half goes on

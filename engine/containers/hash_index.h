@@ -46,9 +46,9 @@ class HashIndexCore {
 
   // Each segment remembers the earliest time at which one of its items wants attention, which lets expiry skip the
   // rest at no cost in memory for each item. The item with `hash` must be there.
-  void wake_at(uint64_t hash, Timestamp time);
+  void schedule_expiry(uint64_t hash, Timestamp time);
   // The time remembered by the segment at `cursor`, which the caller may replace.
-  Timestamp& wake_time(uint64_t cursor) { return link(hash_at(cursor)).segment->wake; }
+  Timestamp& next_expiry(uint64_t cursor) { return link(hash_at(cursor)).segment->next_expiry; }
   // The cursor of the following segment, or 0 after the last.
   uint64_t next_segment(uint64_t cursor) const;
 
@@ -75,7 +75,7 @@ class HashIndexCore {
 
  private:
   struct Segment {
-    Timestamp wake;
+    Timestamp next_expiry;
     uint16_t count;
     uint16_t size;  // slots, not counting the empty one that ends them
     uint8_t depth;  // how many top bits its hashes share
@@ -95,7 +95,7 @@ class HashIndexCore {
   }
   uint64_t* slot_of(uint64_t hash, const void* item) const;
   void resize(uint64_t hash);
-  void build(uint64_t hash, int depth, const std::vector<uint64_t>& slots, size_t spare, Timestamp wake);
+  void build(uint64_t hash, int depth, const std::vector<uint64_t>& slots, size_t spare, Timestamp next_expiry);
   void release(Segment* segment);
 
   KeyOf key_of_;

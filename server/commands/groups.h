@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/commands/command.h"
+#include "server/core/command.h"
 
 // Each file of commands declares its own; command.cpp gathers them into the table.
 namespace cellar {

@@ -7,7 +7,7 @@
 
 #include "base/function_ref.h"
 #include "net/outbound_client.h"
-#include "server/config.h"
+#include "server/config/config.h"
 
 namespace cellar {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/session/session.h"
+#include "server/core/session.h"
 
 namespace cellar {
 

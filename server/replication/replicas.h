@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "persistence/format.h"
+#include "persistence/files/format.h"
 
 namespace cellar {
 

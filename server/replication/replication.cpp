@@ -1,15 +1,15 @@
 #include "server/replication/replication.h"
 
-#include "persistence/store.h"
-#include "server/session/blocking.h"
-#include "server/session/session.h"
+#include "database/store.h"
+#include "server/blocking/waiters.h"
+#include "server/core/session.h"
 
 namespace cellar {
 
 void Replication::start() {
   if (!server_.config()->primary.is_set()) return;
   Context context(server_.engine());
-  context.hold(Gate::kExclusive);
+  context.hold(GlobalLock::kExclusive);
   follow();
 }
 
@@ -30,14 +30,14 @@ void Replication::let_replicas_catch_up() {
 
 void Replication::stop() {
   sync_.stop();
-  if (follower_) follower_->stop();
+  if (replica_client_) replica_client_->stop();
 }
 
 void Replication::follow() {
   is_replica_ = true;
   sync_.change_role(false);
   server_.store()->follow();
-  if (!follower_) follower_ = std::make_unique<Follower>(server_);
+  if (!replica_client_) replica_client_ = std::make_unique<ReplicaClient>(server_);
 }
 
 Status Replication::change_primary(const Address& primary) {
@@ -45,18 +45,18 @@ Status Replication::change_primary(const Address& primary) {
   if (primary == config.primary) {
     if (!primary.is_set()) {
       sync_.update([](InSyncSet& set) { set.forget_silent(); });
-    } else if (follower_->status().state != LinkStatus::kUp) {
-      follower_->accept_any_primary();
+    } else if (replica_client_->status().state != LinkStatus::kUp) {
+      replica_client_->accept_any_primary();
     }
     return {};
   }
   if (server_.store() == nullptr || server_.is_embedded()) return error("an embedded database cannot be a replica");
   config.primary = primary;
   CELLAR_TRY(server_.reconfigure(std::move(config)));
-  if (follower_) follower_->restart();
+  if (replica_client_) replica_client_->restart();
   if (primary.is_set()) {
     follow();
-    follower_->accept_any_primary();
+    replica_client_->accept_any_primary();
     log(LogLevel::kNotice, "now a replica of {}", primary.name());
   } else {
     is_replica_ = false;

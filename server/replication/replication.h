@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "persistence/history.h"
-#include "server/replication/follower.h"
+#include "persistence/files/history.h"
+#include "server/replication/replica_client.h"
 #include "server/replication/replicas.h"
 #include "server/replication/sync_monitor.h"
 
@@ -15,7 +15,7 @@ class Session;
 inline int64_t offset_of(Sequence next) { return std::max<int64_t>(static_cast<int64_t>(next) - 1, 0); }
 
 // A server's role, the link to its primary if it has one, and its own replicas. The role changes only under the
-// exclusive gate.
+// exclusive lock.
 class Replication {
  public:
   explicit Replication(Server& server) : server_(server), replicas_(server), sync_(server) {}
@@ -27,12 +27,12 @@ class Replication {
   // Before the store is closed.
   void stop();
 
-  // Follows `primary`, or becomes one if that is not set. Needs the exclusive gate.
+  // Follows `primary`, or becomes one if that is not set. Needs the exclusive lock.
   // Naming the present role again overrides its safeguards: a primary stops waiting for replicas that are silent, and
   // a replica whose link is down accepts whatever data its primary has.
   Status change_primary(const Address& primary);
   bool is_replica() const { return is_replica_.load(std::memory_order_relaxed); }
-  // These two need the gate.
+  // These two need the global lock.
   Position position() const;
   // Counts changes of role.
   uint64_t term() const { return term_; }
@@ -50,8 +50,8 @@ class Replication {
 
   Replicas& replicas() { return replicas_; }
   SyncMonitor& sync() { return sync_; }
-  // For a replica, under the gate.
-  Follower& follower() const { return *follower_; }
+  // For a replica, under the global lock.
+  ReplicaClient& replica_client() const { return *replica_client_; }
 
  private:
   [[gnu::noinline]] Status check_write(const Config& config) const;
@@ -63,7 +63,7 @@ class Replication {
   uint64_t term_ = 0;
   Replicas replicas_;
   SyncMonitor sync_;
-  std::unique_ptr<Follower> follower_;  // from the first time that it is a replica
+  std::unique_ptr<ReplicaClient> replica_client_;  // from the first time that it is a replica
 };
 
 }  // namespace cellar

@@ -1,7 +1,7 @@
 #include "server/replication/sync_monitor.h"
 
-#include "persistence/store.h"
-#include "server/worker.h"
+#include "database/store.h"
+#include "server/core/worker.h"
 
 namespace cellar {
 namespace {
@@ -94,8 +94,9 @@ Sequence SyncMonitor::confirmed(Worker& worker, Sequence wanted) const {
 }
 
 void SyncMonitor::run() {
-  // A tick is skipped until every serving thread has had a turn and the gate can be had. So whatever keeps the replicas
-  // from being served, be it a script, a slow disk or a stopped process, shows as a gap and is not held against them.
+  // A tick is skipped until every serving thread has had a turn and the global lock can be had. So whatever keeps the
+  // replicas from being served, be it a script, a slow disk or a stopped process, shows as a gap and is not held
+  // against them.
   const auto turns_left = std::make_shared<std::atomic<size_t>>(0);
   Context context(server_.engine());
   for (;;) {
@@ -104,7 +105,7 @@ void SyncMonitor::run() {
       signal_.wait(lock, [&] { return stopping_ || !set_.empty(); });
       if (signal_.wait_for(lock, std::chrono::microseconds(InSyncSet::kTick), [&] { return stopping_; })) return;
     }
-    if (*turns_left > 0 || !context.hold(Gate::kShared, true)) continue;
+    if (*turns_left > 0 || !context.hold(GlobalLock::kShared, true)) continue;
     context.release();
 
     const Store& store = *server_.store();

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <thread>
 
+#include "base/fault.h"
 #include "base/function_ref.h"
-#include "persistence/fault.h"
 #include "server/replication/in_sync_set.h"
 
 namespace cellar {

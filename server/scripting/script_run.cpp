@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "base/ticks.h"
-#include "persistence/store.h"
-#include "server/session/meter.h"
+#include "database/store.h"
+#include "server/metrics/command_metrics.h"
 
 namespace cellar {
 namespace {
@@ -59,7 +59,7 @@ Result<std::string_view> ScriptRun::call(Arguments::List request) {
   CELLAR_TRY(check_in());
   const Command* command = command_for(request);
   if (Status allowed = allow(command, request); !allowed) {
-    session_.worker().meter().count_error(allowed.code(), command, &CommandStats::rejected);
+    session_.worker().metrics().count_error(allowed.code(), command, &CommandStats::rejected);
     return allowed;
   }
   reply_.bytes().clear();
@@ -73,7 +73,7 @@ Status ScriptRun::check_in() {
       log(LogLevel::kWarning,
           "a script has run for {} ms; other clients get BUSY until it ends or SCRIPT KILL stops it",
           session_.config().busy_threshold);
-      session_.engine().gate().set_stalled();
+      session_.engine().global_lock().set_stalled();
     }
     session_.transport().serve_others();
     give_way_to_shutdown();

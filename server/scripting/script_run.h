@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "server/dispatch.h"
+#include "server/dispatch/dispatch.h"
 
 namespace cellar {
 

@@ -13,7 +13,7 @@ class Interpreter;
 
 std::string sha1_hex(std::string_view bytes);
 
-// A server's scripts, by the SHA-1 of their text in lower case. Changing or running them needs the exclusive gate.
+// A server's scripts, by the SHA-1 of their text in lower case. Changing or running them needs the exclusive lock.
 class Scripts {
  public:
   Scripts();
@@ -26,7 +26,7 @@ class Scripts {
              Reply& reply);
   void clear();
 
-  // Needs no gate.
+  // Needs no global lock.
   Status kill() { return kill_script(state_); }
 
   size_t size() const { return scripts_.size(); }

@@ -1,4 +1,4 @@
-#include "persistence/repair.h"
+#include "persistence/recovery/repair.h"
 #include "tests/support/disk/fake_disk.h"
 #include "tests/support/manual_time.h"
 

@@ -1,7 +1,7 @@
 #include "base/text.h"
-#include "engine/capture.h"
-#include "engine/upkeep.h"
-#include "persistence/timekeeper.h"
+#include "database/timekeeper.h"
+#include "engine/catalog/background_jobs.h"
+#include "engine/catalog/snapshot_iterator.h"
 #include "tests/model/generator.h"
 #include "tests/support/follower.h"
 #include "tests/support/manual_time.h"
@@ -80,11 +80,11 @@ class Trial final : EffectSink {
     INFO(shown(words));
     words[1] == "ALTER" && random_.percent(50) ? alter_without_sweep(words) : run(words);
 
-    context_.hold(Gate::kShared);
-    if (random_.percent(3)) reaper_.step(context_);
+    context_.hold(GlobalLock::kShared);
+    if (random_.percent(3)) expiry_.run_slice(context_);
     if (random_.percent(1)) sweep_tables(context_);
     context_.release();
-    if (capture_ ? random_.percent(30) : random_.percent(1)) continue_capture();
+    if (capture_ ? random_.percent(30) : random_.percent(1)) continue_snapshot();
     if (random_.below(150) == 0) compare_all();
   }
 
@@ -94,17 +94,17 @@ class Trial final : EffectSink {
     require_same_data(replica_.local, model_);
   }
 
-  // Gives everything a deadline, and leaves its removal to the Reaper.
+  // Gives everything a deadline, and leaves its removal to the ActiveExpiry.
   void expire_everything() {
-    while (capture_) continue_capture();
+    while (capture_) continue_snapshot();
     for (const auto tables = model_.tables(); const auto& [name, table] : tables) {
       for (const auto& [key, row] : table.rows) run({"CEXPIRE", name, key, "EX", "1"});
     }
     advance(100 * kMicrosPerSecond);
     for (Engine* engine : {&real_.server().engine(), &replica_.local.server().engine()}) {
       Context context(*engine, this);
-      context.hold(Gate::kShared);
-      for (Reaper reaper; !sweep_tables(context) || !reaper.step(context);) {
+      context.hold(GlobalLock::kShared);
+      for (ActiveExpiry expiry; !sweep_tables(context) || !expiry.run_slice(context);) {
       }
       for (const auto& [name, table] : engine->tables()) {
         for (const Bucket& bucket : table->buckets()) {
@@ -182,7 +182,7 @@ class Trial final : EffectSink {
   // Leaves the engine as other clients find it while an ALTER is under way.
   void alter_without_sweep(const Request& words) {
     if (model_.run(words) == model::kError) return require_same(real_.call(words).raw, std::string(model::kError));
-    context_.hold(Gate::kExclusive);
+    context_.hold(GlobalLock::kExclusive);
     while (!sweep_tables(context_)) {
     }
     const model::Table& wanted = model_.tables().at(words[2]);
@@ -199,9 +199,9 @@ class Trial final : EffectSink {
     context_.release();
   }
 
-  void continue_capture() {
+  void continue_snapshot() {
     if (!capture_) {
-      context_.hold(Gate::kExclusive);
+      context_.hold(GlobalLock::kExclusive);
       capture_.emplace(context_);
       context_.release();
       restored_.emplace(time_).apply(capture_->header());
@@ -224,9 +224,9 @@ class Trial final : EffectSink {
   std::vector<std::string> since_capture_;
   LocalSession real_{time_};
   Context context_{real_.server().engine(), this};
-  Reaper reaper_;
+  ActiveExpiry expiry_;
   Timekeeper timekeeper_{0, [](std::string_view /*line*/) {}};
-  std::optional<Capture> capture_;
+  std::optional<SnapshotIterator> capture_;
   std::map<std::pair<std::string, std::string>, int64_t> last_stamps_;
   int64_t highest_stamp_ = 0;
 };
@@ -251,7 +251,7 @@ TEST_CASE("a dropped family stays gone when a write adds it again before the swe
   local("CPUT t old f:a 1 g:a 1 TS 1");
   {
     Context context(local.server().engine());
-    context.hold(Gate::kExclusive);
+    context.hold(GlobalLock::kExclusive);
     Table& table = *context.engine().find("t");
     context.engine().alter(context, table, must(SchemaChange{.dropped = {"g"}}.applied_to(table.schema())));
   }

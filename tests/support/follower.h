@@ -13,7 +13,7 @@ struct Follower {
 
   void apply(std::string_view record) {
     Context context(engine());
-    context.hold(Gate::kExclusive);
+    context.hold(GlobalLock::kExclusive);
     if (const Status status = apply_record(context, record); !status) FAIL(status.message());
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/batch.h"
-#include "server/dispatch.h"
+#include "server/dispatch/batch.h"
+#include "server/dispatch/dispatch.h"
 #include "tests/support/reply_value.h"
 
 namespace cellar::test {

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "persistence/repair.h"
+#include "persistence/recovery/repair.h"
 
 namespace cellar::tools {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "engine/keys/url_host.h"
-#include "server/net/tls/tls.h"
+#include "net/tls/tls.h"
 
 namespace cellar::tools {
 namespace {

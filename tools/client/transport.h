@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/status.h"
-#include "server/net/tls/tls.h"
+#include "net/tls/tls.h"
 #include "tools/client/endpoint.h"
 
 struct sockaddr;

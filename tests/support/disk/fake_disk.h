@@ -6,7 +6,7 @@
 #include <random>
 #include <set>
 
-#include "persistence/file_system.h"
+#include "persistence/files/file_system.h"
 
 namespace cellar::test {
 

@@ -1,0 +1,1 @@
+cellar_library(database USES cellar_persistence)

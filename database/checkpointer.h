@@ -1,0 +1,104 @@
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "base/function_ref.h"
+#include "engine/catalog/snapshot_iterator.h"
+#include "persistence/files/folder_check.h"
+#include "persistence/files/frame_reader.h"
+#include "persistence/files/history.h"
+#include "persistence/recovery/recovery.h"
+#include "persistence/wal/wal.h"
+
+namespace cellar {
+
+// Keeps a folder in step with an engine: it loads it, turns the log on and off, and takes snapshots, in such an order
+// that the folder can be loaded after a crash at any step. One thread at a time calls it, holding no global lock,
+// except where a function says otherwise.
+class Checkpointer {
+ public:
+  Checkpointer(Engine& engine, Folder& folder, Wal& log)
+      : engine_(engine), folder_(folder), wal_(log), wal_buffer_(log), context_(engine) {}
+
+  // From now on `context` reports to `buffer` while the log or the stream is on, and otherwise to nothing. Thread-safe.
+  void attach(Context& context, Wal::WalBuffer& buffer);
+  void detach(Context& context);
+
+  // Takes over from recover(). With `writes` it drops torn tails and leftovers, and sets a new folder up.
+  Status adopt(const Recovered& found, bool writes, bool logs);
+  // Takes a snapshot, and removes the logs that it replaces. With `logs`, the log is on and healthy afterwards.
+  // `at_cut` is called under the exclusive lock. It gives up when `go_on` fails.
+  Status snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on);
+  Status stop_logging();
+  // Fails, from then until a snapshot has succeeded, once the files have been removed or replaced. The caller must
+  // refuse writes meanwhile, since that snapshot starts a new log.
+  Status check_folder();
+  // Writes a snapshot to a file that is no part of the folder.
+  Status export_snapshot(File& to, FunctionRef<Status()> go_on);
+  // Stops the log, and gives the engine the data and the position of another store's snapshot. The folder keeps the
+  // old ones until the next snapshot. After a failure no snapshot can be taken until another call succeeds.
+  Status replace(FrameReader& snapshot, unsigned threads, FunctionRef<Status()> go_on);
+
+  // Any thread may call these two under the exclusive lock, and the two after them under any.
+  // While the stream is on, changes reach the backlog whether or not they reach a file.
+  void set_streaming(bool on);
+  void begin_history(const HistoryId& history);
+  bool is_streaming() const { return streaming_; }
+  const Lineage& lineage() const { return lineage_; }
+  // Whether the engine has held data of this origin at any time since the start.
+  bool has_held(Origin origin) const { return origins_.contains(origin); }
+
+  bool is_logging() const { return logging_; }
+  // Whether the log is of no use until a snapshot has been taken. Thread-safe.
+  bool lacks_base() const { return !has_base_ || !wal_.is_running(); }
+  // Whether a snapshot is so far behind that writers should wait. Any thread that holds the global lock may ask.
+  bool is_congested() const { return snapshot_ != nullptr && snapshot_->is_behind(); }
+
+  // Thread-safe.
+  uint64_t snapshot_bytes() const { return snapshot_bytes_; }
+  uint64_t log_bytes() const { return loaded_log_bytes_ + wal_.bytes_written() - replaced_log_bytes_; }
+
+ private:
+  Status create_folder();
+  Status reclaim_folder();
+  OwnFiles own_files() const { return {newest_log_.identity, snapshot_log_, snapshot_bytes_}; }
+  Status prepare_log(bool continues);
+  Status take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on);
+  // Makes snapshot_, and returns with the global lock held exclusively.
+  Status cut(FunctionRef<Status()> go_on);
+  void drain_snapshot();
+  void resume_at(const Position& position);
+  // These need the exclusive lock.
+  void set_logging(bool on);
+  void connect_sinks();
+
+  Engine& engine_;
+  Folder& folder_;
+  Wal& wal_;
+  Wal::WalBuffer wal_buffer_;
+  Context context_;
+
+  FileHeader newest_log_;
+  LogFile spare_;  // the newest log, if nothing has been written to it; kept for the next try if a snapshot fails
+  bool spare_continues_ = false;
+  bool has_files_ = false;
+  Status lost_;                         // what check_folder() found
+  uint64_t snapshot_log_ = 0;           // as in OwnFiles
+  bool is_partial_ = false;             // the engine holds part of a snapshot
+  std::atomic<bool> has_base_ = false;  // the running log follows on from the files that recovery would load
+  bool rotated_ = false;                // the running log was begun for a snapshot that has yet to succeed
+  std::atomic<uint64_t> snapshot_bytes_ = 0;
+  std::atomic<uint64_t> loaded_log_bytes_ = 0;
+  std::atomic<uint64_t> replaced_log_bytes_ = 0;
+
+  // These change only under the exclusive lock.
+  std::list<std::pair<Context*, Wal::WalBuffer*>> attached_;
+  bool logging_ = false;
+  bool streaming_ = false;
+  Lineage lineage_;
+  std::set<Origin> origins_;
+  std::unique_ptr<SnapshotIterator> snapshot_;  // kept, empty, until the next cut
+};
+
+}  // namespace cellar

@@ -1,0 +1,172 @@
+#include "engine/catalog/snapshot_iterator.h"
+
+#include "engine/catalog/background_jobs.h"
+#include "engine/redis/key.h"
+#include "engine/tables/row_save.h"
+
+namespace cellar {
+namespace {
+
+constexpr size_t kRowsPerLock = 2048;
+// Partial saves take turns of this many records, so that a huge one does not keep what others hold from being freed.
+constexpr size_t kStepsInTurn = 32;
+// A snapshot may hold a twentieth as much memory as the data.
+constexpr size_t kHeldShare = 20;
+constexpr size_t kLeastHeld = 2 * limits::kMiB;
+
+}  // namespace
+
+SnapshotIterator::SnapshotIterator(Context& context)
+    : engine_(context.engine()), time_(context.now()), memory_at_cut_(engine_.memory()) {
+  CELLAR_ASSERT(context.is_exclusive());
+  while (!sweep_tables(context)) {
+  }
+  header_.put_fixed(time_);
+  header_.put_fixed(Scope::kEngine);
+  engine_.describe(header_);
+  engine_.snapshot = this;
+  for (const auto& [id, table] : context.engine().everything()) {
+    for (Bucket& bucket : table->buckets()) {
+      if (bucket.index.empty()) continue;
+      // Rows that join the order later are new, or were saved before they moved.
+      const BucketLock lock(context, bucket);
+      bucket.update_order();
+      bucket.snapshot_mark = !bucket.snapshot_mark;
+      walks_.push_back({table, &bucket, bucket.number});
+    }
+  }
+}
+
+SnapshotIterator::~SnapshotIterator() {
+  Buffer discarded;
+  while (next(discarded)) {
+  }
+  if (engine_.snapshot == this) engine_.snapshot = nullptr;
+}
+
+bool SnapshotIterator::is_behind() const {
+  size_t held = queued_.load(std::memory_order_relaxed);
+  // What has been removed but is still to be saved costs nothing more until new data has taken its place.
+  if (const size_t lent = engine_.reclaimer().lent_besides_largest(); lent > 0) {
+    held += lent - std::min(lent, memory_at_cut_ - std::min(memory_at_cut_, engine_.memory()));
+  }
+  return held > std::max(memory_at_cut_ / kHeldShare, kLeastHeld);
+}
+
+void SnapshotIterator::start_record(Buffer& record, size_t bytes) const {
+  record.clear();
+  record.reserve(bytes + bytes / 8);
+  record.put_fixed(time_);
+  record.put_fixed(Scope::kEngine);
+}
+
+void SnapshotIterator::save(Table& table, Bucket& bucket, uint32_t number, Row& row, Buffer& out) {
+  if (row.snapshot_mark == bucket.snapshot_mark) return;
+  row.snapshot_mark = bucket.snapshot_mark;
+  const SavedRow saved{*this, table, number, row.key()};
+  table.is_database() ? save_key(saved, row, out) : save_cells(saved, row, out);
+}
+
+void SnapshotIterator::save_in_parts(const SavedRow& row, std::unique_ptr<PartialSave> save, Buffer& out) {
+  put_row_effect(out, Effect::kBeginParts, row.table.id(), row.bucket, row.key);
+  const std::lock_guard lock(saves_lock_);
+  saves_.push_back(std::move(save));
+}
+
+void SnapshotIterator::preserve(Table& table, uint32_t number, Row& row) {
+  const std::lock_guard lock(queue_lock_);
+  if (queue_.empty() || !last_takes_rows_ || queue_.back().size() >= kRecordBytes) {
+    // Between parts, such a record may end up with only a row or two.
+    start_record(queue_.emplace_back(), last_takes_rows_ ? kRecordBytes : 0);
+    queued_ += queue_.back().size();
+    last_takes_rows_ = true;
+  }
+  Buffer& record = queue_.back();
+  const size_t before = record.size();
+  save(table, table.bucket(number), number, row, record);
+  queued_ += record.size() - before;
+}
+
+void SnapshotIterator::queue_part(Buffer record) {
+  const std::lock_guard lock(queue_lock_);
+  queued_ += record.size();
+  queue_.push_back(std::move(record));
+  last_takes_rows_ = false;
+}
+
+bool SnapshotIterator::take_queued(Buffer& record) {
+  const std::lock_guard lock(queue_lock_);
+  if (queue_.empty()) return false;
+  record = std::move(queue_.front());
+  queue_.pop_front();
+  queued_ -= record.size();
+  return true;
+}
+
+// Saves more of a bucket's rows, and returns whether any are left.
+bool SnapshotIterator::advance(Walk& walk, Buffer& record) {
+  Bucket& bucket = *walk.bucket;
+  const auto visit = [&](Row* row) { save(*walk.table, bucket, walk.number, *row, record); };
+  bool more = false;
+  bucket.lock.let_waiters_pass();
+  bucket.lock.lock();
+  size_t rows = 0;
+  const auto has_room = [&] { return rows < kRowsPerLock && record.size() < kRecordBytes; };
+  if (bucket.ordered) {
+    auto at = bucket.order.lower_bound(walk.from);
+    for (; at && has_room(); at.next(), ++rows) {
+      prefetch(at.ahead(8), 2 * kCacheLine);
+      visit(at.get());
+    }
+    more = static_cast<bool>(at);
+    if (more) walk.from = at->key();
+  } else {
+    constexpr size_t kAtOnce = 8;
+    for (more = true; more && has_room(); rows += kAtOnce) {
+      walk.cursor = bucket.index.scan(walk.cursor, kAtOnce, visit);
+      more = walk.cursor != 0;
+    }
+  }
+  bucket.lock.unlock();
+  return more;
+}
+
+// Queues another part of something large. Returns false if there is no such thing.
+bool SnapshotIterator::advance_partial_save() {
+  if (current_save_ == nullptr || steps_left_ == 0) {
+    const std::lock_guard lock(saves_lock_);
+    if (current_save_ != nullptr) saves_.push_back(std::move(current_save_));
+    if (saves_.empty()) return false;
+    current_save_ = std::move(saves_.front());
+    saves_.pop_front();
+    steps_left_ = kStepsInTurn;
+  }
+  --steps_left_;
+  if (!current_save_->step()) current_save_.reset();
+  return true;
+}
+
+bool SnapshotIterator::next(Buffer& record) {
+  // The queue and the saving take turns: draining the one frees memory, and only the other brings the end nearer.
+  for (;;) {
+    if (queue_turn_ > 0 && take_queued(record)) {
+      queue_turn_ -= std::min(queue_turn_, record.size());
+      return true;
+    }
+    queue_turn_ = kRecordBytes;
+    if (const size_t before = queued_; advance_partial_save()) {
+      // Its parts pass through the queue too, which keeps them in order with those that writers save.
+      queue_turn_ += std::max(before, queued_.load()) - before;
+      continue;
+    }
+    if (walks_.empty()) return take_queued(record);
+    // Buckets take turns too, so that threads loading neighbouring records do not wait for each other.
+    Walk walk = std::move(walks_.front());
+    walks_.pop_front();
+    start_record(record, kRecordBytes);
+    if (advance(walk, record)) walks_.push_back(std::move(walk));
+    if (record.size() > RecordHeader::kSize) return true;
+  }
+}
+
+}  // namespace cellar

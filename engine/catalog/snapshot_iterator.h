@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <string>
+
+#include "engine/core/context.h"
+#include "engine/core/partial_save.h"
+
+namespace cellar {
+
+// The engine's contents at one moment, read out as records while writers go on; no fork is needed. A row that is about
+// to change before it has been read out is first saved into a queue here, or if it is large is given a PartialSave. One
+// is under way at a time.
+//
+// Applying header() and then the other records recreates those contents in any engine. They may be applied on any
+// threads (under the shared global lock, whatever their scope), provided that those with the same RecordHeader::bucket
+// keep their order.
+class SnapshotIterator {
+ public:
+  // About how large a record is.
+  static constexpr size_t kRecordBytes = 128 * limits::kKiB;
+
+  // Makes the cut; the context holds the global lock exclusively. It first finishes any ALTER's sweep, so finish those
+  // beforehand (sweep_tables) to keep that short.
+  explicit SnapshotIterator(Context& context);
+  SnapshotIterator(const SnapshotIterator&) = delete;
+  SnapshotIterator& operator=(const SnapshotIterator&) = delete;
+  // Reads out and discards whatever is left. No other thread may be in the engine, unless a later cut has been made.
+  ~SnapshotIterator();
+
+  std::string_view header() const { return header_.view(); }
+  // Replaces `record` with the next one; false when there are no more. It needs no global lock, and locks one bucket
+  // for a fraction of a millisecond.
+  bool next(Buffer& record);
+
+  // Whether it holds so much memory that whatever changes data should wait, holding no lock. Thread-safe.
+  bool is_behind() const;
+
+  // The rest is for the engine, under the lock of the row's bucket.
+
+  void preserve(Table& table, uint32_t bucket, Row& row);
+  // Takes on the saving of a row, or of something in it, and notes in `out` that the row has parts to come.
+  void save_in_parts(const SavedRow& row, std::unique_ptr<PartialSave> save, Buffer& out);
+  // Empties `record`, and starts it with room for about `bytes`.
+  void start_record(Buffer& record, size_t bytes) const;
+  void queue_part(Buffer record);
+  Engine& engine() const { return engine_; }
+  Timestamp time() const { return time_; }
+
+ private:
+  struct Walk {
+    std::shared_ptr<Table> table;  // kept alive even if it is dropped
+    Bucket* bucket;
+    uint32_t number;
+    std::string from;     // tables are walked by key
+    uint64_t cursor = 0;  // and databases by hash
+  };
+
+  void save(Table& table, Bucket& bucket, uint32_t number, Row& row, Buffer& out);
+  bool advance(Walk& walk, Buffer& record);
+  bool advance_partial_save();
+  bool take_queued(Buffer& record);
+
+  Engine& engine_;
+  const Timestamp time_;
+  const size_t memory_at_cut_;
+  Buffer header_;
+  std::deque<Walk> walks_;
+  size_t queue_turn_ = 0;  // the bytes to take from the queue before saving more
+  std::unique_ptr<PartialSave> current_save_;
+  size_t steps_left_ = 0;  // in its turn
+
+  SpinLock queue_lock_;
+  std::deque<Buffer> queue_;
+  bool last_takes_rows_ = false;  // the queue's last record is of whole rows, and not a part
+  std::atomic<size_t> queued_ = 0;
+
+  SpinLock saves_lock_;  // may be taken under queue_lock_
+  std::deque<std::unique_ptr<PartialSave>> saves_;
+};
+
+}  // namespace cellar

@@ -1,0 +1,198 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/buffer.h"
+#include "engine/core/engine.h"
+
+namespace cellar {
+
+// One thread's way into the engine: its hold on the global lock, its reading of the clock, and the record that it is
+// making.
+class Context {
+ public:
+  // Changes are reported to `sink`, if there is one.
+  explicit Context(Engine& engine, EffectSink* sink = nullptr) : engine_(engine), sink_(sink) {}
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { release(); }
+
+  Engine& engine() const { return engine_; }
+  void set_sink(EffectSink* sink) { sink_ = sink; }
+
+  // Takes the global lock in `mode`, first letting go if it is held in another, and then reads the clock. After letting
+  // go, everything must be looked up again. False, holding nothing, only as GlobalLock::enter says.
+  bool hold(GlobalLock::Mode mode, bool unless_stalled = false) {
+    return mode_ == mode || switch_to(mode, unless_stalled);
+  }
+  void release();
+  bool is_exclusive() const { return mode_ == GlobalLock::kExclusive; }
+  // What an operation returns, having changed nothing, when it must be run again under the exclusive lock.
+  static Status needs_exclusive() { return {kNeedsExclusive, "this needs the exclusive lock"}; }
+  static constexpr std::string_view kNeedsExclusive = "EXCLUSIVE";
+
+  // The time of the current step. Locking a bucket may move it on, to what that bucket has already seen.
+  Timestamp now() const { return now_; }
+  // Reads the clock again, unless a step is under way.
+  void tick() {
+    if (depth_ == 0) now_ = engine_.clock().now();
+  }
+
+  // Everything changed while one of these exists is one record, made at one time. They nest, and BucketLock holds one.
+  // One that outlasts a BucketLock (a transaction) needs the exclusive lock.
+  class AtomicScope {
+   public:
+    explicit AtomicScope(Context& context) : context_(context) { ++context_.depth_; }
+    AtomicScope(const AtomicScope&) = delete;
+    AtomicScope& operator=(const AtomicScope&) = delete;
+    ~AtomicScope() { context_.end_step(); }
+
+   private:
+    Context& context_;
+  };
+
+  // A step at a recorded time, whose changes are not reported again.
+  class Replay {
+   public:
+    Replay(Context& context, Timestamp time);
+    Replay(const Replay&) = delete;
+    Replay& operator=(const Replay&) = delete;
+    ~Replay();
+
+   private:
+    Context& context_;
+    EffectSink* sink_;
+  };
+
+  // Engine::find. No table comes or goes under the shared global lock, so the last one found is remembered while that
+  // is held.
+  Table* find(std::string_view name) {
+    if (mode_ != GlobalLock::kShared) return engine_.find(name);
+    if (found_ == nullptr || !same_bytes(found_->name(), name)) found_ = engine_.find(name);
+    return found_;
+  }
+
+  // Table::locate, unless the answer was worked out ahead for this very string (see locate_ahead.h).
+  RowKey locate(const Table& table, std::string_view key) const {
+    const bool known = hint != nullptr && hint->at.key.data() == key.data() && hint->at.key.size() == key.size() &&
+                       hint->table == table.handle().serial;
+    return known ? hint->at : table.locate(key);
+  }
+  struct Hint {
+    uint64_t table = 0;  // TableHandle::serial
+    RowKey at;
+  };
+  const Hint* hint = nullptr;
+
+  // The rest is for the engine's own operations, inside a step.
+
+  // Call before changing or removing a row, so that a snapshot under way keeps it as it was.
+  void preserve(Table& table, const RowKey& at, Row* row) {
+    const Bucket& bucket = table.bucket(at);
+    if (row != nullptr && row->snapshot_mark != bucket.snapshot_mark) save_for_snapshot(table, at, *row);
+  }
+  // Start an effect, and return where its other fields go; null when nobody listens. The second also counts a write
+  // and tells the observer.
+  Buffer* report(Effect effect);
+  Buffer* report(Effect effect, const Table& table, const RowKey& at);
+  // Call on treating something as expired without removing it. The time is then recorded, so that it stays expired
+  // after a restart with the clock set back.
+  void saw_expired() { saw_expired_ = true; }
+  // Whether expired data may be removed now, by an operation that is not itself a write.
+  bool may_remove_expired() const { return engine_.removes_expired && (sink_ == nullptr || sink_->admit(0)); }
+
+  // Brings Engine::memory() up to date with this context's changes.
+  void publish_memory();
+
+  // For one operation at a time.
+  Buffer scratch;
+  // Changes made through this context.
+  uint64_t changes = 0;
+
+ private:
+  friend class BucketLock;
+  friend class Engine;
+
+  bool switch_to(GlobalLock::Mode mode, bool unless_stalled);
+  void end_step() {
+    if (--depth_ == 0 && (saw_expired_ || !record_.empty())) commit();
+  }
+  [[gnu::noinline]] void commit();
+  void start_record(Scope scope);
+  [[gnu::noinline]] void save_for_snapshot(Table& table, const RowKey& at, Row& row);
+  void count_memory(int64_t change) {
+    constexpr int64_t kSlack = 4096;
+    uncounted_ += change;
+    if (uncounted_ > kSlack || uncounted_ < -kSlack) publish_memory();
+  }
+
+  Engine& engine_;
+  EffectSink* sink_;
+  GlobalLock::Mode mode_ = GlobalLock::kNone;
+  Table* found_ = nullptr;
+  Timestamp now_ = 0;
+  Timestamp replayed_until_ = 0;  // the clock has been raised to this, and cannot go back while the global lock is held
+  int depth_ = 0;
+  bool saw_expired_ = false;
+  Buffer record_;
+  const Bucket* record_bucket_ = nullptr;
+  int64_t uncounted_ = 0;
+};
+
+// Locks buckets for one step. Its record is committed before they are unlocked, so records are in the order of events.
+// The global lock must be held, and no other bucket.
+class BucketLock {
+ public:
+  CELLAR_INLINE BucketLock(Context& context, Bucket& bucket) : context_(context), only_(&bucket), buckets_(&only_, 1) {
+    acquire();
+  }
+  // The buckets are one table's in order of number, or databases' in order of address. None comes twice, and the span
+  // outlives the lock.
+  BucketLock(Context& context, std::span<Bucket* const> buckets) : context_(context), buckets_(buckets) { acquire(); }
+  BucketLock(const BucketLock&) = delete;
+  BucketLock& operator=(const BucketLock&) = delete;
+
+  CELLAR_INLINE ~BucketLock() {
+    context_.end_step();
+    for (Bucket* bucket : buckets_) {
+      bytes_ -= bucket->bytes();
+      bucket->lock.unlock();
+    }
+    context_.count_memory(-static_cast<int64_t>(bytes_));
+  }
+
+ private:
+  CELLAR_INLINE void acquire() {
+    const bool starts_step = context_.depth_++ == 0;
+    for (Bucket* bucket : buckets_) {
+      bucket->lock.lock();
+      bytes_ += bucket->bytes();
+      if (starts_step && bucket->now > context_.now_) context_.now_ = bucket->now;
+    }
+    for (Bucket* bucket : buckets_) bucket->now = std::max(bucket->now, context_.now_);
+  }
+
+  Context& context_;
+  Bucket* only_ = nullptr;
+  std::span<Bucket* const> buckets_;
+  size_t bytes_ = 0;
+};
+
+// Writes the start of an effect on a row.
+inline void put_row_effect(Buffer& out, Effect effect, TableId table, uint32_t bucket, std::string_view key) {
+  char* to = out.reserve(2 + 2 * kMaxVarintSize + key.size());
+  to = store(store_varint(store(to, effect), table), static_cast<uint8_t>(bucket));
+  out.commit(copy_bytes(store_varint(to, key.size()), key));
+}
+
+// Deadlines in effects: 0 is none.
+inline void put_deadline(Buffer& out, Deadline deadline) {
+  out.put_varint(deadline == kNever ? 0 : static_cast<uint64_t>(std::max<Deadline>(deadline, 1)));
+}
+inline Deadline take_deadline(ByteReader& in) {
+  const auto deadline = static_cast<Deadline>(in.varint(kNever));
+  return deadline == 0 ? kNever : deadline;
+}
+
+}  // namespace cellar

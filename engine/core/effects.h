@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/status.h"
+
+// The engine reports every change as an effect: what happened, with nothing left to chance or to the clock.
+// The log, snapshots and replication carry these bytes, so they are a stored format: add to it, never change it.
+//
+// A record is the effects of one atomic step: its time (8 bytes), its Scope (1 byte), then each effect as an Effect
+// byte and the fields listed below. Applying the records in order, each at its own time, gives the same data.
+// Numbers are varints and strings have a varint size. "Row" is a table's id, a bucket (1 byte) and a key.
+namespace cellar {
+
+class Context;
+
+enum class Effect : uint8_t {
+  kDefineTable = 1,    // id, name, Schema: creates or alters
+  kDropTable = 2,      // id
+  kTruncate = 3,       // id, new id: of a table or a database
+  kStart = 4,          // next id, highest timestamp that the clock gave, each database's id: empties the engine
+  kSwapDatabases = 5,  // number, number
+  kCreateIndex = 6,    // id, column, 1 if numeric: builds it from the rows
+  kDropIndex = 7,      // id, column
+  kReturnClock = 8,    // an earlier time, from which the clock goes on; what had expired by the record's time stays so
+
+  kPut = 16,                  // row, timestamp - time (signed), PutFlags, [deadline], count, each: column, value
+  kEraseCells = 17,           // row, ranges, since, until. With an empty window it removes only what has expired
+  kSetDeadlines = 18,         // row, ranges, deadline (0: none)
+  kRestoreCellsFormat1 = 19,  // as kRestoreCells, without `since`
+  kEraseRow = 20,             // row: of a table or a database
+  // row, count, each: column, deadline, [since + 1], versions, each: timestamp - the one before (signed), value
+  kRestoreCells = 21,
+  // A snapshot has these around the effects of a row or key that span several records.
+  kBeginParts = 24,  // row
+  kEndParts = 25,    // row
+  // row, column, deadline, [since + 1], timestamp, full size (0: not compressed), stored size, offset, bytes
+  kRestoreValue = 26,
+
+  kSetString = 32,       // row, deadline, value
+  kSetKeyDeadline = 33,  // row, deadline
+  kChangeObject = 34,    // row, Type, the changes as a string (Object::apply)
+  kWriteString = 35,     // row, offset, bytes
+  kMoveObject = 36,      // row, another row, which takes its value and has no deadline
+};
+
+enum class Scope : uint8_t {
+  kBucket = 0,  // rows of one bucket, or no effect at all: may be applied beside records of other buckets
+  kEngine = 1,  // anything else: apply it alone, under the exclusive lock
+};
+
+struct RecordHeader {
+  static constexpr size_t kSize = 9;
+
+  // Fails if the record is too short or its scope unknown.
+  static Result<RecordHeader> of(std::string_view record);
+
+  Timestamp time;
+  Scope scope;
+  uint8_t bucket;  // under Scope::kBucket
+};
+
+// Takes one thread's records.
+class EffectSink {
+ public:
+  virtual ~EffectSink() = default;
+  // Whether about `bytes` more can be taken. Asked before a change is made, since none can be undone.
+  virtual Status admit(size_t bytes) = 0;
+  // Called under the locks that cover the record's changes, so it must do no I/O.
+  virtual void commit(std::string_view record) = 0;
+};
+
+// Raises the engine's clock to a record's time, and makes the changes in it. The caller holds the global lock as the
+// record's scope requires. Nothing is reported to the context's sink. The record may be any bytes; a malformed one is
+// an error, and may be left partly applied.
+Status apply_record(Context& context, std::string_view record);
+
+}  // namespace cellar

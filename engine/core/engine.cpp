@@ -1,0 +1,244 @@
+#include "engine/core/engine.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "engine/catalog/background_jobs.h"
+#include "engine/tables/column_name.h"
+#include "engine/tables/index_builder.h"
+
+namespace cellar {
+namespace {
+
+constexpr TableId kHighestId = uint64_t{1} << 62;
+
+void encode_definition(const Table& table, Buffer& out) {
+  out.put_varint(table.id());
+  out.put_string(table.name());
+  table.schema().encode(out);
+}
+
+}  // namespace
+
+Engine::Engine(TimeSource& time) : clock_(time) {
+  for (size_t number = 0; number < kDatabases; ++number) start_database(number, number);
+}
+
+Table* Engine::find(std::string_view name) const {
+  const auto found = tables_.find(name);
+  return found == tables_.end() ? nullptr : found->second.get();
+}
+
+Table* Engine::table_by_id(TableId id) const {
+  const auto found = by_id_.find(id);
+  return found == by_id_.end() ? nullptr : found->second.get();
+}
+
+Table* Engine::table(TableHandle handle) const {
+  Table* found = table_by_id(handle.id);
+  return found != nullptr && found->handle() == handle ? found : nullptr;
+}
+
+Result<std::shared_ptr<Table>> Engine::draft(std::string_view name, Schema schema) const {
+  CELLAR_TRY(check_table_name(name));
+  CELLAR_TRY(schema.check());
+  if (tables_.size() >= max_tables) {
+    return error("there are already {} tables; drop one, or raise max-tables", tables_.size());
+  }
+  return std::make_shared<Table>(next_id_, std::string(name), std::move(schema), stamp_floor_);
+}
+
+void Engine::add(Context& context, std::shared_ptr<Table> table) {
+  const Context::AtomicScope scope(context);
+  announce(*table);
+  if (Buffer* out = context.report(Effect::kDefineTable)) encode_definition(*table, *out);
+  install(std::move(table));
+}
+
+void Engine::alter(Context& context, Table& table, Schema schema) {
+  const Context::AtomicScope scope(context);
+  announce(table);
+  for (Budget budget; table.changes_limits(schema) && !table.can_start_sweep(); budget = {}) {
+    sweep_table(context, table, budget);
+  }
+  for (const auto& index : std::vector(table.indexes())) {
+    if (schema.find(family_of(index->column)) == nullptr) drop_index(context, table, index->column);
+  }
+  table.redefine(std::move(schema), context.now());
+  if (table.buckets_to_sweep > 0) may_have_sweeps = true;
+  if (Buffer* out = context.report(Effect::kDefineTable)) encode_definition(table, *out);
+}
+
+void Engine::drop(Context& context, Table& table) {
+  const Context::AtomicScope scope(context);
+  announce(table);
+  if (Buffer* out = context.report(Effect::kDropTable)) out->put_varint(table.id());
+  tables_.erase(table.name());
+  retire(table);
+}
+
+void Engine::truncate(Context& context, Table& table) {
+  const Context::AtomicScope scope(context);
+  if (Buffer* out = context.report(Effect::kTruncate)) {
+    out->put_varint(table.id());
+    out->put_varint(next_id_);
+  }
+  replace_with_empty(table, next_id_);
+}
+
+void Engine::clear(Context& context) {
+  const Context::AtomicScope scope(context);
+  while (!tables_.empty()) drop(context, *tables_.begin()->second);
+  for (size_t number = 0; number < kDatabases; ++number) {
+    if (BucketStats::of(database(number)).rows > 0) truncate(context, database(number));
+  }
+}
+
+void Engine::swap_databases(Context& context, size_t a, size_t b) {
+  const Context::AtomicScope scope(context);
+  for (const size_t number : {a, b}) announce(database(number));
+  std::swap(databases_[a], databases_[b]);
+  for (const size_t number : {a, b}) {
+    databases_[number]->database_number_ = number;
+    announce(database(number));
+  }
+  if (Buffer* out = context.report(Effect::kSwapDatabases)) {
+    out->put_varint(a);
+    out->put_varint(b);
+  }
+}
+
+void Engine::install(std::shared_ptr<Table> table) {
+  next_id_ = std::max(next_id_, table->id() + 1);
+  table->join(reclaimer_, next_expiry, memory_);
+  (table->is_database() ? databases_[table->database_number()] : tables_[table->name()]) = table;
+  by_id_[table->id()] = std::move(table);
+}
+
+void Engine::start_database(size_t number, TableId id) {
+  auto table = std::make_shared<Table>(id, "", Schema(), 0);
+  table->database_number_ = number;
+  install(std::move(table));
+}
+
+void Engine::replace_with_empty(Table& table, TableId id) {
+  announce(table);
+  auto empty = std::make_shared<Table>(id, table.name(), table.schema(), highest_stamp(table));
+  empty->database_number_ = table.database_number();
+  for (const auto& old : table.indexes()) {
+    if (old->state == ColumnIndex::kFailed) continue;
+    ColumnIndex& index = empty->add_index(old->column, old->numeric);
+    if (!old->is_logged) continue;
+    index.is_logged = true;
+    for (const Bucket& bucket : empty->buckets()) index.part(bucket.number).build_cursor.reset();
+    index.state = ColumnIndex::kReady;
+  }
+  install(std::move(empty));
+  retire(table);
+}
+
+void Engine::retire(Table& table) {
+  stamp_floor_ = highest_stamp(table);
+  table.sweep_room.release();
+  for (const auto& index : table.indexes()) index->room.release();
+  memory_ -= static_cast<int64_t>(BucketStats::of(table).bytes);
+  table.leave();
+  reclaimer_.discard(std::move(by_id_.extract(table.id()).mapped()));
+}
+
+void Engine::announce(const Table& table) const {
+  if (observers > 0) observer->table_changed(table);
+}
+
+Timestamp Engine::highest_stamp(const Table& table) const {
+  Timestamp highest = stamp_floor_;
+  for (const Bucket& bucket : table.buckets()) {
+    highest = std::max(highest, *std::max_element(bucket.stamps.begin(), bucket.stamps.end()));
+  }
+  return highest;
+}
+
+void Engine::describe(Buffer& out) const {
+  Timestamp highest = stamp_floor_;
+  for (const auto& [name, table] : tables_) highest = std::max(highest, highest_stamp(*table));
+  out.put_byte(static_cast<uint8_t>(Effect::kStart));
+  out.put_varint(next_id_);
+  out.put_varint(static_cast<uint64_t>(highest));
+  for (const auto& database : databases_) out.put_varint(database->id());
+  for (const auto& [name, table] : tables_) {
+    out.put_byte(static_cast<uint8_t>(Effect::kDefineTable));
+    encode_definition(*table, out);
+    for (const auto& index : table->indexes()) {
+      if (!index->is_logged) continue;
+      out.put_byte(static_cast<uint8_t>(Effect::kCreateIndex));
+      encode_index(*table, *index, out);
+    }
+  }
+}
+
+Status Engine::apply(Context& context, Effect effect, ByteReader& in) {
+  const auto inconsistent = [](TableId id) { return error("a change to table {} does not fit those before it", id); };
+  switch (effect) {
+    case Effect::kDefineTable: {
+      const TableId id = in.varint(kHighestId);
+      const std::string_view name = in.string();
+      Schema schema = CELLAR_TRY(Schema::decode(in));
+      CELLAR_TRY(check_table_name(name));
+      Table* table = table_by_id(id);
+      if (table != find(name) || (table != nullptr && table->schema().buckets != schema.buckets)) {
+        return inconsistent(id);
+      }
+      if (table != nullptr) {
+        alter(context, *table, std::move(schema));
+      } else {
+        add(context, std::make_shared<Table>(id, std::string(name), std::move(schema), stamp_floor_));
+      }
+      return {};
+    }
+    case Effect::kDropTable: {
+      const TableId id = in.varint();
+      Table* table = table_by_id(id);
+      if (table == nullptr || table->is_database()) return inconsistent(id);
+      drop(context, *table);
+      return {};
+    }
+    case Effect::kTruncate: {
+      const TableId id = in.varint();
+      const TableId new_id = in.varint(kHighestId);
+      Table* table = table_by_id(id);
+      if (table == nullptr || table_by_id(new_id) != nullptr) return inconsistent(id);
+      replace_with_empty(*table, new_id);
+      return {};
+    }
+    case Effect::kStart: {
+      // Ids and times come from the history that is being loaded, whatever this engine had reached.
+      clear(context);
+      partial_loads_.clear();
+      for (const auto& database : databases_) retire(*database);
+      next_id_ = in.varint(kHighestId);
+      stamp_floor_ = static_cast<Timestamp>(in.varint(limits::kTimestamp));
+      set_clock(context, context.now());
+      for (size_t number = 0; number < kDatabases; ++number) {
+        const TableId id = in.varint(kHighestId);
+        if (table_by_id(id) != nullptr) in.fail();
+        start_database(number, in.ok() ? id : next_id_);
+      }
+      return {};
+    }
+    case Effect::kReturnClock: {
+      const auto time = static_cast<Timestamp>(in.varint(limits::kTimestamp));
+      if (in.ok()) return_clock(context, time);
+      return {};
+    }
+    case Effect::kCreateIndex:
+    case Effect::kDropIndex: return apply_to_index(context, effect, in);
+    case Effect::kSwapDatabases: {
+      const size_t first = in.varint(kDatabases - 1);
+      swap_databases(context, first, in.varint(kDatabases - 1));
+      return {};
+    }
+    default: in.fail(); return {};
+  }
+}
+
+}  // namespace cellar

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "base/clock.h"
+#include "engine/catalog/partial_loads.h"
+#include "engine/core/effects.h"
+#include "engine/core/global_lock.h"
+#include "engine/core/reclaimer.h"
+#include "engine/core/table.h"
+
+namespace cellar {
+
+class SnapshotIterator;
+class Context;
+
+// Hears of changes while Engine::observers is above zero. It is called under the locks that cover the change.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void row_changed(const Table& table, std::string_view key) = 0;
+  // The table or database is about to be created, altered, emptied or dropped, or is being swapped (then it is called
+  // both before and after). The global lock is held exclusively.
+  virtual void table_changed(const Table& table) = 0;
+};
+
+// Redis's maxmemory-policy. The volatile ones come last, and take only what would expire anyway.
+enum class EvictionPolicy : uint8_t {
+  kNoEviction,
+  kAllKeysLru,
+  kAllKeysLfu,
+  kAllKeysRandom,
+  kVolatileLru,
+  kVolatileLfu,
+  kVolatileRandom,
+  kVolatileTtl
+};
+
+// All the data: the tables, and Redis's databases. It knows nothing of sockets, files or RESP.
+// Threads reach it through a Context each. Lookups need the global lock; whatever takes a Context needs it exclusively.
+class Engine {
+ public:
+  static constexpr size_t kDatabases = 16;
+  using Tables = std::map<std::string, std::shared_ptr<Table>, std::less<>>;
+
+  explicit Engine(TimeSource& time = TimeSource::system());
+
+  GlobalLock& global_lock() { return global_lock_; }
+  Clock& clock() { return clock_; }
+  Reclaimer& reclaimer() { return reclaimer_; }
+  PartialLoads& partial_loads() { return partial_loads_; }
+
+  // Null when there is no such table.
+  [[gnu::noinline]] Table* find(std::string_view name) const;
+  Table* table_by_id(TableId id) const;
+  Table* table(TableHandle handle) const;
+  const Tables& tables() const { return tables_; }
+  Table& database(size_t number) const { return *databases_[number]; }
+  // Tables and databases alike.
+  const std::map<TableId, std::shared_ptr<Table>>& everything() const { return by_id_; }
+
+  // A table that does not exist until it is given to add(), so that a write can be checked before it creates anything.
+  Result<std::shared_ptr<Table>> draft(std::string_view name, Schema schema) const;
+  void add(Context& context, std::shared_ptr<Table> table);
+  // The new limits bind at once; sweep_table() then brings the stored rows into line.
+  void alter(Context& context, Table& table, Schema schema);
+  // These leave the old rows to the reclaimer, and `table` is no longer in use afterwards.
+  void drop(Context& context, Table& table);
+  void truncate(Context& context, Table& table);
+  // Drops every table and empties every database.
+  void clear(Context& context);
+  void swap_databases(Context& context, size_t a, size_t b);
+  // Takes the clock back to `time`. What has expired stays expired, and sweep_tables() then
+  // removes it.
+  void return_clock(Context& context, Timestamp time);
+
+  // Adds an index, in place of a failed one, that build_index() then fills.
+  ColumnIndex& start_index(Context& context, Table& table, std::string_view column, bool numeric);
+  // Returns whether there was one.
+  bool drop_index(Context& context, Table& table, std::string_view column);
+
+  // The effects that give any engine just these tables and databases, less their rows.
+  void describe(Buffer& out) const;
+  Status apply(Context& context, Effect effect, ByteReader& in);
+
+  // The bytes that the tables and their buckets count. It may trail each Context by a few KiB while that holds the
+  // global lock.
+  size_t memory() const { return static_cast<size_t>(std::max<int64_t>(memory_.load(std::memory_order_relaxed), 0)); }
+  // That, and what long jobs have reserved. This is what max_memory limits.
+  size_t committed_memory() const { return memory() + reserved_memory_.load(std::memory_order_relaxed); }
+
+  std::atomic<size_t> max_tables = 4096;
+  // False on a replica, which hides what has expired and waits to be told to remove it.
+  std::atomic<bool> removes_expired = true;
+  std::atomic<uint64_t> expired_keys = 0;
+  // For Evictor. 0 is no limit.
+  std::atomic<size_t> max_memory = 0;
+  std::atomic<EvictionPolicy> eviction_policy = EvictionPolicy::kNoEviction;
+  std::atomic<uint64_t> evicted_rows = 0;
+  // These let background work see at a glance that no table needs it. A flag is raised under the exclusive lock, and
+  // lowered by whoever finds nothing left.
+  Alarm next_expiry;
+  std::atomic<bool> may_have_sweeps = false;
+  std::atomic<bool> may_have_index_builds = false;
+  // The latest snapshot, which may have ended. It changes under the exclusive lock.
+  SnapshotIterator* snapshot = nullptr;
+  Observer* observer = nullptr;
+  std::atomic<size_t> observers = 0;
+
+ private:
+  friend class Context;
+  friend class Reservation;
+
+  void install(std::shared_ptr<Table> table);
+  void start_database(size_t number, TableId id);
+  void replace_with_empty(Table& table, TableId id);
+  void retire(Table& table);
+  void set_clock(Context& context, Timestamp time);
+  Status apply_to_index(Context& context, Effect effect, ByteReader& in);
+  void announce(const Table& table) const;
+  Timestamp highest_stamp(const Table& table) const;
+
+  GlobalLock global_lock_;
+  Clock clock_;
+  std::atomic<size_t> reserved_memory_ = 0;  // it outlives the tables, whose reservations lower it
+  Reclaimer reclaimer_;
+  Tables tables_;
+  std::array<std::shared_ptr<Table>, kDatabases> databases_;
+  std::map<TableId, std::shared_ptr<Table>> by_id_;
+  TableId next_id_ = 0;
+  Timestamp stamp_floor_ = 0;  // the highest timestamp that the clock gave to a table that has gone
+  PartialLoads partial_loads_;
+  alignas(kApart) std::atomic<int64_t> memory_ = 0;
+  std::atomic<Timestamp> reported_time_ = 0;
+};
+
+}  // namespace cellar

@@ -1,0 +1,40 @@
+#include "engine/core/memory_limit.h"
+
+#include "base/limits.h"
+#include "engine/catalog/evictor.h"
+
+namespace cellar {
+
+Status check_room(Context& context, size_t bytes, std::string_view what) {
+  // Any write may pass the limit by this much.
+  constexpr size_t kOrdinaryWrite = 64 * limits::kKiB;
+  const Engine& engine = context.engine();
+  const size_t limit = engine.max_memory;
+  if (limit == 0 || bytes <= kOrdinaryWrite) return {};
+  context.publish_memory();
+  size_t taken = engine.committed_memory();
+  if (taken + bytes > limit && engine.eviction_policy != EvictionPolicy::kNoEviction) {
+    // A cache is always full, and should not stop its other threads for what eviction soon makes up.
+    constexpr size_t kSmallShare = 32;
+    if (!context.is_exclusive()) return bytes <= limit / kSmallShare ? Status() : Context::needs_exclusive();
+    taken -= std::min(taken, evictable_bytes(engine));
+  }
+  if (taken + bytes <= limit) return {};
+  return {"OOM", fmt::format("{} needs {} more bytes, and maxmemory leaves room for {}; raise it or delete some data",
+                             what, bytes, limit - std::min(limit, taken))};
+}
+
+void Reservation::add(Engine& engine, size_t bytes) {
+  engine_ = &engine;
+  left_ += bytes;
+  engine.reserved_memory_ += bytes;
+}
+
+void Reservation::take(size_t bytes) {
+  size_t left = left_;
+  while (left > 0 && !left_.compare_exchange_weak(left, left - std::min(left, bytes))) {
+  }
+  if (left > 0) engine_->reserved_memory_ -= std::min(left, bytes);
+}
+
+}  // namespace cellar

@@ -1,0 +1,205 @@
+#pragma once
+
+#include <atomic>
+#include <iterator>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "engine/core/bucket.h"
+#include "engine/core/memory_limit.h"
+#include "engine/core/schema.h"
+#include "engine/tables/cell_position.h"
+
+namespace cellar {
+
+class ColumnIndex;
+class TtlTrial;
+
+// Names a table in the log. Never reused: truncating a table gives it a new one.
+using TableId = uint64_t;
+
+// Names a table for work that lets go of the global lock between slices. The id alone would not do, since a full sync
+// brings ids from another history, where the same one may be a table of another shape.
+struct TableHandle {
+  bool operator==(const TableHandle&) const = default;
+
+  TableId id = 0;
+  uint64_t serial = 0;  // from 1, and different for each Table that the process makes
+};
+
+// A table, or one of Redis's databases: a table that has no name, keeps no order and salts with XXH3.
+// Holding the global lock keeps it alive and its definition still; only Engine changes that, under the exclusive lock.
+class Table : public std::enable_shared_from_this<Table> {
+ public:
+  Table(TableId id, std::string name, Schema schema, Timestamp stamp_floor);
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+  ~Table();
+
+  TableId id() const { return id_; }
+  TableHandle handle() const { return {id_, serial_}; }
+  const std::string& name() const { return name_; }
+  bool is_database() const { return name_.empty(); }
+  // Which database it is now; SWAPDB changes that.
+  size_t database_number() const { return database_number_; }
+  const Schema& schema() const { return schema_; }
+
+  // A table's bucket is made by the first write to it, and then lasts as long as the table. A database has all of its
+  // own from the start. These need no lock.
+  uint32_t bucket_count() const { return bucket_count_; }
+  // Makes it, if need be.
+  Bucket& bucket(uint32_t number) const {
+    Bucket* found = find_bucket(number);
+    return found != nullptr ? *found : make_bucket(number);
+  }
+  Bucket& bucket(const RowKey& at) const { return bucket(at.bucket); }
+  // Null if it has not been made.
+  Bucket* find_bucket(uint32_t number) const { return bucket_in(slots_[number].load(std::memory_order_acquire)); }
+  // The same, but it counts the read of one that has not been made.
+  Bucket* bucket_to_read(uint32_t number) const {
+    Bucket* found = find_bucket(number);
+    return found != nullptr ? found : count_read(number);
+  }
+  // Those that have been made, in order.
+  class Buckets;
+  Buckets buckets() const;
+
+  [[gnu::noinline]] RowKey locate(std::string_view key) const;
+
+  // In order of column, whatever their state.
+  const std::vector<std::shared_ptr<ColumnIndex>>& indexes() const { return indexes_; }
+  // Null when the column has none.
+  [[gnu::noinline]] ColumnIndex* index_on(std::string_view column) const;
+
+  // Whether any family has a TTL.
+  bool ages() const { return ages_; }
+  mutable Alarm next_expiry;
+
+  // ALTER changes limits at once, and a sweep then brings the rows into line. Until it reaches a row, the former
+  // limits, as they stood at that moment, bind the row too, so that raising one brings nothing back. A row's mark says
+  // how many alterations it has met, so a replica can take the next one before its sweep has ended. A return of the
+  // clock is an alteration too, which changes no limit; in a database it marks only the keys that have a deadline.
+  struct Alteration {
+    Schema before;
+    Timestamp at;
+  };
+  uint64_t alterations() const { return alterations_; }
+  uint8_t rules_mark() const { return alterations_ % kRulesMarks; }
+  bool is_swept(const Row& row) const { return row.rules_mark == rules_mark(); }
+  // Those that a row or a column with this mark has yet to meet, oldest first.
+  std::span<const Alteration> alterations_since(uint8_t mark) const;
+  // Whether the deadline had passed at the time of any of those.
+  [[gnu::noinline]] bool had_passed(Deadline deadline, uint8_t mark) const;
+  // False when every mark is in use, until the sweep has ended.
+  bool can_start_sweep() const { return buckets_to_sweep == 0 || unswept_.size() + 1 < kRulesMarks; }
+  // Whether the sweep compresses or decompresses values: that family's, or any.
+  bool recodes(const Family& family) const;
+  bool recodes() const { return recodes_; }
+  std::atomic<size_t> buckets_to_sweep = 0;
+  // For each bucket, under its lock; empty once the sweep has finished there.
+  struct SweepPosition {
+    CellPosition cell;    // a table is walked by key
+    uint64_t cursor = 0;  // and a database by hash
+  };
+  std::vector<std::optional<SweepPosition>> sweep_positions;
+  std::atomic<size_t> deferred_rows = 0;  // in all the buckets' lists; the sweep finishes their changes too
+  bool needs_sweep() const { return buckets_to_sweep > 0 || deferred_rows > 0; }
+  Reservation sweep_room;  // for the values that the sweep will decompress
+  // Of the ALTERs that are checking a new TTL (cells/ttl_check.h). The list changes only under the exclusive lock.
+  std::vector<std::weak_ptr<TtlTrial>> ttl_trials;
+  // Whether that definition would need a sweep.
+  bool changes_limits(const Schema& schema) const;
+  // A table with no rows and this one's limits, which no later ALTER changes.
+  std::unique_ptr<const Table> copy_rules() const;
+
+ private:
+  friend class Engine;
+  friend struct BucketStats;
+
+  static constexpr size_t kRulesMarks = 1 << Row::kRulesMarkBits;
+
+  // A slot holds a bucket's address or, until there is one, 1 + twice the number of reads that have found none.
+  static Bucket* bucket_in(uintptr_t slot) { return slot % 2 == 0 ? reinterpret_cast<Bucket*>(slot) : nullptr; }
+  [[gnu::noinline]] Bucket& make_bucket(uint32_t number) const;
+  [[gnu::noinline]] Bucket* count_read(uint32_t number) const;
+
+  // Between these two, `memory` counts what a table takes besides its rows. A database's own is not counted.
+  void join(Reclaimer& reclaimer, Alarm& engine_wake, std::atomic<int64_t>& memory);
+  void leave();
+  // Call after its definition has changed.
+  void count_definition();
+  void count(int64_t bytes) const;
+
+  // Adds an index, which has yet to be built.
+  ColumnIndex& add_index(std::string_view column, bool numeric);
+  // If the limits change, this calls the next, which needs can_start_sweep().
+  void redefine(Schema schema, Timestamp now);
+  void start_sweep(const Schema& after, Timestamp now);
+
+  TableId id_;
+  uint64_t serial_;
+  std::string name_;
+  size_t database_number_ = 0;
+  Schema schema_;
+  uint32_t bucket_count_;  // apart from the schema, so that a snapshot needs no global lock
+  std::unique_ptr<std::atomic<uintptr_t>[]> slots_;
+  Timestamp stamp_floor_;  // for new buckets
+  Reclaimer* reclaimer_ = nullptr;
+  std::atomic<int64_t>* memory_ = nullptr;
+  mutable std::atomic<int64_t> overhead_ = 0;  // its definition and its buckets' fixed parts
+  size_t definition_bytes_ = 0;
+  std::vector<std::shared_ptr<ColumnIndex>> indexes_;
+  bool ages_ = false;
+  bool recodes_ = false;
+  uint64_t alterations_ = 0;
+  std::vector<Alteration> unswept_;  // those since the last sweep that ended, until the next one starts
+};
+
+class Table::Buckets {
+ public:
+  class Iterator {
+   public:
+    explicit Iterator(const Table& table) : table_(table) { ++*this; }
+    Bucket& operator*() const { return *bucket_; }
+    Iterator& operator++() {
+      for (bucket_ = nullptr; bucket_ == nullptr && next_ < table_.bucket_count();)
+        bucket_ = table_.find_bucket(next_++);
+      return *this;
+    }
+    bool operator==(std::default_sentinel_t /*end*/) const { return bucket_ == nullptr; }
+
+   private:
+    const Table& table_;
+    Bucket* bucket_ = nullptr;
+    uint32_t next_ = 0;
+  };
+
+  explicit Buckets(const Table& table) : table_(table) {}
+  Iterator begin() const { return Iterator(table_); }
+  static std::default_sentinel_t end() { return {}; }
+
+ private:
+  const Table& table_;
+};
+
+inline Table::Buckets Table::buckets() const { return Buckets(*this); }
+
+// What a database salts with, in place of md5_head(). The log names buckets, so it cannot be the index's hash, whose
+// seed changes with each run.
+uint16_t database_head(std::string_view key);
+
+// Totals that are read bucket by bucket, so they need not be of one moment.
+struct BucketStats {
+  static BucketStats of(const Table& table, uint32_t number);
+  static BucketStats of(const Table& table);
+
+  size_t rows = 0;
+  size_t cells = 0;
+  size_t deadlines = 0;
+  size_t bytes = 0;
+  uint64_t reads = 0;
+  uint64_t writes = 0;
+};
+
+}  // namespace cellar

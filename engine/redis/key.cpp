@@ -1,0 +1,250 @@
+#include "engine/redis/key.h"
+
+#include "base/limits.h"
+#include "engine/catalog/snapshot_iterator.h"
+#include "engine/redis/object_save.h"
+
+namespace cellar {
+
+void Key::expire(Intent intent) {
+  if (intent == kWrite || context_.may_remove_expired()) {
+    context_.engine().expired_keys.fetch_add(1, std::memory_order_relaxed);
+    erase();
+  }
+  row_ = nullptr;
+}
+
+char* Key::reshape(Row::Kind kind, size_t value_size, Deadline deadline, size_t keep) {
+  const bool has_deadline = deadline != kNever;
+  const size_t offset = value_offset(has_deadline);
+  if (row_ == nullptr) {
+    row_ = bucket_.add(at_, kind, offset + value_size, false);
+    note_use();
+  } else {
+    const size_t old_offset = value_offset(row_->has_deadline);
+    if (offset < old_offset) std::memmove(row_->body() + offset, row_->body() + old_offset, keep);
+    row_ = bucket_.resize(at_, row_, offset + value_size, std::min(offset, old_offset) + keep);
+    if (offset > old_offset) std::memmove(row_->body() + offset, row_->body() + old_offset, keep);
+    if (row_->has_deadline) --bucket_.usage.deadlines;
+    row_->kind = kind;
+  }
+  row_->has_deadline = has_deadline;
+  if (has_deadline) {
+    ++bucket_.usage.deadlines;
+    row_->rules_mark = table_.rules_mark();
+    store(row_->body() + sizeof(uint32_t), deadline);
+    bucket_.schedule_expiry(at_, passes_at(deadline));
+  }
+  return row_->body() + offset;
+}
+
+std::unique_ptr<Object> Key::take_object() {
+  std::unique_ptr<Object> object(object_of(*row_));
+  bucket_.usage.bytes -= object->bytes();
+  row_->kind = Row::kString;
+  return object;
+}
+
+void Key::store_long_string(std::string_view value, Deadline deadline) {
+  store_object(std::make_unique<LongString>(value), deadline);
+}
+
+void Key::store_object(std::unique_ptr<Object> object, Deadline deadline) {
+  bucket_.usage.bytes += object->bytes();
+  store(reshape(Row::kObject, sizeof(void*), deadline, 0), object.release());
+}
+
+[[gnu::noinline]] CELLAR_FLATTEN void Key::set_string(std::string_view value, Deadline deadline) {
+  context_.preserve(table_, at_, row_);
+  if (row_ != nullptr && row_->kind == Row::kObject) dispose_of(bucket_, take_object());
+  if (value.size() <= kLongestInlineString) {
+    copy_bytes(reshape(Row::kString, value.size(), deadline, 0), value);
+  } else {
+    store_long_string(value, deadline);
+  }
+  if (Buffer* out = context_.report(Effect::kSetString, table_, at_)) {
+    put_deadline(*out, deadline);
+    out->put_string(value);
+  }
+}
+
+void Key::write_string(size_t offset, std::string_view bytes) {
+  context_.preserve(table_, at_, row_);
+  const size_t old_size = exists() ? string().size() : 0;
+  const size_t size = std::max(old_size, offset + bytes.size());
+  char* text = nullptr;
+  if (size <= kLongestInlineString) {
+    text = reshape(Row::kString, size, deadline(), old_size);
+  } else {
+    if (old_size <= kLongestInlineString) store_long_string(exists() ? string() : "", deadline());
+    auto& string = static_cast<LongString&>(*object_of(*row_));
+    bucket_.usage.bytes -= string.bytes();
+    text = string.prepare_write(offset, offset + bytes.size());
+    bucket_.usage.bytes += string.bytes();
+  }
+  if (offset > old_size) std::memset(text + old_size, 0, offset - old_size);
+  copy_bytes(text + offset, bytes);
+  if (Buffer* out = context_.report(Effect::kWriteString, table_, at_)) {
+    out->put_varint(offset);
+    out->put_string(bytes);
+  }
+}
+
+void Key::set_deadline(Deadline deadline) {
+  context_.preserve(table_, at_, row_);
+  const size_t size = inline_value(*row_).size();
+  reshape(row_->kind, size, deadline, size);
+  if (Buffer* out = context_.report(Effect::kSetKeyDeadline, table_, at_)) put_deadline(*out, deadline);
+}
+
+bool Key::erase() {
+  if (row_ == nullptr) return false;
+  context_.preserve(table_, at_, row_);
+  bucket_.remove(at_, std::exchange(row_, nullptr));
+  context_.report(Effect::kEraseRow, table_, at_);
+  return true;
+}
+
+void Key::change(Type type, FunctionRef<void(Object&, Buffer&)> change) {
+  context_.preserve(table_, at_, row_);
+  Buffer& changes = context_.scratch;
+  changes.clear();
+  if (row_ == nullptr) {
+    std::unique_ptr<Object> object = make_object(type);
+    change(*object, changes);
+    if (changes.empty() || object->is_spent()) return;
+    store_object(std::move(object), kNever);
+  } else {
+    Object& object = *object_of(*row_);
+    bucket_.usage.bytes -= object.bytes();
+    change(object, changes);
+    bucket_.usage.bytes += object.bytes();
+    if (object.is_spent()) erase();
+    if (changes.empty() || row_ == nullptr) return;
+  }
+  report_changes(type, changes.view());
+}
+
+void Key::report_changes(Type type, std::string_view changes) {
+  if (Buffer* out = context_.report(Effect::kChangeObject, table_, at_)) {
+    out->put_fixed(type);
+    out->put_string(changes);
+  }
+}
+
+void Key::set_object(std::unique_ptr<Object> object) {
+  erase();
+  if (object->is_spent()) return;
+  object->save([&](std::string_view changes) { report_changes(object->type(), changes); });
+  store_object(std::move(object), kNever);
+}
+
+void Key::copy_from(const Key& source) {
+  if (source.type() == Type::kString) {
+    set_string(source.string(), source.deadline());
+    return;
+  }
+  erase();
+  source.object()->save([&](std::string_view saved) {
+    change(source.type(), [&](Object& object, Buffer& changes) {
+      ByteReader in(saved);
+      object.apply(in);
+      changes.append(saved);
+    });
+  });
+  if (source.deadline() != kNever) set_deadline(source.deadline());
+}
+
+void Key::move_from(Key& source) {
+  if (source.object() == nullptr) {
+    copy_from(source);
+    source.erase();
+    return;
+  }
+  const Deadline deadline = source.deadline();
+  take_object_of(source);
+  set_deadline(deadline);  // even if there is none, so that this key is reported as changed too
+}
+
+void Key::take_object_of(Key& source) {
+  erase();
+  context_.preserve(source.table_, source.at_, source.row_);
+  store_object(source.take_object(), kNever);
+  if (PartialSave* save = object()->partial_save()) save->move_to(table_, bucket_);
+  source.bucket_.remove(source.at_, std::exchange(source.row_, nullptr));
+  if (Buffer* out = context_.report(Effect::kMoveObject, source.table_, source.at_)) {
+    out->put_varint(table_.id());
+    out->put_byte(static_cast<uint8_t>(at_.bucket));
+    out->put_string(at_.key);
+  }
+}
+
+Status Key::apply(Effect effect, ByteReader& in) {
+  switch (effect) {
+    case Effect::kEraseRow: erase(); break;
+    case Effect::kSetString: {
+      const Deadline deadline = take_deadline(in);
+      const std::string_view value = in.string();
+      if (in.ok()) set_string(value, deadline);
+      break;
+    }
+    case Effect::kWriteString: {
+      const size_t offset = in.varint(limits::kValue);
+      const std::string_view bytes = in.string();
+      if (exists() && type() != Type::kString) in.fail();
+      if (in.ok()) write_string(offset, bytes);
+      break;
+    }
+    case Effect::kSetKeyDeadline: {
+      const Deadline deadline = take_deadline(in);
+      if (!exists()) in.fail();
+      if (in.ok()) set_deadline(deadline);
+      break;
+    }
+    case Effect::kChangeObject: {
+      const auto changed = in.fixed<Type>();
+      ByteReader changes(in.string());
+      if (exists() ? type() != changed || changed == Type::kString : make_object(changed) == nullptr) in.fail();
+      if (!in.ok()) break;
+      change(changed, [&](Object& object, Buffer& described) {
+        described.put_byte(0);  // nothing is reported during replay, but an empty buffer would mean no change
+        object.apply(changes);
+      });
+      if (!changes.ok()) in.fail();
+      break;
+    }
+    default: in.fail();
+  }
+  return {};
+}
+
+[[gnu::noinline]] void dispose_of(const Bucket& bucket, std::unique_ptr<Object> object) {
+  const size_t bytes = object->bytes();
+  if (PartialSave* save = object->partial_save()) return save->adopt(std::move(object), bytes);
+  const size_t most = object->type() == Type::kString ? Reclaimer::kLargestBlock : Reclaimer::kLargestCollection;
+  if (bytes > most && bucket.reclaimer != nullptr) bucket.reclaimer->discard(std::move(object));
+}
+
+void save_key(const SavedRow& saved, const Row& row, Buffer& out) {
+  if (Object* object = object_of(row); object != nullptr && object->bytes() > PartialSave::kLargestWhole) {
+    saved.snapshot.save_in_parts(saved, object->start_partial_save({saved, object->type(), deadline_of(row)}), out);
+    return;
+  }
+  const auto start = [&](Effect effect) { put_row_effect(out, effect, saved.table.id(), saved.bucket, saved.key); };
+  if (type_of(row) == Type::kString) {
+    start(Effect::kSetString);
+    put_deadline(out, deadline_of(row));
+    out.put_string(string_of(row));
+    return;
+  }
+  object_of(row)->save([&](std::string_view changes) {
+    start(Effect::kChangeObject);
+    out.put_fixed(type_of(row));
+    out.put_string(changes);
+  });
+  if (!row.has_deadline) return;
+  start(Effect::kSetKeyDeadline);
+  put_deadline(out, deadline_of(row));
+}
+
+}  // namespace cellar

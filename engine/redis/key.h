@@ -1,0 +1,99 @@
+#pragma once
+
+#include "engine/core/context.h"
+#include "engine/core/partial_save.h"
+#include "engine/redis/key_row.h"
+
+namespace cellar {
+
+// Whether a key that has a deadline had expired when the clock last returned, if the sweep has yet to reach it.
+inline bool expired_before_return(const Table& database, const Row& row) {
+  return !database.is_swept(row) && database.had_passed(deadline_of(row), row.rules_mark);
+}
+
+inline bool has_expired(const Table& database, const Row& row, Timestamp now) {
+  return row.has_deadline && (has_passed(deadline_of(row), now) || expired_before_return(database, row));
+}
+
+// One Redis key, to read or change while its bucket is locked. A key that has expired is missing. Each change reports
+// itself as an effect, and apply() makes the same change from the effect.
+// A change invalidates the views that it has returned, and every other Key for the same key.
+class Key {
+ public:
+  enum Intent : uint8_t {
+    kRead,
+    kPeek,  // a read that does not count as a use of the key
+    kWrite,
+  };
+
+  // `at.key` must not point into the row.
+  Key(Context& context, Table& database, const RowKey& at, Intent intent)
+      : context_(context), table_(database), bucket_(database.bucket(at)), at_(at), row_(bucket_.find(at)) {
+    if (row_ != nullptr && has_expired(table_, *row_, context.now())) expire(intent);
+    if (intent == kRead) ++bucket_.reads;
+    if (row_ == nullptr || intent == kPeek) return;
+    note_use();
+    row_->count_use();
+  }
+
+  const Table& database() const { return table_; }
+  const RowKey& at() const { return at_; }
+  bool exists() const { return row_ != nullptr; }
+  // These need the key to exist; string() also needs it to be one.
+  const Row& row() const { return *row_; }
+  Type type() const { return type_of(*row_); }
+  std::string_view string() const { return string_of(*row_); }
+  const Object* object() const { return object_of(*row_); }
+  // kNever when it has none, or is missing.
+  Deadline deadline() const { return row_ != nullptr ? deadline_of(*row_) : kNever; }
+
+  // Replaces whatever is there. `value` must not point into this key's own.
+  void set_string(std::string_view value, Deadline deadline);
+  // Overwrites part of a string, which is created, or lengthened with zeros, as needed.
+  void write_string(size_t offset, std::string_view bytes);
+  // Replaces whatever is there, deadline and all, with a collection; or with nothing, if that is spent.
+  void set_object(std::unique_ptr<Object> object);
+  // The key must exist.
+  void set_deadline(Deadline deadline);
+  // Returns whether it existed.
+  bool erase();
+  // Lets `change` work on the key's collection, which must be of `type` if it exists and otherwise starts empty.
+  // `change` describes what it does in the buffer, for Object::apply; writing nothing there means that nothing changed.
+  void change(Type type, FunctionRef<void(Object&, Buffer&)> change);
+  template <typename Collection, typename Change>
+  void change(const Change& typed) {
+    change(Collection::kType,
+           [&](Object& object, Buffer& changes) { typed(static_cast<Collection&>(object), &changes); });
+  }
+  // Makes this key a copy of another, which exists, deadline and all.
+  void copy_from(const Key& source);
+  // The same, but the other key goes, and it takes O(1).
+  void move_from(Key& source);
+  // The part of that which kMoveObject repeats. The source must hold an Object.
+  void take_object_of(Key& source);
+
+  Status apply(Effect effect, ByteReader& in);
+
+ private:
+  void expire(Intent intent);
+  void note_use() { store(row_->body(), static_cast<uint32_t>(context_.now() / kMicrosPerSecond)); }
+  // Reshapes or creates the row, keeping its object or the first `keep` bytes of its string. Returns where the value
+  // goes.
+  char* reshape(Row::Kind kind, size_t value_size, Deadline deadline, size_t keep);
+  // Leaves the row as a string of no meaning.
+  std::unique_ptr<Object> take_object();
+  void report_changes(Type type, std::string_view changes);
+  [[gnu::noinline]] void store_long_string(std::string_view value, Deadline deadline);
+  void store_object(std::unique_ptr<Object> object, Deadline deadline);
+
+  Context& context_;
+  Table& table_;
+  Bucket& bucket_;
+  RowKey at_;
+  Row* row_;
+};
+
+// Appends the effects that recreate a key just as it is stored, or starts saving it in parts.
+void save_key(const SavedRow& saved, const Row& row, Buffer& out);
+
+}  // namespace cellar

@@ -1,0 +1,135 @@
+#include "engine/tables/column_index.h"
+
+#include "base/text.h"
+#include "engine/tables/column_name.h"
+#include "engine/tables/query.h"
+
+namespace cellar {
+namespace {
+
+// A zero byte becomes 00 01, and 00 00 ends the value, so a shorter value sorts first whatever row key follows it.
+void append_escaped(std::string_view value, std::string& out) {
+  for (size_t zero = 0; (zero = value.find('\0')) != std::string_view::npos; value.remove_prefix(zero + 1)) {
+    out.append(value.substr(0, zero + 1)).push_back('\1');
+  }
+  out.append(value);
+}
+
+void append_bytes(std::string_view value, std::string& out) {
+  append_escaped(value, out);
+  out.append(2, '\0');
+}
+
+// Their count and then the digits, which orders integers by size. Inverting the bits reverses that for negative ones.
+void append_digits(std::string_view digits, bool negative, std::string& out) {
+  const size_t start = out.size();
+  char count[sizeof(uint32_t)];
+  store(count, __builtin_bswap32(static_cast<uint32_t>(digits.size())));
+  out.append(count, sizeof count).append(digits);
+  for (size_t i = start; negative && i < out.size(); ++i) out[i] = static_cast<char>(~out[i]);
+}
+
+// The nearest double, and then how far a 64-bit integer is from it (at most 1024). A longer integer that is not exactly
+// that double counts as the furthest possible on its side, and its digits follow.
+void append_number(const Number& number, std::string& out) {
+  const double nearest = static_cast<double>(number.value) + 0.0;  // the addition makes -0 into 0
+  const auto bits = std::bit_cast<uint64_t>(nearest);
+  const uint64_t sortable = bits >> 63 != 0 ? ~bits : bits | uint64_t{1} << 63;
+  const bool needs_digits = number != Number{number.value};
+  auto rest = static_cast<uint16_t>(0x8000 + static_cast<int>(number.value - nearest));
+  if (needs_digits) rest = number < Number{nearest} ? 0 : UINT16_MAX;
+  char bytes[sizeof sortable + sizeof rest];
+  store(store(bytes, __builtin_bswap64(sortable)), __builtin_bswap16(rest));
+  out.append(bytes, sizeof bytes);
+  if (needs_digits) append_digits(number.digits, nearest < 0, out);
+}
+
+size_t allocation_for(std::string_view entry) { return size_class(sizeof(IndexEntry) + entry.size()); }
+
+}  // namespace
+
+ColumnIndex::Part::~Part() {
+  for (auto at = entries.first(); at; at.next()) std::free(at.get());
+}
+
+ColumnIndex::ColumnIndex(std::string_view column_name, bool is_numeric, size_t buckets)
+    : column(column_name), numeric(is_numeric), parts_to_build(buckets), parts_(buckets) {
+  for (auto& part : parts_) part = std::make_unique<Part>();
+}
+
+size_t ColumnIndex::memory_for(std::string_view entry) {
+  // Keys that come in no order leave nodes two thirds full. Each node has a separator, which may be as long as a key.
+  constexpr size_t kEntriesInNode = SkipListCore::kWidth * 2 / 3;
+  const size_t node = size_class(sizeof(SkipListCore::Node)) * 11 / 10 + allocation_for(entry);
+  return entry.empty() ? 0 : allocation_for(entry) + node / kEntriesInNode;
+}
+
+void ColumnIndex::entry_key(std::string_view value, std::string_view row_key, std::string& entry) const {
+  entry.clear();
+  if (!numeric) {
+    append_bytes(value, entry);
+  } else if (const std::optional<Number> number = parse_number(value)) {
+    append_number(*number, entry);
+  } else {
+    return;
+  }
+  entry.append(row_key);
+}
+
+void ColumnIndex::replace(const RowKey& at, std::string_view old_entry, std::string_view new_entry,
+                          Usage& usage) const {
+  if (old_entry == new_entry) return;
+  Part& own = part(at.bucket);
+  usage.bytes -= own.bytes();
+  if (!old_entry.empty() && (!own.build_cursor || own.entries.find(old_entry) != nullptr)) {
+    std::free(own.entries.erase(old_entry));
+    own.entry_bytes -= allocation_for(old_entry);
+  }
+  if (!new_entry.empty()) {
+    auto* entry = new (allocate(allocation_for(new_entry)))
+        IndexEntry{static_cast<uint32_t>(new_entry.size()), static_cast<uint32_t>(new_entry.size() - at.key.size())};
+    copy_bytes(reinterpret_cast<char*>(entry + 1), new_entry);
+    IndexEntry* same = own.entries.insert_or_replace(entry);
+    if (same == nullptr) own.entry_bytes += allocation_for(new_entry);
+    std::free(same);
+  }
+  usage.bytes += own.bytes();
+}
+
+Status ColumnIndex::admits(std::string_view value) const {
+  if (numeric || value.size() <= limits::kIndexedValue) return {};
+  return error("a value in the index on '{}' is at most {} bytes, and one is {}", printable(written_name(column)),
+               limits::kIndexedValue, value.size());
+}
+
+void ColumnIndex::narrow(const Query& query, RangeSet& entries, Arena& arena) const {
+  for (const Predicate& test : query.tests) {
+    if (test.column != column) continue;
+    std::string start;
+    uint8_t orders = test.orders;
+    if (!numeric && test.kind == Predicate::kBytes) {
+      append_bytes(test.text, start);
+    } else if (!numeric && (test.kind == Predicate::kPrefix || test.kind == Predicate::kMatch)) {
+      append_escaped(test.kind == Predicate::kMatch ? test.text.substr(0, test.text.find_first_of("*?[\\")) : test.text,
+                     start);
+      orders = Predicate::kEqual;
+    } else if (numeric && test.kind == Predicate::kNumber) {
+      append_number(test.number, start);
+    } else if (numeric && test.kind == Predicate::kBytes && orders == Predicate::kEqual) {
+      const std::optional<Number> number = parse_number(test.text);
+      number ? append_number(*number, start) : void(orders = 0);
+    } else if (test.kind == Predicate::kMissing) {
+      orders = 0;
+    } else {
+      continue;
+    }
+    const KeyRange equal{arena.copy(start), after_prefix(start, arena)};
+    std::vector<KeyRange> allowed;
+    if ((orders & Predicate::kLess) != 0) allowed.push_back({"", equal.from});
+    if ((orders & Predicate::kEqual) != 0) allowed.push_back(equal);
+    if ((orders & Predicate::kGreater) != 0) allowed.push_back({equal.before});
+    entries.intersect(allowed);
+  }
+}
+
+}  // namespace cellar

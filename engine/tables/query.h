@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/number.h"
+#include "engine/tables/column.h"
+#include "engine/tables/column_name.h"
+#include "engine/tables/range_set.h"
+
+namespace cellar {
+
+// A condition after IF or WHERE.
+struct Predicate {
+  enum Kind : uint8_t { kRowExists, kRowMissing, kExists, kMissing, kBytes, kNumber, kPrefix, kMatch, kTimestamp };
+  // The outcomes that a comparison accepts, as bits.
+  enum Order : uint8_t { kLess = 1, kEqual = 2, kGreater = 4 };
+
+  // `version` is the column's, if it has one. Not for the kinds that test the row.
+  bool accepts(const std::optional<Version>& version) const;
+
+  Kind kind = kExists;
+  uint8_t orders = kEqual;
+  std::string_view column;
+  std::string_view text;
+  Number number = {};  // also the timestamp
+};
+
+// Which of the selected cells a read returns, and in what order.
+struct Shape {
+  uint64_t versions = 1;
+  uint64_t columns = UINT64_MAX;
+  bool oldest_first = false;
+  bool columns_reversed = false;
+};
+
+// What a command selects and tests. It owns every string in it, and stops allocating when it is reused.
+struct Query {
+  void clear() {
+    rows.select_all();
+    columns.select_all();
+    window = {};
+    shape = {};
+    tests.clear();
+    families.clear();
+    arena.clear();
+  }
+
+  // Checks a column as users write it, family:qualifier, and gives its name (column_name.h).
+  Result<std::string_view> name_of(std::string_view written);
+  // The same, for a column that is selected, tested or written, whose family a STRICT table must therefore have.
+  Result<std::string_view> use(std::string_view written) {
+    // Columns come in runs of one family, which is checked once.
+    const bool follows = !families.empty() && in_family(written, families.back(), ':');
+    if (follows && written.size() <= limits::kQualifier) return keep_name(written, families.back().size());
+    return use_with_family(written);
+  }
+
+  // Call columns.normalize() after the last of these.
+  Status select_column(std::string_view written);
+  Status select_prefix(std::string_view written);
+  Status select_family(std::string_view family);
+
+  RangeSet rows;
+  RangeSet columns;
+  TimeWindow window;
+  Shape shape;
+  std::vector<Predicate> tests;
+  std::vector<std::string_view> families;
+  Arena arena;
+
+ private:
+  Result<std::string_view> use_with_family(std::string_view written);
+  std::string_view keep_name(std::string_view written, size_t colon) {
+    char* name = arena.join(written);
+    name[colon] = '\0';
+    return {name, written.size()};
+  }
+};
+
+// EX, PX or PXAT, or none of them.
+struct Expiry {
+  Deadline deadline(Timestamp now) const { return relative ? now / kMicrosPerMilli + milliseconds : milliseconds; }
+
+  int64_t milliseconds = kNever;
+  bool relative = false;
+};
+
+}  // namespace cellar

@@ -1,0 +1,243 @@
+#include "engine/tables/row_operations.h"
+
+#include "engine/tables/column_index.h"
+#include "engine/tables/row_writer.h"
+#include "engine/tables/ttl_check.h"
+
+namespace cellar {
+namespace {
+
+// The table that a write goes to, and what the write would have to create. Nothing is created until create().
+class WriteTarget {
+ public:
+  // `for_history` is as in Schema::default_family.
+  explicit WriteTarget(bool for_history = false) : for_history_(for_history) {}
+
+  // `columns` come from query.use().
+  Status open(Context& context, std::string_view name, const Query& query, std::span<const std::string_view> columns) {
+    table_ = CELLAR_TRY(open_table(context, name, query));
+    for (const std::string_view family : query.families) {
+      if (table_ == nullptr || table_->schema().find(family) == nullptr) return plan(context, name, columns);
+    }
+    return {};
+  }
+
+  Table& table() const { return *table_; }
+
+  void create(Context& context) {
+    if (missing_) create_missing(context);
+  }
+
+ private:
+  struct Missing {
+    Schema schema;
+    std::shared_ptr<Table> table;
+  };
+  struct Delete {
+    [[gnu::noinline]] void operator()(Missing* missing) const { delete missing; }
+  };
+
+  // The query's families include those that are only tested or deleted from, which a write does not create.
+  [[gnu::noinline]] Status plan(const Context& context, std::string_view name,
+                                std::span<const std::string_view> columns) {
+    for (const std::string_view column : columns) {
+      const std::string_view family = family_of(column);
+      if (table_ != nullptr && table_->schema().find(family) != nullptr) continue;
+      if (!context.is_exclusive()) return Context::needs_exclusive();
+      if (!missing_) missing_.reset(new Missing{table_ != nullptr ? table_->schema() : Schema()});
+      if (missing_->schema.find(family) != nullptr) continue;
+      missing_->schema.set(missing_->schema.default_family(family, for_history_));
+      CELLAR_TRY(missing_->schema.check());
+    }
+    if (table_ != nullptr) return {};
+    missing_->table = CELLAR_TRY(context.engine().draft(name, missing_->schema));
+    table_ = missing_->table.get();
+    return {};
+  }
+
+  [[gnu::noinline]] void create_missing(Context& context) {
+    if (missing_->table) {
+      context.engine().add(context, missing_->table);
+    } else {
+      context.engine().alter(context, *table_, std::move(missing_->schema));
+    }
+  }
+
+  bool for_history_;
+  Table* table_ = nullptr;
+  std::unique_ptr<Missing, Delete> missing_;
+};
+
+bool are_in_order(std::span<const std::string_view> names) {
+  for (size_t i = 1; i < names.size(); ++i) {
+    if (compare_bytes(names[i - 1], names[i]) >= 0) return false;
+  }
+  return true;
+}
+
+[[gnu::noinline]] void sort_columns(PutRequest& request) {
+  auto& names = request.names;
+  struct Given {
+    std::string_view name;
+    std::string_view value;
+    size_t place;
+  };
+  thread_local std::vector<Given> given;
+  given.clear();
+  for (size_t i = 0; i < names.size(); ++i) given.push_back({names[i], request.values[i], i});
+  std::sort(given.begin(), given.end(), [](const Given& a, const Given& b) {
+    const int order = compare_bytes(a.name, b.name);
+    return order != 0 ? order < 0 : a.place > b.place;
+  });
+  names.clear();
+  request.values.clear();
+  for (const Given& column : given) {
+    if (names.empty() || !same_bytes(names.back(), column.name)) request.add(column.name, column.value);
+  }
+}
+
+// Gives `put` a timestamp that makes it the newest in each of its columns, not counting those in `deleted`.
+Status stamp(const RowWriter& writer, const Bucket& bucket, const RangeSet* deleted, RowWriter::Put& put) {
+  put.timestamp = writer.next_stamp();
+  put.from_clock = true;
+  for (size_t i = 0; i < put.names.size() && put.timestamp <= bucket.highest_given; ++i) {
+    if (deleted != nullptr && deleted->contains(put.names[i])) continue;
+    const auto newest = writer.view().newest(put.names[i]);
+    if (!newest || newest->version.timestamp < put.timestamp) continue;
+    put.timestamp = newest->version.timestamp + 1;
+    put.from_clock = false;
+  }
+  if (put.timestamp <= limits::kTimestamp) return {};
+  return error("a column already has the highest timestamp, {}, so no write can be newer; delete it or give TS",
+               limits::kTimestamp);
+}
+
+[[gnu::noinline]] Status check_not_aged_out(const Table& table, const RowWriter::Put& put, Timestamp now) {
+  for (size_t i = 0; table.ages() && i < put.names.size(); ++i) {
+    const Family* family = table.schema().find(family_of(put.names[i]));
+    if (family != nullptr && family->ttl_seconds > 0 && family->min_versions == 0 &&
+        put.timestamp < now - family->ttl_seconds * kMicrosPerSecond) {
+      return error("TS {} is already past the TTL of family '{}'; timestamps are microseconds since 1970",
+                   put.timestamp, family->name);
+    }
+  }
+  return {};
+}
+
+Status check_indexed(const Table& table, const RowWriter::Put& put) {
+  for (size_t i = 0; !table.indexes().empty() && i < put.names.size(); ++i) {
+    const ColumnIndex* index = table.index_on(put.names[i]);
+    if (index != nullptr && index->state != ColumnIndex::kFailed) CELLAR_TRY(index->admits(put.values[i]));
+  }
+  return {};
+}
+
+// Runs a change that creates nothing.
+Result<std::optional<RowCount>> change_existing(Context& context, RowAddress row, const Query& query,
+                                                FunctionRef<RowCount(RowWriter&)> change) {
+  CELLAR_TRY(check_row_key(row.key));
+  Table* table = CELLAR_TRY(open_table(context, row.table, query));
+  const RowKey at = table != nullptr ? context.locate(*table, row.key) : RowKey();
+  if (table == nullptr || table->find_bucket(at.bucket) == nullptr) {
+    return RowView(context).passes(query.tests) ? std::optional(RowCount()) : std::nullopt;
+  }
+  const BucketLock lock(context, table->bucket(at));
+  RowWriter writer(context, *table, at);
+  return writer.view().passes(query.tests) ? std::optional(change(writer)) : std::nullopt;
+}
+
+}  // namespace
+
+Result<Table*> open_table(Context& context, std::string_view name, const Query& query) {
+  Table* table = context.find(name);
+  if (table == nullptr) {
+    CELLAR_TRY(check_table_name(name));
+  } else if (table->schema().strict) {
+    for (const std::string_view family : query.families) {
+      if (table->schema().find(family) != nullptr) continue;
+      return error("table '{0}' is STRICT and has no family '{1}'; to add it, say CTABLE ALTER {0} FAMILY {1}", name,
+                   family);
+    }
+  }
+  return table;
+}
+
+CELLAR_FLATTEN Status read_row(Context& context, RowAddress row, const Query& query,
+                               FunctionRef<Status(const RowView&)> read) {
+  CELLAR_TRY(check_row_key(row.key));
+  const Table* table = CELLAR_TRY(open_table(context, row.table, query));
+  if (table == nullptr) return read(RowView(context));
+  const RowKey at = context.locate(*table, row.key);
+  Bucket* bucket = table->bucket_to_read(at.bucket);
+  if (bucket == nullptr) return read(RowView(context));
+  const BucketLock lock(context, *bucket);
+  ++bucket->reads;
+  Row* found = bucket->find(at);
+  if (found != nullptr && table->schema().cache) found->count_use();
+  return read(RowView(context, *table, *bucket, found));
+}
+
+CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const Query& query,
+                                                        PutRequest& request) {
+  CELLAR_TRY(check_row_key(row.key));
+  CELLAR_ASSERT(!request.names.empty());
+  if (!are_in_order(request.names)) sort_columns(request);
+  WriteTarget target(request.timestamp.has_value());
+  CELLAR_TRY(target.open(context, row.table, query, request.names));
+  Table& table = target.table();
+  const RowKey at = context.locate(table, row.key);
+  const BucketLock lock(context, table.bucket(at));
+  RowWriter writer(context, table, at);
+
+  const RangeSet* deleted = query.columns.is_all() ? nullptr : &query.columns;
+  RowWriter::Put put{request.names, request.values, request.timestamp.value_or(0)};
+  if (!request.keep_deadlines) put.deadline = request.expiry.deadline(context.now());
+  CELLAR_TRY(check_indexed(table, put));
+  if (request.timestamp) CELLAR_TRY(check_not_aged_out(table, put, context.now()));
+  if (!query.tests.empty() && !writer.view().passes(query.tests)) return std::optional<Timestamp>();
+  if (!request.timestamp) CELLAR_TRY(stamp(writer, table.bucket(at), deleted, put));
+
+  target.create(context);
+  if (deleted != nullptr) writer.erase(*deleted, {});
+  writer.put(put);
+  TtlCheck::after_write(context, table, at, put.names);
+  return std::optional(put.timestamp);
+}
+
+Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, std::string_view name, Expiry expiry,
+                         Compute compute, std::optional<std::string_view> appended) {
+  CELLAR_TRY(check_row_key(row.key));
+  WriteTarget target;
+  CELLAR_TRY(target.open(context, row.table, query, {&name, 1}));
+  Table& table = target.table();
+  const RowKey at = context.locate(table, row.key);
+  const BucketLock lock(context, table.bucket(at));
+  RowWriter writer(context, table, at);
+  if (!writer.view().passes(query.tests)) return false;
+
+  const auto old = writer.view().newest(name);
+  const std::string_view value = CELLAR_TRY(compute(old ? std::optional(old->version.value()) : std::nullopt));
+  RowWriter::Put put{.names = {&name, 1}, .values = {&value, 1}, .appended = appended};
+  CELLAR_TRY(check_indexed(table, put));
+  if (!old) put.deadline = expiry.deadline(context.now());
+  CELLAR_TRY(stamp(writer, table.bucket(at), nullptr, put));
+  target.create(context);
+  writer.put(put);
+  TtlCheck::after_write(context, table, at, put.names);
+  return true;
+}
+
+Result<std::optional<RowCount>> erase_cells(Context& context, RowAddress row, const Query& query) {
+  return change_existing(context, row, query, [&](RowWriter& writer) {
+    if (query.columns.is_all() && query.window == TimeWindow()) return writer.erase_all();
+    return writer.erase(query.columns, query.window);
+  });
+}
+
+Result<std::optional<RowCount>> expire_columns(Context& context, RowAddress row, const Query& query, Expiry expiry) {
+  return change_existing(context, row, query, [&](RowWriter& writer) {
+    return writer.set_deadlines(query.columns, expiry.deadline(context.now()));
+  });
+}
+
+}  // namespace cellar

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "engine/tables/query.h"
+#include "engine/tables/row_count.h"
+#include "engine/tables/row_view.h"
+
+// The operations on one row of a table. Each is atomic, and changes nothing if it fails or a test does not hold; the
+// latter gives an empty result. The caller holds the global lock. A write that has to create its table or a family
+// returns Context::needs_exclusive() unless the global lock is held exclusively.
+namespace cellar {
+
+struct RowAddress {
+  std::string_view table;
+  std::string_view key;
+};
+
+// The table that `query` reads or deletes from, or null if it is missing.
+Result<Table*> open_table(Context& context, std::string_view name, const Query& query);
+
+Status read_row(Context& context, RowAddress row, const Query& query, FunctionRef<Status(const RowView&)> read);
+
+struct PutRequest {
+  void clear() {
+    names.clear();
+    values.clear();
+    timestamp.reset();
+    expiry = {};
+    keep_deadlines = false;
+  }
+  // `name` comes from Query::use. Of a column given twice, the last value counts.
+  void add(std::string_view name, std::string_view value) {
+    names.push_back(name);
+    values.push_back(value);
+  }
+
+  std::vector<std::string_view> names;
+  std::vector<std::string_view> values;
+  std::optional<Timestamp> timestamp;
+  Expiry expiry;
+  bool keep_deadlines = false;
+};
+
+// Deletes the columns that `query` selects, if it names any, then writes. Returns the timestamp.
+Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const Query& query, PutRequest& request);
+
+// Adds a version that `compute` makes from the newest. The expiry applies only if the column was missing. `name` comes
+// from query.use(). If all that `compute` does is append some bytes, pass them as `appended`: only they are logged.
+using Compute = FunctionRef<Result<std::string_view>(std::optional<std::string_view>)>;
+Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, std::string_view name, Expiry expiry,
+                         Compute compute, std::optional<std::string_view> appended = std::nullopt);
+
+Result<std::optional<RowCount>> erase_cells(Context& context, RowAddress row, const Query& query);
+// Returns the number of columns selected.
+Result<std::optional<RowCount>> expire_columns(Context& context, RowAddress row, const Query& query, Expiry expiry);
+
+}  // namespace cellar

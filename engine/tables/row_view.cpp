@@ -1,0 +1,63 @@
+#include "engine/tables/row_view.h"
+
+namespace cellar {
+
+bool find_column(const Bucket& bucket, const Row& row, std::string_view name, Column& column) {
+  if (row.kind == Row::kWide) {
+    const WideColumn* found = WideRow::of(row).columns.find(name);
+    if (found != nullptr) WideRow::of(row).unpack(*found, column);
+    return found != nullptr;
+  }
+  for (PackedReader reader(bucket.names, row); !reader.done();) {
+    reader.next(column);
+    if (same_bytes(column.name, name)) return true;
+  }
+  return false;
+}
+
+std::string end_of_piece(const Row& row, std::string_view from) {
+  constexpr size_t kColumnsInPiece = 128;
+  if (row.kind != Row::kWide) return {};
+  const auto& columns = WideRow::of(row).columns;
+  const auto end = columns.at(columns.rank(from) + kColumnsInPiece);
+  return std::string(end ? end->key() : "");
+}
+
+const RangeSet& all_columns() {
+  static const auto& all = *new RangeSet;
+  return all;
+}
+
+std::optional<RowView::Newest> RowView::newest(std::string_view name, Timestamp until) const {
+  Column column;
+  if (row_ == nullptr || !find_column(*bucket_, *row_, name, column)) return std::nullopt;
+  Retention retention(*table_, *row_, now());
+  std::optional<Newest> found;
+  column.for_each(live_part(retention, column, {0, until}), false, [&](const Version& version) {
+    found = {version, column.deadline};
+    return false;
+  });
+  return found;
+}
+
+bool RowView::finds_any(const RangeSet& columns, TimeWindow window, size_t most_skipped) const {
+  bool found = false;
+  read(columns, window, {}, most_skipped, [&](const Column& /*column*/, const Version& /*version*/) {
+    found = true;
+    return false;
+  });
+  return found;
+}
+
+bool RowView::passes(std::span<const Predicate> tests, Timestamp until) const {
+  return std::all_of(tests.begin(), tests.end(), [&](const Predicate& test) {
+    if (test.kind == Predicate::kRowExists || test.kind == Predicate::kRowMissing) {
+      return has_any(all_columns(), {}) == (test.kind == Predicate::kRowExists);
+    }
+    const std::optional<Newest> found = newest(test.column, until);
+    tested_ += found && found->version.lone() != nullptr ? Budget::kUnknown : Budget::kVisit + test.text.size();
+    return test.accepts(found ? std::optional(found->version) : std::nullopt);
+  });
+}
+
+}  // namespace cellar

@@ -1,0 +1,132 @@
+#pragma once
+
+#include "base/budget.h"
+#include "engine/core/context.h"
+#include "engine/tables/packing.h"
+#include "engine/tables/query.h"
+#include "engine/tables/retention.h"
+
+namespace cellar {
+
+// Calls `visit` for each stored column of a row that is in `selection`, live or not, until it returns false.
+template <typename Visit>
+void for_each_column(const Bucket& bucket, const Row& row, const RangeSet& selection, bool reversed, Visit visit) {
+  Column column;
+  if (row.kind == Row::kWide) {
+    const WideRow& wide = WideRow::of(row);
+    const auto& columns = wide.columns;
+    const auto ranges = selection.ranges();
+    for (size_t i = 0; i < ranges.size(); ++i) {
+      const KeyRange& range = ranges[reversed ? ranges.size() - 1 - i : i];
+      auto at = reversed ? columns.last_before(range.before) : columns.lower_bound(range.from);
+      for (; at && (reversed ? at->key() >= range.from : at->key() < range.before); at.step(reversed)) {
+        prefetch(at.ahead(reversed ? -4 : 4));
+        wide.unpack(*at.get(), column);
+        if (!visit(column)) return;
+      }
+    }
+    return;
+  }
+
+  // Packed columns can be read only forward, so going back means noting where each one starts.
+  std::vector<PackedReader> starts;
+  for (PackedReader reader(bucket.names, row); !reader.done();) {
+    if (reversed) starts.push_back(reader);
+    reader.next(column);
+    if (!reversed && selection.contains(column.name) && !visit(column)) return;
+  }
+  for (; !starts.empty(); starts.pop_back()) {
+    starts.back().next(column);
+    if (selection.contains(column.name) && !visit(column)) return;
+  }
+}
+
+// Unpacks a row's stored column, live or not, and returns whether it has one.
+bool find_column(const Bucket& bucket, const Row& row, std::string_view name, Column& column);
+
+// Background work takes a wide row in pieces. This is the name of the first column after the piece that starts at
+// `from`, or empty if that runs to the row's end.
+std::string end_of_piece(const Row& row, std::string_view from);
+
+// The live part of one row, or of none. It and what it returns are valid while the bucket is locked and unchanged.
+class RowView {
+ public:
+  explicit RowView(Context& context) : context_(context) {}
+  RowView(Context& context, const Table& table, const Bucket& bucket, const Row* row)
+      : context_(context), table_(&table), bucket_(&bucket), row_(row) {}
+
+  std::string_view key() const { return row_->key(); }
+  Timestamp now() const { return context_.now(); }
+
+  struct Newest {
+    Version version;
+    Deadline deadline;
+  };
+  // A column's newest live version before `until`.
+  [[gnu::noinline]] std::optional<Newest> newest(std::string_view name, Timestamp until = kNoneLive) const;
+  // Whether all the tests hold, each looking at its column's newest version before `until`.
+  [[gnu::noinline]] bool passes(std::span<const Predicate> tests, Timestamp until = kNoneLive) const;
+  // Whether any cell is selected.
+  bool has_any(const RangeSet& columns, TimeWindow window) const { return finds_any(columns, window, SIZE_MAX); }
+  // The same, but empty if finding out takes a LongRead.
+  std::optional<bool> has_any_briefly(const RangeSet& columns, TimeWindow window) const {
+    const bool found = finds_any(columns, window, kMostSkipped);
+    return found || skipped < kMostSkipped ? std::optional(found) : std::nullopt;
+  }
+
+  // Calls `visit(column, version)` for each selected cell until it returns false. Returns false, having given up, if
+  // that would hold the bucket for long. A LongRead must then start again.
+  template <typename Visit>
+  bool read_briefly(const RangeSet& columns, TimeWindow window, const Shape& shape, Visit visit) const {
+    size_t bytes = 0;
+    read(columns, window, shape, kMostSkipped, [&](const Column& column, const Version& version) {
+      bytes += Budget::kVisit + version.length();
+      return bytes <= kMostRead && visit(column, version);
+    });
+    return bytes <= kMostRead && skipped < kMostSkipped;
+  }
+
+  // Selected columns that reads have passed over, for want of a version to return.
+  mutable size_t skipped = 0;
+  // What tests and reads have cost so far, for a Budget. It leaves out the cells that reads have returned.
+  size_t cost() const { return Budget::kVisit * (1 + skipped) + tested_; }
+
+ private:
+  static constexpr size_t kMostRead = limits::kMiB;
+  static constexpr size_t kMostSkipped = kMostRead / Budget::kVisit;
+
+  template <typename Visit>
+  void read(const RangeSet& columns, TimeWindow window, const Shape& shape, size_t most_skipped, Visit visit) const {
+    if (row_ == nullptr) return;
+    Retention retention(*table_, *row_, now());
+    uint64_t columns_left = shape.columns;
+    for_each_column(*bucket_, *row_, columns, shape.columns_reversed, [&](const Column& column) {
+      uint64_t taken = 0;
+      bool wanted = true;
+      column.for_each(live_part(retention, column, window), shape.oldest_first, [&](const Version& version) {
+        wanted = visit(column, version);
+        return ++taken < shape.versions && wanted;
+      });
+      return taken == 0 ? ++skipped < most_skipped : wanted && --columns_left > 0;
+    });
+  }
+
+  bool finds_any(const RangeSet& columns, TimeWindow window, size_t most_skipped) const;
+  TimeWindow live_part(Retention& retention, const Column& column, TimeWindow window) const {
+    const Timestamp floor = retention.floor(column);
+    if (floor <= window.since) return window;
+    if (column.at(column.size() - 1).timestamp < floor) context_.saw_expired();
+    return {floor, window.until};
+  }
+
+  Context& context_;
+  const Table* table_ = nullptr;
+  const Bucket* bucket_ = nullptr;
+  const Row* row_ = nullptr;
+  mutable size_t tested_ = 0;
+};
+
+// Every column.
+const RangeSet& all_columns();
+
+}  // namespace cellar

@@ -1,0 +1,255 @@
+#include "engine/tables/scan.h"
+
+#include "base/text.h"
+#include "engine/containers/merge.h"
+#include "engine/keys/md5.h"
+#include "engine/tables/index_builder.h"
+#include "engine/tables/row_operations.h"
+#include "engine/tables/row_writer.h"
+
+namespace cellar {
+namespace {
+
+constexpr size_t kRowsErasedAtOnce = 32;
+
+// The salt source that every key in a range shares, if there is one.
+std::optional<std::string_view> shared_source(const Salt& salt, const KeyRange& range) {
+  const auto [from, before] = range;
+  auto common =
+      static_cast<size_t>(std::mismatch(from.begin(), from.end(), before.begin(), before.end()).first - from.begin());
+  if (before.size() == common + 1) {
+    if (from.size() == common && before.back() == '\0') return salt.source(from);
+    if (from.size() > common && static_cast<uint8_t>(from[common]) + 1 == static_cast<uint8_t>(before.back())) {
+      common = std::min(from.find_first_not_of('\xff', common + 1), from.size());
+    }
+  } else if (before == end_of_keys()) {
+    common = std::min(from.find_first_not_of('\xff'), from.size());
+  }
+  return salt.source_of_prefix(from.substr(0, common));
+}
+
+// The first bucket that can hold the rows, and the one after the last.
+std::pair<uint32_t, uint32_t> buckets_for(const Table& table, const RangeSet& rows) {
+  const Schema& schema = table.schema();
+  std::optional<std::string_view> source;
+  for (const KeyRange& range : rows.ranges()) {
+    const auto shared = shared_source(schema.salt, range);
+    if (!shared || (source && source != shared)) return {0, schema.buckets};
+    source = shared;
+  }
+  if (!source) return {0, 0};
+  const uint32_t bucket = bucket_of(md5_head(*source), schema.buckets);
+  return {bucket, bucket + 1};
+}
+
+// Calls `visit(which list, item)` on the items of locked buckets' lists, from `position` on, until it returns false.
+template <typename T, typename Visit>
+void walk(std::span<const SkipList<T>* const> lists, const RangeSet& keys, bool reversed, ScanPosition& position,
+          Visit visit) {
+  thread_local Merge<T> merge;
+  const T* last = nullptr;
+  bool wanted = true;
+  const auto ranges = keys.ranges();
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    auto [from, before] = ranges[reversed ? ranges.size() - 1 - i : i];
+    const std::string_view after = position.after;
+    if (!after.empty()) reversed ? before = std::min(before, after) : from = std::max(from, after);
+    if (from >= before) continue;
+    merge.seek(lists, reversed ? before : from, reversed);
+    if (merge && merge.key() == after) merge.next();
+    for (; merge && (compare_bytes(merge.key(), reversed ? from : before) < 0) != reversed; merge.next()) {
+      if (!wanted) {
+        position.after = last->key();
+        return;
+      }
+      last = merge.get();
+      wanted = visit(merge.source(), *last);
+    }
+  }
+  position.done = true;
+}
+
+bool has_ended(const ScanPosition& page) { return page.done || page.skipped >= limits::kPageSkips; }
+
+// One slice of a page of a scan over some of a table's buckets.
+class Page {
+ public:
+  Page(Context& context, const Table& table, const Query& query, Budget& budget,
+       FunctionRef<Taken(const RowView&)> take)
+      : context_(context), table_(table), query_(query), budget_(budget), take_(take) {
+    std::tie(first_, end_) = buckets_for(table, query.rows);
+  }
+
+  // Walks the list that `list_of` gives for each bucket's number; `row_of(bucket, item)` gives a row, or null to skip.
+  // Returns whether the page has ended.
+  template <typename T, typename ListOf, typename RowOf>
+  bool fill(const RangeSet& keys, bool reversed, ScanPosition& position, ListOf list_of, RowOf row_of) {
+    Bucket* buckets[limits::kBuckets];
+    const SkipList<T>* lists[limits::kBuckets];
+    const bool first_slice = !std::exchange(position.has_begun, true);
+    size_t count = 0;
+    std::optional<BucketLock> lock;
+    // A slice sees one moment, so it starts again if a bucket is made before it has locked the others.
+    for (bool counts_reads = first_slice; !lock || has_more_buckets_than(count); counts_reads = false) {
+      lock.reset();
+      count = 0;
+      for (uint32_t number = first_; number < end_; ++number) {
+        Bucket* bucket = counts_reads ? table_.bucket_to_read(number) : table_.find_bucket(number);
+        if (bucket == nullptr) continue;
+        if (!first_slice) bucket->lock.let_waiters_pass();
+        buckets[count] = bucket;
+        lists[count++] = &list_of(number);
+      }
+      lock.emplace(context_, std::span(buckets, count));
+    }
+    position.done = count == 0;
+    if (position.done) return true;
+
+    for (size_t i = 0; first_slice && i < count; ++i) ++buckets[i]->reads;
+    for (size_t i = 0; i < count; ++i) buckets[i]->update_order();
+    Taken taken = Taken::kNo;
+    walk<T>({lists, count}, keys, reversed, position, [&](size_t source, const T& item) {
+      taken = offer(*buckets[source], row_of(*buckets[source], item), position);
+      return taken < Taken::kYesAndFull && position.skipped < limits::kPageSkips && !budget_.is_spent();
+    });
+    return taken == Taken::kYesAndFull || (taken != Taken::kLater && has_ended(position));
+  }
+
+ private:
+  bool has_more_buckets_than(size_t count) const {
+    if (count == end_ - first_) return false;
+    size_t made = 0;
+    for (uint32_t number = first_; number < end_; ++number) made += table_.find_bucket(number) != nullptr ? 1 : 0;
+    return made > count;
+  }
+
+  Taken offer(const Bucket& bucket, const Row* row, ScanPosition& position) {
+    const RowView view(context_, table_, bucket, row);
+    const bool passes = row != nullptr && (query_.tests.empty() || view.passes(query_.tests, query_.window.until));
+    const Taken taken = passes ? take_(view) : Taken::kNo;
+    if (taken != Taken::kLater) position.pass_over(view.skipped, taken);
+    budget_.spend(view.cost());
+    return taken;
+  }
+
+  Context& context_;
+  const Table& table_;
+  const Query& query_;
+  Budget& budget_;
+  FunctionRef<Taken(const RowView&)> take_;
+  uint32_t first_ = 0;
+  uint32_t end_ = 0;
+};
+
+Result<bool> scan_index(Context& context, Table* table, const Query& query, ScanOrder order, ScanPosition& position,
+                        Budget& budget, FunctionRef<Taken(const RowView&)> take) {
+  ColumnIndex* index = table != nullptr ? table->index_on(order.by) : nullptr;
+  if (index == nullptr || !index->is_logged) {
+    return error("BY needs a finished index on '{}'; CINDEX CREATE makes one", printable(written_name(order.by)));
+  }
+  if (index->state != ColumnIndex::kReady && !build_index(context, *table, *index, budget)) {
+    // To wait in a transaction or a script would stop every other client, and a replica's stream too.
+    if (!context.is_exclusive()) return false;
+    return Status("TRYAGAIN",
+                  fmt::format("the index on '{}' is being rebuilt; outside MULTI and scripts, BY waits for it",
+                              printable(written_name(order.by))));
+  }
+  Arena arena;
+  RangeSet entries;
+  index->narrow(query, entries, arena);
+  const auto list_of = [&](uint32_t bucket) -> const auto& { return index->part(bucket).entries; };
+  const auto row_of = [&](const Bucket& bucket, const IndexEntry& entry) -> const Row* {
+    const std::string_view key = entry.row_key();
+    const Row* row = query.rows.contains(key) ? bucket.find({key, hash_key(key)}) : nullptr;
+    return RowView(context, *table, bucket, row).newest(order.by) ? row : nullptr;
+  };
+  return Page(context, *table, query, budget, take)
+      .fill<IndexEntry>(entries, order.reversed, position, list_of, row_of);
+}
+
+}  // namespace
+
+Result<bool> scan_page(Context& context, std::string_view name, const Query& query, ScanOrder order,
+                       ScanPosition& position, Budget& budget, FunctionRef<Taken(const RowView&)> take) {
+  if (has_ended(position)) return true;
+  Table* table = CELLAR_TRY(open_table(context, name, query));
+  if (!order.by.empty()) return scan_index(context, table, query, order, position, budget, take);
+  position.done = table == nullptr;
+  if (table == nullptr) return true;
+  const auto list_of = [&](uint32_t bucket) -> const auto& { return table->bucket(bucket).order; };
+  const auto row_of = [](const Bucket& /*bucket*/, const Row& row) { return &row; };
+  return Page(context, *table, query, budget, take).fill<Row>(query.rows, order.reversed, position, list_of, row_of);
+}
+
+Result<bool> RangeJob::run_slice(Context& context) {
+  Table* table = handle_ ? context.engine().table(*handle_) : nullptr;
+  if (table == nullptr) {
+    if (handle_ && kind_ == kErase) return true;
+    rows_ = 0;
+    position_ = {};
+    large_row_.reset();
+    table = CELLAR_TRY(open_table(context, table_, query_));
+    if (table == nullptr) return true;
+    handle_ = table->handle();
+    std::tie(bucket_, end_bucket_) = buckets_for(*table, query_.rows);
+  }
+
+  for (Budget budget; bucket_ < end_bucket_ && !budget.is_spent();) {
+    if (LongRead::AnyCell any; !large_row_) {
+      work_on(context, *table, budget);
+    } else if (large_row_->run_slice(context, query_, budget, any)) {
+      rows_ += any.found ? 1 : 0;
+      large_row_.reset();
+    }
+    if (position_.done && !large_row_) {
+      position_ = {};
+      ++bucket_;
+    }
+  }
+  return bucket_ == end_bucket_;
+}
+
+void RangeJob::work_on(Context& context, Table& table, Budget& budget) {
+  Bucket* const bucket = kind_ == kCount ? table.bucket_to_read(bucket_) : table.find_bucket(bucket_);
+  if (bucket == nullptr) {
+    position_.done = true;
+    return;
+  }
+  bucket->lock.let_waiters_pass();
+  const BucketLock lock(context, *bucket);
+  bucket->update_order();
+  if (kind_ == kCount && position_.after.empty()) ++bucket->reads;
+
+  Arena keys;
+  std::vector<std::string_view> doomed;
+  const SkipList<Row>* const list = &bucket->order;
+  walk<Row>({&list, 1}, query_.rows, false, position_, [&](size_t /*source*/, const Row& row) {
+    const RowView view(context, table, *bucket, &row);
+    std::optional<bool> found = view.passes(query_.tests, query_.window.until);
+    if (*found) {
+      found = kind_ == kCount ? view.has_any_briefly(query_.columns, query_.window)
+                              : view.has_any(query_.columns, query_.window);
+    }
+    budget.spend(view.cost());
+    if (!found) {
+      large_row_ = std::make_shared<LongRead>(table_, row.key());
+      return false;
+    }
+    rows_ += *found ? 1 : 0;
+    if (!*found || kind_ == kCount) return !budget.is_spent();
+    doomed.push_back(keys.copy(row.key()));
+    budget.spend(Budget::kChange + Budget::kLoggedByte * row.key().size());
+    // The walk stops often, and at once for a wide row, so that the budget sees how long erasing takes.
+    return !budget.is_spent() && doomed.size() < kRowsErasedAtOnce && row.kind != Row::kWide;
+  });
+  if (doomed.empty()) return;
+
+  const bool whole_rows = query_.columns.is_all() && query_.window == TimeWindow();
+  for (const std::string_view key : doomed) {
+    RowWriter writer(context, table, {key, hash_key(key), bucket_});
+    whole_rows ? writer.erase_row() : void(writer.erase(query_.columns, query_.window));
+  }
+  budget.spend(Budget::kUnknown);
+}
+
+}  // namespace cellar

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string>
+
+#include "engine/tables/long_read.h"
+
+// The operations on ranges of a table's rows. The caller holds the global lock, and may let go of it between slices.
+// The work resumes by key, so each row is seen atomically and at most once.
+namespace cellar {
+
+// What a scan's caller did with a row that passed the tests.
+enum class Taken : uint8_t {
+  kNo,
+  kYes,
+  kYesAndFull,
+  kLater,  // it will use a LongRead before the next slice, so this one must end
+};
+
+struct ScanPosition {
+  // Counts a row in which a read passed over so many cells.
+  void pass_over(size_t cells, Taken taken) { skipped += std::max<size_t>(cells, taken == Taken::kNo ? 1 : 0); }
+
+  std::string after;  // the last key passed, of a row or an index entry; empty at the start
+  bool done = false;
+  // For the page under way.
+  bool has_begun = false;
+  size_t skipped = 0;
+};
+
+struct ScanOrder {
+  bool reversed = false;
+  std::string_view by;  // an indexed column, or empty for key order
+};
+
+// Offers a slice of one page's rows in order, from `position`, and moves that on. Returns whether the page has ended,
+// which it does when `take` says that it is full, or once limits::kPageSkips rows or cells have been passed over.
+// The next page starts from a new position with the same `after`. `take` should spend what it copies from the budget.
+// If a BY index is being rebuilt, slices go to that first.
+Result<bool> scan_page(Context& context, std::string_view table, const Query& query, ScanOrder order,
+                       ScanPosition& position, Budget& budget, FunctionRef<Taken(const RowView&)> take);
+
+// Counts the rows that a scan would return, or erases their selected versions, a slice at a time.
+class RangeJob {
+ public:
+  enum Kind : uint8_t { kCount, kErase };
+
+  RangeJob(Kind kind, std::string_view table, Query query) : kind_(kind), table_(table), query_(std::move(query)) {}
+
+  // Does a slice, and returns whether that was the last. If the table is dropped, truncated or replaced by a full sync
+  // meanwhile, erasing ends and counting starts again.
+  Result<bool> run_slice(Context& context);
+  // The rows counted or changed so far.
+  size_t rows() const { return rows_; }
+
+ private:
+  void work_on(Context& context, Table& table, Budget& budget);
+
+  Kind kind_;
+  std::string table_;
+  Query query_;
+  std::optional<TableHandle> handle_;  // of the table that the rest describes
+  uint32_t bucket_ = 0;
+  uint32_t end_bucket_ = 0;
+  ScanPosition position_;
+  size_t rows_ = 0;
+  std::shared_ptr<LongRead> large_row_;  // the last one passed, if it has yet to be counted
+};
+
+}  // namespace cellar

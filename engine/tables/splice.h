@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "engine/core/schema.h"
+#include "engine/tables/packing.h"
+
+namespace cellar {
+
+// The same timestamp for a value in each of several columns, whose names are in order and apart.
+struct NewVersions {
+  std::span<const std::string_view> names;
+  std::span<const std::string_view> values;
+  Timestamp timestamp = 0;
+};
+
+// The usual write to a packed row, without unpacking it: writes `body` to `out` with the versions at the front of their
+// columns, less those that VERSIONS then drops, and adds what the row gains to `cells`. Returns false if more would be
+// involved: a deadline, a long history, a large value, a version that is not the newest, or a row that must widen.
+[[gnu::noinline]] bool splice(std::string_view body, const NewVersions& added, const Schema& schema, ColumnNames& ids,
+                              Buffer& out, size_t& cells);
+
+}  // namespace cellar

@@ -1,0 +1,41 @@
+#include "engine/tables/survey.h"
+
+namespace cellar {
+
+bool Survey::run_slice(Context& context, const Table& table, const RangeSet& columns, Budget& budget, Visit visit) {
+  for (; bucket_ < table.bucket_count() && !columns.ranges().empty(); ++bucket_) {
+    if (table.find_bucket(bucket_) == nullptr) continue;
+    Bucket& bucket = table.bucket(bucket_);
+    bucket.lock.let_waiters_pass();
+    const BucketLock lock(context, bucket);
+    bucket.update_order();
+    if (!step_in(bucket, columns, budget, visit)) return false;
+  }
+  return true;
+}
+
+bool Survey::step_in(const Bucket& bucket, const RangeSet& columns, Budget& budget, Visit visit) {
+  const CellPosition from = std::exchange(position_, {});
+  RangeSet rest = columns;
+  rest.intersect({from.column});
+  for (auto row = bucket.order.lower_bound(from.row); row; row.next()) {
+    if (budget.is_spent()) {
+      position_ = row->key() == from.row ? from : CellPosition{std::string(row->key())};
+      return false;
+    }
+    prefetch(row.ahead(8), 2 * kCacheLine);
+    const bool resumed = row->key() == from.row;
+    for_each_column(bucket, *row.get(), resumed ? rest : columns, false, [&](const Column& column) {
+      Timestamp until = resumed && column.name == from.column ? from.until : kNoneLive;
+      const bool finished = !budget.is_spent() && visit(*row.get(), column, until);
+      if (!finished) position_ = {std::string(row->key()), std::string(column.name), until};
+      budget.spend(Budget::kVisit);
+      return finished;
+    });
+    if (!position_.row.empty()) return false;
+    budget.spend(Budget::kVisit + row->body_size);
+  }
+  return true;
+}
+
+}  // namespace cellar

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <array>
+#include <initializer_list>
+
+#include "base/limits.h"
+#include "engine/tables/row_operations.h"
+
+namespace cellar {
+
+// The keywords of the row and range commands, in the order of their names in kKeywords.
+enum class Keyword : uint8_t {
+  kUrl,
+  kFamily,
+  kColPrefix,
+  kColFrom,
+  kColAfter,
+  kColTo,
+  kColBefore,
+  kSince,
+  kUntil,
+  kAt,
+  kTs,
+  kVersions,
+  kOldest,
+  kColRev,
+  kColLimit,
+  kWithExpiry,
+  kFrom,
+  kAfter,
+  kTo,
+  kBefore,
+  kPrefix,
+  kToPrefix,
+  kAfterPrefix,
+  kHost,
+  kDomain,
+  kIf,
+  kWhere,
+  kEx,
+  kPx,
+  kPxAt,
+  kKeepTtl,
+  kPersist,
+  kDel,
+  kAll,
+  kRev,
+  kBy,
+  kKeysOnly,
+  kCount,
+  kCursor,
+};
+constexpr size_t kWords = static_cast<size_t>(Keyword::kCursor) + 1;
+
+using KeywordSet = uint64_t;
+
+constexpr KeywordSet keywords(std::initializer_list<Keyword> list) {
+  KeywordSet set = 0;
+  for (const Keyword word : list) set |= KeywordSet{1} << static_cast<int>(word);
+  return set;
+}
+
+// The shared clauses. Where selectors are allowed, so is a bare column; where DEL is, a column and its value.
+constexpr KeywordSet kSelectors = keywords({Keyword::kFamily, Keyword::kColPrefix});
+constexpr KeywordSet kColumnBounds =
+    keywords({Keyword::kColFrom, Keyword::kColAfter, Keyword::kColTo, Keyword::kColBefore});
+constexpr KeywordSet kColumns = kSelectors | kColumnBounds;
+constexpr KeywordSet kWriteTime = keywords({Keyword::kSince, Keyword::kUntil, Keyword::kTs});
+constexpr KeywordSet kReadTime = kWriteTime | keywords({Keyword::kAt});
+constexpr KeywordSet kShape =
+    keywords({Keyword::kVersions, Keyword::kOldest, Keyword::kColRev, Keyword::kColLimit, Keyword::kWithExpiry});
+constexpr KeywordSet kRows =
+    keywords({Keyword::kFrom, Keyword::kAfter, Keyword::kTo, Keyword::kBefore, Keyword::kPrefix, Keyword::kToPrefix,
+              Keyword::kAfterPrefix, Keyword::kHost, Keyword::kDomain});
+constexpr KeywordSet kExpiry = keywords({Keyword::kEx, Keyword::kPx, Keyword::kPxAt});
+
+enum class Takes : uint8_t { kNothing, kText, kColumn, kTimestamp, kInteger, kSpecial };
+
+struct KeywordSpec {
+  std::string_view name;
+  Takes takes;
+  int64_t least = 1;
+  int64_t most = INT64_MAX;
+};
+
+inline constexpr KeywordSpec kKeywords[kWords] = {
+    {"URL", Takes::kNothing},
+    {"FAMILY", Takes::kSpecial},
+    {"COLPREFIX", Takes::kSpecial},
+    {"COLFROM", Takes::kColumn},
+    {"COLAFTER", Takes::kColumn},
+    {"COLTO", Takes::kColumn},
+    {"COLBEFORE", Takes::kColumn},
+    {"SINCE", Takes::kTimestamp},
+    {"UNTIL", Takes::kTimestamp},
+    {"AT", Takes::kTimestamp},
+    {"TS", Takes::kTimestamp},
+    {"VERSIONS", Takes::kInteger},
+    {"OLDEST", Takes::kNothing},
+    {"COLREV", Takes::kNothing},
+    {"COLLIMIT", Takes::kInteger},
+    {"WITHEXPIRY", Takes::kNothing},
+    {"FROM", Takes::kText},
+    {"AFTER", Takes::kText},
+    {"TO", Takes::kText},
+    {"BEFORE", Takes::kText},
+    {"PREFIX", Takes::kText},
+    {"TOPREFIX", Takes::kText},
+    {"AFTERPREFIX", Takes::kText},
+    {"HOST", Takes::kText},
+    {"DOMAIN", Takes::kText},
+    {"IF", Takes::kSpecial},
+    {"WHERE", Takes::kSpecial},
+    {"EX", Takes::kInteger, 1, limits::kDurationSeconds},
+    {"PX", Takes::kInteger, 1, limits::kDurationSeconds * 1000},
+    {"PXAT", Takes::kInteger, 0, limits::kTimestamp},
+    {"KEEPTTL", Takes::kNothing},
+    {"PERSIST", Takes::kNothing},
+    {"DEL", Takes::kSpecial},
+    {"ALL", Takes::kNothing},
+    {"REV", Takes::kNothing},
+    {"BY", Takes::kColumn},
+    {"KEYSONLY", Takes::kNothing},
+    {"COUNT", Takes::kInteger},
+    {"CURSOR", Takes::kText},
+};
+
+inline std::string_view name_of(Keyword word) { return kKeywords[static_cast<size_t>(word)].name; }
+
+// The clauses of one operation on a row or a range, and what they mean together. The commands' parser and the C++ API
+// fill it in. Reused, it allocates nothing.
+struct TableClauses {
+  void clear() {
+    query.clear();
+    put.clear();
+    given = 0;
+  }
+  // Checks the clauses against each other, and completes `query` and `put`. Call it after the last.
+  Status finish() { return given == 0 ? Status() : combine(); }
+  // Fails if deleting the range would delete every row, which is likely to be a mistake.
+  Status check_erases_part() const;
+
+  bool has_any(KeywordSet set) const { return (given & set) != 0; }
+  bool has(Keyword word) const { return has_any(keywords({word})); }
+  // The argument of a keyword that was given.
+  std::string_view text(Keyword word) const { return texts[static_cast<size_t>(word)]; }
+  int64_t number(Keyword word) const { return numbers[static_cast<size_t>(word)]; }
+
+  Query query;
+  PutRequest put;        // its expiry is any operation's
+  KeywordSet given = 0;  // a bare column counts as COLPREFIX
+  std::array<std::string_view, kWords> texts;
+  std::array<int64_t, kWords> numbers = {};
+
+ private:
+  Status combine();
+};
+
+// Fails for a test that cannot stand after `keyword`, which is IF or WHERE.
+Status check_test(const Predicate& test, std::string_view keyword);
+
+}  // namespace cellar

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/function_ref.h"
+#include "engine/catalog/snapshot_iterator.h"
+#include "persistence/files/frame_reader.h"
+#include "persistence/snapshot/replayer.h"
+
+namespace cellar {
+
+// Writes all of a snapshot to an empty file, without syncing it, and returns the size. It gives up when `go_on` fails.
+Result<uint64_t> write_snapshot(SnapshotIterator& snapshot, FileHeader header, File& file, FunctionRef<Status()> go_on);
+
+// How much of a snapshot is good.
+struct SnapshotExtent {
+  uint64_t bytes = 0;
+  uint64_t entries = 0;
+  bool has_end = false;
+};
+
+// Gives a snapshot's records to `replayer`, which the caller then finishes; with none, it only checks the frames.
+Status read_snapshot(FrameReader& file, Replayer* replayer, SnapshotExtent& good, FunctionRef<Status()> go_on);
+
+// `outcome`, with a failure to apply a record put down to the file that held it.
+Status applied_from(const FrameReader& file, const Status& outcome);
+
+}  // namespace cellar

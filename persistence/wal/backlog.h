@@ -1,0 +1,88 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "persistence/files/format.h"
+
+namespace cellar {
+
+// The log's latest entries, kept in memory for replicas, which all share them. Thread-safe.
+class Backlog {
+ public:
+  // One replica's place. What it has yet to read is kept until the backlog passes `limit` bytes; 0 is no limit.
+  class Reader {
+   public:
+    // `wake` is called once, under the log's locks, when there is news after a read() that found none.
+    Reader(Backlog& backlog, Sequence position, size_t limit, std::function<void()> wake);
+    Reader(const Reader&) = delete;
+    Reader& operator=(const Reader&) = delete;
+    ~Reader();
+
+    // Gives up the entries below `position`. Fails if some from there on have gone.
+    Status move_to(Sequence position, size_t limit);
+    // Writes a frame of about `most` bytes, sealed with a seed of 0, where `room` says; or else returns false. The
+    // frame holds the entry at the reader's position, and may begin before it.
+    Result<bool> read(size_t most, FunctionRef<char*(size_t size)> room);
+
+   private:
+    friend class Backlog;
+    Status check() const;
+
+    Backlog& backlog_;
+    std::function<void()> wake_;
+    Sequence position_;
+    size_t limit_;
+    bool waits_ = false;
+    bool cut_off_ = false;
+  };
+
+  struct Extent {
+    bool is_open = false;
+    Sequence first = 0;
+    size_t bytes = 0;
+    size_t readers = 0;
+  };
+  Extent extent() const;
+  // How much is kept that no reader needs.
+  void set_size(size_t bytes);
+
+  // The rest is for the log, which makes one call at a time.
+
+  // Empties it and cuts its readers off. While it is open, the entries from `next` on are kept.
+  void restart(bool open, Sequence next);
+  bool is_open() const { return is_open_; }
+  // `entries` are those from the last call's end up to `end`.
+  void append(std::string_view entries, Sequence end);
+
+ private:
+  struct Block {
+    struct Mark {
+      Sequence first;
+      size_t offset;
+    };
+    size_t bytes() const { return entries.size() + marks.size() * sizeof(Mark); }
+
+    Buffer entries;
+    std::vector<Mark> marks;  // one for each append()
+    Sequence end = 0;
+  };
+
+  Sequence first() const { return blocks_.empty() ? end_ : blocks_.front().marks.front().first; }
+  void trim();
+  void drop_oldest();
+  void wake_readers();
+
+  mutable std::mutex mutex_;
+  bool is_open_ = false;
+  std::deque<Block> blocks_;
+  Block spare_;
+  Sequence end_ = 1;
+  size_t bytes_ = 0;
+  size_t size_ = 0;
+  std::vector<Reader*> readers_;
+};
+
+}  // namespace cellar

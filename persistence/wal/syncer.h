@@ -1,0 +1,41 @@
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "database/settings.h"
+#include "persistence/wal/wal.h"
+
+namespace cellar {
+
+// The thread that syncs a log as its policy asks, one sync covering every writer that is waiting. Thread-safe.
+class Syncer {
+ public:
+  // `on_synced` is called on that thread after each sync that somebody waits for, whether or not it worked.
+  Syncer(Wal& log, TimeSource& time, std::function<void()> on_synced);
+  Syncer(const Syncer&) = delete;
+  Syncer& operator=(const Syncer&) = delete;
+  ~Syncer();
+
+  void set_policy(SyncPolicy policy) { policy_ = policy; }
+  // The entries below this are as safe as the policy promises.
+  Sequence safe() const { return policy_ == SyncPolicy::kAlways ? wal_.synced() : wal_.written(); }
+  // Asks for the entries so far to be synced.
+  void request();
+
+ private:
+  void run();
+
+  Wal& wal_;
+  TimeSource& time_;
+  std::function<void()> on_synced_;
+  std::atomic<SyncPolicy> policy_ = SyncPolicy::kEverySecond;
+  int64_t last_sync_;
+  std::mutex mutex_;
+  std::condition_variable signal_;
+  bool requested_ = false;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace cellar

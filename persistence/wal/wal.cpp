@@ -1,0 +1,323 @@
+#include "persistence/wal/wal.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+
+namespace cellar {
+namespace {
+
+constexpr int64_t kReserveStep = 4 * limits::kMiB;
+constexpr int64_t kEnoughRoom = kReserveStep / 4;
+// buffers borrow this much at a time, so that they seldom touch a shared counter.
+constexpr int64_t kLoan = 32 * limits::kKiB;
+// Never lent: it takes frame headers, and changes that turn out larger than was admitted.
+constexpr int64_t kMargin = 128 * limits::kKiB;
+constexpr size_t kKeptBuffer = 2 * limits::kMiB;
+
+Status no_room(const Status& cause) {
+  return {"MISCONF", fmt::format("writes are refused until the disk has room: {}", cause.message())};
+}
+
+}  // namespace
+
+void Wal::WalBuffer::Batch::clear() {
+  frame.reset(kKeptBuffer);
+  Frame::start(frame);
+  runs.clear();
+}
+
+Wal::WalBuffer::WalBuffer(Wal& log) : wal_(log) {
+  filling_.clear();
+  taken_.clear();
+  const std::lock_guard lock(wal_.write_mutex_);
+  wal_.buffers_.push_back(this);
+}
+
+Wal::WalBuffer::~WalBuffer() {
+  const std::lock_guard lock(wal_.write_mutex_);
+  // A failure stays in fault(), where whoever waits for these entries finds it.
+  if (!filling_.runs.empty()) static_cast<void>(wal_.write_pending());
+  wal_.room_ += credit_;
+  std::erase(wal_.buffers_, this);
+}
+
+void Wal::WalBuffer::append(EntryKind kind, std::string_view bytes) {
+  const std::lock_guard lock(lock_);
+  // Numbered under the lock, so that whoever holds every buffer's lock sees no gap.
+  const Sequence number = wal_.next_.fetch_add(1, std::memory_order_acq_rel);
+  auto& [frame, runs] = filling_;
+  const size_t before = frame.size();
+  put_entry(frame, kind, bytes);
+  credit_ -= static_cast<int64_t>(frame.size() - before);
+  if (runs.empty() || runs.back().end != number) runs.push_back({number, number, 0});
+  runs.back().end = number + 1;
+  runs.back().end_offset = frame.size();
+}
+
+Status Wal::lend(WalBuffer& buffer, size_t bytes) {
+  const int64_t loan = static_cast<int64_t>(bytes) + kLoan - buffer.credit_;
+  if (room_.fetch_sub(loan) - loan < kMargin) {
+    room_ += loan;
+    if (bytes == 0) return {"MISCONF", "the log has no room"};
+    const std::lock_guard lock(write_mutex_);
+    if (!running_) return fault();
+    const int64_t lacking = kMargin + loan - room_;
+    if (lacking > 0 && !extend(lacking + kReserveStep)) {
+      if (const Status extended = extend(lacking); !extended) {
+        if (full_.set(no_room(extended))) on_trouble_(no_room(extended));
+        return no_room(extended);
+      }
+    }
+    room_ -= loan;
+  }
+  full_.clear();
+  buffer.credit_ += loan;
+  return {};
+}
+
+Status Wal::extend(uint64_t bytes) {
+  // Never over what has been written, which is past the reservation if a change was far larger than admitted.
+  const uint64_t from = std::max(reserved_, file_.end);
+  if (reserved_ + bytes > from) CELLAR_TRY(file_.file->reserve(from, reserved_ + bytes - from));
+  reserved_ += bytes;
+  room_ += static_cast<int64_t>(bytes);
+  return {};
+}
+
+Status Wal::check(Status outcome) {
+  if (outcome) return outcome;
+  is_broken_ = outcome.code() != kNoSpace;
+  Status failure("MISCONF", fmt::format("{} until a snapshot succeeds, because the log failed: {}",
+                                        is_broken_ ? "data is not served" : "writes are refused", outcome.message()));
+  failure_.set(failure);
+  stall_.clear();
+  running_ = false;
+  on_trouble_(failure);
+  return failure;
+}
+
+void Wal::heal() {
+  const std::lock_guard lock(write_mutex_);
+  if (running_ || file_.file == nullptr) failure_.clear();
+}
+
+void Wal::resume_at(Sequence next) {
+  const std::lock_guard lock(write_mutex_);
+  next_ = written_ = synced_ = next;
+  backlog_.restart(backlog_.is_open(), next);
+}
+
+void Wal::keep_backlog(bool keep) {
+  const std::lock_guard lock(write_mutex_);
+  backlog_.restart(keep, written());
+}
+
+// Brings written() and synced() up to next(). What a failure left unwritten is forgotten.
+void Wal::settle_without_file() {
+  if (!retry_stalled()) {
+    stalled_ = {};
+    for (WalBuffer* buffer : buffers_) buffer->lock_.lock();
+    written_ = next();
+    for (WalBuffer* buffer : buffers_) {
+      buffer->filling_.clear();
+      buffer->lock_.unlock();
+    }
+    backlog_.restart(backlog_.is_open(), written());
+  }
+  synced_ = written();
+}
+
+void Wal::start(LogFile file) {
+  const std::scoped_lock lock(sync_mutex_, write_mutex_);
+  settle_without_file();
+  for (WalBuffer* buffer : buffers_) buffer->credit_ = 0;
+  file_ = std::move(file);
+  seed_ = file_.header.seed();
+  last_frame_ = checked_frame_ = 0;
+  reserved_ = file_.end;
+  room_ = 0;
+  running_ = true;
+}
+
+Status Wal::rotate(LogFile& file) {
+  CELLAR_TRY(sync());  // leaves little for the sync that holds writers up
+  LogFile old;
+  {
+    const std::lock_guard sync_lock(sync_mutex_);
+    const std::lock_guard write_lock(write_mutex_);
+    CELLAR_TRY(write_pending());
+    const uint64_t unused = reserved_ - std::min(reserved_, file_.end);
+    if (unused > 0) CELLAR_TRY(file.file->reserve(file.end, unused));
+    // Otherwise a power cut could keep the new file's entries and lose earlier ones.
+    if (synced() < written()) CELLAR_TRY(check(file_.file->sync()));
+    synced_ = written();
+    room_ += static_cast<int64_t>(file_.end - std::min(reserved_, file_.end));
+    old = std::exchange(file_, std::move(file));
+    seed_ = file_.header.seed();
+    last_frame_ = checked_frame_ = 0;
+    reserved_ = file_.end + unused;
+  }
+  static_cast<void>(old.file->truncate(old.end));  // only to free space: readers skip the zeros
+  return {};
+}
+
+Status Wal::stop() {
+  retest();
+  const Status synced = sync();
+  const std::scoped_lock lock(sync_mutex_, write_mutex_);
+  const auto close = [&]() -> Status {
+    // An empty frame vouches for all before it, so that damage there is never taken for a torn write.
+    Frame::start(merged_);
+    Frame{written(), 0, written()}.seal(merged_, seed_);
+    CELLAR_TRY(file_.file->truncate(file_.end));
+    // The entries are safe without it, so a disk too full for it is no failure.
+    if (!file_.file->write(file_.end, merged_.view())) CELLAR_TRY(file_.file->truncate(file_.end));
+    return file_.file->sync();
+  };
+  const Status closed = running_ && reserved_ > FileHeader::kSize ? close() : Status();
+  running_ = false;
+  full_.clear();
+  file_ = {};
+  settle_without_file();
+  return synced ? closed : synced;
+}
+
+Status Wal::flush() {
+  const Sequence wanted = next();
+  std::unique_lock lock(write_mutex_, std::defer_lock);
+  // A write is over sooner than a thread can sleep and wake, and may well cover this one's entries.
+  for (Backoff backoff; written() < wanted && !lock.try_lock();) backoff.pause();
+  if (!lock || written() >= wanted) return {};
+  CELLAR_TRY(write_pending());
+  lock.unlock();
+  if (!full_.is_set()) reserve_ahead();
+  return {};
+}
+
+void Wal::reserve_ahead() {
+  const auto is_short = [&] { return running_ && room_ < kEnoughRoom; };
+  if (!is_short()) return;
+  const std::lock_guard lock(write_mutex_);
+  if (is_short() && extend(kReserveStep)) full_.clear();
+}
+
+void Wal::retest() {
+  if (!full_.is_set() && !stall_.is_set()) return;
+  const std::lock_guard lock(write_mutex_);
+  if (!running_) return;
+  // Reserving is cheap, and where it works at all it spares a large write that would fail.
+  if (stall_.is_set() && file_.file->reserve(file_.end, stalled_.size())) static_cast<void>(retry_stalled());
+  if (running_ && (room_ >= kEnoughRoom || extend(kEnoughRoom - room_))) full_.clear();
+}
+
+bool Wal::is_file_intact() {
+  std::unique_lock lock(write_mutex_);
+  if (!running_) return true;
+  // An older frame than the last, which would be there again if the file was overwritten before it was written.
+  const uint64_t offset = std::exchange(checked_frame_, last_frame_);
+  lock.unlock();
+  char header[Frame::kHeaderSize];
+  return file_.file->is_at_its_path() &&
+         (offset == 0 || (file_.file->read(offset, header, sizeof header) && Frame::body_size(header, seed_)));
+}
+
+Status Wal::sync() {
+  const std::lock_guard sync_lock(sync_mutex_);
+  // What was written before a stall is still worth syncing.
+  Status flushed = flush();
+  if (!running_) return fault();
+  const Sequence covered = written();
+  if (synced() >= covered) return flushed;
+  if (Status outcome = file_.file->sync(); !outcome) {
+    const std::lock_guard write_lock(write_mutex_);
+    return check(std::move(outcome));
+  }
+  synced_ = covered;
+  return flushed;
+}
+
+Status Wal::write_pending() {
+  if (!running_ && failure_.is_set()) return fault();
+  const Sequence from = stalled_.empty() ? written() : stalled_end_;
+  for (WalBuffer* buffer : buffers_) buffer->lock_.lock();
+  const Sequence end = next();
+  WalBuffer* only = nullptr;
+  for (WalBuffer* buffer : buffers_) {
+    if (!buffer->filling_.runs.empty()) {
+      std::swap(buffer->filling_, buffer->taken_);
+      const WalBuffer::Run& run = buffer->taken_.runs.front();
+      if (run.first == from && run.end == end) only = buffer;
+    }
+    buffer->lock_.unlock();
+  }
+  if (end == from) return stall_.get();
+
+  Buffer& frame = only != nullptr ? only->taken_.frame : merge(from);
+  Status outcome = stall_.get();
+  if (outcome) {
+    outcome = write_frame(frame, end);
+  } else {
+    stalled_.append(frame.view().substr(Frame::kHeaderSize));
+    stalled_end_ = end;
+  }
+  for (WalBuffer* buffer : buffers_) {
+    if (!buffer->taken_.runs.empty()) buffer->taken_.clear();
+  }
+  merged_.reset(kKeptBuffer);
+  return outcome;
+}
+
+// Writes what is stalled, if anything is, and then the rest.
+Status Wal::retry_stalled() {
+  if (stall_.is_set()) {
+    Buffer frame = std::move(stalled_);
+    CELLAR_TRY(write_frame(frame, stalled_end_));
+    stall_.clear();
+  }
+  return write_pending();
+}
+
+Buffer& Wal::merge(Sequence first) {
+  Frame::start(merged_);
+  for (WalBuffer* buffer : buffers_) buffer->merged_runs_ = 0;
+  for (Sequence wanted = first, before = 0; wanted != before;) {
+    before = wanted;
+    for (WalBuffer* buffer : buffers_) {
+      const auto& [frame, runs] = buffer->taken_;
+      const size_t i = buffer->merged_runs_;
+      if (i == runs.size() || runs[i].first != wanted) continue;
+      const size_t from = i == 0 ? Frame::kHeaderSize : runs[i - 1].end_offset;
+      merged_.append(frame.view().substr(from, runs[i].end_offset - from));
+      wanted = runs[i].end;
+      ++buffer->merged_runs_;
+    }
+  }
+  return merged_;
+}
+
+Status Wal::write_frame(Buffer& frame, Sequence end) {
+  if (running_) {
+    Frame{written(), end - written(), synced()}.seal(frame, seed_);
+    const Status outcome = file_.file->write(file_.end, frame.view());
+    if (outcome.code() == kNoSpace) {
+      // The part that was written is a torn tail, until a frame at least as long takes its place.
+      stalled_.swap(frame);
+      stalled_end_ = end;
+      if (stall_.set(no_room(outcome))) on_trouble_(no_room(outcome));
+      return no_room(outcome);
+    }
+    CELLAR_TRY(check(outcome));
+    last_frame_ = file_.end;
+    file_.end += frame.size();
+    bytes_written_ += frame.size();
+    room_ -= static_cast<int64_t>(Frame::kHeaderSize);
+  } else {
+    synced_ = end;
+  }
+  if (backlog_.is_open()) backlog_.append(frame.view().substr(Frame::kHeaderSize), end);
+  written_.store(end, std::memory_order_release);
+  return {};
+}
+
+}  // namespace cellar

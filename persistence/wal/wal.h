@@ -1,0 +1,149 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "base/fault.h"
+#include "base/memory.h"
+#include "base/spin_lock.h"
+#include "engine/core/effects.h"
+#include "persistence/files/folder.h"
+#include "persistence/wal/backlog.h"
+
+namespace cellar {
+
+// Gathers entries from many threads and writes them, in the order of their numbers, to a file if it has one and to
+// the backlog if that is open. Thread-safe.
+// Positions are exclusive: written() is the number of the first entry that has not been written.
+//
+// Room is reserved before a change is admitted, but a change can turn out larger, and some file systems reserve
+// nothing. A write that finds no room stalls the log: its entries stay in memory, no more are admitted, and retest()
+// tries again.
+//
+// After any other failed write or sync the file is never touched again, and nothing is admitted until a new one has
+// been started and heal() says that a snapshot covers what was lost.
+class Wal {
+ public:
+  // One thread's buffer. It is used under the engine's global lock, which is what keeps it still for start().
+  class alignas(kApart) WalBuffer final : public EffectSink {
+   public:
+    explicit WalBuffer(Wal& log);
+    WalBuffer(const WalBuffer&) = delete;
+    WalBuffer& operator=(const WalBuffer&) = delete;
+    ~WalBuffer() override;
+
+    // Fails with MISCONF. With no bytes it does no I/O; otherwise it may have to extend the file.
+    Status admit(size_t bytes) override {
+      if (wal_.failure_.is_set() || wal_.stall_.is_set()) return wal_.fault();
+      return credit_ > static_cast<int64_t>(bytes) || !wal_.is_running() ? Status() : wal_.lend(*this, bytes);
+    }
+    void commit(std::string_view record) override { append(EntryKind::kRecord, record); }
+    void append(EntryKind kind, std::string_view bytes);
+
+   private:
+    friend class Wal;
+
+    // Entries with consecutive numbers.
+    struct Run {
+      Sequence first;
+      Sequence end;
+      size_t end_offset;
+    };
+    struct Batch {
+      void clear();
+
+      Buffer frame;
+      std::vector<Run> runs;
+    };
+
+    Wal& wal_;
+    int64_t credit_ = 0;  // bytes of the file that are set aside for this buffer
+    SpinLock lock_;
+    Batch filling_;
+    Batch taken_;  // these two are the flusher's
+    size_t merged_runs_ = 0;
+  };
+
+  // `on_trouble` hears of each failure, and of the disk filling up, under the log's locks.
+  explicit Wal(std::function<void(const Status&)> on_trouble) : on_trouble_(std::move(on_trouble)) {}
+
+  // Sets the next number, which may be a lower one, and empties the backlog. There is no file, and no buffer appends.
+  void resume_at(Sequence next);
+  // Begins on a file, which takes the entries from next() on. The caller holds the global lock exclusively.
+  void start(LogFile file);
+  // Goes on in another file, which is taken only on success. The old one is synced first.
+  Status rotate(LogFile& file);
+  // Syncs and closes the file.
+  Status stop();
+  void heal();
+
+  Backlog& backlog() { return backlog_; }
+  const Backlog& backlog() const { return backlog_; }
+  void keep_backlog(bool keep);
+
+  // Writes every entry that was appended before the call.
+  Status flush();
+  // The same, and makes them survive a power cut.
+  Status sync();
+  // Extends the file ahead of need, so that admit() seldom has to. If this cannot, admit() says so when it matters.
+  void reserve_ahead();
+  // Finds out whether a full disk has room again, and if so writes what was stalled.
+  void retest();
+  // Whether the file still has its name and what was written to it. Only for the thread that starts and stops the log.
+  bool is_file_intact();
+
+  Sequence next() const { return next_.load(std::memory_order_acquire); }
+  Sequence written() const { return written_.load(std::memory_order_acquire); }
+  Sequence synced() const { return synced_.load(std::memory_order_acquire); }
+  uint64_t bytes_written() const { return bytes_written_; }
+  // Whether there is a file that takes writes.
+  bool is_running() const { return running_; }
+  // These three fail with MISCONF.
+  // Whether entries that have been appended cannot be made safe for now.
+  Status fault() const { return failure_.is_set() ? failure_.get() : stall_.get(); }
+  // The same, or whether the disk had no room for the last change.
+  Status refusal() const { return full_.is_set() ? full_.get() : fault(); }
+  // Whether there is a fault that more room would not have prevented.
+  Status health() const { return is_broken_ ? failure_.get() : Status(); }
+
+ private:
+  Status lend(WalBuffer& buffer, size_t bytes);
+  // These need write_mutex_.
+  Status extend(uint64_t bytes);
+  Status write_pending();
+  Status retry_stalled();
+  void settle_without_file();
+  Buffer& merge(Sequence first);
+  Status write_frame(Buffer& frame, Sequence end);
+  Status check(Status outcome);
+
+  std::function<void(const Status&)> on_trouble_;
+  std::atomic<bool> running_ = false;
+  std::atomic<bool> is_broken_ = false;
+  Fault failure_;
+  Fault stall_;
+  Fault full_;
+
+  alignas(kApart) std::atomic<Sequence> next_ = 1;
+  alignas(kApart) std::atomic<Sequence> written_ = 1;
+  std::atomic<Sequence> synced_ = 1;
+  std::atomic<uint64_t> bytes_written_ = 0;
+  std::atomic<int64_t> room_ = 0;  // reserved bytes that are neither used nor lent
+
+  std::mutex sync_mutex_;   // taken first; replacing file_ needs both
+  std::mutex write_mutex_;  // covers the rest
+  std::vector<WalBuffer*> buffers_;
+  LogFile file_;
+  uint64_t seed_ = 0;
+  uint64_t reserved_ = 0;
+  uint64_t last_frame_ = 0;     // where it starts in the file; 0 if none has been written
+  uint64_t checked_frame_ = 0;  // last_frame_ at the last is_file_intact()
+  Buffer merged_;
+  Buffer stalled_;  // a frame of the entries from written() up to stalled_end_, or empty
+  Sequence stalled_end_ = 0;
+  Backlog backlog_;
+};
+
+}  // namespace cellar

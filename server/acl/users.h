@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "server/acl/user.h"
+#include "server/config/config.h"
+
+namespace cellar {
+
+// The server's users, of which `default` is always one. Thread-safe. Commands change them under the exclusive lock, so
+// no command that starts after the reply runs under the former rules.
+class Users {
+ public:
+  using Map = std::map<std::string, std::shared_ptr<const User>, std::less<>>;
+
+  // With an aclfile, nobody can log in until it has been loaded.
+  explicit Users(const Config& config);
+
+  // Null when there is none.
+  std::shared_ptr<const User> find(std::string_view name) const;
+  Map all() const;
+  // Rises with every change.
+  const std::atomic<uint64_t>& version() const { return version_; }
+
+  void put(User user);
+  bool remove(std::string_view name);
+  // Makes requirepass the default user's only password.
+  void apply_requirepass(const Config& config);
+
+  // Replaces all the users with those of the aclfile. A failure names the line, and changes nothing.
+  Status load(const Config& config);
+  Status save(const Config& config) const;
+
+ private:
+  mutable std::mutex mutex_;
+  Map users_;
+  std::atomic<uint64_t> version_ = 1;
+};
+
+}  // namespace cellar

@@ -1,0 +1,231 @@
+#include "server/blocking/waiters.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/number.h"
+#include "server/blocking/key_lock.h"
+#include "server/core/command.h"
+#include "server/replication/replication.h"
+
+namespace cellar {
+namespace {
+
+Result<int64_t> check_timeout(const Session& session, long double millis) {
+  if (millis < 0) return error("timeout is negative");
+  const int64_t longest = INT64_MAX - session.context().now() / kMicrosPerMilli;
+  if (millis > longest) return error("timeout is out of range");
+  return static_cast<int64_t>(millis);
+}
+
+size_t awaited_count(const BlockedRequest& request) { return request.keys.size() - (request.moves ? 1 : 0); }
+
+}  // namespace
+
+Result<int64_t> parse_timeout_seconds(const Session& session, std::string_view text) {
+  const std::optional<long double> seconds = parse_float(text);
+  if (!seconds) return error("timeout is not a float or out of range");
+  return check_timeout(session, std::ceil(*seconds * 1000));
+}
+
+Result<int64_t> parse_timeout_millis(const Session& session, std::string_view text) {
+  const std::optional<int64_t> millis = parse_integer(text);
+  if (!millis) return error("timeout is not an integer or out of range");
+  return check_timeout(session, static_cast<long double>(*millis));
+}
+
+Status unblocked_by_demotion() {
+  return {"UNBLOCKED", "force unblock from blocking operation, instance state changed (master -> replica?)"};
+}
+
+struct Waiters::Waiter {
+  explicit Waiter(const Session& session) : login(session.login), command(*session.command) {}
+
+  uint64_t ticket = 0;
+  uint64_t session_id = 0;
+  size_t database = 0;
+  std::vector<std::string> names;
+  std::vector<std::string_view> keys;  // into `names`
+  std::vector<uint32_t> buckets;       // of the keys that it waits for
+
+  // Whoever holds this decides, of a push, the timeout and a disconnection, which came first.
+  std::mutex mutex;
+  Login login;
+  const Command& command;
+  BlockedRequest request;
+  bool dismissed = false;
+  Reply reply;
+};
+
+// The blocked session's side.
+class Waiters::Wait final : public Suspension {
+ public:
+  Wait(Session& session, std::shared_ptr<Waiter> waiter)
+      : waiters_(session.server().waiters()), waiter_(std::move(waiter)), since_(session.server().time().elapsed()) {}
+  ~Wait() override {
+    const std::lock_guard lock(waiter_->mutex);
+    waiters_.dismiss(*waiter_);
+  }
+
+  Result<Progress> resume(Session& session, Reply& reply) override {
+    const bool takes = session.command->has(kWrite);
+    // Nobody serves a reader whose key was filled by replication.
+    if (!takes && session.check_store(0)) waiters_.serve_one(session, *waiter_, std::nullopt);
+    const std::lock_guard lock(waiter_->mutex);
+    if (waiter_->dismissed) {
+      reply.bytes().append(waiter_->reply.bytes().view());
+      return kDone;
+    }
+    if (takes && session.server().replication().is_replica()) return unblocked_by_demotion();
+    const int64_t timeout = waiter_->request.timeout.value_or(0);
+    if (timeout == 0) return kWaiting;
+    if (const int64_t left = timeout - (session.server().time().elapsed() - since_) / kMicrosPerMilli; left > 0) {
+      session.transport().wake_after(left);
+      return kWaiting;
+    }
+    waiters_.dismiss(*waiter_);
+    reply.null_array();
+    return kDone;
+  }
+
+ private:
+  Waiters& waiters_;
+  std::shared_ptr<Waiter> waiter_;
+  int64_t since_;
+};
+
+Status Waiters::take_or_wait(Session& session, BlockedRequest request, Reply& reply) {
+  const KeyLock keys(session, request.keys);
+  const bool may_wait = request.timeout && !session.atomic;
+  if (!(may_wait && is_promised(session, request, keys)) && CELLAR_TRY(request.attempt(keys, reply))) return {};
+  if (may_wait) {
+    enlist(session, std::move(request), keys);
+  } else {
+    request.moves ? reply.null() : reply.null_array();
+  }
+  return {};
+}
+
+// Whether another thread has filled one of the keys and has yet to serve its waiters, who must not be overtaken.
+bool Waiters::is_promised(Session& session, const BlockedRequest& request, const KeyLock& keys) {
+  if (size() == 0 || request.type == Type::kStream) return false;
+  bool promised = false;
+  for (size_t i = 0; i < awaited_count(request); ++i) {
+    const OpenKey key = keys.open(i, Key::kPeek);
+    if (!key.exists()) continue;
+    if (!promised && !(key.holds(request.type) && is_awaited(session.database_number, key.at()))) return false;
+    promised = true;
+    note(session.worker(), session.database_number, key.at());
+  }
+  return promised;
+}
+
+void Waiters::enlist(Session& session, BlockedRequest request, const KeyLock& keys) {
+  auto waiter = std::make_shared<Waiter>(session);
+  waiter->ticket = ++last_ticket_;
+  waiter->session_id = session.id();
+  waiter->database = session.database_number;
+  waiter->names.assign(request.keys.begin(), request.keys.end());
+  waiter->keys.assign(waiter->names.begin(), waiter->names.end());
+  for (size_t i = 0; i < awaited_count(request); ++i) waiter->buckets.push_back(keys.at(i).bucket);
+  waiter->request = std::move(request);
+  waiter->request.keys = waiter->keys;
+  waiter->reply.set_resp3(session.reply.resp3());
+
+  ++size_;
+  for (size_t i = 0; i < waiter->buckets.size(); ++i) {
+    Shard& shard = shard_of(waiter->buckets[i]);
+    const std::lock_guard lock(shard.mutex);
+    shard.queues[{waiter->database, waiter->names[i]}][waiter->ticket] = waiter;
+    shard.keys = shard.queues.size();
+  }
+  session.suspension = std::make_unique<Wait>(session, std::move(waiter));
+}
+
+void Waiters::dismiss(Waiter& waiter) {
+  if (std::exchange(waiter.dismissed, true)) return;
+  for (size_t i = 0; i < waiter.buckets.size(); ++i) {
+    Shard& shard = shard_of(waiter.buckets[i]);
+    const std::lock_guard lock(shard.mutex);
+    const auto found = shard.queues.find({waiter.database, waiter.names[i]});
+    if (found == shard.queues.end()) continue;  // it named the key twice
+    found->second.erase(waiter.ticket);
+    if (found->second.empty()) shard.queues.erase(found);
+    shard.keys = shard.queues.size();
+  }
+  --size_;
+}
+
+std::shared_ptr<Waiters::Waiter> Waiters::next_waiter(size_t database, const RowKey& at, uint64_t after) {
+  Shard& shard = shard_of(at.bucket);
+  const std::lock_guard lock(shard.mutex);
+  const auto queue = shard.queues.find({database, std::string(at.key)});
+  if (queue == shard.queues.end()) return nullptr;
+  const auto next = queue->second.upper_bound(after);
+  return next == queue->second.end() ? nullptr : next->second;
+}
+
+void Waiters::note(Worker& worker, size_t database, const RowKey& at) {
+  worker.offered_keys.emplace_back(database, at.key);
+}
+
+void Waiters::offer_all(Worker& worker, size_t database) {
+  for (Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    for (const auto& [key, queue] : shard.queues) {
+      if (key.first == database) worker.offered_keys.push_back(key);
+    }
+  }
+}
+
+void Waiters::wake_all(const Server& server) {
+  if (size() == 0) return;
+  for (Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    for (const auto& [key, queue] : shard.queues) {
+      for (const auto& [ticket, waiter] : queue) server.wake(waiter->session_id);
+    }
+  }
+}
+
+void Waiters::serve(Session& session) {
+  // Serving a move offers its destination, so the list may grow.
+  auto& offered = session.worker().offered_keys;
+  while (!offered.empty()) {
+    for (const auto& [database, key] : std::exchange(offered, {})) {
+      const RowKey at = session.engine().database(database).locate(key);
+      std::shared_ptr<Waiter> waiter = next_waiter(database, at, 0);
+      while (waiter != nullptr && serve_one(session, *waiter, key)) waiter = next_waiter(database, at, waiter->ticket);
+    }
+  }
+}
+
+// With no key, any of the waiter's will do. Returns whether the key may have something for the next waiter.
+bool Waiters::serve_one(Session& session, Waiter& waiter, std::optional<std::string_view> key) {
+  const std::lock_guard lock(waiter.mutex);
+  if (waiter.dismissed) return true;
+  {
+    const KeyLock keys(session, session.engine().database(waiter.database), waiter.keys);
+    bool filled = false;
+    for (size_t i = 0; i < keys.size() && !filled; ++i) {
+      if (key && keys.name(i) != *key) continue;
+      const OpenKey offered = keys.open(i, Key::kPeek);
+      filled = offered.holds(waiter.request.type);
+      if (key && !filled) return offered.exists();
+    }
+    if (!filled) return false;
+    const Status permitted = waiter.login.authorize_again(waiter.command, waiter.keys);
+    const Result<bool> served = permitted ? waiter.request.attempt(keys, waiter.reply) : permitted;
+    if (served && !*served) return true;
+    if (!served) {
+      waiter.reply.bytes().clear();
+      waiter.reply.error(served.status());
+    }
+    dismiss(waiter);
+  }
+  // The pop is in the log by now, so the reply cannot get ahead of it.
+  session.server().wake(waiter.session_id);
+  return true;
+}
+
+}  // namespace cellar

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "engine/core/row.h"
+#include "engine/redis/object.h"
+#include "protocol/reply.h"
+#include "server/core/arguments.h"
+
+// Blocked clients. One registers while it still holds the locks under which it found nothing, so no push is missed.
+// Whoever then fills a key serves its waiters, oldest first, after their own command or transaction: they run the
+// waiter's attempt on their own thread, and hand it the reply.
+//
+// Lock order: the global lock, one waiter, buckets, one shard of the registry.
+namespace cellar {
+
+class KeyLock;
+class Server;
+class Session;
+class Worker;
+
+// What a command that may block wants.
+struct BlockedRequest {
+  // The type that makes a key worth another attempt.
+  Type type;
+  Arguments::List keys;
+  // Replies and returns true, or returns false having changed nothing. It must not refer to the command's arguments
+  // after its first call.
+  std::function<Result<bool>(const KeyLock& keys, Reply& reply)> attempt;
+  // Milliseconds, of which 0 is for ever; nothing for a command that does not block.
+  std::optional<int64_t> timeout;
+  // The last key is a destination, which is locked but not waited for. Finding nothing is then a plain null.
+  bool moves = false;
+};
+
+// A blocking command's timeout, with Redis's errors.
+Result<int64_t> parse_timeout_seconds(const Session& session, std::string_view text);
+Result<int64_t> parse_timeout_millis(const Session& session, std::string_view text);
+
+// The reply of a blocked client whose server has become a replica.
+Status unblocked_by_demotion();
+
+// The registry of a server's blocked clients. Thread-safe.
+class Waiters {
+ public:
+  // Makes the attempt, and if it finds nothing suspends the session, or replies with null where that may not be.
+  Status take_or_wait(Session& session, BlockedRequest request, Reply& reply);
+
+  // Notes that a key, whose bucket is locked, may now have something for those who wait.
+  void offer(Worker& worker, size_t database, const RowKey& at) {
+    if (is_awaited(database, at)) note(worker, database, at);
+  }
+  // The same for all keys of a database, under the exclusive lock.
+  void offer_all(Worker& worker, size_t database);
+  // Serves what this session's worker has offered. The global lock must be held, and no bucket.
+  void serve(Session& session);
+  // Has every blocked client look again, after changes that no session made.
+  void wake_all(const Server& server);
+
+  size_t size() const { return size_.load(std::memory_order_relaxed); }
+
+ private:
+  struct Waiter;
+  class Wait;
+  using Queue = std::map<uint64_t, std::shared_ptr<Waiter>>;  // by order of arrival
+  struct Shard {
+    std::mutex mutex;
+    std::map<std::pair<size_t, std::string>, Queue> queues;  // by database and key
+    std::atomic<size_t> keys = 0;
+  };
+
+  Shard& shard_of(uint32_t bucket) { return shards_[bucket % shards_.size()]; }
+  bool is_awaited(size_t database, const RowKey& at) {
+    return shard_of(at.bucket).keys.load(std::memory_order_relaxed) > 0 && next_waiter(database, at, 0) != nullptr;
+  }
+  static void note(Worker& worker, size_t database, const RowKey& at);
+  std::shared_ptr<Waiter> next_waiter(size_t database, const RowKey& at, uint64_t after);
+  bool is_promised(Session& session, const BlockedRequest& request, const KeyLock& keys);
+  void enlist(Session& session, BlockedRequest request, const KeyLock& keys);
+  void dismiss(Waiter& waiter);
+  bool serve_one(Session& session, Waiter& waiter, std::optional<std::string_view> key);
+
+  std::array<Shard, 16> shards_;
+  std::atomic<uint64_t> last_ticket_ = 0;
+  std::atomic<size_t> size_ = 0;
+};
+
+}  // namespace cellar

@@ -1,0 +1,118 @@
+#include <algorithm>
+
+#include "base/glob.h"
+#include "net/listener.h"
+#include "server/commands/groups.h"
+#include "server/config/config_rewrite.h"
+#include "server/config/host_settings.h"
+#include "server/core/client_memory.h"
+#include "server/core/session.h"
+#include "server/metrics/command_metrics.h"
+#include "server/metrics/diagnostics.h"
+#include "server/replication/replication.h"
+
+namespace cellar {
+namespace {
+
+Status config_get(Session& session, Arguments& args, Reply& reply) {
+  const Arguments::List patterns = args.rest();
+  const std::shared_ptr<const Config> config = session.server().config();
+  const size_t opened = reply.open();
+  size_t found = 0;
+  for (const Setting& setting : settings()) {
+    const auto matches = [&](std::string_view pattern) { return glob_match(pattern, setting.name, true); };
+    if (std::none_of(patterns.begin(), patterns.end(), matches)) continue;
+    reply.bulk(setting.name);
+    reply.bulk(setting.access.report(*config));
+    ++found;
+  }
+  reply.close_map(opened, found);
+  return {};
+}
+
+Status change(const Server& server, Config& config, const Setting& setting, std::string_view value) {
+  if ((setting.traits & Setting::kLive) == 0) return error("can't set immutable config");
+  if (server.is_embedded()) CELLAR_TRY(check_left_by_host(setting));
+  const size_t max_clients = config.max_clients;
+  CELLAR_TRY(setting.set(config, {&value, 1}));
+  // A host's limit on open files is its own business.
+  if (config.max_clients <= max_clients || server.is_embedded()) return {};
+  const size_t room = make_room_for_clients(config.max_clients, config.threads);
+  if (room == config.max_clients) return {};
+  return error("The operating system is not able to handle the specified number of clients, try with {}", room);
+}
+
+Status cannot_set(std::string_view name, const Status& cause) {
+  return error("CONFIG SET failed (possibly related to argument '{}') - {}", name, cause.message());
+}
+
+// All of the settings change, or none.
+Status config_set(Session& session, Arguments& args, Reply& reply) {
+  if (args.remaining() % 2 != 0) return syntax_error();
+  Config config = *session.server().config();
+  std::vector<const Setting*> named;
+  while (!args.done()) {
+    const std::string_view name = args.next();
+    const Setting* setting = find_setting(name);
+    if (setting == nullptr)
+      return error("Unknown option or number of arguments for CONFIG SET - '{}'", printable(name));
+    const bool repeated = std::find(named.begin(), named.end(), setting) != named.end();
+    if (const Status status =
+            repeated ? error("duplicate parameter") : change(session.server(), config, *setting, args.next());
+        !status) {
+      return cannot_set(name, status);
+    }
+    named.push_back(setting);
+  }
+  // Even a value that has not changed makes the files be read again, which is how a renewed certificate comes in.
+  const auto tls =
+      std::find_if(named.begin(), named.end(), [](auto setting) { return setting->name.starts_with("tls-"); });
+  if (tls != named.end()) {
+    config.tls = nullptr;
+    if (const Status status = load_tls(config); !status) return cannot_set((*tls)->name, status);
+  }
+  CELLAR_TRY(session.server().reconfigure(std::move(config)));
+  session.worker().refresh_config();
+  session.server().diagnostics().keep_slow(session.config().slowlog_length);
+  reply.ok();
+  return {};
+}
+
+Status resetstat(Session& session, Arguments& /*args*/, Reply& reply) {
+  Server& server = session.server();
+  for (const auto& worker : server.workers()) worker->metrics().reset();
+  server.rejected_connections = 0;
+  server.client_memory().evicted_clients = 0;
+  Replicas& replicas = server.replication().replicas();
+  replicas.full_syncs = replicas.resumed_syncs = replicas.refused_resumptions = 0;
+  server.engine().expired_keys = 0;
+  server.engine().evicted_rows = 0;
+  server.diagnostics().forget_peak_memory();
+  reply.ok();
+  return {};
+}
+
+Status rewrite(Session& session, Arguments& /*args*/, Reply& reply) {
+  const std::shared_ptr<const Config> config = session.server().config();
+  if (config->file.empty()) return error("The server is running without a config file");
+  if (const Status status = rewrite_config_file(*config); !status)
+    return error("Rewriting config file: {}", status.message());
+  reply.ok();
+  return {};
+}
+
+constexpr uint32_t kAdministers = kAdmin | kNoScript | kLoading | kStale;
+
+constexpr CommandSpec kConfigCommands[] = {
+    {"config|get", -3, kAdministers, 0, kNoKeys, config_get, "pattern...", "Returns the settings whose names match."},
+    {"config|set", -4, kAdministers | kExclusive, 0, kNoKeys, config_set, "(name value)...", "Changes settings."},
+    {"config|resetstat", 2, kAdministers | kExclusive, 0, kNoKeys, resetstat, "", "Resets the counts that INFO shows."},
+    {"config|rewrite", 2, kAdministers | kExclusive, 0, kNoKeys, rewrite, "",
+     "Writes the current settings to the configuration file."},
+};
+
+}  // namespace
+
+CommandSpecs config_commands() { return kConfigCommands; }
+
+}  // namespace cellar

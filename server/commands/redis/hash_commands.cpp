@@ -1,0 +1,153 @@
+#include <cmath>
+
+#include "base/number.h"
+#include "engine/redis/hash.h"
+#include "server/commands/groups.h"
+#include "server/commands/redis/key_arguments.h"
+
+namespace cellar {
+namespace {
+
+using Value = std::optional<std::string_view>;
+
+Result<Value> field_of(const OpenKey& key, std::string_view name) {
+  return CELLAR_TRY(key.as<Hash>())->fields().find(name);
+}
+
+Status set_field(OpenKey& key, std::string_view name, std::string_view value) {
+  return key.edit<Hash>([&](Hash& hash, Buffer* changes) { hash.set(name, value, changes); });
+}
+
+template <bool kCounts>
+Status hset(Session& session, Arguments& args, Reply& reply) {
+  if (args.remaining() % 2 == 0) return wrong_arity(session.command->name);
+  LockedKey key(session, args.next(), Key::kWrite);
+  const Arguments::List pairs = args.rest();
+  size_t added = 0;
+  CELLAR_TRY(key.edit<Hash>([&](Hash& hash, Buffer* changes) {
+    hash.expect(pairs.size() / 2, changes);
+    for (size_t i = 0; i < pairs.size(); i += 2) added += hash.set(pairs[i], pairs[i + 1], changes) ? 1 : 0;
+  }));
+  kCounts ? reply.integer(added) : reply.ok();
+  return {};
+}
+
+Status hsetnx(Session& session, Arguments& args, Reply& reply) {
+  LockedKey key(session, args.next(), Key::kWrite);
+  const std::string_view name = args.next();
+  const bool missing = !CELLAR_TRY(field_of(key, name));
+  reply.integer(missing);
+  return missing ? set_field(key, name, args.next()) : Status();
+}
+
+void write_value(Reply& reply, Value value) { reply.bulk_or_null(value); }
+void write_presence(Reply& reply, Value value) { reply.integer(value.has_value()); }
+void write_size(Reply& reply, Value value) { reply.integer(value.value_or("").size()); }
+
+template <void (*kWriteReply)(Reply&, Value)>
+Status hget(Session& session, Arguments& args, Reply& reply) {
+  const LockedKey key(session, args.next(), Key::kRead);
+  kWriteReply(reply, CELLAR_TRY(field_of(key, args.next())));
+  return {};
+}
+
+Status hmget(Session& session, Arguments& args, Reply& reply) {
+  const LockedKey key(session, args.next(), Key::kRead);
+  const FieldMap& fields = CELLAR_TRY(key.as<Hash>())->fields();
+  reply.array(args.remaining());
+  for (const std::string_view name : args.rest()) {
+    CELLAR_TRY(session.check_reply_size(reply));
+    reply.bulk_or_null(fields.find(name));
+  }
+  return {};
+}
+
+template <bool kNames, bool kValues>
+Status hgetall(Session& session, Arguments& args, Reply& reply) {
+  const LockedKey key(session, args.next(), Key::kRead);
+  const FieldMap& fields = CELLAR_TRY(key.as<Hash>())->fields();
+  (kNames && kValues) ? reply.map(fields.size()) : reply.array(fields.size());
+  fields.for_each([&](std::string_view name, std::string_view value) {
+    if (kNames) reply.bulk(name);
+    if (kValues) reply.bulk(value);
+  });
+  return {};
+}
+
+Status hincrby(Session& session, Arguments& args, Reply& reply) {
+  LockedKey key(session, args.next(), Key::kWrite);
+  const std::string_view name = args.next();
+  const int64_t amount = CELLAR_TRY(args.integer());
+  const Value old = CELLAR_TRY(field_of(key, name));
+  if (old && !parse_integer(*old)) return error("hash value is not an integer");
+  const int64_t sum = CELLAR_TRY(increment(old, amount));
+  reply.integer(sum);
+  return set_field(key, name, IntegerText(sum));
+}
+
+Status hincrbyfloat(Session& session, Arguments& args, Reply& reply) {
+  LockedKey key(session, args.next(), Key::kWrite);
+  const std::string_view name = args.next();
+  const std::optional<long double> amount = parse_float(args.next());
+  if (!amount) return not_a_float();
+  if (std::isinf(*amount)) return error("value is NaN or Infinity");
+  const Value old = CELLAR_TRY(field_of(key, name));
+  if (old && !parse_float(*old)) return error("hash value is not a float");
+  const std::string sum = CELLAR_TRY(increment_float(old, *amount));
+  reply.bulk(sum);
+  return set_field(key, name, sum);
+}
+
+Status hrandfield(Session& session, Arguments& args, Reply& reply) {
+  const LockedKey key(session, args.next(), Key::kRead);
+  const SampleRequest request = CELLAR_TRY(SampleRequest::parse(args, "WITHVALUES"));
+  const FieldMap& fields = CELLAR_TRY(key.as<Hash>())->fields();
+  return request.reply_with(reply, fields.size(), [&](SampleRequest::Emit emit) {
+    fields.sample(request.sample,
+                  [&](std::string_view name, std::string_view value) { emit(name, [&] { reply.bulk(value); }); });
+  });
+}
+
+Status hscan(Session& session, Arguments& args, Reply& reply) {
+  return scan_collection<Hash>(
+      session, args, reply, [](const Hash& hash, uint64_t cursor, const ScanRequest& request, EmitString emit) {
+        return hash.fields().scan(cursor, request.count, [&](std::string_view name, std::string_view value) {
+          if (!request.matches(name)) return;
+          emit(name);
+          emit(value);
+        });
+      });
+}
+
+constexpr CommandSpec kHashCommands[] = {
+    {"hset", -4, kGrows | kFast, acl::kHash, kFirstKey, hset<true>, "key (field value)...",
+     "Sets fields, and counts the new ones."},
+    {"hmset", -4, kGrows | kFast, acl::kHash, kFirstKey, hset<false>, "key (field value)...", "Sets fields."},
+    {"hsetnx", 4, kGrows | kFast, acl::kHash, kFirstKey, hsetnx, "key field value", "Sets a field if it is missing."},
+    {"hget", 3, kFastRead, acl::kHash, kFirstKey, hget<write_value>, "key field", "Returns a field's value."},
+    {"hexists", 3, kFastRead, acl::kHash, kFirstKey.with(kProbing), hget<write_presence>, "key field",
+     "Says whether a field exists."},
+    {"hstrlen", 3, kFastRead, acl::kHash, kFirstKey.with(kProbing), hget<write_size>, "key field",
+     "Returns the size of a field's value."},
+    {"hmget", -3, kFastRead, acl::kHash, kFirstKey, hmget, "key field...", "Returns several fields' values."},
+    {"hdel", -3, kFastWrite, acl::kHash, kFirstKey, erase_members<Hash>, "key field...", "Deletes fields."},
+    {"hlen", 2, kFastRead, acl::kHash, kFirstKey.with(kProbing), collection_size<Hash>, "key",
+     "Counts a hash's fields."},
+    {"hgetall", 2, kReadOnly, acl::kHash, kFirstKey, hgetall<true, true>, "key", "Returns every field with its value."},
+    {"hkeys", 2, kReadOnly, acl::kHash, kFirstKey, hgetall<true, false>, "key", "Returns every field's name."},
+    {"hvals", 2, kReadOnly, acl::kHash, kFirstKey, hgetall<false, true>, "key", "Returns every field's value."},
+    {"hincrby", 4, kGrows | kFast, acl::kHash, kFirstKey.with(kRevealing), hincrby, "key field increment",
+     "Adds to an integer field."},
+    {"hincrbyfloat", 4, kGrows | kFast, acl::kHash, kFirstKey.with(kRevealing), hincrbyfloat, "key field increment",
+     "Adds to a decimal field."},
+    {"hrandfield", -2, kReadOnly, acl::kHash, kFirstKey, hrandfield, "key [count [WITHVALUES]]",
+     "Returns random fields."},
+    {"hscan", -3, kReadOnly, acl::kHash, kFirstKey, hscan, "key cursor [MATCH pattern] [COUNT count]",
+     "Lists fields and values a page at a time."},
+};
+
+}  // namespace
+
+CommandSpecs hash_commands() { return kHashCommands; }
+
+}  // namespace cellar

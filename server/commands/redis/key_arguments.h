@@ -1,0 +1,167 @@
+#pragma once
+
+#include "base/function_ref.h"
+#include "engine/redis/sampling.h"
+#include "server/blocking/key_lock.h"
+#include "server/blocking/waiters.h"
+#include "server/core/command.h"
+
+// Arguments and replies that commands on several of Redis's types share. The errors are Redis's.
+namespace cellar {
+
+// The next argument, as an integer within bounds. A `complaint` replaces the usual errors.
+Result<int64_t> integer_in(Arguments& args, int64_t least, int64_t most, std::string_view complaint = {});
+// The count of LPOP, SPOP or ZPOPMIN, if there is one.
+Result<std::optional<size_t>> optional_count(Arguments& args);
+// The LIMIT of SINTERCARD or ZINTERCARD, where 0 is none.
+Result<size_t> cardinality_limit(Arguments& args);
+Result<size_t> parse_key_count(Arguments& args);
+Result<size_t> check_database(int64_t number);
+Result<size_t> parse_database(Arguments& args);
+// Cursors and the parts of stream ids, which Redis reads more freely than other integers.
+std::optional<uint64_t> parse_unsigned(std::string_view text);
+
+// How a command gives a time.
+struct TimeUnit {
+  int64_t millis;
+  bool absolute;
+
+  // Fails on overflow.
+  Result<Deadline> deadline(const Session& session, int64_t amount) const;
+};
+inline constexpr TimeUnit kSeconds = {1000, false};
+inline constexpr TimeUnit kMillis = {1, false};
+inline constexpr TimeUnit kAtSeconds = {1000, true};
+inline constexpr TimeUnit kAtMillis = {1, true};
+
+Status invalid_expire_time(const Session& session);
+// Redis removes a key at once when it is given a deadline that is not in the future.
+inline bool is_due(const Session& session, Deadline deadline) {
+  return deadline <= session.context().now() / kMicrosPerMilli;
+}
+
+// The part of a sequence from `start` to `stop`, both included, where negative indexes count from the end.
+struct IndexRange {
+  static Result<IndexRange> parse(Arguments& args);
+
+  struct Span {
+    size_t first = 0;
+    size_t count = 0;
+  };
+  Span within(size_t size) const;
+
+  int64_t start;
+  int64_t stop;
+};
+
+// LMPOP's and ZMPOP's arguments, after a timeout if they block: numkeys key... side [COUNT count].
+struct MultiPop {
+  static Result<MultiPop> parse(const Session& session, Arguments& args, bool blocks, std::string_view first_side,
+                                std::string_view second_side);
+
+  Arguments::List keys;
+  bool second_side = false;
+  size_t count = 1;
+  std::optional<int64_t> timeout;
+};
+
+// Lets `pop` reply from the first of the keys that exists. Without one, waits if there is a timeout (see
+// BlockedRequest).
+template <typename Pop>
+Status pop_first(Session& session, Type type, Arguments::List names, std::optional<int64_t> timeout, Reply& reply,
+                 Pop pop) {
+  const auto attempt = [pop](const KeyLock& keys, Reply& out) -> Result<bool> {
+    for (size_t i = 0; i < keys.size(); ++i) {
+      OpenKey key = keys.open(i, Key::kWrite);
+      if (!key.exists()) continue;
+      CELLAR_TRY(pop(key, out));
+      return true;
+    }
+    return false;
+  };
+  return session.server().waiters().take_or_wait(session, {type, names, attempt, timeout}, reply);
+}
+
+// The arguments of HRANDFIELD and its kin after the key: [count [keyword]].
+struct SampleRequest {
+  static Result<SampleRequest> parse(Arguments& args, std::string_view keyword);
+
+  using Emit = FunctionRef<void(std::string_view name, FunctionRef<void()> write_value)>;
+  // Replies with what `draw` emits from a collection of `size`, or fails if that is too much.
+  Status reply_with(Reply& reply, size_t size, FunctionRef<void(Emit)> draw) const;
+
+  Sample sample;
+  bool counted = false;
+  bool with_values = false;
+};
+
+// The options of SCAN and its kin.
+struct ScanRequest {
+  static Result<uint64_t> parse_cursor(Arguments& args);
+  static Result<ScanRequest> parse(Arguments& args, bool allow_type);
+
+  bool matches(std::string_view name) const;
+
+  std::optional<std::string_view> pattern;
+  std::optional<std::string_view> type;
+  size_t count = 10;
+};
+
+// Writes a page: the cursor that `scan` returns, and the strings that it has given to its argument.
+using EmitString = FunctionRef<void(std::string_view)>;
+void reply_with_page(Reply& reply, FunctionRef<uint64_t(EmitString)> scan);
+
+// HSCAN, SSCAN and ZSCAN. `scan` takes the collection, the cursor, the ScanRequest and an EmitString.
+template <typename Collection, typename Scan>
+Status scan_collection(Session& session, Arguments& args, Reply& reply, Scan scan) {
+  const LockedKey key(session, args.next(), Key::kRead);
+  const uint64_t cursor = CELLAR_TRY(ScanRequest::parse_cursor(args));
+  const Collection& collection = *CELLAR_TRY(key.as<Collection>());
+  const ScanRequest request = key.exists() ? CELLAR_TRY(ScanRequest::parse(args, false)) : ScanRequest();
+  reply_with_page(reply, [&](EmitString emit) { return scan(collection, cursor, request, emit); });
+  return {};
+}
+
+// HLEN, LLEN, SCARD, ZCARD and XLEN.
+template <typename Collection>
+Status collection_size(Session& session, Arguments& args, Reply& reply) {
+  const LockedKey key(session, args.next(), Key::kRead);
+  reply.integer(CELLAR_TRY(key.as<Collection>())->size());
+  return {};
+}
+
+// HDEL, SREM and ZREM.
+template <typename Collection>
+Status erase_members(Session& session, Arguments& args, Reply& reply) {
+  LockedKey key(session, args.next(), Key::kWrite);
+  size_t erased = 0;
+  CELLAR_TRY(key.edit<Collection>([&](Collection& collection, Buffer* changes) {
+    for (const std::string_view member : args.rest()) erased += collection.erase(member, changes) ? 1 : 0;
+  }));
+  reply.integer(erased);
+  return {};
+}
+
+// Puts a finished collection in place of whatever the first key holds, and replies with its size.
+template <typename Collection>
+Status store_result(const KeyLock& keys, std::unique_ptr<Collection> result, Reply& reply) {
+  CELLAR_TRY(keys.session().check_store(result->bytes()));  // it may be far larger than the request that was admitted
+  OpenKey destination = keys.open(0, Key::kWrite);
+  const size_t freed = destination.exists() && destination.object() != nullptr ? destination.object()->bytes() : 0;
+  CELLAR_TRY(check_room(keys.session().context(), result->bytes() - std::min(freed, result->bytes()), "the result"));
+  reply.integer(result->size());
+  destination.set_object(std::move(result));
+  destination.offer();
+  return {};
+}
+
+inline constexpr uint32_t kFastRead = kReadOnly | kFast;
+inline constexpr uint32_t kFastWrite = kWrite | kFast;
+inline constexpr uint32_t kGrows = kWrite | kDenyOom;
+inline constexpr KeyPositions kTwoKeys = {1, 2, 1};
+inline constexpr KeyPositions kAllKeys = {1, -1, 1};
+inline constexpr KeyPositions kKeysThenTimeout = {1, -2, 1};
+inline constexpr KeyPositions kCountedKeys = {.counted = 1};
+inline constexpr KeyPositions kTimeoutThenCountedKeys = {.counted = 2};
+
+}  // namespace cellar

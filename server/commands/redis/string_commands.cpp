@@ -1,0 +1,289 @@
+#include <algorithm>
+
+#include "base/number.h"
+#include "engine/redis/long_string.h"
+#include "server/commands/groups.h"
+#include "server/commands/redis/key_arguments.h"
+
+namespace cellar {
+namespace {
+
+Result<std::optional<std::string_view>> string_in(const OpenKey& key) {
+  CELLAR_TRY(key.expect(Type::kString));
+  return key.exists() ? std::optional(key.string()) : std::nullopt;
+}
+
+Status reply_with_string(const OpenKey& key, Reply& reply) {
+  CELLAR_TRY(key.expect(Type::kString));
+  key.exists() ? reply.bulk(key.string()) : reply.null();
+  return {};
+}
+
+Result<Deadline> parse_deadline(const Session& session, const TimeUnit& unit, std::string_view text) {
+  const std::optional<int64_t> amount = parse_integer(text);
+  if (!amount) return not_an_integer();
+  if (*amount <= 0) return invalid_expire_time(session);
+  return unit.deadline(session, *amount);
+}
+
+// The expiry clause of SET or GETEX. As in Redis, one kind may be repeated, and the last counts.
+struct Expiry {
+  // `bare` is the command's word that takes no time.
+  bool take(Arguments& args, std::string_view bare) {
+    static constexpr std::pair<std::string_view, const TimeUnit*> kUnits[] = {
+        {"EX", &kSeconds}, {"PX", &kMillis}, {"EXAT", &kAtSeconds}, {"PXAT", &kAtMillis}};
+    if (unit == nullptr && args.take(bare)) return has_bare_word = true;
+    for (const auto& [word, named] : kUnits) {
+      if (has_bare_word || (unit != nullptr && unit != named) || args.remaining() < 2 || !args.take(word)) continue;
+      unit = named;
+      amount = args.next();
+      return true;
+    }
+    return false;
+  }
+  Result<Deadline> deadline(const Session& session) const {
+    return unit != nullptr ? parse_deadline(session, *unit, amount) : kNever;
+  }
+
+  const TimeUnit* unit = nullptr;
+  std::string_view amount;
+  bool has_bare_word = false;
+};
+
+CELLAR_FLATTEN Status get(Session& session, Arguments& args, Reply& reply) {
+  return reply_with_string(LockedKey(session, args.next(), Key::kRead), reply);
+}
+
+[[gnu::noinline]] Status set_with_options(Session& session, std::string_view name, std::string_view value,
+                                          Arguments& args, Reply& reply) {
+  bool if_missing = false;
+  bool if_present = false;
+  bool returns_old = false;
+  Expiry expiry;
+  while (!args.done()) {
+    if (!if_present && args.take("NX")) {
+      if_missing = true;
+    } else if (!if_missing && args.take("XX")) {
+      if_present = true;
+    } else if (args.take("GET")) {
+      returns_old = true;
+    } else if (!expiry.take(args, "KEEPTTL")) {
+      return syntax_error();
+    }
+  }
+  LockedKey key(session, name, Key::kWrite);
+  const Deadline deadline = expiry.has_bare_word ? key.deadline() : CELLAR_TRY(expiry.deadline(session));
+  const bool refused = key.exists() ? if_missing : if_present;
+  if (returns_old) {
+    CELLAR_TRY(reply_with_string(key, reply));
+  } else {
+    refused ? reply.null() : reply.ok();
+  }
+  if (refused) return {};
+  if (expiry.unit != nullptr && is_due(session, deadline)) {
+    key.erase();
+  } else {
+    key.set_string(value, deadline);
+  }
+  return {};
+}
+
+CELLAR_FLATTEN Status set(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view name = args.next();
+  const std::string_view value = args.next();
+  if (!args.done()) return set_with_options(session, name, value, args, reply);
+  LockedKey(session, name, Key::kWrite).set_string(value, kNever);
+  reply.ok();
+  return {};
+}
+
+bool has_get_option(Arguments::List all) {
+  return std::any_of(all.begin() + 3, all.end(), [](std::string_view word) { return same_word(word, "GET"); });
+}
+
+Status setnx(Session& session, Arguments& args, Reply& reply) {
+  LockedKey key(session, args.next(), Key::kWrite);
+  reply.integer(!key.exists());
+  if (!key.exists()) key.set_string(args.next(), kNever);
+  return {};
+}
+
+template <const TimeUnit& kUnit>
+Status setex(Session& session, Arguments& args, Reply& reply) {
+  LockedKey key(session, args.next(), Key::kWrite);
+  const Deadline deadline = CELLAR_TRY(parse_deadline(session, kUnit, args.next()));
+  key.set_string(args.next(), deadline);
+  reply.ok();
+  return {};
+}
+
+Status getset(Session& session, Arguments& args, Reply& reply) {
+  LockedKey key(session, args.next(), Key::kWrite);
+  CELLAR_TRY(reply_with_string(key, reply));
+  key.set_string(args.next(), kNever);
+  return {};
+}
+
+Status getdel(Session& session, Arguments& args, Reply& reply) {
+  LockedKey key(session, args.next(), Key::kRead);
+  CELLAR_TRY(reply_with_string(key, reply));
+  key.erase();
+  return {};
+}
+
+Status getex(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view name = args.next();
+  Expiry expiry;
+  while (!args.done()) {
+    if (!expiry.take(args, "PERSIST")) return syntax_error();
+  }
+  LockedKey key(session, name, Key::kRead);
+  CELLAR_TRY(reply_with_string(key, reply));
+  if (!key.exists()) return {};
+  const Deadline deadline = CELLAR_TRY(expiry.deadline(session));
+  if (is_due(session, deadline)) {
+    key.erase();
+  } else if (expiry.unit != nullptr || (expiry.has_bare_word && key.deadline() != kNever)) {
+    key.set_deadline(deadline);
+  }
+  return {};
+}
+
+Status mget(Session& session, Arguments& args, Reply& reply) {
+  const KeyLock keys(session, args.rest());
+  reply.array(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) {
+    CELLAR_TRY(session.check_reply_size(reply));
+    const OpenKey key = keys.open(i, Key::kRead);
+    key.holds(Type::kString) ? reply.bulk(key.string()) : reply.null();
+  }
+  return {};
+}
+
+template <bool kIfAllMissing>
+Status mset(Session& session, Arguments& args, Reply& reply) {
+  if (args.remaining() % 2 != 0) return wrong_arity(session.command->name);
+  const Arguments::List pairs = args.rest();
+  const KeyLock keys(session, pairs, 2);
+  bool refused = false;
+  for (size_t i = 0; kIfAllMissing && !refused && i < keys.size(); ++i) refused = keys.open(i, Key::kWrite).exists();
+  for (size_t i = 0; !refused && i < keys.size(); ++i) keys.open(i, Key::kWrite).set_string(pairs[2 * i + 1], kNever);
+  kIfAllMissing ? reply.integer(!refused) : reply.ok();
+  return {};
+}
+
+template <int kSign>
+Status incrby(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view name = args.next();
+  const int64_t amount = args.done() ? 1 : CELLAR_TRY(args.integer());
+  if (kSign < 0 && amount == INT64_MIN) return error("decrement would overflow");
+  LockedKey key(session, name, Key::kWrite);
+  const int64_t sum = CELLAR_TRY(increment(CELLAR_TRY(string_in(key)), kSign * amount));
+  key.set_string(IntegerText(sum), key.deadline());
+  reply.integer(sum);
+  return {};
+}
+
+Status incrbyfloat(Session& session, Arguments& args, Reply& reply) {
+  LockedKey key(session, args.next(), Key::kWrite);
+  const auto old = CELLAR_TRY(string_in(key));
+  const std::optional<long double> amount = parse_float(args.next());
+  if (!amount) return not_a_float();
+  const std::string sum = CELLAR_TRY(increment_float(old, *amount));
+  key.set_string(sum, key.deadline());
+  reply.bulk(sum);
+  return {};
+}
+
+Status string_length(Session& session, Arguments& args, Reply& reply) {
+  const LockedKey key(session, args.next(), Key::kRead);
+  reply.integer(CELLAR_TRY(string_in(key)).value_or("").size());
+  return {};
+}
+
+Status getrange(Session& session, Arguments& args, Reply& reply) {
+  const LockedKey key(session, args.next(), Key::kRead);
+  IndexRange range = CELLAR_TRY(IndexRange::parse(args));
+  const std::string_view text = CELLAR_TRY(string_in(key)).value_or("");
+  // Unlike a list's, a range that stops before the beginning still has the first byte, unless it is backward.
+  if (range.start >= 0 || range.start <= range.stop)
+    range.stop = std::max(range.stop, -static_cast<int64_t>(text.size()));
+  const auto [first, count] = range.within(text.size());
+  reply.bulk(text.substr(first, count));
+  return {};
+}
+
+Status write_at(const Session& session, OpenKey& key, size_t offset, std::string_view bytes, Reply& reply) {
+  if (offset + bytes.size() > std::min(session.config().max_bulk, limits::kValue)) {
+    return error("string exceeds maximum allowed size (proto-max-bulk-len)");
+  }
+  const size_t end = offset + bytes.size();
+  const auto* text = key.exists() ? static_cast<const LongString*>(key.object()) : nullptr;
+  CELLAR_TRY(check_room(session.context(), text != nullptr ? text->growth_for(end) : end, "the string"));
+  key.write_string(offset, bytes);
+  reply.integer(key.string().size());
+  return {};
+}
+
+Status append(Session& session, Arguments& args, Reply& reply) {
+  LockedKey key(session, args.next(), Key::kWrite);
+  const size_t size = CELLAR_TRY(string_in(key)).value_or("").size();
+  return write_at(session, key, size, args.next(), reply);
+}
+
+Status setrange(Session& session, Arguments& args, Reply& reply) {
+  LockedKey key(session, args.next(), Key::kWrite);
+  const int64_t offset = CELLAR_TRY(args.integer());
+  if (offset < 0) return error("offset is out of range");
+  const size_t size = CELLAR_TRY(string_in(key)).value_or("").size();
+  if (!args.peek().empty()) return write_at(session, key, static_cast<size_t>(offset), args.next(), reply);
+  reply.integer(size);
+  return {};
+}
+
+constexpr KeyPositions kPairs = {1, -1, 2};
+
+constexpr CommandSpec kStringCommands[] = {
+    {"get", 2, kFastRead, acl::kString, kFirstKey, get, "key", "Returns a key's string."},
+    {"set", -3, kGrows, acl::kString, kFirstKey.read_if(has_get_option), set,
+     "key value [NX|XX] [GET] [EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds|KEEPTTL]",
+     "Stores a string, in place of whatever the key held."},
+    {"setnx", 3, kGrows | kFast, acl::kString, kFirstKey, setnx, "key value", "Stores a string if the key is missing."},
+    {"setex", 4, kGrows, acl::kString, kFirstKey, setex<kSeconds>, "key seconds value",
+     "Stores a string for some seconds."},
+    {"psetex", 4, kGrows, acl::kString, kFirstKey, setex<kMillis>, "key milliseconds value",
+     "Stores a string for some milliseconds."},
+    {"getset", 3, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), getset, "key value",
+     "Stores a string and returns the one before."},
+    {"getdel", 2, kFastWrite, acl::kString, kFirstKey.with(kRevealing), getdel, "key",
+     "Returns a string and deletes its key."},
+    {"getex", -2, kFastWrite, acl::kString, kFirstKey.with(kRevealing), getex,
+     "key [EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds|PERSIST]",
+     "Returns a string and changes when it expires."},
+    {"mget", -2, kFastRead, acl::kString, kAllKeys, mget, "key...", "Returns several strings, as of one moment."},
+    {"mset", -3, kGrows, acl::kString, kPairs, mset<false>, "(key value)...", "Stores several strings at once."},
+    {"msetnx", -3, kGrows, acl::kString, kPairs, mset<true>, "(key value)...",
+     "Stores several strings if all their keys are missing."},
+    {"incr", 2, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), incrby<1>, "key", "Adds one to an integer."},
+    {"decr", 2, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), incrby<-1>, "key",
+     "Takes one from an integer."},
+    {"incrby", 3, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), incrby<1>, "key increment",
+     "Adds to an integer."},
+    {"decrby", 3, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), incrby<-1>, "key decrement",
+     "Takes from an integer."},
+    {"incrbyfloat", 3, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), incrbyfloat, "key increment",
+     "Adds to a decimal number."},
+    {"strlen", 2, kFastRead, acl::kString, kFirstKey.with(kProbing), string_length, "key",
+     "Returns a string's size in bytes."},
+    {"getrange", 4, kReadOnly, acl::kString, kFirstKey, getrange, "key start end", "Returns part of a string."},
+    {"substr", 4, kReadOnly, acl::kString, kFirstKey, getrange, "key start end", "The old name of GETRANGE."},
+    {"append", 3, kGrows | kFast, acl::kString, kFirstKey, append, "key value", "Adds bytes to the end of a string."},
+    {"setrange", 4, kGrows, acl::kString, kFirstKey, setrange, "key offset value",
+     "Overwrites part of a string, padding it with zeros."},
+};
+
+}  // namespace
+
+CommandSpecs string_commands() { return kStringCommands; }
+
+}  // namespace cellar

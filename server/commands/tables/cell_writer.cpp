@@ -1,0 +1,96 @@
+#include "server/commands/tables/cell_writer.h"
+
+namespace cellar {
+namespace {
+
+constexpr size_t kChunkBytes = 256 * limits::kKiB;
+
+Status row_too_large(std::string_view key) {
+  return error(
+      "the reply for row '{}' would be larger than proto-max-bulk-len; read it in parts, with COLLIMIT or VERSIONS",
+      printable(key));
+}
+
+}  // namespace
+
+inline bool CellWriter::add(const LongRead::Cell& cell) {
+  const auto [name, deadline, timestamp, value] = cell;
+  // Any value that could be written can be read back alone.
+  fits_ = cells_++ == 0 || bytes_ + value.size() <= limit_;
+  if (!fits_) return false;
+  if (timestamp != timestamp_) {
+    timestamp_ = timestamp;
+    timestamp_size_ = static_cast<size_t>(resp::write_header(timestamp_text_, ':', timestamp) - timestamp_text_);
+  }
+  char* const start = reply_.bytes().reserve(6 * resp::kMaxHeader + name.size() + value.size());
+  char* to = resp::write_bulk(copy_bytes(start, with_expiry_ ? "*4\r\n" : "*3\r\n"), name);
+  (to - 2 - name.size())[family_of(name).size()] = ':';
+  std::memcpy(to, timestamp_text_, sizeof timestamp_text_);
+  to = resp::write_bulk(to + timestamp_size_, value);
+  if (with_expiry_) to = resp::write_header(to, ':', deadline == kNever ? -1 : deadline);
+  reply_.bytes().commit(to);
+  bytes_ += static_cast<size_t>(to - start);
+  return true;
+}
+
+CELLAR_FLATTEN Result<size_t> CellWriter::write(const RowView& row) {
+  const size_t opened = reply_.open();
+  start_row();
+  const auto visit = [&](const Column& column, const Version& version) {
+    return add({column.name, column.deadline, version.timestamp, version.value()});
+  };
+  if (!row.read_briefly(query_.columns, query_.window, query_.shape, visit)) {
+    reply_.bytes().truncate(opened);
+    return kLarge;
+  }
+  if (!fits_) return row_too_large(row.key());
+  reply_.close_array(opened, cells_);
+  return cells_;
+}
+
+Result<std::optional<size_t>> LargeRowWriter::run_slice(Context& context, Budget& budget) {
+  using Cells = std::optional<size_t>;
+  if (LongRead::AnyCell any; keys_only_) {
+    return read_->run_slice(context, writer_.query_, budget, any) ? Cells(any.found) : Cells();
+  }
+  if (!has_read_) {
+    has_read_ = read_->run_slice(context, writer_.query_, budget, *this);
+    if (!has_read_) return Cells();
+    if (!writer_.fits_) return row_too_large(read_->key());
+    end_chunk();
+    reply_.array(writer_.cells_);
+    reply_.bytes().reserve(writer_.bytes_ + kChunkBytes);  // with room for what follows, such as a cursor
+  }
+  for (; !chunks_.empty(); chunks_.pop_front()) {
+    if (budget.is_spent()) return Cells();
+    reply_.bytes().append(chunks_.front().view());
+    budget.spend(chunks_.front().size());
+  }
+  return Cells(writer_.cells_);
+}
+
+void LargeRowWriter::start() {
+  chunks_.clear();
+  chunk_.bytes().clear();
+  writer_.start_row();
+}
+
+bool LargeRowWriter::take(const LongRead::Cell& cell) {
+  if (chunk_.bytes().size() >= kChunkBytes) end_chunk();
+  return writer_.add(cell);
+}
+
+void LargeRowWriter::end_chunk() { chunks_.push_back(std::move(chunk_.bytes())); }
+
+SlicedRead::SlicedRead(std::string_view table_name, TableRequest& parsed, Reply& begun, size_t start)
+    : table(table_name), request(std::exchange(parsed, {})) {
+  reply.set_resp3(begun.resp3());
+  reply.bytes().append(begun.bytes().view().substr(start));
+  begun.bytes().truncate(start);
+}
+
+void SlicedRead::deliver(Reply& to) {
+  to.bytes().empty() ? to.bytes().swap(reply.bytes()) : to.bytes().append(reply.bytes().view());
+}
+
+}  // namespace cellar

@@ -1,0 +1,187 @@
+#include "engine/tables/scan.h"
+#include "server/commands/groups.h"
+#include "server/commands/tables/cell_writer.h"
+#include "server/commands/tables/scan_cursor.h"
+
+namespace cellar {
+namespace {
+
+constexpr KeywordSet kRange = kRows | kColumns | keywords({Keyword::kWhere});
+constexpr size_t kDefaultCount = 100;
+
+// One page of a CSCAN.
+class PageWriter {
+ public:
+  // The page's rows go into `reply`, from its present end on.
+  PageWriter(std::string_view table, const TableRequest& request, Reply& reply)
+      : table_(table),
+        request_(&request),
+        reply_(&reply),
+        start_(reply.bytes().size()),
+        count_(request.has(Keyword::kCount) ? static_cast<size_t>(request.number(Keyword::kCount)) : kDefaultCount) {}
+
+  Status seek() {
+    if (request_->has(Keyword::kCursor)) position_.after = CELLAR_TRY(scope().decode(request_->text(Keyword::kCursor)));
+    return {};
+  }
+
+  // Does a slice. After the last, it puts the cursor and the number of rows in front of the rows.
+  Result<bool> run_slice(Session& session) {
+    if (!CELLAR_TRY(large_key_.empty() ? scan(session) : write_large_row(session))) return false;
+    Reply front;
+    front.array(2);
+    front.bulk(position_.done ? "0" : scope().encode(position_.after));
+    front.array(rows_);
+    reply_->bytes().replace(start_, 0, front.bytes().view());
+    return true;
+  }
+
+  // Goes on with the copies of what it borrows.
+  void move_to(SlicedRead& read) {
+    table_ = read.table;
+    request_ = &read.request;
+    reply_ = &read.reply;
+    start_ = 0;
+  }
+
+ private:
+  CursorScope scope() const {
+    return {table_, request_->has(Keyword::kRev), request_->has(Keyword::kBy) ? request_->text(Keyword::kBy) : ""};
+  }
+
+  // This and write_large_row() do a slice, and return whether the page has ended.
+  Result<bool> scan(Session& session) {
+    CellWriter cells(session, *request_, *reply_);
+    Budget budget;
+    Status failure;
+    const auto take = [&](const RowView& row) {
+      start_row(row.key());
+      Result<size_t> found = request_->has(Keyword::kKeysOnly) ? count_any(row) : cells.write(row);
+      if (!found) {
+        failure = std::move(found).status();
+        return Taken::kYesAndFull;
+      }
+      if (*found != CellWriter::kLarge) {
+        budget.spend(reply_->bytes().size() - row_start_);
+        return end_row(*found);
+      }
+      reply_->bytes().truncate(row_start_);
+      large_key_ = row.key();
+      return Taken::kLater;
+    };
+    const CursorScope order = scope();
+    const bool ended = CELLAR_TRY(
+        scan_page(session.context(), table_, request_->query, {order.reversed, order.index}, position_, budget, take));
+    CELLAR_TRY(std::move(failure));
+    return ended;
+  }
+
+  Result<bool> write_large_row(Session& session) {
+    if (!large_) {
+      start_row(large_key_);
+      large_ = std::make_unique<LargeRowWriter>(session, *request_, RowAddress{table_, large_key_}, *reply_);
+    }
+    Budget budget;
+    const std::optional<size_t> found = CELLAR_TRY(large_->run_slice(session.context(), budget));
+    if (!found) return false;
+    const Taken taken = end_row(*found);
+    position_.pass_over(large_->skipped(), taken);
+    large_.reset();
+    large_key_.clear();
+    return taken == Taken::kYesAndFull;
+  }
+
+  size_t count_any(const RowView& row) const {
+    const std::optional<bool> any = row.has_any_briefly(request_->query.columns, request_->query.window);
+    return any ? static_cast<size_t>(*any) : CellWriter::kLarge;
+  }
+
+  void start_row(std::string_view key) {
+    row_start_ = reply_->bytes().size();
+    if (!request_->has(Keyword::kKeysOnly)) reply_->array(2);
+    reply_->bulk(key);
+  }
+
+  Taken end_row(size_t cells) {
+    if (cells == 0) {
+      reply_->bytes().truncate(row_start_);
+      return Taken::kNo;
+    }
+    return ++rows_ == count_ || reply_->bytes().size() - start_ > limits::kPageBytes ? Taken::kYesAndFull : Taken::kYes;
+  }
+
+  std::string_view table_;
+  const TableRequest* request_;
+  Reply* reply_;
+  size_t start_;
+  size_t count_;
+  ScanPosition position_;
+  size_t rows_ = 0;
+  size_t row_start_ = 0;
+  std::string large_key_;  // of a row that takes slices of its own, which come next
+  std::unique_ptr<LargeRowWriter> large_;
+};
+
+Status cscan(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view table = args.next();
+  TableRequest& request = session.worker().table_request();
+  CELLAR_TRY(request.parse(
+      args, kRange | kReadTime | kShape |
+                keywords({Keyword::kRev, Keyword::kBy, Keyword::kKeysOnly, Keyword::kCount, Keyword::kCursor})));
+  const size_t start = reply.bytes().size();
+  PageWriter first(table, request, reply);
+  CELLAR_TRY(first.seek());
+  if (CELLAR_TRY(first.run_slice(session))) return {};
+
+  const auto read = std::make_shared<SlicedRead>(table, request, reply, start);
+  const auto page = std::make_shared<PageWriter>(std::move(first));
+  page->move_to(*read);
+  return session.run_in_slices(reply, [read, page](Session& own, Reply& to) -> Result<bool> {
+    if (!CELLAR_TRY(page->run_slice(own))) return false;
+    read->deliver(to);
+    return true;
+  });
+}
+
+Status run_job(Session& session, RangeJob::Kind kind, std::string_view table, TableRequest& request, Reply& reply) {
+  auto job = std::make_shared<RangeJob>(kind, table, std::exchange(request.query, {}));
+  return session.run_in_slices(reply, [job](Session& own, Reply& to) -> Result<bool> {
+    if (!CELLAR_TRY(job->run_slice(own.context()))) return false;
+    to.integer(job->rows());
+    return true;
+  });
+}
+
+Status ccount(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view table = args.next();
+  TableRequest& request = session.worker().table_request();
+  CELLAR_TRY(request.parse(args, kRange | kReadTime));
+  return run_job(session, RangeJob::kCount, table, request, reply);
+}
+
+Status cdelrange(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view table = args.next();
+  TableRequest& request = session.worker().table_request();
+  CELLAR_TRY(request.parse(args, kRange | kWriteTime));
+  CELLAR_TRY(request.check_erases_part());
+  return run_job(session, RangeJob::kErase, table, request, reply);
+}
+
+constexpr CommandSpec kRangeCommands[] = {
+    {"cscan", -2, kReadOnly, acl::kTable, kFirstKey, cscan,
+     "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME CELLAR_SHAPE
+     "[WHERE test]... [REV] [BY column] [KEYSONLY] [COUNT count] [CURSOR cursor]",
+     "Returns a page of rows in key order, and the cursor for the next."},
+    {"ccount", -2, kReadOnly, acl::kTable, kFirstKey, ccount,
+     "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME "[WHERE test]...",
+     "Counts the rows that CSCAN would return."},
+    {"cdelrange", -2, kWrite, acl::kTable, kFirstKey.read_if(has_tests<1, kRange | kWriteTime>), cdelrange,
+     "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_WRITE_TIME "[WHERE test]...",
+     "Removes rows, or their selected versions, and returns how many rows changed."},
+};
+
+}  // namespace
+
+CommandSpecs range_commands() { return kRangeCommands; }
+
+}  // namespace cellar

@@ -1,0 +1,271 @@
+#include "server/commands/groups.h"
+#include "server/commands/tables/cell_writer.h"
+
+namespace cellar {
+namespace {
+
+constexpr KeywordSet kUrl = keywords({Keyword::kUrl});
+constexpr KeywordSet kGuardedWrite = keywords({Keyword::kUrl, Keyword::kIf}) | kExpiry;
+constexpr KeywordSet kRead = kUrl | kColumns | kReadTime | kShape;
+constexpr KeywordSet kPutKeywords = kGuardedWrite | keywords({Keyword::kTs, Keyword::kKeepTtl, Keyword::kDel});
+constexpr KeywordSet kDelKeywords = keywords({Keyword::kUrl, Keyword::kIf, Keyword::kAll}) | kColumns | kWriteTime;
+constexpr KeywordSet kPersist = keywords({Keyword::kPersist});
+constexpr KeywordSet kExpireKeywords = kGuardedWrite | kColumns | kPersist;
+
+// A command on one row: its fixed arguments, and then its clauses.
+struct RowCommand {
+  // The third fixed argument, if there is one, is a column.
+  static Result<RowCommand> parse(Session& session, Arguments& args, size_t fixed_count, KeywordSet allowed) {
+    const Arguments::List fixed = args.next(fixed_count);
+    TableRequest& request = session.worker().table_request();
+    CELLAR_TRY(request.parse(args, allowed));
+    const std::string_view key = CELLAR_TRY(request.key(fixed[1]));
+    const std::string_view column = fixed_count > 2 ? CELLAR_TRY(request.query.use(fixed[2])) : std::string_view();
+    return RowCommand{&request, {fixed[0], key}, column, fixed.back()};
+  }
+
+  TableRequest* request;
+  RowAddress row;
+  std::string_view column;
+  std::string_view operand;  // the last fixed argument
+};
+
+template <typename Integer>
+void integer_or_null(Reply& reply, std::optional<Integer> value) {
+  value ? reply.integer(*value) : reply.null();
+}
+
+CELLAR_FLATTEN Status cput(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kPutKeywords));
+  TableRequest& request = *command.request;
+  if (request.put.names.empty()) return error("CPUT needs a column and its value; CDEL only deletes");
+  integer_or_null(reply, CELLAR_TRY(put_row(session.context(), command.row, request.query, request.put)));
+  return {};
+}
+
+// Returns false, having written nothing, if the row is too large to read in one slice.
+Result<bool> write_row(Session& session, RowAddress row, const TableRequest& request, CellWriter& writer) {
+  size_t cells = 0;
+  CELLAR_TRY(read_row(session.context(), row, request.query, [&](const RowView& view) -> Status {
+    cells = CELLAR_TRY(writer.write(view));
+    return {};
+  }));
+  return cells != CellWriter::kLarge;
+}
+
+// Writes rows until one is large or the budget is spent, and returns their number.
+Result<size_t> write_rows(Session& session, std::string_view table, Arguments::List rows, TableRequest& request,
+                          Reply& reply, Budget& budget) {
+  CellWriter writer(session, request, reply);
+  size_t written = 0;
+  for (; written < rows.size() && !budget.is_spent(); ++written) {
+    const size_t before = reply.bytes().size();
+    if (!CELLAR_TRY(write_row(session, {table, CELLAR_TRY(request.key(rows[written]))}, request, writer))) break;
+    CELLAR_TRY(session.check_reply_size(reply));
+    budget.spend(Budget::kChange + reply.bytes().size() - before);
+  }
+  return written;
+}
+
+// The rows of a CGET or a CMGET that its first slice left.
+class RemainingRows {
+ public:
+  [[gnu::noinline]] static Status write(Session& session, std::string_view table, Arguments::List rows, Reply& reply,
+                                        size_t reply_start) {
+    const auto job =
+        std::make_shared<RemainingRows>(SlicedRead(table, session.worker().table_request(), reply, reply_start), rows);
+    return session.run_in_slices(reply, [job](Session& own, Reply& to) { return job->run_slice(own, to); });
+  }
+
+  RemainingRows(SlicedRead read, Arguments::List rows) : read_(std::move(read)) {
+    for (const std::string_view row : rows) rows_.push_back(arena_.copy(row));
+  }
+
+ private:
+  Result<bool> run_slice(Session& session, Reply& to) {
+    for (Budget budget; next_ < rows_.size();) {
+      if (budget.is_spent()) return false;
+      if (!large_) {
+        const std::string_view key = CELLAR_TRY(read_.request.key(rows_[next_]));
+        CELLAR_TRY(check_row_key(key));
+        large_.emplace(session, read_.request, RowAddress{read_.table, key}, read_.reply);
+      }
+      if (!CELLAR_TRY(large_->run_slice(session.context(), budget))) return false;
+      large_.reset();
+      if (rows_.size() > 1) CELLAR_TRY(session.check_reply_size(read_.reply));
+      const Arguments::List rest = Arguments::List(rows_).subspan(++next_);
+      next_ += CELLAR_TRY(write_rows(session, read_.table, rest, read_.request, read_.reply, budget));
+    }
+    read_.deliver(to);
+    return true;
+  }
+
+  SlicedRead read_;
+  Arena arena_;
+  std::vector<std::string_view> rows_;
+  size_t next_ = 0;
+  std::optional<LargeRowWriter> large_;  // for the row at which write_rows() stopped
+};
+
+CELLAR_FLATTEN Status cget(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kRead));
+  CellWriter writer(session, *command.request, reply);
+  if (CELLAR_TRY(write_row(session, command.row, *command.request, writer))) return {};
+  return RemainingRows::write(session, command.row.table, {&command.operand, 1}, reply, reply.bytes().size());
+}
+
+Status cmget(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view table = args.next();
+  const auto count = static_cast<size_t>(CELLAR_TRY(args.integer_of("the number of rows", 1)));
+  if (count > args.remaining()) return error("CMGET was told of {} rows, and only {} follow", count, args.remaining());
+  const Arguments::List rows = args.next(count);
+  TableRequest& request = session.worker().table_request();
+  CELLAR_TRY(request.parse(args, kRead));
+
+  const size_t start = reply.bytes().size();
+  reply.array(count);
+  Budget budget;
+  const size_t written = CELLAR_TRY(write_rows(session, table, rows, request, reply, budget));
+  return written == count ? Status() : RemainingRows::write(session, table, rows.subspan(written), reply, start);
+}
+
+Status cval(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 3, kUrl | keywords({Keyword::kAt})));
+  const Query& query = command.request->query;
+  return read_row(session.context(), command.row, query, [&](const RowView& view) {
+    const auto newest = view.newest(command.column, query.window.until);
+    newest ? reply.bulk(newest->version.value()) : reply.null();
+    return Status();
+  });
+}
+
+Status cttl(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 3, kUrl));
+  return read_row(session.context(), command.row, command.request->query, [&](const RowView& view) {
+    const auto newest = view.newest(command.column);
+    if (!newest || newest->deadline == kNever) {
+      reply.integer(newest ? -1 : -2);
+    } else {
+      reply.integer((newest->deadline - view.now() / kMicrosPerMilli + 500) / 1000);
+    }
+    return Status();
+  });
+}
+
+// An empty count means that a test failed.
+Status reply_with_count(Session& session, Reply& reply, std::optional<RowCount> count) {
+  if (!count || count->is_final()) {
+    integer_or_null(reply, count ? std::optional(count->total) : std::nullopt);
+    return {};
+  }
+  return session.reply_in_slices(reply, [count = *std::move(count)](Session& own, Reply& to) mutable {
+    if (!count.finish(own.context())) return false;
+    to.integer(count.total);
+    return true;
+  });
+}
+
+Status cdel(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kDelKeywords));
+  if (command.request->has(Keyword::kAll) == command.request->has_any(kSelectors)) {
+    return error("CDEL needs either the columns to delete or ALL, for the whole row");
+  }
+  return reply_with_count(session, reply,
+                          CELLAR_TRY(erase_cells(session.context(), command.row, command.request->query)));
+}
+
+Status cexpire(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kExpireKeywords));
+  const TableRequest& request = *command.request;
+  if (!request.has_any(kExpiry | kPersist)) return error("CEXPIRE needs EX, PX, PXAT or PERSIST");
+  return reply_with_count(
+      session, reply, CELLAR_TRY(expire_columns(session.context(), command.row, request.query, request.put.expiry)));
+}
+
+// Returns whether the tests held.
+Result<bool> modify(Session& session, const RowCommand& command, Compute compute,
+                    std::optional<std::string_view> appended = std::nullopt) {
+  const TableRequest& request = *command.request;
+  return modify_cell(session.context(), command.row, request.query, command.column, request.put.expiry, compute,
+                     appended);
+}
+
+Status cincrby(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 4, kGuardedWrite));
+  const std::optional<int64_t> delta = parse_integer(command.operand);
+  if (!delta) return not_an_integer();
+  int64_t sum = 0;
+  std::string text;
+  const auto add = [&](std::optional<std::string_view> old) -> Result<std::string_view> {
+    sum = CELLAR_TRY(increment(old, *delta));
+    return text = std::to_string(sum);
+  };
+  CELLAR_TRY(modify(session, command, add)) ? reply.integer(sum) : reply.null();
+  return {};
+}
+
+Status cincrbyfloat(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 4, kGuardedWrite));
+  const std::optional<long double> delta = parse_float(command.operand);
+  if (!delta) return not_a_float();
+  std::string sum;
+  const auto add = [&](std::optional<std::string_view> old) -> Result<std::string_view> {
+    return sum = CELLAR_TRY(increment_float(old, *delta));
+  };
+  CELLAR_TRY(modify(session, command, add)) ? reply.bulk(sum) : reply.null();
+  return {};
+}
+
+Status cappend(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 4, kGuardedWrite));
+  std::string_view joined;
+  const auto append = [&](std::optional<std::string_view> old) -> Result<std::string_view> {
+    if (old.value_or("").size() + command.operand.size() > session.config().max_bulk) {
+      return error("string exceeds maximum allowed size (proto-max-bulk-len)");
+    }
+    CELLAR_TRY(check_room(session.context(), old.value_or("").size() + command.operand.size(), "the new version"));
+    return joined = command.request->query.arena.copy(old.value_or(""), command.operand);
+  };
+  CELLAR_TRY(modify(session, command, append, command.operand)) ? reply.integer(joined.size()) : reply.null();
+  return {};
+}
+
+// Pieces of syntax that several commands share.
+#define EXPIRY "EX seconds|PX milliseconds|PXAT unix-milliseconds"
+#define TESTS " [IF test]... [URL]"
+
+constexpr uint32_t kReads = kReadOnly | kFast | kOneRow;
+constexpr uint32_t kWrites = kWrite | kFast | kOneRow;
+
+constexpr CommandSpec kRowCommands[] = {
+    {"cput", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.read_if(has_tests<2, kPutKeywords>), cput,
+     "table row (column value)... [TS timestamp] [" EXPIRY "|KEEPTTL] [DEL selector]..." TESTS,
+     "Writes values to a row's columns under one timestamp, and returns it."},
+    {"cget", -3, kReads, acl::kTable, kFirstKey, cget,
+     "table row " CELLAR_COLUMNS CELLAR_READ_TIME CELLAR_SHAPE "[URL]",
+     "Returns a row's cells, each as its column, timestamp and value."},
+    {"cmget", -4, kReadOnly, acl::kTable, kFirstKey, cmget,
+     "table count row... " CELLAR_COLUMNS CELLAR_READ_TIME CELLAR_SHAPE "[URL]", "Returns the cells of several rows."},
+    {"cval", -4, kReads, acl::kTable, kFirstKey, cval, "table row column [AT timestamp] [URL]",
+     "Returns a column's newest value."},
+    {"cdel", -3, kWrites, acl::kTable, kFirstKey.read_if(has_tests<2, kDelKeywords>), cdel,
+     "table row [ALL] " CELLAR_COLUMNS CELLAR_WRITE_TIME TESTS,
+     "Removes versions from the selected columns of a row, or from ALL."},
+    {"cincrby", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.with(kRevealing), cincrby,
+     "table row column delta [" EXPIRY "]" TESTS, "Adds an integer to a column's value, as a new version."},
+    {"cincrbyfloat", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.with(kRevealing), cincrbyfloat,
+     "table row column delta [" EXPIRY "]" TESTS,
+     "Adds a floating-point number to a column's value, as a new version."},
+    {"cappend", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.read_if(has_tests<4, kGuardedWrite>), cappend,
+     "table row column bytes [" EXPIRY "]" TESTS, "Appends to a column's value, as a new version."},
+    {"cexpire", -4, kWrites, acl::kTable, kFirstKey.read_if(has_tests<2, kExpireKeywords>), cexpire,
+     "table row " CELLAR_COLUMNS "(" EXPIRY "|PERSIST)" TESTS, "Sets or removes the deadline of a row's columns."},
+    {"cttl", -4, kReads, acl::kTable, kFirstKey, cttl, "table row column [URL]",
+     "Returns the seconds left until a column's deadline."},
+};
+
+}  // namespace
+
+CommandSpecs row_commands() { return kRowCommands; }
+
+}  // namespace cellar

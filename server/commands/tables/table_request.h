@@ -1,0 +1,40 @@
+#pragma once
+
+#include "engine/tables/table_clauses.h"
+#include "server/core/arguments.h"
+
+namespace cellar {
+
+// The shared clauses, as CommandSpec::syntax spells them.
+#define CELLAR_COLUMNS \
+  "[column|FAMILY family|COLPREFIX prefix]... [COLFROM column] [COLAFTER column] [COLTO column] [COLBEFORE column] "
+#define CELLAR_WRITE_TIME "[SINCE timestamp] [UNTIL timestamp] [TS timestamp] "
+#define CELLAR_READ_TIME CELLAR_WRITE_TIME "[AT timestamp] "
+#define CELLAR_SHAPE "[VERSIONS (count|ALL)] [OLDEST] [COLREV] [COLLIMIT count] [WITHEXPIRY] "
+#define CELLAR_ROWS                                                                                                  \
+  "[FROM row] [AFTER row] [TO row] [BEFORE row] [PREFIX prefix] [TOPREFIX prefix] [AFTERPREFIX prefix] [HOST host] " \
+  "[DOMAIN domain] "
+
+// Reads the clauses of one row or range command.
+struct TableRequest : TableClauses {
+  // Starts afresh and reads the rest of `args`, in which only the `allowed` keywords may stand.
+  [[gnu::noinline]] Status parse(Arguments& args, KeywordSet allowed);
+
+  // The key for a row argument, which under URL is a URL.
+  Result<std::string_view> key(std::string_view row) { return has(Keyword::kUrl) ? key_of_url(row) : row; }
+  [[gnu::noinline]] Result<std::string_view> key_of_url(std::string_view url);
+};
+
+// Whether a write with that many fixed arguments has an IF or a WHERE, whose outcome tells of what is stored.
+template <size_t kFixed, KeywordSet kAllowed>
+bool has_tests(Arguments::List all) {
+  Arguments args(all, 1 + kFixed);
+  TableRequest request;
+  return request.parse(args, kAllowed) && request.has_any(keywords({Keyword::kIf, Keyword::kWhere}));
+}
+
+Result<Timestamp> parse_timestamp(Arguments& args, std::string_view keyword);
+// Reads the test after IF or WHERE.
+Result<Predicate> parse_test(Arguments& args, std::string_view keyword, Query& query);
+
+}  // namespace cellar

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "database/settings.h"
+#include "net/tls/tls_settings.h"
+#include "server/config/log.h"
+
+namespace cellar {
+
+class TlsContext;
+enum class EvictionPolicy : uint8_t;
+
+// When a client that does not read its replies is disconnected. 0 is no limit.
+struct OutputLimit {
+  enum Class : uint8_t { kNormal, kReplica, kPubSub };
+
+  size_t hard = 0;
+  size_t soft = 0;
+  size_t soft_seconds = 0;
+};
+
+// The value of maxmemory-clients.
+struct ClientMemoryLimit {
+  enum Kind : uint8_t { kAuto, kBytes, kPercent };
+  Kind kind = kAuto;
+  size_t amount = 0;
+};
+
+using Words = std::span<const std::string_view>;
+
+// Where another server listens.
+struct Address {
+  // A host and a port; or, for no address, NO ONE or no words.
+  static Result<Address> parse(Words words);
+  // Hosts are written into INFO, so they may hold only what names and IP addresses do.
+  static Status check_host(std::string_view host);
+
+  bool is_set() const { return !host.empty(); }
+  std::string name() const { return host + ":" + std::to_string(port); }
+  bool operator==(const Address&) const = default;
+
+  std::string host;
+  size_t port = 0;
+};
+
+// The server's settings. Their names, defaults and meanings are in settings.cpp.
+struct Config : StoreSettings, TlsSettings {
+  static Config defaults();
+  // The maxmemory that is in effect; 0 is no limit.
+  size_t memory_limit() const;
+
+  std::string file;  // the configuration file that was read, if any
+
+  size_t port = 0;
+  std::vector<std::string> bind;
+  std::string unix_socket;
+  size_t unix_socket_permissions = 0;
+  size_t tcp_backlog = 0;
+  size_t tcp_keepalive = 0;
+  size_t idle_timeout = 0;
+  size_t threads = 0;
+  size_t max_clients = 0;
+
+  bool protected_mode = false;
+  std::string password;  // the default user's, as # and its hash; empty for none
+  std::string acl_file;
+
+  size_t tls_port = 0;
+  bool tls_replication = false;
+  // What the TLS settings' files held when load_tls() read them. Null until then, and while nothing uses TLS.
+  std::shared_ptr<const TlsContext> tls;
+
+  bool daemonize = false;
+  std::string pid_file;
+  LogLevel log_level = LogLevel::kNotice;
+  std::string log_file;
+  std::string dir;
+
+  size_t databases = 0;
+  size_t max_tables = 0;
+  std::optional<size_t> max_memory;  // empty for auto
+  size_t usable_memory = 0;          // by the process; 0 in an embedded server, since its host decides about that
+  EvictionPolicy eviction_policy = {};
+  ClientMemoryLimit max_client_memory;
+  size_t max_bulk = 0;
+  size_t query_buffer_limit = 0;
+  std::array<OutputLimit, 3> output_limits;
+
+  Address primary;
+  std::string primary_user;
+  std::string primary_password;
+  size_t replica_priority = 0;
+  std::string announced_host;
+  size_t announced_port = 0;
+  size_t replication_timeout = 0;  // seconds
+  bool wait_for_replicas = false;
+  size_t min_replicas = 0;
+  size_t max_replica_lag = 0;  // seconds
+
+  int64_t slowlog_threshold = 0;  // microseconds; negative is never
+  size_t slowlog_length = 0;
+  size_t latency_threshold = 0;  // milliseconds; 0 is never
+  size_t busy_threshold = 0;     // the same
+  size_t script_memory_limit = 0;
+};
+
+// One setting, for the configuration file, flags, --help and CONFIG alike.
+struct Setting {
+  enum Traits : uint8_t {
+    kAtStart = 0,
+    kLive = 1,    // CONFIG SET may change it
+    kList = 2,    // its value is several words
+    kAdds = 4,    // in a file or flags, naming it again adds to the list, and "" empties it
+    kSecret = 8,  // its value is kept out of SLOWLOG, MONITOR, the command line and files that anyone may read
+  };
+
+  // Takes the words after the name. A list may also come as one word with spaces in it.
+  Status set(Config& config, Words words) const;
+
+  std::string_view name;
+  std::string_view initial;
+  uint8_t traits;
+  struct Access {
+    Status (*parse)(Config&, Words);
+    std::string (*show)(const Config&);           // in a form that `parse` reads back
+    std::string (*report)(const Config&) = show;  // for CONFIG GET
+  } access;
+  std::string_view help;
+};
+
+std::span<const Setting> settings();
+// Ignores case. Null when there is none.
+const Setting* find_setting(std::string_view name);
+
+// Reads a command line, less the program's name: an optional file in redis.conf syntax, then --name value flags.
+Result<Config> read_config(Words arguments);
+// Overwrites the values of secret settings in a command line, since other users can list a process's arguments.
+void hide_secrets(std::span<char*> arguments);
+std::string usage();
+
+// Fills in Config::tls, if it is needed and is null.
+Status load_tls(Config& config);
+
+}  // namespace cellar

@@ -1,0 +1,42 @@
+#include "server/config/log.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/basic_file_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+namespace cellar {
+namespace {
+
+spdlog::logger& logger() {
+  static auto& instance = *new spdlog::logger("cellar");
+  return instance;
+}
+
+spdlog::level::level_enum to_spdlog(LogLevel level) {
+  using spdlog::level::level_enum;
+  constexpr level_enum kLevels[] = {level_enum::trace, level_enum::debug, level_enum::info, level_enum::warn,
+                                    level_enum::off};
+  return kLevels[static_cast<size_t>(level)];
+}
+
+}  // namespace
+
+Status open_log(const std::string& file) {
+  try {
+    logger().sinks().push_back(file.empty() ? spdlog::sink_ptr(std::make_shared<spdlog::sinks::stdout_sink_mt>())
+                                            : std::make_shared<spdlog::sinks::basic_file_sink_mt>(file));
+  } catch (const spdlog::spdlog_ex& failure) {
+    return error("logfile: {}", failure.what());
+  }
+  logger().set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
+  logger().flush_on(spdlog::level::trace);
+  return {};
+}
+
+void set_log_level(LogLevel level) { logger().set_level(to_spdlog(level)); }
+
+void write_log(LogLevel level, fmt::string_view format, fmt::format_args args) {
+  if (logger().should_log(to_spdlog(level))) logger().log(to_spdlog(level), fmt::vformat(format, args));
+}
+
+}  // namespace cellar

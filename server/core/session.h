@@ -1,0 +1,152 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "protocol/reply.h"
+#include "server/acl/login.h"
+#include "server/core/worker.h"
+
+namespace cellar {
+
+class ReplicationSource;
+class Subscriber;
+class Transaction;
+class WatchList;
+
+// What a session needs from its connection.
+class Transport {
+ public:
+  Transport(int socket, std::string peer, std::string local)
+      : descriptor(socket), peer_address(std::move(peer)), local_address(std::move(local)) {}
+  virtual ~Transport() = default;
+  // Asks, from the session's own thread, for a turn: to send output, resume a Suspension or close.
+  virtual void wake() = 0;
+  // The same, after a delay. A later call replaces an earlier one.
+  virtual void wake_after(int64_t milliseconds) = 0;
+  // Gives the thread's other clients a turn, in the middle of a script that has stalled the global lock.
+  virtual void serve_others() {}
+
+  // The rest may be read from any thread.
+  const int descriptor;
+  const std::string peer_address;  // ip:port, or path:0 for a Unix socket
+  const std::string local_address;
+  Counter input_size;
+  Counter output_size;
+  Counter last_active;  // TimeSource::elapsed() at the last input
+};
+
+// What the slow log needs to know of a command that works in slices, once it ends.
+struct SlicedTime {
+  uint64_t ticks = 0;
+  std::vector<std::string> request;  // as the slow log shows it
+};
+
+// What some output holds, which decides what it must wait for before it is sent (server/dispatch/commit_progress.h).
+struct OutputContents {
+  bool shows_data = false;
+  bool acknowledges_write = false;
+};
+
+// A command that has not replied yet. Its session runs nothing else until it does, and destroys it if the client goes,
+// unless it must_finish().
+class Suspension {
+ public:
+  enum Progress : uint8_t {
+    kDone,     // it has replied
+    kAgain,    // resume after other clients have had a turn
+    kWaiting,  // resume when the session is woken, which may also happen for other reasons
+  };
+
+  virtual ~Suspension() = default;
+  // Called under the shared global lock. A failure is its reply.
+  virtual Result<Progress> resume(Session& session, Reply& reply) = 0;
+  // Whether it is a write that is partly done.
+  virtual bool must_finish() const { return false; }
+
+  // Only for a command that works in slices, rather than waits.
+  std::optional<SlicedTime> time;
+};
+
+// One client, as commands see it. It lives on its worker's thread.
+class Session {
+ public:
+  Session(Worker& worker, uint64_t id, Transport& transport);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  uint64_t id() const { return id_; }
+  Worker& worker() const { return worker_; }
+  Server& server() const { return worker_.server(); }
+  Context& context() const { return worker_.context(); }
+  Engine& engine() const { return context().engine(); }
+  const Config& config() const { return worker_.config(); }
+  Transport& transport() const { return transport_; }
+  void wake() const { transport_.wake(); }
+
+  // Ends another session at once, or this one after its replies. Call it from Worker::for_each_session(), under the
+  // exclusive lock.
+  void kill(Session& victim);
+
+  // The selected database.
+  Table& database() const { return engine().database(database_number); }
+
+  // Runs `slice` until it returns true, having replied. Other clients are served in between, unless `atomic`.
+  using Slice = std::function<Result<bool>(Session&, Reply&)>;
+  Status run_in_slices(Reply& to, Slice slice);
+  // The same for a write that has been made, and has only its reply left to work out. A full disk cannot fail that.
+  Status reply_in_slices(Reply& to, Slice slice);
+
+  // Fails unless the data may be used and `written_bytes` of changes, if any, may be made and can be logged.
+  Status check_store(size_t written_bytes);
+  // Whether a write should wait a moment, with no lock held, for a snapshot to catch up. Needs the global lock.
+  bool must_wait_to_write() const;
+
+  // For commands whose reply can far outgrow the data: fails once it has passed the client's output limit.
+  Status check_reply_size(const Reply& to) const {
+    const size_t limit = config().output_limits[output_class].hard;
+    if (limit == 0 || to.bytes().size() <= limit) return {};
+    return error("the reply would pass client-output-buffer-limit; ask for less at once");
+  }
+
+  Reply reply;  // output that has yet to be sent
+  Login login;
+  size_t database_number = 0;
+  std::string name;
+  std::string library_name;
+  std::string library_version;
+  const int64_t connected_at;  // TimeSource::elapsed()
+  OutputLimit::Class output_class = OutputLimit::kNormal;
+  // The command that is running or suspended, or else the last.
+  const Command* command = nullptr;
+  // Inside a transaction or a script, where nothing may suspend.
+  bool atomic = false;
+  bool in_script = false;
+  // Its suspension is waiting to be woken.
+  bool blocked = false;
+  // Another thread has ended it, so it must run nothing more.
+  std::atomic<bool> killed = false;
+  // Of `reply`.
+  OutputContents output_contents;
+  // A handler sets this instead of replying.
+  std::unique_ptr<Suspension> suspension;
+
+  // Each is null until it is needed.
+  std::unique_ptr<Transaction> transaction;
+  std::unique_ptr<WatchList> watching;
+  std::unique_ptr<Subscriber> subscriber;
+  std::unique_ptr<ReplicationSource> feed;  // the client is a replica
+
+  enum Ending : uint8_t { kOpen, kAfterReplies, kAtOnce };
+  Ending ending = kOpen;
+
+ private:
+  Worker& worker_;
+  uint64_t id_;
+  Transport& transport_;
+};
+
+}  // namespace cellar

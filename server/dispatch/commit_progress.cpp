@@ -1,0 +1,43 @@
+#include "server/dispatch/commit_progress.h"
+
+#include "database/store.h"
+#include "server/replication/replication.h"
+
+namespace cellar {
+
+CommitProgress::CommitProgress(Worker& worker) {
+  StoreWriter* writer = worker.writer();
+  if (writer == nullptr) return;
+  const Store& store = *worker.server().store();
+  const Result<Sequence> flushed = writer->flush();
+  log_.reached = store.safe();
+  position_ = flushed ? *flushed : log_.reached;
+  // Faults are read last: a new log counts what the failed one lost as safe before a snapshot has made it so.
+  log_.refusal = flushed ? store.log_fault() : flushed.status();
+  if (!log_.refusal) log_.reached = 0;
+  health_ = store.health();
+
+  if (!worker.config().wait_for_replicas) return;
+  const SyncMonitor& monitor = worker.server().replication().sync();
+  replicas_.reached = monitor.confirmed(worker, position_);
+  if (replicas_.reached < position_) replicas_.refusal = monitor.refusal();
+}
+
+// Reads wait behind writes that are on their way, but not behind those that are stuck.
+Result<bool> CommitProgress::Barrier::lets_through(OutputContents contents, Sequence position) const {
+  if (position <= reached) return true;
+  if (refusal) return false;
+  if (!contents.acknowledges_write) return true;
+  return Status(refusal.code(),
+                fmt::format("{}. This connection's last writes may or may not last", refusal.message()));
+}
+
+Result<bool> CommitProgress::judge(const Session& session, OutputContents contents, Sequence position) const {
+  if (contents.shows_data) CELLAR_TRY(health_);
+  const bool is_logged = CELLAR_TRY(log_.lets_through(contents, position));
+  // Sentinel's PING and INFO wait for no replica, and nor does what a replica is sent.
+  if (!contents.shows_data || session.feed) return is_logged;
+  return CELLAR_TRY(replicas_.lets_through(contents, position)) && is_logged;
+}
+
+}  // namespace cellar

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "server/core/command.h"
+#include "server/core/session.h"
+
+// The one path that every command takes.
+namespace cellar {
+
+// Checks a client's request and runs it, leaving the global lock held; the caller releases it after its batch.
+// `command` is command_for(request). Returns false, having done nothing, if the request must be tried again shortly.
+bool dispatch(Session& session, const Command* command, Arguments::List request);
+
+// Gives the session's suspension a turn, and removes it once it is done. Leaves the global lock held.
+Suspension::Progress resume(Session& session);
+
+// The checks that come before any command, also one in a transaction or a script.
+Status admit(Session& session, const Command* command, Arguments::List request);
+
+// About what a write adds to the log.
+size_t logged_size(Arguments::List request);
+
+// EXEC's reply when it cannot run for that reason.
+Status transaction_discarded(const Status& cause);
+
+// The inside of a transaction or a script, whose command holds the global lock exclusively. While it exists, all
+// changes are one record made at one time, and no command suspends.
+class AtomicRun {
+ public:
+  explicit AtomicRun(Session& session)
+      : session_(session),
+        step_(std::in_place, session.context()),
+        command_(session.command),
+        was_atomic_(std::exchange(session.atomic, true)) {}
+  AtomicRun(const AtomicRun&) = delete;
+  AtomicRun& operator=(const AtomicRun&) = delete;
+  ~AtomicRun();
+
+  // Runs an admitted command. A failure has written nothing.
+  Status execute(const Command& command, Arguments::List request, Reply& reply) const;
+
+ private:
+  Session& session_;
+  std::optional<Context::AtomicScope> step_;
+  const Command* command_;
+  bool was_atomic_;
+};
+
+}  // namespace cellar

@@ -1,0 +1,72 @@
+#include "server/metrics/diagnostics.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace cellar {
+
+std::vector<std::string> Diagnostics::abridge(std::span<const std::string_view> request) {
+  constexpr size_t kMostArguments = 32;
+  constexpr size_t kMostBytes = 128;
+  const size_t kept = request.size() > kMostArguments ? kMostArguments - 1 : request.size();
+  std::vector<std::string> words;
+  for (const std::string_view argument : request.first(kept)) {
+    words.emplace_back(argument.substr(0, kMostBytes));
+    if (argument.size() > kMostBytes) words.back() += fmt::format("... ({} more bytes)", argument.size() - kMostBytes);
+  }
+  if (kept < request.size()) words.push_back(fmt::format("... ({} more arguments)", request.size() - kept));
+  return words;
+}
+
+void Diagnostics::add_slow(SlowCommand command, size_t most) {
+  const std::lock_guard lock(mutex_);
+  command.id = next_id_++;
+  slow_.push_front(std::move(command));
+  slow_.resize(std::min(most, slow_.size()));
+}
+
+std::vector<Diagnostics::SlowCommand> Diagnostics::slow_commands(size_t most) const {
+  const std::lock_guard lock(mutex_);
+  return {slow_.begin(), slow_.begin() + static_cast<ptrdiff_t>(std::min(most, slow_.size()))};
+}
+
+size_t Diagnostics::slow_count() const {
+  const std::lock_guard lock(mutex_);
+  return slow_.size();
+}
+
+void Diagnostics::keep_slow(size_t most) {
+  const std::lock_guard lock(mutex_);
+  slow_.resize(std::min(most, slow_.size()));
+}
+
+void Diagnostics::add_spike(std::string_view event, int64_t second, int64_t millis) {
+  const std::lock_guard lock(mutex_);
+  Spikes& spikes = spikes_[std::string(event)];
+  spikes.last_millis =
+      std::exchange(spikes.last_second, second) == second ? std::max(spikes.last_millis, millis) : millis;
+  spikes.most_millis = std::max(spikes.most_millis, millis);
+}
+
+Diagnostics::SpikesByEvent Diagnostics::spikes() const {
+  const std::lock_guard lock(mutex_);
+  return spikes_;
+}
+
+size_t Diagnostics::forget_spikes(std::span<const std::string_view> events) {
+  const std::lock_guard lock(mutex_);
+  return std::erase_if(spikes_, [&](const auto& entry) {
+    return events.empty() || std::find(events.begin(), events.end(), entry.first) != events.end();
+  });
+}
+
+size_t Diagnostics::note_memory(size_t bytes) {
+  size_t peak = peak_memory_;
+  while (peak < bytes && !peak_memory_.compare_exchange_weak(peak, bytes)) {
+  }
+  return std::max(peak, bytes);
+}
+
+}  // namespace cellar

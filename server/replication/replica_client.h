@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "base/function_ref.h"
+#include "server/replication/link.h"
+
+namespace cellar {
+
+class Server;
+
+struct LinkStatus {
+  enum State : uint8_t { kDown, kConnecting, kSyncing, kUp };
+
+  State state = kDown;
+  uint64_t snapshot_bytes = 0;  // received so far
+  int64_t heard_at = 0;         // these two are TimeSource::elapsed()
+  int64_t down_since = 0;
+  std::string failure;  // why it is not up; safe to print
+};
+
+// The thread that keeps a replica in step with the primary that the settings name, and sleeps while they name none.
+// Thread-safe.
+class ReplicaClient {
+ public:
+  explicit ReplicaClient(Server& server);
+  ReplicaClient(const ReplicaClient&) = delete;
+  ReplicaClient& operator=(const ReplicaClient&) = delete;
+  ~ReplicaClient();
+
+  // Drops the link and reads the settings again. Under the exclusive lock, this also means that nothing more from the
+  // old link is applied.
+  void restart();
+  // Lets the next link replace the data even with that of a primary which has never held it.
+  void accept_any_primary() { accepts_any_ = true; }
+  // Ends the thread. A job that it gave the store may still refer to this.
+  void stop();
+  LinkStatus status() const;
+
+ private:
+  class Attempt;
+
+  void run();
+  void report(uint64_t generation, FunctionRef<void(LinkStatus&)> change);
+  void set_down();
+
+  Server& server_;
+  Link link_;
+  std::atomic<uint64_t> generation_ = 0;  // counts restarts
+  std::atomic<bool> stopping_ = false;
+  std::atomic<bool> accepts_any_ = false;
+  mutable std::mutex mutex_;
+  LinkStatus status_;
+  std::thread thread_;
+};
+
+}  // namespace cellar

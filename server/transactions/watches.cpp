@@ -1,0 +1,79 @@
+#include "server/transactions/watches.h"
+
+#include "engine/redis/key.h"
+#include "server/core/session.h"
+
+namespace cellar {
+namespace {
+
+bool stores(const Table& database, std::string_view key) {
+  const RowKey at = database.locate(key);
+  const std::lock_guard lock(database.bucket(at).lock);
+  return database.bucket(at).find(at) != nullptr;
+}
+
+}  // namespace
+
+void Watches::row_changed(const Table& table, std::string_view key) {
+  const std::string_view name = table.is_database() ? key : table.name();
+  Shard& shard = shard_of(name);
+  if (!shard.in_use.load(std::memory_order_relaxed)) return;
+  const std::lock_guard lock(shard.mutex);
+  const auto found = shard.watchers.find(name);
+  if (found == shard.watchers.end()) return;
+  for (const auto& [database, list] : found->second) {
+    if (!table.is_database() || database == table.database_number()) list->mark_dirty();
+  }
+}
+
+void Watches::table_changed(const Table& table) {
+  if (!table.is_database()) return row_changed(table, {});
+  // Locking a bucket second is safe here: under the exclusive lock, nobody who holds one wants a shard.
+  for (Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    for (const auto& [name, watchers] : shard.watchers) {
+      for (const auto& [database, list] : watchers) {
+        if (database == table.database_number() && stores(table, name)) list->mark_dirty();
+      }
+    }
+  }
+}
+
+WatchList& WatchList::of(Session& session) {
+  if (session.watching == nullptr) session.watching = std::make_unique<WatchList>(session.server().watches());
+  return *session.watching;
+}
+
+WatchList::WatchList(Watches& watches) : watches_(watches) {
+  ++watches_.clients_;
+  ++watches_.engine_.observers;
+}
+
+WatchList::~WatchList() {
+  for (const auto& [database, name] : names_) {
+    Watches::Shard& shard = watches_.shard_of(name);
+    const std::lock_guard lock(shard.mutex);
+    const auto found = shard.watchers.find(name);
+    found->second.erase({database, this});
+    if (found->second.empty()) shard.watchers.erase(found);
+    shard.in_use = !shard.watchers.empty();
+  }
+  --watches_.engine_.observers;
+  --watches_.clients_;
+}
+
+void WatchList::add(Context& context, size_t database, std::string_view name) {
+  if (!names_.emplace(database, name).second) return;
+  Table& table = context.engine().database(database);
+  const RowKey at = table.locate(name);
+  const BucketLock bucket_lock(context, table.bucket(at));
+  // Opening the key first removes it if it has already expired, which must not count as a change.
+  first_deadline_ = std::min(first_deadline_, Key(context, table, at, Key::kPeek).deadline());
+
+  Watches::Shard& shard = watches_.shard_of(name);
+  const std::lock_guard lock(shard.mutex);
+  shard.watchers[std::string(name)].emplace(database, this);
+  shard.in_use = true;
+}
+
+}  // namespace cellar

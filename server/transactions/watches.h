@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "engine/core/context.h"
+
+// WATCH. A watched name stands for a key of one database, and also for the table of that name.
+namespace cellar {
+
+class Session;
+class WatchList;
+
+// Who watches what. The engine tells it of changes only while somebody watches. Thread-safe.
+class Watches final : public Observer {
+ public:
+  explicit Watches(Engine& engine) : engine_(engine) { engine.observer = this; }
+
+  void row_changed(const Table& table, std::string_view key) override;
+  void table_changed(const Table& table) override;
+
+  size_t clients() const { return clients_.load(std::memory_order_relaxed); }
+
+ private:
+  friend class WatchList;
+
+  // Its mutex is taken after any bucket's lock.
+  struct Shard {
+    std::mutex mutex;
+    std::map<std::string, std::set<std::pair<size_t, WatchList*>>, std::less<>> watchers;  // with their databases
+    std::atomic<bool> in_use = false;
+  };
+
+  Shard& shard_of(std::string_view name) { return shards_[std::hash<std::string_view>()(name) % shards_.size()]; }
+
+  Engine& engine_;
+  std::array<Shard, 64> shards_;
+  std::atomic<size_t> clients_ = 0;
+};
+
+// What one client watches, for as long as this exists.
+class WatchList {
+ public:
+  // The session's, which is made if it has none.
+  static WatchList& of(Session& session);
+  explicit WatchList(Watches& watches);
+  WatchList(const WatchList&) = delete;
+  WatchList& operator=(const WatchList&) = delete;
+  ~WatchList();
+
+  // Needs the global lock.
+  void add(Context& context, size_t database, std::string_view name);
+  void mark_dirty() { dirty_.store(true, std::memory_order_relaxed); }
+  // Whether anything has changed or expired since it was added. Exact under the exclusive lock.
+  bool is_dirty(Timestamp now) const { return dirty_ || has_passed(first_deadline_, now); }
+  size_t size() const { return names_.size(); }
+
+ private:
+  Watches& watches_;
+  std::set<std::pair<size_t, std::string>> names_;
+  Deadline first_deadline_ = kNever;  // a key may expire without anybody removing it
+  std::atomic<bool> dirty_ = false;
+};
+
+}  // namespace cellar

@@ -1,5 +1,0 @@
-find_package(SQLite3 REQUIRED)
-
-cellar_tests(cellar_client SQLite::SQLite3)
-target_compile_definitions(access_tests PRIVATE CELLAR_SQLITE_EXTENSION="${PROJECT_BINARY_DIR}/lib/cellar.so")
-add_dependencies(access_tests cellar cellar-server)

@@ -1,2 +1,0 @@
-cellar_tests()
-add_dependencies(clients_tests cellar-server)

@@ -1,3 +1,0 @@
-# The engine comes from the shared library: a second copy would have another hash seed.
-cellar_tests(Cellar::server)
-add_dependencies(concurrent_tests cellar-server)

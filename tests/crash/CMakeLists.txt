@@ -1,2 +1,0 @@
-cellar_tests()
-add_dependencies(crash_tests cellar-server cellar)

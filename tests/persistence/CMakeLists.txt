@@ -1,1 +1,0 @@
-cellar_tests(cellar_persistence cellar_disk_support)

@@ -1,2 +1,0 @@
-cellar_tests()
-add_dependencies(session_tests cellar-server)

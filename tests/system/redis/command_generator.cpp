@@ -1,0 +1,211 @@
+#include "tests/system/redis/command_generator.h"
+
+#include "base/text.h"
+
+namespace cellar::test {
+namespace {
+
+// Lower-case words are filled in at random. a|b is a choice, and commas join the words of one choice. A word that ends
+// in ? may be left out; one that ends in + is repeated a few times, and one that ends in * up to hundreds of times.
+constexpr std::string_view kPatterns[] = {
+    "SET string value NX|XX? GET? EX,seconds|PX,millis|EXAT,at|PXAT,millis_at|KEEPTTL?",
+    "SET|SETNX|GETSET|APPEND string value",
+    "SETEX string seconds value",
+    "PSETEX string millis value",
+    "GETEX string EX,seconds|PX,millis|EXAT,at|PXAT,millis_at|PERSIST?",
+    "GET|GET|GETDEL|STRLEN|INCR|DECR string",
+    "INCRBY|DECRBY string integer",
+    "INCRBYFLOAT string score",
+    "GETRANGE|SUBSTR string index index",
+    "SETRANGE string offset value",
+    "MGET key+",
+    "MSET|MSETNX string,value+",
+
+    "DEL|UNLINK|EXISTS|EXISTS|TOUCH key key?",
+    "TYPE|TTL|PTTL|EXPIRETIME|PEXPIRETIME|PERSIST key",
+    "EXPIRE key seconds NX|XX|GT|LT? NX|XX|GT|LT?",
+    "PEXPIRE key millis NX|XX|GT|LT?",
+    "EXPIREAT key at NX|XX|GT|LT?",
+    "PEXPIREAT key millis_at NX|XX|GT|LT?",
+    "RENAME|RENAMENX set,set|list,list|zset,zset|hash,hash|stream,stream|string,string|key,string",
+    "COPY set,set|list,list|zset,zset|hash,hash|stream,stream|string,string DB,database? REPLACE?",
+    "MOVE,key,database|SELECT,database|SWAPDB,database,database|DBSIZE|RANDOMKEY|KEYS,glob",
+    "SCAN 0 MATCH,glob? COUNT,count? TYPE,type?",
+    "OBJECT ENCODING hash|set|zset|stream",
+
+    "HSET|HMSET hash element,value+",
+    "HSET hash element,element*",
+    "HSETNX hash element value",
+    "HGET|HEXISTS|HSTRLEN hash element",
+    "HMGET|HDEL hash element+",
+    "HLEN|HKEYS|HVALS|HGETALL hash",
+    "HINCRBY,hash,element,integer|HINCRBYFLOAT,hash,element,score",
+    "HRANDFIELD hash index|index,WITHVALUES?",
+    "HSCAN,hash|SSCAN,set|ZSCAN,zset 0 MATCH,glob? COUNT,count?",
+
+    "LPUSH|RPUSH|LPUSHX|RPUSHX list value+|element+",
+    "LPUSH|RPUSH list value*",
+    "LPOP|RPOP list count?",
+    "LLEN,list|LINDEX,list,index|LSET,list,index,value",
+    "LRANGE|LRANGE|LTRIM list index index",
+    "LINSERT list BEFORE|AFTER element value",
+    "LREM list index element",
+    "LPOS list element RANK,index? COUNT,count? MAXLEN,count?",
+    "RPOPLPUSH,list,list|BRPOPLPUSH,list,list,timeout",
+    "LMOVE,list,list,end,end|BLMOVE,list,list,end,end,timeout",
+    "LMPOP|BLMPOP,timeout 1,list|2,list,list end COUNT,count?",
+    "BLPOP|BRPOP list+ timeout",
+
+    "SADD set element+",
+    "SADD set element*",
+    "SREM|SMISMEMBER set element+",
+    "SISMEMBER,set,element|SCARD,set|SMEMBERS,set|SMOVE,set,set,element",
+    "SPOP set count?",
+    "SRANDMEMBER set index?",
+    "SINTER|SUNION|SDIFF set+",
+    "SINTERSTORE|SUNIONSTORE|SDIFFSTORE set set set?",
+    "SINTERCARD 1,set|2,set,set LIMIT,count?",
+
+    "ZADD zset NX|XX? GT|LT? CH? score,element+",
+    "ZADD zset NX|XX? GT|LT? INCR score element",
+    "ZADD zset score,element*",
+    "ZADD lexical 0,element+|0,element*",
+    "ZINCRBY zset score element",
+    "ZREM|ZMSCORE zset element+",
+    "ZCARD,zset|ZSCORE,zset,element|ZCOUNT,zset,bound,bound|ZLEXCOUNT,lexical,word_bound,word_bound",
+    "ZRANK|ZREVRANK zset element WITHSCORE?",
+    "ZRANGE|ZRANGESTORE,zset zset index index REV? WITHSCORES?",
+    "ZRANGE|ZRANGESTORE,zset zset bound bound BYSCORE REV? LIMIT,index,index? WITHSCORES?",
+    "ZRANGE|ZRANGESTORE,zset lexical word_bound word_bound BYLEX REV? LIMIT,index,index?",
+    "ZREVRANGE zset index index WITHSCORES?",
+    "ZRANGEBYSCORE|ZREVRANGEBYSCORE zset bound bound WITHSCORES? LIMIT,index,index?",
+    "ZRANGEBYLEX|ZREVRANGEBYLEX lexical word_bound word_bound LIMIT,index,index?",
+    "ZREMRANGEBYRANK,zset,index,index|ZREMRANGEBYSCORE,zset,bound,bound|ZREMRANGEBYLEX,lexical,word_bound,word_bound",
+    "ZPOPMIN|ZPOPMAX zset count?",
+    "BZPOPMIN|BZPOPMAX zset+ timeout",
+    "ZMPOP|BZMPOP,timeout 1,zset|2,zset,zset MIN|MAX COUNT,count?",
+    "ZRANDMEMBER zset index|index,WITHSCORES?",
+    "ZUNION|ZINTER 2 zset zset|set WEIGHTS,score,score? AGGREGATE,aggregate? WITHSCORES?",
+    "ZUNIONSTORE|ZINTERSTORE zset 3 zset|set zset zset WEIGHTS,score,score,score? AGGREGATE,aggregate?",
+    "ZDIFF|ZDIFFSTORE,zset 1,zset|2,zset,set|3,set,zset,zset WITHSCORES?",
+    "ZINTERCARD 1,zset|2,zset,set LIMIT,count?",
+
+    "XADD stream NOMKSTREAM? new_id element,value+",
+    "XADD stream new_id F value",
+    "XADD stream MAXLEN,count|MAXLEN,=,count|MINID,id|MAXLEN,~,1000|MINID,~,0,LIMIT,count new_id F value",
+    "XTRIM stream MAXLEN,count|MINID,=,id",
+    "XLEN stream",
+    "XDEL stream id+",
+    "XRANGE|XREVRANGE stream id_bound id_bound COUNT,index?",
+    "XREAD COUNT,index? BLOCK,1? STREAMS stream,id|stream,$|stream,stream,id,id",
+};
+
+constexpr std::pair<std::string_view, std::string_view> kChoices[] = {
+    {"key", "string:0|string:1|hash:0|hash:1|list:0|list:1|set:0|set:1|set:2|zset:0|zset:1|stream:0|stream:1|none"},
+    {"integer", "0|1|-1|7|-300|9223372036854775807|-9223372036854775808|9223372036854775000"},
+    {"index", "0|0|0|1|2|3|7|20|150|1000|-1|-1|-1|-2|-3|-7|-20|-150|-1000"},
+    {"count", "0|1|1|2|3|10|40|200"},
+    {"offset", "0|1|5|100|4090|5000|536870912"},
+    {"score", "0|1|1|2|3|-1|1.5|-2.25|0.1|1e3|3.0e-5|12345678.9012345|1e22|inf|-inf|+inf"},
+    {"bound", "-inf|-inf|+inf|+inf|0|1|(1|2|(2|(0|1.5|(inf|-3|1000"},
+    {"word_bound", "-|-|+|+|[|(|[1|(1|[m|[m3|(m3|[m7|(m7|[5"},
+    {"seconds", "1000000|2000000|0|-1"},
+    {"millis", "1000000000|2000000000|0|-1"},
+    {"at", "9000000000|9100000000|9100000000|1000000"},
+    {"millis_at", "9000000000000|9000000000499|9000000000500|1000000"},
+    {"database", "0|0|0|0|0|0|1|1|16"},
+    {"glob", "*|*1|m*|s*:[01]|?|*[^0]"},
+    {"type", "string|hash|LIST|set|zset|stream"},
+    {"end", "LEFT|RIGHT|left"},
+    {"aggregate", "SUM|MIN|MAX"},
+    {"timeout", "0.001"},
+    {"spoiler",
+     "|x|-1|0|2|1.5|01| 1|nan|(|9223372036854775807|-9223372036854775808|9223372036854775808|NX|XX|GT|GET|LIMIT|"
+     "WITHSCORES|REV|BYSCORE|MATCH|MAXLEN|INCR|KEEPTTL|-|+|$"},
+};
+
+}  // namespace
+
+std::string CommandGenerator::one_of(std::string_view choices) {
+  const auto all = cellar::split(choices, "|");
+  return std::string(all[below(all.size())]);
+}
+
+std::string CommandGenerator::element() {
+  if (only_integers_ && below(20) == 0) return one_of("-5|40000|-3000000000|9223372036854775807");
+  if (!only_integers_ && below(variety_ * 20) == 0) return std::string(64 + below(2), 'L');
+  if (!only_integers_ && below(40) == 0) return one_of("|007|\xff\r\n");
+  return (only_integers_ || below(4) == 0 ? "" : "m") + std::to_string(below(variety_));
+}
+
+std::string CommandGenerator::stream_id() {
+  const std::string time = std::to_string(stream_time_ - below(std::min<uint64_t>(stream_time_ + 1, 12)));
+  return time + one_of("|-0|-1|-2|-18446744073709551615");
+}
+
+std::string CommandGenerator::fill(std::string_view name) {
+  for (const auto& [known, choices] : kChoices) {
+    if (name == known) return one_of(choices);
+  }
+  if (name == "element") return element();
+  if (name == "value") return below(50) == 0 ? std::string(below(3) * 2500 + 70, 'v') : element();
+  if (name == "id") return stream_id();
+  if (name == "id_bound") return below(2) == 0 ? one_of("-|+") : one_of("||(") + stream_id();
+  if (name == "new_id")
+    return std::to_string(stream_time_ += below(3) / 2) + one_of("|-*|-*|-*|-1|-18446744073709551615");
+  if (name == "lexical") return "lexical";
+  if (name[0] >= 'a' && name[0] <= 'z') {
+    return below(25) == 0 ? fill("key") : std::string(name) + ":" + std::to_string(below(name == "set" ? 3 : 2));
+  }
+  return below(10) == 0 ? lower_case(name) : std::string(name);
+}
+
+void CommandGenerator::expand(std::string_view pattern, Request& out) {
+  for (std::string_view word : cellar::split(pattern, " ")) {
+    if (word.ends_with('?')) {
+      if (below(2) == 0) continue;
+      word.remove_suffix(1);
+    }
+    const std::string picked = one_of(word);
+    std::string_view choice = picked;
+    size_t times = 1;
+    if (choice.ends_with('+')) times = 1 + below(3);
+    if (choice.ends_with('*')) {
+      variety_ = below(6) > 0 ? 30 : 130 + below(2) * 420;
+      times = below(3 * variety_) + 1;
+    }
+    if (choice.ends_with('+') || choice.ends_with('*')) choice.remove_suffix(1);
+    const auto parts = cellar::split(choice, ",");
+    for (size_t i = 0; i < times; ++i) {
+      for (const std::string_view part : parts) out.push_back(fill(part));
+    }
+  }
+}
+
+void CommandGenerator::mark_dirty(Request& words) {
+  // A number could become a timeout.
+  const bool blocks = words[0][0] == 'B' || words[0] == "XREAD";
+  const std::string spoiler = blocks ? one_of("|x|-1|nan|COUNT|$|+|>") : fill("spoiler");
+  const auto place = words.begin() + 1 + static_cast<ptrdiff_t>(below(words.size()));
+  if (const size_t how = below(4); how == 0 || place == words.end()) {
+    words.insert(place, spoiler);
+  } else if (how == 1) {
+    words.erase(place);
+  } else {
+    *place = spoiler;
+  }
+}
+
+Request CommandGenerator::next() {
+  only_integers_ = below(3) == 0;
+  variety_ = 12;
+  Request words;
+  expand(below(1500) == 0 ? "FLUSHDB SYNC|ASYNC?" : kPatterns[below(std::size(kPatterns))], words);
+  words[0] = upper_case(words[0]);
+  // Ranges of members have no defined answer unless all the scores are equal.
+  const bool keeps_scores_equal = words[0] == "ZADD" && words[1] == "lexical";
+  if (!keeps_scores_equal && below(8) == 0) mark_dirty(words);
+  return words;
+}
+
+}  // namespace cellar::test

@@ -1,0 +1,2 @@
+cellar_tests(cellar_server)
+add_dependencies(system_replication_tests cellar-server)

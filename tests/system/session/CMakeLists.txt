@@ -1,0 +1,2 @@
+cellar_tests()
+add_dependencies(system_session_tests cellar-server)

@@ -1,0 +1,1 @@
+cellar_tests(cellar_database cellar_disk_support)

@@ -1,0 +1,2 @@
+cellar_tests(cellar_server)
+add_dependencies(unit_server_slices_tests cellar-server)
