@@ -8,6 +8,7 @@ namespace cellar {
 struct Status::Failure {
   std::string code;
   std::string message;
+  bool is_retry = false;
 };
 
 void Status::Delete::operator()(Failure* failure) const { delete failure; }
@@ -16,6 +17,14 @@ Status::Status(std::string_view code, std::string_view message)
     : failure_(new Failure{std::string(code), std::string(message)}) {}
 
 Status::Status(const Status& other) : failure_(other ? nullptr : new Failure(*other.failure_)) {}
+
+Status Status::retry_exclusively() {
+  Status retry("ERR", "this needs the exclusive lock");
+  retry.failure_->is_retry = true;
+  return retry;
+}
+
+bool Status::is_retry() const { return failure_->is_retry; }
 
 std::string_view Status::code() const { return failure_ ? failure_->code : std::string_view(); }
 

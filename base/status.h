@@ -23,7 +23,12 @@ class [[nodiscard]] Status {
   Status& operator=(Status&&) noexcept = default;
   ~Status() = default;
 
+  // What an operation returns, having changed nothing, when it must be run again under the exclusive global lock.
+  // It is no error, and no code or message can be taken for it.
+  static Status retry_exclusively();
+
   explicit operator bool() const { return failure_ == nullptr; }
+  bool needs_exclusive_lock() const { return failure_ != nullptr && is_retry(); }
   // Both are empty on success.
   std::string_view code() const;
   std::string_view message() const;
@@ -33,6 +38,8 @@ class [[nodiscard]] Status {
   void value() && {}
 
  private:
+  bool is_retry() const;
+
   struct Failure;
   struct Delete {
     void operator()(Failure* failure) const;

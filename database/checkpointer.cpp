@@ -5,10 +5,10 @@
 
 namespace cellar {
 
-void Checkpointer::attach(Context& context, Wal::WalBuffer& buffer) {
+void Checkpointer::attach(Context& context, EffectSink& sink) {
   Context exclusive(engine_);
   exclusive.hold(GlobalLock::kExclusive);
-  attached_.emplace_back(&context, &buffer);
+  attached_.emplace_back(&context, &sink);
   connect_sinks();
 }
 
@@ -31,7 +31,7 @@ void Checkpointer::set_streaming(bool on) {
 }
 
 void Checkpointer::connect_sinks() {
-  for (const auto& [context, buffer] : attached_) context->set_sink(logging_ || streaming_ ? buffer : nullptr);
+  for (const auto& [context, sink] : attached_) context->set_sink(logging_ || streaming_ ? sink : nullptr);
 }
 
 void Checkpointer::begin_history(const HistoryId& history) {

@@ -21,8 +21,8 @@ class Checkpointer {
   Checkpointer(Engine& engine, Folder& folder, Wal& log)
       : engine_(engine), folder_(folder), wal_(log), wal_buffer_(log), context_(engine) {}
 
-  // From now on `context` reports to `buffer` while the log or the stream is on, and otherwise to nothing. Thread-safe.
-  void attach(Context& context, Wal::WalBuffer& buffer);
+  // From now on `context` reports to `sink` while the log or the stream is on, and otherwise to nothing. Thread-safe.
+  void attach(Context& context, EffectSink& sink);
   void detach(Context& context);
 
   // Takes over from recover(). With `writes` it drops torn tails and leftovers, and sets a new folder up.
@@ -93,7 +93,7 @@ class Checkpointer {
   std::atomic<uint64_t> replaced_log_bytes_ = 0;
 
   // These change only under the exclusive lock.
-  std::list<std::pair<Context*, Wal::WalBuffer*>> attached_;
+  std::list<std::pair<Context*, EffectSink*>> attached_;
   bool logging_ = false;
   bool streaming_ = false;
   Lineage lineage_;

@@ -1,7 +1,5 @@
 #include "database/maintenance.h"
 
-#include "engine/catalog/snapshot_iterator.h"
-
 namespace cellar {
 namespace {
 
@@ -19,11 +17,12 @@ void keep_freeing(const std::stop_token& stop, Reclaimer& reclaimer) {
 
 }  // namespace
 
-Maintenance::Maintenance(Engine& engine, EffectSink* sink, Timekeeper& timekeeper)
-    : context_(engine, sink),
-      timekeeper_(timekeeper),
-      thread_([this] { run(); }),
-      freeing_thread_(keep_freeing, std::ref(engine.reclaimer())) {}
+Maintenance::Maintenance(Store& store, Timestamp folder_made, std::function<void(std::string_view)> warn)
+    : writer_(store, Writer::kBackground), timekeeper_(folder_made, std::move(warn)) {
+  check_clock();
+  thread_ = std::thread([this] { run(); });
+  freeing_thread_ = std::jthread(keep_freeing, std::ref(store.engine().reclaimer()));
+}
 
 Maintenance::~Maintenance() {
   {
@@ -43,20 +42,30 @@ void Maintenance::run() {
   }
 }
 
+// A refusal, such as a full disk's, only puts work off.
+void Maintenance::run_job(FunctionRef<Status(Context&)> job) {
+  Context& context = writer_.context();
+  if (!context.hold(GlobalLock::kShared, true)) return;
+  static_cast<void>(writer_.run({Access::kChange}, GlobalLock::kShared, [&] { return job(context); }));
+  context.release();
+}
+
+void Maintenance::check_clock() {
+  run_job([&](Context& context) { return timekeeper_.check(context); });
+}
+
 bool Maintenance::work() {
-  timekeeper_.check(context_);
-  if (!context_.hold(GlobalLock::kShared, true)) return true;
-  // It changes data, so like any writer it waits for a snapshot that is behind.
-  if (const SnapshotIterator* snapshot = context_.engine().snapshot; snapshot != nullptr && snapshot->is_behind()) {
-    context_.release();
-    return false;
-  }
-  const bool swept = sweep_tables(context_);
-  const bool reaped = expiry_.run_slice(context_);
-  const bool built = build_indexes(context_);
-  const bool evicted = evictor_.make_room(context_) != Evictor::kMoreToDo;
-  context_.release();
-  return swept && reaped && built && evicted;
+  check_clock();
+  bool finished = true;
+  run_job([&](Context& context) {
+    finished = sweep_tables(context);
+    finished &= expiry_.run_slice(context);
+    finished &= build_indexes(context);
+    context.commit();
+    finished &= writer_.make_room() != Evictor::kMoreToDo;
+    return Status();
+  });
+  return finished;
 }
 
 }  // namespace cellar

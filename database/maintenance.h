@@ -5,9 +5,8 @@
 #include <thread>
 
 #include "database/timekeeper.h"
+#include "database/writer.h"
 #include "engine/catalog/background_jobs.h"
-#include "engine/catalog/evictor.h"
-#include "engine/core/context.h"
 
 namespace cellar {
 
@@ -15,23 +14,22 @@ namespace cellar {
 // second; and the one that frees what the engine discards, which can take seconds and so must not hold the first up.
 class Maintenance {
  public:
-  // What it removes is reported to `sink`, if there is one.
-  Maintenance(Engine& engine, EffectSink* sink, Timekeeper& timekeeper);
+  // If the files were stored while the clock was ahead, it has returned by the time that this does. The last two
+  // arguments are the Timekeeper's.
+  Maintenance(Store& store, Timestamp folder_made, std::function<void(std::string_view)> warn);
   Maintenance(const Maintenance&) = delete;
   Maintenance& operator=(const Maintenance&) = delete;
   ~Maintenance();
 
-  // Others may use it only under the exclusive lock, to set its sink.
-  Context& context() { return context_; }
-
  private:
   void run();
   bool work();
+  void check_clock();
+  void run_job(FunctionRef<Status(Context&)> job);
 
-  Context context_;
-  Timekeeper& timekeeper_;
+  Writer writer_;
+  Timekeeper timekeeper_;
   ActiveExpiry expiry_;
-  Evictor evictor_;
   std::mutex mutex_;
   std::condition_variable stop_signal_;
   bool stopping_ = false;

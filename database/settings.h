@@ -4,10 +4,9 @@
 #include <vector>
 
 #include "base/limits.h"
+#include "persistence/wal/sync_policy.h"
 
 namespace cellar {
-
-enum class SyncPolicy : uint8_t { kAlways, kEverySecond, kNo };
 
 // Whether stopping takes a snapshot. kIfNeeded does if the settings promise to keep changes that the log does not have.
 enum class FinalSave : uint8_t { kIfNeeded, kSave, kNoSave };

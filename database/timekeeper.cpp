@@ -17,7 +17,7 @@ std::string date_of(Timestamp time) {
 Timekeeper::Timekeeper(Timestamp folder_made, std::function<void(std::string_view)> warn)
     : earliest_(std::max(folder_made, kBeforeAnyFolder)), warn_(std::move(warn)) {}
 
-void Timekeeper::check(Context& context) {
+Status Timekeeper::check(Context& context) {
   Clock& clock = context.engine().clock();
   const Timestamp now = clock.now();
   const Timestamp before = last_reading_.exchange(clock.is_replica() ? now : 0);
@@ -26,10 +26,10 @@ void Timekeeper::check(Context& context) {
       warn_(fmt::format("the server's clock has returned from {} to {}, following the primary's", date_of(before),
                         date_of(now)));
     }
-    return;
+    return {};
   }
 
-  Timestamp system = clock.system();
+  const Timestamp system = clock.system();
   const bool is_ahead = now > system + Clock::kTolerance;
   const bool doubts = is_ahead && system < earliest_;
   if (!doubts_system_.exchange(doubts) && doubts) {
@@ -38,19 +38,16 @@ void Timekeeper::check(Context& context) {
         "correct the system clock",
         date_of(system), date_of(now)));
   }
-  if (!is_ahead || doubts || !context.hold(GlobalLock::kExclusive, true)) return;
-
-  // Waiting for the global lock may have taken long.
+  if (!is_ahead || doubts || !context.may_remove_expired()) return {};
+  if (!context.is_exclusive()) return Status::retry_exclusively();
+  context.tick();
   const Timestamp ahead = context.now();
-  system = clock.system();
-  const bool returns = ahead > system + Clock::kTolerance && system >= earliest_ && context.may_remove_expired();
-  if (returns) context.engine().return_clock(context, system);
-  context.release();
-  if (!returns) return;
+  context.engine().return_clock(context, system);
   warn_(fmt::format(
       "the server's clock has returned from {} to the system's, {}: the system clock was set back, or was ahead when "
       "the data was stored. What had expired by the later time stays expired",
       date_of(ahead), date_of(system)));
+  return {};
 }
 
 }  // namespace cellar

@@ -15,8 +15,8 @@ class Timekeeper {
   // `folder_made` is 0 if there is no folder, or its age is not known.
   Timekeeper(Timestamp folder_made, std::function<void(std::string_view)> warn);
 
-  // The context must not hold the global lock. A return is reported to its sink.
-  void check(Context& context);
+  // Needs the global lock. A return is a change like any other, which must be made under the exclusive one.
+  Status check(Context& context);
 
  private:
   Timestamp earliest_;  // a system clock that reads less than this is wrong

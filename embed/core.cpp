@@ -7,7 +7,6 @@ namespace {
 
 // Under Durability::kBuffered a thread flushes after this much, and the store's own thread does the rest.
 constexpr size_t kMostUnflushed = 256 * limits::kKiB;
-constexpr size_t kMostLoggedBySlice = 256 * limits::kKiB;
 
 StoreSettings settings_for(const std::string& folder, Durability durability) {
   if (folder.empty()) return {.appendonly = false, .save = {}};
@@ -98,72 +97,47 @@ Status Core::close() {
   const std::lock_guard life(life_mutex_);
   if (closed_.exchange(true)) return {};
   stop_guest();
-  for (Place& place : places_) {
-    const std::lock_guard lock(place.lock);
-    place.seat.reset();
-  }
+  contexts_.clear();
   Status closed = store_->close(FinalSave::kIfNeeded);
   store_.reset();
   engine_.reset();
   return closed;
 }
 
-// Each thread goes back to the place that it last found free, so that threads soon stop meeting.
-Core::Place& Core::take_place() {
-  thread_local size_t usual = 0;
-  for (Backoff backoff; !places_[usual].lock.try_lock();) {
-    usual = (usual + 1) % places_.size();
-    if (usual == 0) backoff.pause();
-  }
-  return places_[usual];
-}
-
 Call::Call(const std::shared_ptr<Core>& core)
-    : core_(open_core(core)), place_(core_.take_place()), lock_(place_.lock, std::adopt_lock) {
+    : core_(open_core(core)), entry_(core_.contexts_.lock_entry()), lock_(entry_.lock, std::adopt_lock) {
   if (core_.closed_) raise_closed();
-  if (!place_.seat) place_.seat = std::make_unique<Core::Seat>(core_.engine(), core_.store());
+  if (!entry_.borrowed) entry_.borrowed = std::make_unique<ContextPool::Borrowed>(core_.store());
   clauses().clear();
 }
 
-void Call::enter(const Needs& needs) {
-  Core::Seat& seat = *place_.seat;
-  seat.context.hold(needs.lock);
-  if (needs.effect == kReads) return or_throw(core_.store().health());
-  for (Backoff backoff; core_.store().must_wait(); seat.context.hold(needs.lock)) {
-    seat.context.release();
-    backoff.pause();
-  }
-  const bool full = seat.evictor.make_room(seat.context) == Evictor::kFull;
-  or_throw(seat.writer.admit(needs.logged_bytes));
-  if (full && needs.effect == kAdds) {
+void Call::run(Needs needs, FunctionRef<Status(Context&)> operation) {
+  Writer& writer = entry_.borrowed->writer;
+  bool is_admitted = false;
+  const Status outcome = writer.run({needs.kind, needs.logged_bytes}, needs.lock, [&] {
+    is_admitted = true;
+    return operation(writer.context());
+  });
+  writer.context().release();
+  if (!is_admitted && outcome.code() == "OOM") {
     throw Error(Error::Code::kMemoryLimit,
                 fmt::format("the data has passed the memory limit of {} bytes, and no more rows may be evicted",
                             core_.engine().max_memory.load()));
   }
+
+  size_t& unflushed = entry_.borrowed->unflushed_bytes;
+  unflushed += needs.logged_bytes;
+  if (is_admitted && (core_.flushes_each_call_ || unflushed >= kMostUnflushed)) {
+    unflushed = 0;
+    const Status safe = writer.wait_until_safe();
+    or_throw(needs.kind == Access::kRead ? core_.store().durability().can_read() : safe, Error::Code::kStorage);
+  }
+  or_throw(outcome);
 }
 
-void Call::run(Needs needs, FunctionRef<Status(Context&)> step) {
-  Core::Seat& seat = *place_.seat;
-  enter(needs);
-  Status status = step(seat.context);
-  if (!status && status.code() == Context::kNeedsExclusive) {
-    needs.lock = GlobalLock::kExclusive;
-    enter(needs);
-    status = step(seat.context);
-  }
-  seat.context.release();
-  seat.unflushed_bytes += needs.logged_bytes;
-  if (core_.flushes_each_call_ || seat.unflushed_bytes >= kMostUnflushed) {
-    seat.unflushed_bytes = 0;
-    const Status committed = seat.writer.commit();
-    or_throw(needs.effect == kReads ? core_.store().health() : committed, Error::Code::kStorage);
-  }
-  or_throw(status);
-}
-
-void Call::run_slices(Effect effect, FunctionRef<Result<bool>(Context&)> slice) {
+void Call::run_slices(Access::Kind kind, FunctionRef<Result<bool>(Context&)> slice) {
   for (bool done = false; !done;) {
-    run({effect, effect == kReads ? 0 : kMostLoggedBySlice}, [&](Context& context) -> Status {
+    run({kind, kind == Access::kRead ? 0 : Access::kSliceBytes}, [&](Context& context) -> Status {
       done = CELLAR_TRY(slice(context));
       return {};
     });

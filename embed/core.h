@@ -2,11 +2,9 @@
 
 #include <cellar/v1/database.h>
 
-#include "database/store.h"
+#include "embed/context_pool.h"
 #include "embed/failure.h"
 #include "embed/no_files.h"
-#include "engine/catalog/evictor.h"
-#include "engine/tables/table_clauses.h"
 
 // In cellar::v1 the public names hide the engine's, which are spelled cellar::Table and so on.
 namespace cellar::v1::detail {
@@ -44,22 +42,6 @@ class Core {
  private:
   friend class Call;
 
-  // What a thread needs to use the engine. The host's threads come and go unseen, so each borrows one for a call.
-  struct Seat {
-    Seat(Engine& engine, Store& store) : context(engine), writer(store, context) {}
-
-    Context context;
-    StoreWriter writer;
-    Evictor evictor;
-    TableClauses clauses;
-    size_t unflushed_bytes = 0;
-  };
-  struct alignas(kApart) Place {
-    SpinLock lock;
-    std::unique_ptr<Seat> seat;  // made when it is first needed
-  };
-
-  Place& take_place();
   void stop_guest();
 
   const std::string folder_;
@@ -76,7 +58,7 @@ class Core {
   NoFiles no_files_;
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Store> store_;
-  std::array<Place, 64> places_;
+  ContextPool contexts_;
 };
 
 [[noreturn]] void raise_closed();
@@ -84,10 +66,8 @@ class Core {
 // One call of the API. It keeps the database open, and does for the host what dispatch does for a client.
 class Call {
  public:
-  // Only what adds data is refused at the memory limit.
-  enum Effect : uint8_t { kReads, kChanges, kAdds };
   struct Needs {
-    Effect effect;
+    Access::Kind kind;
     size_t logged_bytes = 0;  // roughly
     GlobalLock::Mode lock = GlobalLock::kShared;
   };
@@ -96,21 +76,19 @@ class Call {
   explicit Call(const std::shared_ptr<Core>& core);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
-  ~Call() { place_.seat->context.release(); }
+  ~Call() { entry_.borrowed->writer.context().release(); }
 
   // Empty at first.
-  TableClauses& clauses() const { return place_.seat->clauses; }
-  // Runs `step` under the global lock, a second time if it needs that exclusively, and returns once what it wrote or
-  // read is as durable as was asked. Throws its failure.
-  void run(Needs needs, FunctionRef<Status(Context&)> step);
+  TableClauses& clauses() const { return entry_.borrowed->clauses; }
+  // Runs `operation` under the global lock, a second time if it needs that exclusively, and returns once what it wrote
+  // or read is as durable as was asked. Throws its failure.
+  void run(Needs needs, FunctionRef<Status(Context&)> operation);
   // Runs slices until one returns true.
-  void run_slices(Effect effect, FunctionRef<Result<bool>(Context&)> slice);
+  void run_slices(Access::Kind kind, FunctionRef<Result<bool>(Context&)> slice);
 
  private:
-  void enter(const Needs& needs);
-
   Core& core_;
-  Core::Place& place_;
+  ContextPool::Entry& entry_;
   const std::lock_guard<SpinLock> lock_;
 };
 

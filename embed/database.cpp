@@ -10,7 +10,7 @@ namespace {
 
 // Enough for a definition with every family that a table may have.
 constexpr size_t kLoggedDefinition = 32 * limits::kKiB;
-constexpr detail::Call::Needs kRedefines = {detail::Call::kChanges, kLoggedDefinition, GlobalLock::kExclusive};
+constexpr detail::Call::Needs kRedefines = {Access::kChange, kLoggedDefinition, GlobalLock::kExclusive};
 
 // Replies show counts as signed integers.
 uint64_t signed_count(std::string_view name, uint64_t count) {
@@ -109,8 +109,8 @@ bool Database::create_table(std::string_view name, const TableOptions& options) 
   // A program calls this at each start, and must get past it even when the data it loaded fills the memory limit. So
   // only a new table needs room.
   detail::Call::Needs needs = kRedefines;
-  call.run({detail::Call::kReads}, [&](Context& context) {
-    if (context.engine().find(name) == nullptr) needs.effect = detail::Call::kAdds;
+  call.run({Access::kRead}, [&](Context& context) {
+    if (context.engine().find(name) == nullptr) needs.effect = Access::kAdd;
     return Status();
   });
   call.run(needs, [&](Context& context) -> Status {
@@ -123,7 +123,7 @@ bool Database::create_table(std::string_view name, const TableOptions& options) 
 void Database::alter_table(std::string_view name, const TableChange& change) {
   detail::Call call(core_);
   AlterJob job(name, schema_change(change));
-  call.run_slices(detail::Call::kChanges, [&](Context& context) { return job.run_slice(context); });
+  call.run_slices(Access::kChange, [&](Context& context) { return job.run_slice(context); });
 }
 
 bool Database::drop_table(std::string_view name) { return remove_table(core_, name, &Engine::drop); }
@@ -132,7 +132,7 @@ bool Database::truncate_table(std::string_view name) { return remove_table(core_
 
 std::vector<std::string> Database::table_names() const {
   std::vector<std::string> names;
-  detail::Call(core_).run({detail::Call::kReads}, [&](Context& context) {
+  detail::Call(core_).run({Access::kRead}, [&](Context& context) {
     for (const auto& entry : context.engine().tables()) names.push_back(entry.first);
     return Status();
   });
@@ -152,7 +152,7 @@ void Database::sync() {
 void Database::snapshot() {
   const detail::Call call(core_);
   if (core_->folder().empty()) detail::raise(detail::NoFiles::refusal());
-  detail::or_throw(core_->store().save(), Error::Code::kStorage);
+  detail::or_throw(core_->store().snapshots().save(), Error::Code::kStorage);
 }
 
 std::string_view version() { return cellar::version(); }

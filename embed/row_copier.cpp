@@ -41,7 +41,7 @@ std::vector<Cell> copy_in_slices(Call& call, RowAddress row, const Query& query)
 
 void read_in_slices(Call& call, RowAddress row, const Query& query, LongRead::Consumer& consumer) {
   const auto read = std::make_shared<LongRead>(row.table, row.key);
-  call.run_slices(Call::kReads, [&](Context& context) -> Result<bool> {
+  call.run_slices(Access::kRead, [&](Context& context) -> Result<bool> {
     Budget budget;
     return read->run_slice(context, query, budget, consumer);
   });

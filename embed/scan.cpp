@@ -62,7 +62,7 @@ class Cursor {
       return rows.size() == page_rows_ || bytes > limits::kPageBytes ? Taken::kYesAndFull : Taken::kYes;
     };
     Call call(core_);
-    call.run_slices(Call::kReads, [&](Context& context) {
+    call.run_slices(Access::kRead, [&](Context& context) {
       budget = {};
       return scan_page(context, table_, query, order, position, budget, take);
     });
@@ -92,7 +92,7 @@ namespace {
 
 size_t run_range_job(Call& call, RangeJob::Kind kind, std::string_view table) {
   RangeJob job(kind, table, std::exchange(call.clauses().query, {}));
-  call.run_slices(kind == RangeJob::kCount ? Call::kReads : Call::kChanges,
+  call.run_slices(kind == RangeJob::kCount ? Access::kRead : Access::kChange,
                   [&](Context& context) { return job.run_slice(context); });
   return job.rows();
 }

@@ -38,7 +38,7 @@ std::optional<Timestamp> put_values(Call& call, const Conditions& conditions, Ro
     clauses.put.add(detail::or_throw(clauses.query.use(column)), value);
   }
   std::optional<Timestamp> timestamp;
-  call.run({Call::kAdds, size}, [&](Context& context) -> Status {
+  call.run({Access::kAdd, size}, [&](Context& context) -> Status {
     timestamp = CELLAR_TRY(put_row(context, row, clauses.query, clauses.put));
     return {};
   });
@@ -47,7 +47,7 @@ std::optional<Timestamp> put_values(Call& call, const Conditions& conditions, Ro
 
 size_t total_of(Call& call, RowCount& count) {
   if (!count.is_final())
-    call.run_slices(Call::kReads, [&](Context& context) -> Result<bool> { return count.finish(context); });
+    call.run_slices(Access::kRead, [&](Context& context) -> Result<bool> { return count.finish(context); });
   return count.total;
 }
 
@@ -61,7 +61,7 @@ std::optional<size_t> erase_selected(Call& call, const Conditions& conditions, R
     detail::raise(error("the selection names no column, family or prefix; to erase the whole row, give none"));
   }
   std::optional<RowCount> erased;
-  call.run({Call::kChanges, logged_size_of(row.key, clauses.query)}, [&](Context& context) -> Status {
+  call.run({Access::kChange, logged_size_of(row.key, clauses.query)}, [&](Context& context) -> Status {
     erased = CELLAR_TRY(erase_cells(context, row, clauses.query));
     return {};
   });
@@ -75,7 +75,7 @@ std::optional<std::string> Table::get(std::string_view row, std::string_view col
   Query& query = call.clauses().query;
   const std::string_view stored_name = detail::or_throw(query.use(column));
   std::optional<std::string> value;
-  call.run({Call::kReads}, [&](Context& context) {
+  call.run({Access::kRead}, [&](Context& context) {
     return read_row(context, {name_, row}, query, [&](const RowView& view) {
       if (const auto newest = view.newest(stored_name)) value.emplace(newest->version.value());
       return Status();
@@ -88,7 +88,7 @@ std::optional<Row> Table::get_row(std::string_view row, const ReadOptions& optio
   Call call(core_);
   const Query& query = Clauses(call.clauses()).add(options).finish().query;
   std::optional<std::vector<Cell>> cells;
-  call.run({Call::kReads}, [&](Context& context) {
+  call.run({Access::kRead}, [&](Context& context) {
     return read_row(context, {name_, row}, query, [&](const RowView& view) {
       cells = detail::copy_briefly(view, query);
       return Status();
@@ -131,7 +131,7 @@ std::optional<int64_t> Table::increment_if(const Conditions& conditions, std::st
     sum = CELLAR_TRY(cellar::increment(old, delta));
     return std::string_view(text.emplace(*sum));
   };
-  call.run({Call::kAdds, 2 * kLoggedOverhead + row.size() + column.size()}, [&](Context& context) {
+  call.run({Access::kAdd, 2 * kLoggedOverhead + row.size() + column.size()}, [&](Context& context) {
     return modify_cell(context, {name_, row}, clauses.query, stored_name, clauses.put.expiry, add).status();
   });
   return sum;
@@ -160,7 +160,7 @@ size_t Table::expire(std::string_view row, Expiry expiry, const Selection& selec
     detail::raise(error("a deadline covers all of a column's versions, so expire takes no since or until"));
   }
   RowCount selected;
-  call.run({Call::kChanges, logged_size_of(row, clauses.query)}, [&](Context& context) -> Status {
+  call.run({Access::kChange, logged_size_of(row, clauses.query)}, [&](Context& context) -> Status {
     selected = *CELLAR_TRY(expire_columns(context, {name_, row}, clauses.query, clauses.put.expiry));
     return {};
   });
@@ -171,14 +171,14 @@ void Table::create_index(std::string_view column, IndexOrder order) const {
   Call call(core_);
   IndexJob job(name_, column, order == IndexOrder::kNumbers);
   // A full database refuses the first slice. The later ones have their memory reserved.
-  call.run({Call::kAdds, kLoggedOverhead + column.size()},
+  call.run({Access::kAdd, kLoggedOverhead + column.size()},
            [&](Context& context) { return job.run_slice(context).status(); });
-  call.run_slices(Call::kChanges, [&](Context& context) { return job.run_slice(context); });
+  call.run_slices(Access::kChange, [&](Context& context) { return job.run_slice(context); });
 }
 
 bool Table::drop_index(std::string_view column) const {
   bool existed = false;
-  Call(core_).run({Call::kChanges, kLoggedOverhead + column.size(), GlobalLock::kExclusive},
+  Call(core_).run({Access::kChange, kLoggedOverhead + column.size(), GlobalLock::kExclusive},
                   [&](Context& context) -> Status {
                     existed = CELLAR_TRY(cellar::drop_index(context, name_, column));
                     return {};
@@ -188,7 +188,7 @@ bool Table::drop_index(std::string_view column) const {
 
 TableStats Table::stats() const {
   BucketStats totals;
-  Call(core_).run({Call::kReads}, [&](Context& context) {
+  Call(core_).run({Access::kRead}, [&](Context& context) {
     if (const cellar::Table* table = context.engine().find(name_)) totals = BucketStats::of(*table);
     return Status();
   });
@@ -197,7 +197,7 @@ TableStats Table::stats() const {
 
 uint32_t Table::bucket_of(std::string_view row) const {
   uint32_t bucket = 0;
-  Call(core_).run({Call::kReads}, [&](Context& context) -> Status {
+  Call(core_).run({Access::kRead}, [&](Context& context) -> Status {
     CELLAR_TRY(check_row_key(row));
     const cellar::Table* table = context.engine().find(name_);
     bucket = table != nullptr ? table->locate(row).bucket : cellar::bucket_of(md5_head(row), Schema().buckets);

@@ -1,5 +1,6 @@
 #include "net/listener.h"
 
+#include <fmt/format.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/resource.h>
@@ -52,25 +53,26 @@ Listener::~Listener() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-Result<std::vector<Listener>> Listener::open_all(const Config& config) {
-  if (config.port != 0 && config.port == config.tls_port) {
-    return error("port and tls-port are both {}; for TLS alone, set port to 0", config.port);
+Result<std::vector<Listener>> Listener::open_all(const ListenSettings& settings) {
+  if (settings.port != 0 && settings.port == settings.tls_port) {
+    return error("port and tls-port are both {}; for TLS alone, set port to 0", settings.port);
   }
   std::vector<Listener> listeners;
-  for (const std::string& address : config.bind) {
-    if (config.port != 0) CELLAR_TRY(open_tcp(address, false, config, listeners));
-    if (config.tls_port != 0) CELLAR_TRY(open_tcp(address, true, config, listeners));
+  for (const std::string& address : settings.bind) {
+    if (settings.port != 0) CELLAR_TRY(open_tcp(address, false, settings, listeners));
+    if (settings.tls_port != 0) CELLAR_TRY(open_tcp(address, true, settings, listeners));
   }
-  if (!config.unix_socket.empty()) listeners.push_back(CELLAR_TRY(open_unix(config)));
+  if (!settings.unix_socket.empty()) listeners.push_back(CELLAR_TRY(open_unix(settings)));
   if (listeners.empty()) return error("there is nothing to listen on; set port and bind, or unixsocket");
   return listeners;
 }
 
-Status Listener::open_tcp(std::string_view address, bool uses_tls, const Config& config, std::vector<Listener>& into) {
+Status Listener::open_tcp(std::string_view address, bool uses_tls, const ListenSettings& settings,
+                          std::vector<Listener>& into) {
   const bool optional = address.starts_with('-');
   if (optional) address.remove_prefix(1);
   const std::string host(address == "*" ? "0.0.0.0" : (address == "::*" ? "::" : address));
-  const std::string service = std::to_string(uses_tls ? config.tls_port : config.port);
+  const std::string service = std::to_string(uses_tls ? settings.tls_port : settings.port);
   const std::string name = host_and_port(host, service);
 
   addrinfo hints = {};
@@ -88,7 +90,7 @@ Status Listener::open_tcp(std::string_view address, bool uses_tls, const Config&
   const int on = 1;
   if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
       (found->ai_family == AF_INET6 && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on) != 0) ||
-      bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, static_cast<int>(config.tcp_backlog)) != 0) {
+      bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, static_cast<int>(settings.tcp_backlog)) != 0) {
     if (optional && (errno == EADDRNOTAVAIL || errno == EAFNOSUPPORT)) return {};
     if (errno != EADDRINUSE) return cannot_listen(name, std::strerror(errno));
     return cannot_listen(
@@ -98,18 +100,18 @@ Status Listener::open_tcp(std::string_view address, bool uses_tls, const Config&
   return {};
 }
 
-Result<Listener> Listener::open_unix(const Config& config) {
-  const std::string& path = config.unix_socket;
+Result<Listener> Listener::open_unix(const ListenSettings& settings) {
+  const std::string& path = settings.unix_socket;
   sockaddr_un address = {AF_UNIX, {}};
   if (path.size() >= sizeof address.sun_path) return cannot_listen(path, "the path is too long for a Unix socket");
   path.copy(address.sun_path, path.size());
   if (is_abandoned(address)) unlink(path.c_str());
 
   Listener listener(socket(AF_UNIX, kSocketType, 0), path);
-  const auto mode = static_cast<mode_t>(config.unix_socket_permissions);
+  const auto mode = static_cast<mode_t>(settings.unix_socket_permissions);
   listener.owns_file_ = bind(listener.descriptor_, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
   if (!listener.owns_file_ || (mode != 0 && chmod(path.c_str(), mode) != 0) ||
-      listen(listener.descriptor_, static_cast<int>(config.tcp_backlog)) != 0) {
+      listen(listener.descriptor_, static_cast<int>(settings.tcp_backlog)) != 0) {
     return cannot_listen(path, std::strerror(errno));
   }
   return listener;

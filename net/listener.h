@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "server/config/config.h"
+#include "base/status.h"
+#include "net/listen_settings.h"
 
 namespace cellar {
 
@@ -11,7 +12,7 @@ namespace cellar {
 class Listener {
  public:
   // Opens all that the settings ask for. A failure names the address.
-  static Result<std::vector<Listener>> open_all(const Config& config);
+  static Result<std::vector<Listener>> open_all(const ListenSettings& settings);
 
   Listener(Listener&& other) noexcept;
   Listener& operator=(Listener&&) = delete;
@@ -25,8 +26,9 @@ class Listener {
  private:
   Listener(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
 
-  static Status open_tcp(std::string_view address, bool uses_tls, const Config& config, std::vector<Listener>& into);
-  static Result<Listener> open_unix(const Config& config);
+  static Status open_tcp(std::string_view address, bool uses_tls, const ListenSettings& settings,
+                         std::vector<Listener>& into);
+  static Result<Listener> open_unix(const ListenSettings& settings);
 
   int descriptor_;
   std::string name_;

@@ -35,8 +35,7 @@ Status apply_setting(Config& config, const Setting& given) {
 
 class Service final : public detail::Guest {
  public:
-  Service(detail::Core& core, const Config& config, std::vector<Listener> listeners)
-      : server_(config, core.engine(), core.store()) {
+  Service(detail::Core& core, const Config& config, std::vector<Listener> listeners) : server_(config, core.store()) {
     detail::or_throw(server_.load_access());
     network_.emplace(server_, std::move(listeners));
   }

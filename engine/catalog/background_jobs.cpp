@@ -82,7 +82,7 @@ bool sweep_table(Context& context, Table& table, Budget& budget) {
   for (uint32_t number = 0; number < table.bucket_count() && table.needs_sweep() && !budget.is_spent(); ++number) {
     if (table.find_bucket(number) == nullptr) continue;
     Bucket& bucket = table.bucket(number);
-    bucket.lock.let_waiters_pass();
+    context.let_waiters_pass(bucket);
     const BucketLock lock(context, bucket);
     const size_t before = bucket.bytes();
     for (auto& keys = bucket.deferred_rows; !keys.empty(); keys.pop_back(), --table.deferred_rows) {
@@ -176,7 +176,7 @@ bool ActiveExpiry::step_in(Context& context, Table& table, Budget& budget) {
     if (budget.is_spent()) return false;
     Bucket* bucket = table.find_bucket(bucket_);
     if (bucket != nullptr && (cursor_ || !due_.empty() || bucket->next_expiry.time() <= context.now())) {
-      bucket->lock.let_waiters_pass();
+      context.let_waiters_pass(*bucket);
       const BucketLock lock(context, *bucket);
       if (due_.empty()) find_due(context, table, budget);
       while (!due_.empty() && !budget.is_spent()) expire_row(context, table, budget);

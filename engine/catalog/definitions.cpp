@@ -66,7 +66,7 @@ Result<bool> AlterJob::run_slice(Context& context) {
     if (table.changes_limits(schema) && !sweep_table(context, table, budget)) return false;
     if (!CELLAR_TRY(survey(context, table, schema, budget))) return false;
     if (!CELLAR_TRY(ttl_check_.run_slice(context, table, schema, budget))) return false;
-    if (!context.is_exclusive()) return Context::needs_exclusive();
+    if (!context.is_exclusive()) return Status::retry_exclusively();
     CELLAR_TRY(check_room(context, growth_, "COMPRESS none"));
     engine.alter(context, table, std::move(schema));
     table.sweep_room.add(engine, growth_);
@@ -134,7 +134,7 @@ Result<bool> IndexJob::start(Context& context, Budget& budget) {
     return error("a table has at most {} indexes", limits::kIndexes);
   }
   if (is_new && !survey(context, *table, budget)) return false;
-  if (!context.is_exclusive()) return Context::needs_exclusive();
+  if (!context.is_exclusive()) return Status::retry_exclusively();
   if (is_new) {
     CELLAR_TRY(check_room(context, growth_, "the index"));
     CELLAR_TRY(add_family(context, *table, family_of(name_)));

@@ -6,7 +6,7 @@
 
 // Creating and altering tables and their indexes, by name. Each checks the whole change before it makes any, and needs
 // the exclusive lock. A job needs that only for the slice that makes its change, and otherwise returns
-// Context::needs_exclusive() from it. The global lock may be released between slices; a slice returns whether it was
+// Status::retry_exclusively() from it. The global lock may be released between slices; a slice returns whether it was
 // the last.
 namespace cellar {
 

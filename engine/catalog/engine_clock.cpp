@@ -11,7 +11,7 @@ void Engine::return_clock(Context& context, Timestamp time) {
     if (BucketStats::of(*table).rows > 0) {
       // Whatever has expired is only hidden until it is removed, and the earlier time would show it again. So, as after
       // an ALTER, the rows stay bound by this moment until a sweep has reached them.
-      announce(*table);
+      listeners_.notify({Effect::kReturnClock, *table});
       for (Budget budget; !table->can_start_sweep(); budget = {}) sweep_table(context, *table, budget);
       table->start_sweep(table->schema(), context.now());
       may_have_sweeps = true;
@@ -21,6 +21,13 @@ void Engine::return_clock(Context& context, Timestamp time) {
   }
   if (Buffer* out = context.report(Effect::kReturnClock)) out->put_varint(static_cast<uint64_t>(time));
   stamp_floor_ = std::min(stamp_floor_, time);
+  set_clock(context, time);
+}
+
+void Engine::correct_clock(Context& context, Timestamp time) {
+  for (const auto& [id, table] : by_id_) {
+    for (Bucket& bucket : table->buckets()) bucket.now = std::min(bucket.now, time);
+  }
   set_clock(context, time);
 }
 

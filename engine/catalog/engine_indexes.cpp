@@ -7,7 +7,7 @@ namespace cellar {
 
 ColumnIndex& Engine::start_index(Context& context, Table& table, std::string_view column, bool numeric) {
   drop_index(context, table, column);
-  announce(table);
+  listeners_.notify({Effect::kCreateIndex, table});
   may_have_index_builds = true;
   return table.add_index(column, numeric);
 }
@@ -18,7 +18,7 @@ bool Engine::drop_index(Context& context, Table& table, std::string_view column)
       std::find_if(indexes.begin(), indexes.end(), [&](const auto& other) { return other->column == column; });
   if (place == indexes.end()) return false;
   const Context::AtomicScope scope(context);
-  announce(table);
+  listeners_.notify({Effect::kDropIndex, table});
   const ColumnIndex::State state = (*place)->state;
   if (Buffer* out = (*place)->is_logged ? context.report(Effect::kDropIndex) : nullptr) {
     out->put_varint(table.id());

@@ -98,6 +98,7 @@ Evictor::Outcome Evictor::evict(Context& context, size_t limit) {
       if (std::none_of(sources_.begin(), sources_.end(), yields)) return kFull;
     }
     --uses_left_;
+    context.commit();
     context.publish_memory();
     if (engine.committed_memory() <= limit) return kFits;
   }

@@ -16,6 +16,7 @@ bool Context::switch_to(GlobalLock::Mode mode, bool unless_stalled) {
 
 void Context::release() {
   CELLAR_ASSERT(depth_ == 0);
+  commit();
   publish_memory();
   scratch.reset(limits::kMiB);
   found_ = nullptr;
@@ -26,15 +27,16 @@ void Context::publish_memory() {
   if (uncounted_ != 0) engine_.memory_.fetch_add(std::exchange(uncounted_, 0), std::memory_order_relaxed);
 }
 
-Context::Replay::Replay(Context& context, Timestamp time)
-    : context_(context), sink_(std::exchange(context.sink_, nullptr)) {
-  CELLAR_ASSERT(context.depth_++ == 0);
+Context::Replay::Replay(Context& context, Timestamp time) : context_(context), sink_(context.sink_) {
+  CELLAR_ASSERT(context.begin_step());
+  context.sink_ = nullptr;
   if (time > context.replayed_until_) context.engine_.clock().raise(context.replayed_until_ = time);
   context.now_ = time;
 }
 
 Context::Replay::~Replay() {
-  context_.end_step();
+  --context_.depth_;
+  context_.saw_expired_ = false;
   context_.sink_ = sink_;
 }
 
@@ -56,7 +58,7 @@ Buffer* Context::report(Effect effect, const Table& table, const RowKey& at) {
   Bucket& bucket = table.bucket(at);
   ++bucket.writes;
   ++changes;
-  if (engine_.observers.load(std::memory_order_relaxed) > 0) engine_.observer->row_changed(table, at.key);
+  engine_.listeners().notify({effect, table, at.key});
   if (sink_ == nullptr) return nullptr;
   if (record_.empty()) {
     start_record(Scope::kBucket);
@@ -68,16 +70,18 @@ Buffer* Context::report(Effect effect, const Table& table, const RowKey& at) {
   return &record_;
 }
 
-void Context::commit() {
+void Context::commit_record() {
   saw_expired_ = false;
   if (sink_ == nullptr) return;
   if (!record_.empty()) {
-    sink_->commit(record_.view());
+    sink_->append(record_.view());
   } else if (now_ > engine_.reported_time_ && may_remove_expired()) {
     start_record(Scope::kBucket);
-    sink_->commit(record_.view());
+    sink_->append(record_.view());
     engine_.reported_time_ = now_;
   }
+  for (Bucket* bucket : uncommitted_) bucket->lock.unlock();
+  uncommitted_.clear();
   record_.reset(limits::kMiB);
 }
 

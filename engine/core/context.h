@@ -28,25 +28,33 @@ class Context {
   }
   void release();
   bool is_exclusive() const { return mode_ == GlobalLock::kExclusive; }
-  // What an operation returns, having changed nothing, when it must be run again under the exclusive lock.
-  static Status needs_exclusive() { return {kNeedsExclusive, "this needs the exclusive lock"}; }
-  static constexpr std::string_view kNeedsExclusive = "EXCLUSIVE";
-
   // The time of the current step. Locking a bucket may move it on, to what that bucket has already seen.
   Timestamp now() const { return now_; }
   // Reads the clock again, unless a step is under way.
   void tick() {
-    if (depth_ == 0) now_ = engine_.clock().now();
+    if (depth_ == 0 && record_.empty()) now_ = engine_.clock().now();
+  }
+
+  // Gives the finished step's record to the sink, and only then unlocks the buckets that the step changed, so that
+  // records are in the order of events. It does nothing in the middle of a step. Writer::apply() calls it after each
+  // operation; starting another step and release() do too, so only code that goes on to take other locks need call it.
+  void commit() {
+    if (depth_ == 0 && (saw_expired_ || !record_.empty())) commit_record();
+  }
+  // For a job that is about to lock this bucket again: others who wait for it go first.
+  void let_waiters_pass(Bucket& bucket) {
+    commit();
+    bucket.lock.let_waiters_pass();
   }
 
   // Everything changed while one of these exists is one record, made at one time. They nest, and BucketLock holds one.
   // One that outlasts a BucketLock (a transaction) needs the exclusive lock.
   class AtomicScope {
    public:
-    explicit AtomicScope(Context& context) : context_(context) { ++context_.depth_; }
+    explicit AtomicScope(Context& context) : context_(context) { context_.begin_step(); }
     AtomicScope(const AtomicScope&) = delete;
     AtomicScope& operator=(const AtomicScope&) = delete;
-    ~AtomicScope() { context_.end_step(); }
+    ~AtomicScope() { --context_.depth_; }
 
    private:
     Context& context_;
@@ -93,14 +101,14 @@ class Context {
     if (row != nullptr && row->snapshot_mark != bucket.snapshot_mark) save_for_snapshot(table, at, *row);
   }
   // Start an effect, and return where its other fields go; null when nobody listens. The second also counts a write
-  // and tells the observer.
+  // and tells the listeners.
   Buffer* report(Effect effect);
   Buffer* report(Effect effect, const Table& table, const RowKey& at);
   // Call on treating something as expired without removing it. The time is then recorded, so that it stays expired
   // after a restart with the clock set back.
   void saw_expired() { saw_expired_ = true; }
   // Whether expired data may be removed now, by an operation that is not itself a write.
-  bool may_remove_expired() const { return engine_.removes_expired && (sink_ == nullptr || sink_->admit(0)); }
+  bool may_remove_expired() const { return engine_.removes_expired && (sink_ == nullptr || sink_->reserve(0)); }
 
   // Brings Engine::memory() up to date with this context's changes.
   void publish_memory();
@@ -115,10 +123,12 @@ class Context {
   friend class Engine;
 
   bool switch_to(GlobalLock::Mode mode, bool unless_stalled);
-  void end_step() {
-    if (--depth_ == 0 && (saw_expired_ || !record_.empty())) commit();
+  // Returns whether it is the outermost.
+  bool begin_step() {
+    commit();
+    return depth_++ == 0;
   }
-  [[gnu::noinline]] void commit();
+  [[gnu::noinline]] void commit_record();
   void start_record(Scope scope);
   [[gnu::noinline]] void save_for_snapshot(Table& table, const RowKey& at, Row& row);
   void count_memory(int64_t change) {
@@ -137,10 +147,11 @@ class Context {
   bool saw_expired_ = false;
   Buffer record_;
   const Bucket* record_bucket_ = nullptr;
+  std::vector<Bucket*> uncommitted_;  // still locked, since the record holds changes to them
   int64_t uncounted_ = 0;
 };
 
-// Locks buckets for one step. Its record is committed before they are unlocked, so records are in the order of events.
+// Locks buckets for one step. If the step changed something, they stay locked until Context::commit().
 // The global lock must be held, and no other bucket.
 class BucketLock {
  public:
@@ -154,17 +165,18 @@ class BucketLock {
   BucketLock& operator=(const BucketLock&) = delete;
 
   CELLAR_INLINE ~BucketLock() {
-    context_.end_step();
+    // The exclusive lock keeps records in order by itself.
+    const bool stay_locked = --context_.depth_ == 0 && !context_.record_.empty() && !context_.is_exclusive();
     for (Bucket* bucket : buckets_) {
       bytes_ -= bucket->bytes();
-      bucket->lock.unlock();
+      stay_locked ? context_.uncommitted_.push_back(bucket) : bucket->lock.unlock();
     }
     context_.count_memory(-static_cast<int64_t>(bytes_));
   }
 
  private:
   CELLAR_INLINE void acquire() {
-    const bool starts_step = context_.depth_++ == 0;
+    const bool starts_step = context_.begin_step();
     for (Bucket* bucket : buckets_) {
       bucket->lock.lock();
       bytes_ += bucket->bytes();

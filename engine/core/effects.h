@@ -67,9 +67,9 @@ class EffectSink {
  public:
   virtual ~EffectSink() = default;
   // Whether about `bytes` more can be taken. Asked before a change is made, since none can be undone.
-  virtual Status admit(size_t bytes) = 0;
+  virtual Status reserve(size_t bytes) = 0;
   // Called under the locks that cover the record's changes, so it must do no I/O.
-  virtual void commit(std::string_view record) = 0;
+  virtual void append(std::string_view record) = 0;
 };
 
 // Raises the engine's clock to a record's time, and makes the changes in it. The caller holds the global lock as the

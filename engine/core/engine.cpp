@@ -50,14 +50,14 @@ Result<std::shared_ptr<Table>> Engine::draft(std::string_view name, Schema schem
 
 void Engine::add(Context& context, std::shared_ptr<Table> table) {
   const Context::AtomicScope scope(context);
-  announce(*table);
+  listeners_.notify({Effect::kDefineTable, *table});
   if (Buffer* out = context.report(Effect::kDefineTable)) encode_definition(*table, *out);
   install(std::move(table));
 }
 
 void Engine::alter(Context& context, Table& table, Schema schema) {
   const Context::AtomicScope scope(context);
-  announce(table);
+  listeners_.notify({Effect::kDefineTable, table});
   for (Budget budget; table.changes_limits(schema) && !table.can_start_sweep(); budget = {}) {
     sweep_table(context, table, budget);
   }
@@ -71,7 +71,7 @@ void Engine::alter(Context& context, Table& table, Schema schema) {
 
 void Engine::drop(Context& context, Table& table) {
   const Context::AtomicScope scope(context);
-  announce(table);
+  listeners_.notify({Effect::kDropTable, table});
   if (Buffer* out = context.report(Effect::kDropTable)) out->put_varint(table.id());
   tables_.erase(table.name());
   retire(table);
@@ -96,11 +96,11 @@ void Engine::clear(Context& context) {
 
 void Engine::swap_databases(Context& context, size_t a, size_t b) {
   const Context::AtomicScope scope(context);
-  for (const size_t number : {a, b}) announce(database(number));
+  for (const size_t number : {a, b}) listeners_.notify({Effect::kSwapDatabases, database(number)});
   std::swap(databases_[a], databases_[b]);
   for (const size_t number : {a, b}) {
     databases_[number]->database_number_ = number;
-    announce(database(number));
+    listeners_.notify({Effect::kSwapDatabases, database(number)});
   }
   if (Buffer* out = context.report(Effect::kSwapDatabases)) {
     out->put_varint(a);
@@ -122,7 +122,7 @@ void Engine::start_database(size_t number, TableId id) {
 }
 
 void Engine::replace_with_empty(Table& table, TableId id) {
-  announce(table);
+  listeners_.notify({Effect::kTruncate, table});
   auto empty = std::make_shared<Table>(id, table.name(), table.schema(), highest_stamp(table));
   empty->database_number_ = table.database_number();
   for (const auto& old : table.indexes()) {
@@ -144,10 +144,6 @@ void Engine::retire(Table& table) {
   memory_ -= static_cast<int64_t>(BucketStats::of(table).bytes);
   table.leave();
   reclaimer_.discard(std::move(by_id_.extract(table.id()).mapped()));
-}
-
-void Engine::announce(const Table& table) const {
-  if (observers > 0) observer->table_changed(table);
 }
 
 Timestamp Engine::highest_stamp(const Table& table) const {

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "engine/catalog/partial_loads.h"
+#include "engine/core/change_events.h"
 #include "engine/core/effects.h"
 #include "engine/core/global_lock.h"
 #include "engine/core/reclaimer.h"
@@ -17,16 +18,6 @@ namespace cellar {
 
 class SnapshotIterator;
 class Context;
-
-// Hears of changes while Engine::observers is above zero. It is called under the locks that cover the change.
-class Observer {
- public:
-  virtual ~Observer() = default;
-  virtual void row_changed(const Table& table, std::string_view key) = 0;
-  // The table or database is about to be created, altered, emptied or dropped, or is being swapped (then it is called
-  // both before and after). The global lock is held exclusively.
-  virtual void table_changed(const Table& table) = 0;
-};
 
 // Redis's maxmemory-policy. The volatile ones come last, and take only what would expire anyway.
 enum class EvictionPolicy : uint8_t {
@@ -51,6 +42,7 @@ class Engine {
 
   GlobalLock& global_lock() { return global_lock_; }
   Clock& clock() { return clock_; }
+  ChangeListeners& listeners() { return listeners_; }
   Reclaimer& reclaimer() { return reclaimer_; }
   PartialLoads& partial_loads() { return partial_loads_; }
 
@@ -77,6 +69,9 @@ class Engine {
   // Takes the clock back to `time`. What has expired stays expired, and sweep_tables() then
   // removes it.
   void return_clock(Context& context, Timestamp time);
+  // For a replica whose own clock is ahead of its primary's. It has removed nothing by that clock, so what it hid as
+  // expired shows again, and nothing is logged.
+  void correct_clock(Context& context, Timestamp time);
 
   // Adds an index, in place of a failed one, that build_index() then fills.
   ColumnIndex& start_index(Context& context, Table& table, std::string_view column, bool numeric);
@@ -108,8 +103,6 @@ class Engine {
   std::atomic<bool> may_have_index_builds = false;
   // The latest snapshot, which may have ended. It changes under the exclusive lock.
   SnapshotIterator* snapshot = nullptr;
-  Observer* observer = nullptr;
-  std::atomic<size_t> observers = 0;
 
  private:
   friend class Context;
@@ -121,11 +114,11 @@ class Engine {
   void retire(Table& table);
   void set_clock(Context& context, Timestamp time);
   Status apply_to_index(Context& context, Effect effect, ByteReader& in);
-  void announce(const Table& table) const;
   Timestamp highest_stamp(const Table& table) const;
 
   GlobalLock global_lock_;
   Clock clock_;
+  ChangeListeners listeners_;
   std::atomic<size_t> reserved_memory_ = 0;  // it outlives the tables, whose reservations lower it
   Reclaimer reclaimer_;
   Tables tables_;

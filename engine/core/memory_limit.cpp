@@ -16,7 +16,7 @@ Status check_room(Context& context, size_t bytes, std::string_view what) {
   if (taken + bytes > limit && engine.eviction_policy != EvictionPolicy::kNoEviction) {
     // A cache is always full, and should not stop its other threads for what eviction soon makes up.
     constexpr size_t kSmallShare = 32;
-    if (!context.is_exclusive()) return bytes <= limit / kSmallShare ? Status() : Context::needs_exclusive();
+    if (!context.is_exclusive()) return bytes <= limit / kSmallShare ? Status() : Status::retry_exclusively();
     taken -= std::min(taken, evictable_bytes(engine));
   }
   if (taken + bytes <= limit) return {};

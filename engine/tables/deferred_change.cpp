@@ -70,7 +70,7 @@ bool DeferredChange::finish(Context& context) {
   if (const SnapshotIterator* snapshot = context.engine().snapshot; snapshot != nullptr && snapshot->is_behind())
     return false;
   const RowKey at = table->locate(key_);
-  table->bucket(at).lock.let_waiters_pass();
+  context.let_waiters_pass(table->bucket(at));
   const BucketLock lock(context, table->bucket(at));
   Budget budget;
   return is_made_ || RowEditor(context, *table, at).advance_deferred(budget) || is_made_;

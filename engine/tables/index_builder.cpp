@@ -53,7 +53,7 @@ bool build_index(Context& context, Table& table, ColumnIndex& index, Budget& bud
   for (uint32_t number = 0; number < table.bucket_count() && !budget.is_spent(); ++number) {
     if (table.find_bucket(number) == nullptr) continue;
     Bucket& bucket = table.bucket(number);
-    bucket.lock.let_waiters_pass();
+    context.let_waiters_pass(bucket);
     bool last = false;
     {
       const BucketLock lock(context, bucket);

@@ -124,7 +124,7 @@ bool LongRead::run_slice(Context& context, const Query& query, Budget& budget, C
   }
   const RowKey at = table->locate(key_);
   Bucket& bucket = table->bucket(at);
-  bucket.lock.let_waiters_pass();
+  context.let_waiters_pass(bucket);
   const BucketLock lock(context, bucket);
   const Row* row = bucket.find(at);
   bool has_cells = true;

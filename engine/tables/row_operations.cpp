@@ -43,7 +43,7 @@ class WriteTarget {
     for (const std::string_view column : columns) {
       const std::string_view family = family_of(column);
       if (table_ != nullptr && table_->schema().find(family) != nullptr) continue;
-      if (!context.is_exclusive()) return Context::needs_exclusive();
+      if (!context.is_exclusive()) return Status::retry_exclusively();
       if (!missing_) missing_.reset(new Missing{table_ != nullptr ? table_->schema() : Schema()});
       if (missing_->schema.find(family) != nullptr) continue;
       missing_->schema.set(missing_->schema.default_family(family, for_history_));

@@ -6,7 +6,7 @@
 
 // The operations on one row of a table. Each is atomic, and changes nothing if it fails or a test does not hold; the
 // latter gives an empty result. The caller holds the global lock. A write that has to create its table or a family
-// returns Context::needs_exclusive() unless the global lock is held exclusively.
+// returns Status::retry_exclusively() unless the global lock is held exclusively.
 namespace cellar {
 
 struct RowAddress {

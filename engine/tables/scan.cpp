@@ -96,7 +96,7 @@ class Page {
       for (uint32_t number = first_; number < end_; ++number) {
         Bucket* bucket = counts_reads ? table_.bucket_to_read(number) : table_.find_bucket(number);
         if (bucket == nullptr) continue;
-        if (!first_slice) bucket->lock.let_waiters_pass();
+        if (!first_slice) context_.let_waiters_pass(*bucket);
         buckets[count] = bucket;
         lists[count++] = &list_of(number);
       }
@@ -215,7 +215,7 @@ void RangeJob::work_on(Context& context, Table& table, Budget& budget) {
     position_.done = true;
     return;
   }
-  bucket->lock.let_waiters_pass();
+  context.let_waiters_pass(*bucket);
   const BucketLock lock(context, *bucket);
   bucket->update_order();
   if (kind_ == kCount && position_.after.empty()) ++bucket->reads;

@@ -6,7 +6,7 @@ bool Survey::run_slice(Context& context, const Table& table, const RangeSet& col
   for (; bucket_ < table.bucket_count() && !columns.ranges().empty(); ++bucket_) {
     if (table.find_bucket(bucket_) == nullptr) continue;
     Bucket& bucket = table.bucket(bucket_);
-    bucket.lock.let_waiters_pass();
+    context.let_waiters_pass(bucket);
     const BucketLock lock(context, bucket);
     bucket.update_order();
     if (!step_in(bucket, columns, budget, visit)) return false;

@@ -67,7 +67,7 @@ Result<bool> TtlCheck::run_slice(Context& context, Table& table, const Schema& s
   if (families.empty() && trial_ == nullptr) return true;
   // Another command may have replaced or altered the table since the last slice.
   if (trial_ == nullptr || !survey_->is_of(table) || trial_->families != families) {
-    if (!context.is_exclusive()) return Context::needs_exclusive();
+    if (!context.is_exclusive()) return Status::retry_exclusively();
     trial_ = std::make_shared<TtlTrial>(std::move(families));
     table.ttl_trials.push_back(trial_);
     survey_.emplace(table);
@@ -83,7 +83,7 @@ Result<bool> TtlCheck::run_slice(Context& context, Table& table, const Schema& s
   };
   if (trial_->verdict() && !survey_->run_slice(context, table, selected.columns, budget, check)) return false;
 
-  if (!context.is_exclusive()) return Context::needs_exclusive();
+  if (!context.is_exclusive()) return Status::retry_exclusively();
   const Status verdict = std::exchange(trial_, nullptr)->verdict();
   std::erase_if(table.ttl_trials, [](const auto& trial) { return trial.expired(); });
   CELLAR_TRY(verdict);

@@ -14,8 +14,8 @@ class TtlCheck {
  public:
   static constexpr Timestamp kFirstLikelyTimestamp = 100'000'000'000'000;
 
-  // Does a slice of the check for giving `table` this schema. Like a job's slice, it may return needs_exclusive(). If
-  // it returns true, the change must be made before the global lock is released.
+  // Does a slice of the check for giving `table` this schema. Like a job's slice, it may return
+  // Status::retry_exclusively(). If it returns true, the change must be made before the global lock is released.
   Result<bool> run_slice(Context& context, Table& table, const Schema& schema, Budget& budget);
 
   // Call after writing to these columns, while the bucket is still locked.

@@ -10,9 +10,12 @@ constexpr int64_t kSyncInterval = kMicrosPerSecond - std::chrono::microseconds(k
 }  // namespace
 
 Syncer::Syncer(Wal& log, TimeSource& time, std::function<void()> on_synced)
-    : wal_(log), time_(time), on_synced_(std::move(on_synced)), last_sync_(time.elapsed()), thread_([this] {
-        run();
-      }) {}
+    : wal_(log), time_(time), on_synced_(std::move(on_synced)) {}
+
+void Syncer::start() {
+  last_sync_ = time_.elapsed();
+  thread_ = std::thread([this] { run(); });
+}
 
 Syncer::~Syncer() {
   {
@@ -20,7 +23,7 @@ Syncer::~Syncer() {
     stopping_ = true;
   }
   signal_.notify_one();
-  thread_.join();
+  if (thread_.joinable()) thread_.join();
 }
 
 void Syncer::request() {

@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <thread>
 
-#include "database/settings.h"
+#include "persistence/wal/sync_policy.h"
 #include "persistence/wal/wal.h"
 
 namespace cellar {
@@ -17,6 +17,8 @@ class Syncer {
   Syncer& operator=(const Syncer&) = delete;
   ~Syncer();
 
+  // Starts the thread.
+  void start();
   void set_policy(SyncPolicy policy) { policy_ = policy; }
   // The entries below this are as safe as the policy promises.
   Sequence safe() const { return policy_ == SyncPolicy::kAlways ? wal_.synced() : wal_.written(); }
@@ -30,7 +32,7 @@ class Syncer {
   TimeSource& time_;
   std::function<void()> on_synced_;
   std::atomic<SyncPolicy> policy_ = SyncPolicy::kEverySecond;
-  int64_t last_sync_;
+  int64_t last_sync_ = 0;
   std::mutex mutex_;
   std::condition_variable signal_;
   bool requested_ = false;

@@ -36,7 +36,7 @@ Wal::WalBuffer::WalBuffer(Wal& log) : wal_(log) {
 
 Wal::WalBuffer::~WalBuffer() {
   const std::lock_guard lock(wal_.write_mutex_);
-  // A failure stays in fault(), where whoever waits for these entries finds it.
+  // A failure stays in the durability state, where whoever waits for these entries finds it.
   if (!filling_.runs.empty()) static_cast<void>(wal_.write_pending());
   wal_.room_ += credit_;
   std::erase(wal_.buffers_, this);
@@ -61,17 +61,17 @@ Status Wal::lend(WalBuffer& buffer, size_t bytes) {
     room_ += loan;
     if (bytes == 0) return {"MISCONF", "the log has no room"};
     const std::lock_guard lock(write_mutex_);
-    if (!running_) return fault();
+    if (!running_) return state_.log_works();
     const int64_t lacking = kMargin + loan - room_;
     if (lacking > 0 && !extend(lacking + kReserveStep)) {
       if (const Status extended = extend(lacking); !extended) {
-        if (full_.set(no_room(extended))) on_trouble_(no_room(extended));
+        if (state_.set(DurabilityState::kFullDisk, no_room(extended))) on_trouble_(no_room(extended));
         return no_room(extended);
       }
     }
     room_ -= loan;
   }
-  full_.clear();
+  state_.clear(DurabilityState::kFullDisk);
   buffer.credit_ += loan;
   return {};
 }
@@ -87,11 +87,11 @@ Status Wal::extend(uint64_t bytes) {
 
 Status Wal::check(Status outcome) {
   if (outcome) return outcome;
-  is_broken_ = outcome.code() != kNoSpace;
+  const bool is_broken = outcome.code() != kNoSpace;
   Status failure("MISCONF", fmt::format("{} until a snapshot succeeds, because the log failed: {}",
-                                        is_broken_ ? "data is not served" : "writes are refused", outcome.message()));
-  failure_.set(failure);
-  stall_.clear();
+                                        is_broken ? "data is not served" : "writes are refused", outcome.message()));
+  state_.set(is_broken ? DurabilityState::kBrokenLog : DurabilityState::kFailedLog, failure);
+  state_.clear(DurabilityState::kStalledLog);
   running_ = false;
   on_trouble_(failure);
   return failure;
@@ -99,7 +99,9 @@ Status Wal::check(Status outcome) {
 
 void Wal::heal() {
   const std::lock_guard lock(write_mutex_);
-  if (running_ || file_.file == nullptr) failure_.clear();
+  if (!running_ && file_.file != nullptr) return;
+  state_.clear(DurabilityState::kBrokenLog);
+  state_.clear(DurabilityState::kFailedLog);
 }
 
 void Wal::resume_at(Sequence next) {
@@ -177,7 +179,7 @@ Status Wal::stop() {
   };
   const Status closed = running_ && reserved_ > FileHeader::kSize ? close() : Status();
   running_ = false;
-  full_.clear();
+  state_.clear(DurabilityState::kFullDisk);
   file_ = {};
   settle_without_file();
   return synced ? closed : synced;
@@ -191,7 +193,7 @@ Status Wal::flush() {
   if (!lock || written() >= wanted) return {};
   CELLAR_TRY(write_pending());
   lock.unlock();
-  if (!full_.is_set()) reserve_ahead();
+  if (!state_.has(DurabilityState::kFullDisk)) reserve_ahead();
   return {};
 }
 
@@ -199,16 +201,16 @@ void Wal::reserve_ahead() {
   const auto is_short = [&] { return running_ && room_ < kEnoughRoom; };
   if (!is_short()) return;
   const std::lock_guard lock(write_mutex_);
-  if (is_short() && extend(kReserveStep)) full_.clear();
+  if (is_short() && extend(kReserveStep)) state_.clear(DurabilityState::kFullDisk);
 }
 
 void Wal::retest() {
-  if (!full_.is_set() && !stall_.is_set()) return;
+  if (!state_.has(DurabilityState::kFullDisk) && !is_stalled()) return;
   const std::lock_guard lock(write_mutex_);
   if (!running_) return;
   // Reserving is cheap, and where it works at all it spares a large write that would fail.
-  if (stall_.is_set() && file_.file->reserve(file_.end, stalled_.size())) static_cast<void>(retry_stalled());
-  if (running_ && (room_ >= kEnoughRoom || extend(kEnoughRoom - room_))) full_.clear();
+  if (is_stalled() && file_.file->reserve(file_.end, stalled_.size())) static_cast<void>(retry_stalled());
+  if (running_ && (room_ >= kEnoughRoom || extend(kEnoughRoom - room_))) state_.clear(DurabilityState::kFullDisk);
 }
 
 bool Wal::is_file_intact() {
@@ -226,7 +228,7 @@ Status Wal::sync() {
   const std::lock_guard sync_lock(sync_mutex_);
   // What was written before a stall is still worth syncing.
   Status flushed = flush();
-  if (!running_) return fault();
+  if (!running_) return state_.log_works();
   const Sequence covered = written();
   if (synced() >= covered) return flushed;
   if (Status outcome = file_.file->sync(); !outcome) {
@@ -238,7 +240,7 @@ Status Wal::sync() {
 }
 
 Status Wal::write_pending() {
-  if (!running_ && failure_.is_set()) return fault();
+  if (!running_ && has_failed()) return state_.log_works();
   const Sequence from = stalled_.empty() ? written() : stalled_end_;
   for (WalBuffer* buffer : buffers_) buffer->lock_.lock();
   const Sequence end = next();
@@ -251,10 +253,10 @@ Status Wal::write_pending() {
     }
     buffer->lock_.unlock();
   }
-  if (end == from) return stall_.get();
+  if (end == from) return is_stalled() ? state_.log_works() : Status();
 
   Buffer& frame = only != nullptr ? only->taken_.frame : merge(from);
-  Status outcome = stall_.get();
+  Status outcome = is_stalled() ? state_.log_works() : Status();
   if (outcome) {
     outcome = write_frame(frame, end);
   } else {
@@ -270,10 +272,10 @@ Status Wal::write_pending() {
 
 // Writes what is stalled, if anything is, and then the rest.
 Status Wal::retry_stalled() {
-  if (stall_.is_set()) {
+  if (is_stalled()) {
     Buffer frame = std::move(stalled_);
     CELLAR_TRY(write_frame(frame, stalled_end_));
-    stall_.clear();
+    state_.clear(DurabilityState::kStalledLog);
   }
   return write_pending();
 }
@@ -304,7 +306,7 @@ Status Wal::write_frame(Buffer& frame, Sequence end) {
       // The part that was written is a torn tail, until a frame at least as long takes its place.
       stalled_.swap(frame);
       stalled_end_ = end;
-      if (stall_.set(no_room(outcome))) on_trouble_(no_room(outcome));
+      if (state_.set(DurabilityState::kStalledLog, no_room(outcome))) on_trouble_(no_room(outcome));
       return no_room(outcome);
     }
     CELLAR_TRY(check(outcome));

@@ -5,10 +5,9 @@
 #include <mutex>
 #include <vector>
 
-#include "base/fault.h"
 #include "base/memory.h"
 #include "base/spin_lock.h"
-#include "engine/core/effects.h"
+#include "persistence/files/durability_state.h"
 #include "persistence/files/folder.h"
 #include "persistence/wal/backlog.h"
 
@@ -27,19 +26,17 @@ namespace cellar {
 class Wal {
  public:
   // One thread's buffer. It is used under the engine's global lock, which is what keeps it still for start().
-  class alignas(kApart) WalBuffer final : public EffectSink {
+  class alignas(kApart) WalBuffer {
    public:
     explicit WalBuffer(Wal& log);
     WalBuffer(const WalBuffer&) = delete;
     WalBuffer& operator=(const WalBuffer&) = delete;
-    ~WalBuffer() override;
+    ~WalBuffer();
 
     // Fails with MISCONF. With no bytes it does no I/O; otherwise it may have to extend the file.
-    Status admit(size_t bytes) override {
-      if (wal_.failure_.is_set() || wal_.stall_.is_set()) return wal_.fault();
+    Status reserve(size_t bytes) {
       return credit_ > static_cast<int64_t>(bytes) || !wal_.is_running() ? Status() : wal_.lend(*this, bytes);
     }
-    void commit(std::string_view record) override { append(EntryKind::kRecord, record); }
     void append(EntryKind kind, std::string_view bytes);
 
    private:
@@ -66,8 +63,10 @@ class Wal {
     size_t merged_runs_ = 0;
   };
 
-  // `on_trouble` hears of each failure, and of the disk filling up, under the log's locks.
-  explicit Wal(std::function<void(const Status&)> on_trouble) : on_trouble_(std::move(on_trouble)) {}
+  // It keeps its own troubles in `state`. `on_trouble` hears of each failure, and of the disk filling up, under the
+  // log's locks.
+  Wal(DurabilityState& state, std::function<void(const Status&)> on_trouble)
+      : state_(state), on_trouble_(std::move(on_trouble)) {}
 
   // Sets the next number, which may be a lower one, and empties the backlog. There is no file, and no buffer appends.
   void resume_at(Sequence next);
@@ -87,7 +86,7 @@ class Wal {
   Status flush();
   // The same, and makes them survive a power cut.
   Status sync();
-  // Extends the file ahead of need, so that admit() seldom has to. If this cannot, admit() says so when it matters.
+  // Extends the file ahead of need, so that reserve() seldom has to. If this cannot, reserve() says so when it matters.
   void reserve_ahead();
   // Finds out whether a full disk has room again, and if so writes what was stalled.
   void retest();
@@ -100,15 +99,10 @@ class Wal {
   uint64_t bytes_written() const { return bytes_written_; }
   // Whether there is a file that takes writes.
   bool is_running() const { return running_; }
-  // These three fail with MISCONF.
-  // Whether entries that have been appended cannot be made safe for now.
-  Status fault() const { return failure_.is_set() ? failure_.get() : stall_.get(); }
-  // The same, or whether the disk had no room for the last change.
-  Status refusal() const { return full_.is_set() ? full_.get() : fault(); }
-  // Whether there is a fault that more room would not have prevented.
-  Status health() const { return is_broken_ ? failure_.get() : Status(); }
 
  private:
+  bool has_failed() const { return state_.has(DurabilityState::kBrokenLog) || state_.has(DurabilityState::kFailedLog); }
+  bool is_stalled() const { return state_.has(DurabilityState::kStalledLog); }
   Status lend(WalBuffer& buffer, size_t bytes);
   // These need write_mutex_.
   Status extend(uint64_t bytes);
@@ -119,12 +113,9 @@ class Wal {
   Status write_frame(Buffer& frame, Sequence end);
   Status check(Status outcome);
 
+  DurabilityState& state_;
   std::function<void(const Status&)> on_trouble_;
   std::atomic<bool> running_ = false;
-  std::atomic<bool> is_broken_ = false;
-  Fault failure_;
-  Fault stall_;
-  Fault full_;
 
   alignas(kApart) std::atomic<Sequence> next_ = 1;
   alignas(kApart) std::atomic<Sequence> written_ = 1;

@@ -16,6 +16,8 @@ Login::Login(const Users& users) : users_version_(&users.version()), users_(&use
   enter_if_open();
 }
 
+void Login::begin(Session& session) { session.state.emplace<Login>(session.service<Users>()); }
+
 void Login::enter_if_open() { authenticated_ = authenticated_ || user().is_open(); }
 
 Status Login::log_in(std::string_view name, std::string_view password) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "server/core/arguments.h"
+#include "server/core/session.h"
 
 namespace cellar {
 
@@ -15,6 +16,11 @@ class Users;
 // Which user a client is, with a copy of that user's rules that follows every change to them. For one thread at a time.
 class Login {
  public:
+  static constexpr auto kSlot = SessionSlot::kLogin;
+  // Gives a new session its own, which every session has.
+  static void begin(Session& session);
+  static Login& of(const Session& session) { return *session.state.find<Login>(); }
+
   // As the default user, and authenticated if that user needs no password.
   explicit Login(const Users& users);
 

@@ -86,6 +86,19 @@ std::optional<Denial> User::check(const Command& command, Arguments::List reques
   return nearest;
 }
 
+Status User::check_discarding(const Command& command, const Engine& engine, Arguments::List request) const {
+  const bool discards = command.discards != nullptr && command.discards(engine, request);
+  return discards ? check_discarding(request[command.keys.first]) : Status();
+}
+
+Status User::check_discarding(std::string_view table) const {
+  const std::string_view truncation[] = {"ctable", "truncate", table};
+  if (!check(*command_for(truncation), truncation)) return {};
+  return {"NOPERM",
+          fmt::format("This ALTER can discard data, so user {} needs permission to run 'ctable|truncate' on the table",
+                      printable(name_))};
+}
+
 bool User::may_read(std::string_view key) const {
   return std::any_of(permissions_.begin(), permissions_.end(),
                      [&](const Permissions& permissions) { return permissions.allows_key(key, KeyAccess::kRead); });

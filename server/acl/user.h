@@ -28,6 +28,11 @@ class User {
   std::optional<Denial> check(const Command& command, Arguments::List request, Arguments::List keys) const;
   // For a command that is blocked on these keys.
   std::optional<Denial> check_blocked(const Command& command, Arguments::List keys) const;
+  // Fails with NOPERM if the request would discard data from its table as that is now, and this user may not truncate
+  // it. The global lock is held.
+  Status check_discarding(const Command& command, const Engine& engine, Arguments::List request) const;
+  // The same, for a request that is known to discard.
+  Status check_discarding(std::string_view table) const;
   bool may_read(std::string_view key) const;
   bool may_hear(std::string_view channel, bool is_pattern) const;
   // Only a detailed one names the key or channel.

@@ -7,6 +7,7 @@
 
 #include "server/acl/user.h"
 #include "server/config/config.h"
+#include "server/core/slots.h"
 
 namespace cellar {
 
@@ -14,6 +15,8 @@ namespace cellar {
 // no command that starts after the reply runs under the former rules.
 class Users {
  public:
+  static constexpr auto kSlot = NodeSlot::kUsers;
+
   using Map = std::map<std::string, std::shared_ptr<const User>, std::less<>>;
 
   // With an aclfile, nobody can log in until it has been loaded.

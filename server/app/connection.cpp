@@ -4,8 +4,10 @@
 #include <sys/socket.h>
 
 #include "net/listener.h"
+#include "server/acl/login.h"
 #include "server/dispatch/dispatch.h"
 #include "server/pubsub/pubsub.h"
+#include "server/replication/replication_source.h"
 #include "server/transactions/transaction.h"
 
 namespace cellar {
@@ -36,9 +38,9 @@ void tune_tcp(int socket, int keepalive_seconds) {
 Connection::Connection(Loop& loop, int socket, uint64_t session_id, bool uses_tls)
     : Transport(socket, socket_address(socket, true), socket_address(socket, false)),
       loop_(loop),
-      memory_(loop.worker().server().client_memory()),
-      session_(loop.worker(), session_id, *this) {
-  last_active.set(static_cast<uint64_t>(session_.server().time().elapsed()));
+      memory_(loop.worker().node().client_memory),
+      session_(loop.worker(), session_id, *this, Login::begin) {
+  last_active.set(static_cast<uint64_t>(session_.node().time().elapsed()));
   tune_tcp(socket, static_cast<int>(session_.config().tcp_keepalive));
   uv_pipe_init(loop.uv(), &socket_, 0);
   uv_timer_init(loop.uv(), &timer_);
@@ -55,8 +57,8 @@ Connection::Connection(Loop& loop, int socket, uint64_t session_id, bool uses_tl
 void Connection::apply_protected_mode() {
   const bool is_local =
       peer_address.starts_with("127.0.0.1:") || peer_address.starts_with("[::1]:") || local_address.ends_with(":0");
-  if (is_local || !session_.config().protected_mode || !session_.login.is_authenticated()) return;
-  ++session_.server().rejected_connections;
+  if (is_local || !session_.config().protected_mode || !Login::of(session_).is_authenticated()) return;
+  ++session_.node().rejected_connections;
   session_.reply.error({"DENIED",
                         "Cellar is running in protected mode because the default user has no password, so it accepts "
                         "only clients on its own machine. From there, set one with CONFIG SET requirepass, or start "
@@ -65,7 +67,7 @@ void Connection::apply_protected_mode() {
   wake();
 }
 
-Connection::~Connection() { --session_.server().clients; }
+Connection::~Connection() { --session_.node().clients; }
 
 void Connection::wake_after(int64_t milliseconds) {
   // This does nothing once the timer is closing.
@@ -112,7 +114,7 @@ void Connection::received(ssize_t size, const char* bytes) {
   }
   std::string_view arrived(bytes, static_cast<size_t>(size));
   session_.worker().stats.input_bytes.add(arrived.size());
-  last_active.set(static_cast<uint64_t>(session_.server().time().elapsed()));
+  last_active.set(static_cast<uint64_t>(session_.node().time().elapsed()));
   has_moved_ = true;
   if (tls_) {
     if (const Status status = decrypt(arrived); !status) return drop(fmt::format("TLS failed: {}", status.message()));
@@ -169,7 +171,7 @@ void Connection::serve(std::string_view& input) {
     }
     draining_ = !input.empty() && must_drain_first();
     if (draining_) break;
-    has_logged_in_ |= session_.login.is_authenticated();
+    has_logged_in_ |= Login::of(session_).is_authenticated();
     const Batch::Outcome outcome = loop_.batch().run(session_, parser_, input);
     largest_reply_ = std::max(largest_reply_, output.size() - output_before);
     if (outcome == Batch::kPostponed) {
@@ -185,7 +187,7 @@ void Connection::serve(std::string_view& input) {
       if (output.capacity() == 0) output = loop_.take_buffer();
     }
     if (!more || session_.suspension) continue;
-    const int64_t now = session_.server().time().elapsed();
+    const int64_t now = session_.node().time().elapsed();
     if (!turn_end) turn_end = now + kTurnMicros;
     if (now >= *turn_end) {
       runnable = true;
@@ -306,32 +308,33 @@ bool Connection::send(const CommitProgress& progress) {
 
 void Connection::count_memory() {
   if (unsent() == 0) largest_reply_ = 0;
-  if (closed_ || session_.feed) return memory_.set(0, 0);
-  const size_t queued = session_.transaction ? session_.transaction->bytes() : 0;
+  if (closed_ || session_.state.find<ReplicationSource>()) return memory_.set(0, 0);
+  const size_t queued = session_.state.find<Transaction>() ? session_.state.find<Transaction>()->bytes() : 0;
   // Input that is left while nothing holds the session up is the start of one request.
   const size_t request = session_.suspension || draining_ ? 0 : input_.size();
   memory_.set(input_.size() + queued + unsent(), std::max(request + queued, largest_reply_));
-  const Server& server = session_.server();
-  if (memory_.is_large(server.clients) && server.client_memory().is_over_ceiling(session_.config())) evict();
+  const Node& node = session_.node();
+  if (memory_.is_large(node.clients) && node.client_memory.is_over_ceiling(session_.config())) evict();
 }
 
 bool Connection::must_drain_first() const {
-  return unsent() >= kSendEarly && !session_.feed && session_.server().client_memory().is_over_limit(session_.config());
+  return unsent() >= kSendEarly && !session_.state.find<ReplicationSource>() &&
+         session_.node().client_memory.is_over_limit(session_.config());
 }
 
 // A client that keeps reading or sending is only slowed down.
 void Connection::check_client_memory(bool has_moved) {
-  const Server& server = session_.server();
+  const Node& node = session_.node();
   const bool waits_for_server = (session_.suspension || !held_.empty()) && sending_.empty();
-  if (!server.client_memory().is_over_limit(session_.config())) {
+  if (!node.client_memory.is_over_limit(session_.config())) {
     if (draining_) wake();
-  } else if (!has_moved && !waits_for_server && memory_.is_large(server.clients)) {
+  } else if (!has_moved && !waits_for_server && memory_.is_large(node.clients)) {
     evict();
   }
 }
 
 void Connection::evict() {
-  ++session_.server().client_memory().evicted_clients;
+  ++session_.node().client_memory.evicted_clients;
   drop("clients' buffers passed maxmemory-clients");
 }
 
@@ -348,7 +351,7 @@ bool Connection::within_output_limit() {
     over_soft_limit_since_.reset();
     return true;
   }
-  const int64_t now = session_.server().time().elapsed();
+  const int64_t now = session_.node().time().elapsed();
   if (!over_soft_limit_since_) over_soft_limit_since_ = now;
   return now - *over_soft_limit_since_ <= static_cast<int64_t>(limit.soft_seconds) * kMicrosPerSecond;
 }
@@ -356,7 +359,7 @@ bool Connection::within_output_limit() {
 void Connection::check_timeouts() {
   if (closed_) return;
   if (!within_output_limit()) return drop_for_output();
-  const int64_t now = session_.server().time().elapsed();
+  const int64_t now = session_.node().time().elapsed();
   if (tls_ && !tls_->is_established() && now - session_.connected_at > limits::kHandshakeSeconds * kMicrosPerSecond) {
     return drop("its TLS handshake took too long");
   }
@@ -365,12 +368,13 @@ void Connection::check_timeouts() {
   check_client_memory(std::exchange(has_moved_, false) || has_read);
 
   const Config& config = session_.config();
-  const auto timeout =
-      static_cast<int64_t>(session_.feed ? config.replication_timeout : config.idle_timeout) * kMicrosPerSecond;
+  const auto timeout = static_cast<int64_t>(session_.state.find<ReplicationSource>() ? config.replication_timeout
+                                                                                     : config.idle_timeout) *
+                       kMicrosPerSecond;
   if (timeout == 0) return;
   const bool waits = session_.suspension != nullptr || !held_.empty() ||
                      session_.output_class == OutputLimit::kPubSub ||
-                     (session_.subscriber && session_.subscriber->is_monitor());
+                     (session_.state.find<Subscriber>() && session_.state.find<Subscriber>()->is_monitor());
   if (has_read || waits) last_active.set(static_cast<uint64_t>(now));
   if (now - static_cast<int64_t>(last_active.get()) > timeout) close();
 }

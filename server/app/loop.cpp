@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/c_locale.h"
-#include "database/store.h"
 #include "server/app/connection.h"
 #include "server/metrics/command_metrics.h"
 
@@ -52,7 +51,7 @@ void Loop::close_all() {
   closing_ = true;
   worker_.set_doorbell(nullptr);
   // A failure shows again in send_replies().
-  if (StoreWriter* writer = worker_.writer()) static_cast<void>(writer->commit());
+  static_cast<void>(worker_.writer().wait_until_safe());
   send_replies();
   for (const auto& [key, connection] : connections_) connection->close();
   uv_walk(
@@ -110,7 +109,7 @@ void Loop::serve_all_but(const Connection& busy) {
   std::vector<char> input = std::exchange(read_buffer_, std::vector<char>(kReadSize));
   std::unique_ptr<Batch> batch = std::exchange(batch_, std::make_unique<Batch>());
   busy_ = &busy;
-  worker_.with_spare_context([&] {
+  worker_.with_spare_writer([&] {
     if (accept_now) accept_now();
     worker_.run_posted();
     for (const auto& [key, connection] : connections_) {
@@ -131,7 +130,7 @@ void Loop::forget(Connection& connection) {
 
 void Loop::every_second() {
   worker_.refresh_config();
-  worker_.metrics().sample();
+  CommandMetrics::of(worker_).sample();
   spare_buffers_.clear();
   for (const auto& [key, connection] : connections_) connection->check_timeouts();
   release_thread_cache();

@@ -11,6 +11,7 @@
 #include "base/version.h"
 #include "server/app/daemon.h"
 #include "server/app/network.h"
+#include "server/app/server.h"
 #include "server/config/resources.h"
 
 // jemalloc reads this. It is not asked for huge pages: the first touch of one stalls every client for milliseconds.

@@ -29,8 +29,8 @@ struct Network::Door {
   uv_timer_t reopen = {};
 };
 
-Network::Network(Server& server, std::vector<Listener> listeners) : server_(server) {
-  for (const auto& worker : server.workers()) loops_.push_back(std::make_unique<Loop>(*worker));
+Network::Network(Node& node, std::vector<Listener> listeners) : node_(node) {
+  for (const auto& worker : node.workers()) loops_.push_back(std::make_unique<Loop>(*worker));
   for (Listener& listener : listeners) {
     Door& door = *doors_.emplace_back(new Door{*this, std::move(listener)});
     uv_poll_init(loops_[0]->uv(), &door.poll, door.listener.descriptor());
@@ -63,15 +63,15 @@ void Network::accept_from(Door& door) {
       log(LogLevel::kWarning, "cannot accept a client: {}", std::strerror(errno));
       return door.shut_briefly();
     }
-    if (server_.clients >= own.config().max_clients) {
+    if (node_.clients >= own.config().max_clients) {
       constexpr std::string_view kRefusal = "-ERR max number of clients reached\r\n";
-      ++server_.rejected_connections;
+      ++node_.rejected_connections;
       if (!uses_tls) ::send(socket, kRefusal.data(), kRefusal.size(), MSG_NOSIGNAL);
       close(socket);
       continue;
     }
-    ++server_.clients;
-    const uint64_t id = server_.new_session_id();
+    ++node_.clients;
+    const uint64_t id = node_.new_session_id();
     Loop& loop = *loops_[id % loops_.size()];
     loop.worker().post([&loop, socket, id, uses_tls] { loop.adopt(socket, id, uses_tls); });
   }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "net/listener.h"
-#include "server/app/server.h"
+#include "server/core/node.h"
 
 namespace cellar {
 
@@ -14,7 +14,7 @@ class Loop;
 // accepts, and hands each connection to its worker's. The process must ignore SIGPIPE.
 class Network {
  public:
-  Network(Server& server, std::vector<Listener> listeners);
+  Network(Node& node, std::vector<Listener> listeners);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
   ~Network();
@@ -24,7 +24,7 @@ class Network {
 
   void accept_from(Door& door);
 
-  Server& server_;
+  Node& node_;
   std::vector<std::unique_ptr<Door>> doors_;
   std::vector<std::unique_ptr<Loop>> loops_;
 };

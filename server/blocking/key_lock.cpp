@@ -9,7 +9,7 @@ namespace cellar {
 Status wrong_type() { return {"WRONGTYPE", "Operation against a key holding the wrong kind of value"}; }
 
 void OpenKey::offer() const {
-  if (exists()) session_.server().waiters().offer(session_.worker(), database().database_number(), at());
+  if (exists()) session_.service<Waiters>().offer(session_.worker(), database().database_number(), at());
 }
 
 KeyLock::KeyLock(Session& session, Table& database, Arguments::List names, size_t step) : session_(session) {

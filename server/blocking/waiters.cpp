@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "base/number.h"
+#include "server/acl/login.h"
 #include "server/blocking/key_lock.h"
 #include "server/core/command.h"
-#include "server/replication/replication.h"
 
 namespace cellar {
 namespace {
@@ -39,7 +39,7 @@ Status unblocked_by_demotion() {
 }
 
 struct Waiters::Waiter {
-  explicit Waiter(const Session& session) : login(session.login), command(*session.command) {}
+  explicit Waiter(const Session& session) : login(Login::of(session)), command(*session.command) {}
 
   uint64_t ticket = 0;
   uint64_t session_id = 0;
@@ -61,7 +61,7 @@ struct Waiters::Waiter {
 class Waiters::Wait final : public Suspension {
  public:
   Wait(Session& session, std::shared_ptr<Waiter> waiter)
-      : waiters_(session.server().waiters()), waiter_(std::move(waiter)), since_(session.server().time().elapsed()) {}
+      : waiters_(session.service<Waiters>()), waiter_(std::move(waiter)), since_(session.node().time().elapsed()) {}
   ~Wait() override {
     const std::lock_guard lock(waiter_->mutex);
     waiters_.dismiss(*waiter_);
@@ -70,16 +70,16 @@ class Waiters::Wait final : public Suspension {
   Result<Progress> resume(Session& session, Reply& reply) override {
     const bool takes = session.command->has(kWrite);
     // Nobody serves a reader whose key was filled by replication.
-    if (!takes && session.check_store(0)) waiters_.serve_one(session, *waiter_, std::nullopt);
+    if (!takes && session.can_read()) waiters_.serve_one(session, *waiter_, std::nullopt);
     const std::lock_guard lock(waiter_->mutex);
     if (waiter_->dismissed) {
       reply.bytes().append(waiter_->reply.bytes().view());
       return kDone;
     }
-    if (takes && session.server().replication().is_replica()) return unblocked_by_demotion();
+    if (takes && session.node().store().role().is_replica()) return unblocked_by_demotion();
     const int64_t timeout = waiter_->request.timeout.value_or(0);
     if (timeout == 0) return kWaiting;
-    if (const int64_t left = timeout - (session.server().time().elapsed() - since_) / kMicrosPerMilli; left > 0) {
+    if (const int64_t left = timeout - (session.node().time().elapsed() - since_) / kMicrosPerMilli; left > 0) {
       session.transport().wake_after(left);
       return kWaiting;
     }
@@ -166,31 +166,31 @@ std::shared_ptr<Waiters::Waiter> Waiters::next_waiter(size_t database, const Row
 }
 
 void Waiters::note(Worker& worker, size_t database, const RowKey& at) {
-  worker.offered_keys.emplace_back(database, at.key);
+  OfferedKeys::of(worker).emplace_back(database, at.key);
 }
 
 void Waiters::offer_all(Worker& worker, size_t database) {
   for (Shard& shard : shards_) {
     const std::lock_guard lock(shard.mutex);
     for (const auto& [key, queue] : shard.queues) {
-      if (key.first == database) worker.offered_keys.push_back(key);
+      if (key.first == database) OfferedKeys::of(worker).push_back(key);
     }
   }
 }
 
-void Waiters::wake_all(const Server& server) {
+void Waiters::wake_all(const Node& node) {
   if (size() == 0) return;
   for (Shard& shard : shards_) {
     const std::lock_guard lock(shard.mutex);
     for (const auto& [key, queue] : shard.queues) {
-      for (const auto& [ticket, waiter] : queue) server.wake(waiter->session_id);
+      for (const auto& [ticket, waiter] : queue) node.wake(waiter->session_id);
     }
   }
 }
 
 void Waiters::serve(Session& session) {
   // Serving a move offers its destination, so the list may grow.
-  auto& offered = session.worker().offered_keys;
+  std::vector<std::pair<size_t, std::string>>& offered = OfferedKeys::of(session.worker());
   while (!offered.empty()) {
     for (const auto& [database, key] : std::exchange(offered, {})) {
       const RowKey at = session.engine().database(database).locate(key);
@@ -204,27 +204,31 @@ void Waiters::serve(Session& session) {
 bool Waiters::serve_one(Session& session, Waiter& waiter, std::optional<std::string_view> key) {
   const std::lock_guard lock(waiter.mutex);
   if (waiter.dismissed) return true;
-  {
-    const KeyLock keys(session, session.engine().database(waiter.database), waiter.keys);
-    bool filled = false;
-    for (size_t i = 0; i < keys.size() && !filled; ++i) {
-      if (key && keys.name(i) != *key) continue;
-      const OpenKey offered = keys.open(i, Key::kPeek);
-      filled = offered.holds(waiter.request.type);
-      if (key && !filled) return offered.exists();
-    }
-    if (!filled) return false;
-    const Status permitted = waiter.login.authorize_again(waiter.command, waiter.keys);
-    const Result<bool> served = permitted ? waiter.request.attempt(keys, waiter.reply) : permitted;
-    if (served && !*served) return true;
-    if (!served) {
-      waiter.reply.bytes().clear();
-      waiter.reply.error(served.status());
-    }
-    dismiss(waiter);
+  const bool may_have_more = attempt_for(session, waiter, key);
+  // A pop goes into the log before the waiter can see its reply.
+  session.context().commit();
+  if (waiter.dismissed) session.node().wake(waiter.session_id);
+  return may_have_more;
+}
+
+bool Waiters::attempt_for(Session& session, Waiter& waiter, std::optional<std::string_view> key) {
+  const KeyLock keys(session, session.engine().database(waiter.database), waiter.keys);
+  bool filled = false;
+  for (size_t i = 0; i < keys.size() && !filled; ++i) {
+    if (key && keys.name(i) != *key) continue;
+    const OpenKey offered = keys.open(i, Key::kPeek);
+    filled = offered.holds(waiter.request.type);
+    if (key && !filled) return offered.exists();
   }
-  // The pop is in the log by now, so the reply cannot get ahead of it.
-  session.server().wake(waiter.session_id);
+  if (!filled) return false;
+  const Status permitted = waiter.login.authorize_again(waiter.command, waiter.keys);
+  const Result<bool> served = permitted ? waiter.request.attempt(keys, waiter.reply) : permitted;
+  if (served && !*served) return true;
+  if (!served) {
+    waiter.reply.bytes().clear();
+    waiter.reply.error(served.status());
+  }
+  dismiss(waiter);
   return true;
 }
 

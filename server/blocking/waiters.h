@@ -12,6 +12,7 @@
 #include "engine/redis/object.h"
 #include "protocol/reply.h"
 #include "server/core/arguments.h"
+#include "server/core/worker.h"
 
 // Blocked clients. One registers while it still holds the locks under which it found nothing, so no push is missed.
 // Whoever then fills a key serves its waiters, oldest first, after their own command or transaction: they run the
@@ -21,9 +22,6 @@
 namespace cellar {
 
 class KeyLock;
-class Server;
-class Session;
-class Worker;
 
 // What a command that may block wants.
 struct BlockedRequest {
@@ -46,9 +44,17 @@ Result<int64_t> parse_timeout_millis(const Session& session, std::string_view te
 // The reply of a blocked client whose server has become a replica.
 Status unblocked_by_demotion();
 
+// The databases and keys whose waiters a thread is to serve after its current command.
+struct OfferedKeys : std::vector<std::pair<size_t, std::string>> {
+  static constexpr auto kSlot = WorkerSlot::kOfferedKeys;
+  static OfferedKeys& of(const Worker& worker) { return *worker.locals.find<OfferedKeys>(); }
+};
+
 // The registry of a server's blocked clients. Thread-safe.
 class Waiters {
  public:
+  static constexpr auto kSlot = NodeSlot::kWaiters;
+
   // Makes the attempt, and if it finds nothing suspends the session, or replies with null where that may not be.
   Status take_or_wait(Session& session, BlockedRequest request, Reply& reply);
 
@@ -61,7 +67,7 @@ class Waiters {
   // Serves what this session's worker has offered. The global lock must be held, and no bucket.
   void serve(Session& session);
   // Has every blocked client look again, after changes that no session made.
-  void wake_all(const Server& server);
+  void wake_all(const Node& node);
 
   size_t size() const { return size_.load(std::memory_order_relaxed); }
 
@@ -85,6 +91,8 @@ class Waiters {
   void enlist(Session& session, BlockedRequest request, const KeyLock& keys);
   void dismiss(Waiter& waiter);
   bool serve_one(Session& session, Waiter& waiter, std::optional<std::string_view> key);
+
+  bool attempt_for(Session& session, Waiter& waiter, std::optional<std::string_view> key);
 
   std::array<Shard, 16> shards_;
   std::atomic<uint64_t> last_ticket_ = 0;

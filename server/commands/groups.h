@@ -1,11 +1,10 @@
 #pragma once
 
 #include "server/core/command.h"
+#include "server/core/session.h"
 
-// Each file of commands declares its own; command.cpp gathers them into the table.
+// Each file of commands declares its own; app/command_registry.cpp gathers them into the table.
 namespace cellar {
-
-using CommandSpecs = std::span<const CommandSpec>;
 
 CommandSpecs row_commands();
 CommandSpecs range_commands();

@@ -8,6 +8,7 @@
 
 #include "base/status.h"
 #include "database/settings.h"
+#include "net/listen_settings.h"
 #include "net/tls/tls_settings.h"
 #include "server/config/log.h"
 
@@ -50,18 +51,13 @@ struct Address {
 };
 
 // The server's settings. Their names, defaults and meanings are in settings.cpp.
-struct Config : StoreSettings, TlsSettings {
+struct Config : StoreSettings, ListenSettings, TlsSettings {
   static Config defaults();
   // The maxmemory that is in effect; 0 is no limit.
   size_t memory_limit() const;
 
   std::string file;  // the configuration file that was read, if any
 
-  size_t port = 0;
-  std::vector<std::string> bind;
-  std::string unix_socket;
-  size_t unix_socket_permissions = 0;
-  size_t tcp_backlog = 0;
   size_t tcp_keepalive = 0;
   size_t idle_timeout = 0;
   size_t threads = 0;
@@ -71,7 +67,6 @@ struct Config : StoreSettings, TlsSettings {
   std::string password;  // the default user's, as # and its hash; empty for none
   std::string acl_file;
 
-  size_t tls_port = 0;
   bool tls_replication = false;
   // What the TLS settings' files held when load_tls() read them. Null until then, and while nothing uses TLS.
   std::shared_ptr<const TlsContext> tls;

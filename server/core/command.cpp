@@ -4,50 +4,9 @@
 #include <deque>
 
 #include "base/number.h"
-#include "server/commands/groups.h"
-#include "server/core/session.h"
 
 namespace cellar {
 namespace {
-
-struct Group {
-  std::string_view name;  // as COMMAND DOCS gives it
-  CommandSpecs (*specs)();
-};
-
-constexpr Group kGroups[] = {
-    {"table", row_commands},
-    {"table", range_commands},
-    {"table", schema_commands},
-    {"table", index_commands},
-    {"table", row_key_commands},
-
-    {"string", string_commands},
-    {"generic", key_commands},
-    {"generic", database_commands},
-    {"hash", hash_commands},
-    {"list", list_commands},
-    {"set", set_commands},
-    {"sorted-set", sorted_set_commands},
-    {"sorted-set", sorted_range_commands},
-    {"sorted-set", sorted_algebra_commands},
-    {"stream", stream_commands},
-
-    {"connection", connection_commands},
-    {"connection", client_commands},
-    {"transactions", transaction_commands},
-    {"pubsub", pubsub_commands},
-    {"scripting", script_commands},
-
-    {"server", server_commands},
-    {"server", persistence_commands},
-    {"server", replication_commands},
-    {"server", info_commands},
-    {"server", config_commands},
-    {"server", acl_commands},
-    {"server", diagnostic_commands},
-    {"server", introspection_commands},
-};
 
 uint32_t implied_categories(uint32_t flags, uint32_t declared) {
   const auto when = [&](uint32_t flag, uint32_t categories) { return (flags & flag) != 0 ? categories : 0; };
@@ -71,8 +30,8 @@ Status help(Session& /*session*/, Arguments& args, Reply& reply) {
 
 class CommandTable {
  public:
-  CommandTable() {
-    for (const auto& [group, specs] : kGroups) {
+  explicit CommandTable(std::span<const CommandGroup> groups) {
+    for (const auto& [group, specs] : groups) {
       for (const CommandSpec& spec : specs()) add(spec, group);
     }
     for (size_t i = 0, declared = commands_.size(); i < declared; ++i) {
@@ -119,10 +78,8 @@ class CommandTable {
   std::array<Command*, 2048> slots_ = {};
 };
 
-const CommandTable& table() {
-  static const auto& instance = *new CommandTable;
-  return instance;
-}
+// Never destroyed, since a host may stop a server while it exits.
+const CommandTable* installed = nullptr;
 
 }  // namespace
 
@@ -153,9 +110,11 @@ uint32_t category_named(std::string_view name) {
   return 0;
 }
 
-std::span<const Command* const> all_commands() { return table().all(); }
+void install_commands(std::span<const CommandGroup> groups) { installed = new CommandTable(groups); }
 
-const Command* find_command(std::string_view name) { return table().find(name); }
+std::span<const Command* const> all_commands() { return installed->all(); }
+
+const Command* find_command(std::string_view name) { return installed->find(name); }
 
 const Command* command_for(Arguments::List request) {
   const Command* command = find_command(request[0]);

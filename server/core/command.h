@@ -9,6 +9,7 @@
 
 namespace cellar {
 
+class Engine;
 class Session;
 
 // Writes one reply, or suspends its session, or fails; what it wrote before failing is discarded. It runs under the
@@ -40,7 +41,6 @@ enum CommandFlag : uint32_t {
   kOneRow = 1 << 25,          // its first two arguments are a table and a row, which is worth prefetching
   kNotQueued = 1 << 26,       // runs at once after MULTI
   kWhileListening = 1 << 27,  // allowed in RESP2's subscriber mode
-  kMayDiscard = 1 << 28,      // for ACLs: some requests need the right to truncate too (access/discarding.h)
 };
 inline constexpr std::string_view kFlagNames[] = {"write",        "readonly", "denyoom", "admin",    "pubsub",
                                                   "noscript",     "blocking", "loading", "stale",    "skip_monitor",
@@ -134,6 +134,9 @@ struct CommandSpec {
   // For COMMAND DOCS and HELP: names in lower case, KEYWORDS, [optional], (grouped), a|b, and ... to repeat.
   std::string_view syntax;
   std::string_view summary;
+  // For a command on the table that is its first key: whether this request can discard some of its data, and so needs
+  // the right to truncate it too.
+  bool (*discards)(const Engine& engine, Arguments::List request) = nullptr;
 };
 
 // A command in the table.
@@ -153,6 +156,14 @@ struct Command : CommandSpec {
   const Command* container = nullptr;
   std::vector<const Command*> subcommands;
 };
+
+using CommandSpecs = std::span<const CommandSpec>;
+struct CommandGroup {
+  std::string_view name;  // as COMMAND DOCS gives it
+  CommandSpecs (*specs)();
+};
+// Fills the table that the functions below read. It is called once, before any of them.
+void install_commands(std::span<const CommandGroup> groups);
 
 // Containers and subcommands included.
 std::span<const Command* const> all_commands();

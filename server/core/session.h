@@ -6,15 +6,11 @@
 #include <string>
 
 #include "protocol/reply.h"
-#include "server/acl/login.h"
 #include "server/core/worker.h"
 
 namespace cellar {
 
-class ReplicationSource;
-class Subscriber;
-class Transaction;
-class WatchList;
+struct Command;
 
 // What a session needs from its connection.
 class Transport {
@@ -63,6 +59,8 @@ class Suspension {
   virtual ~Suspension() = default;
   // Called under the shared global lock. A failure is its reply.
   virtual Result<Progress> resume(Session& session, Reply& reply) = 0;
+  // Called instead, without the global lock, while a script has stalled that. Returns whether it has replied.
+  virtual bool give_way(Session& /*session*/, Reply& /*reply*/) { return false; }
   // Whether it is a write that is partly done.
   virtual bool must_finish() const { return false; }
 
@@ -73,14 +71,20 @@ class Suspension {
 // One client, as commands see it. It lives on its worker's thread.
 class Session {
  public:
-  Session(Worker& worker, uint64_t id, Transport& transport);
+  // `set_up` gives it the state that it must have before other threads can see it.
+  Session(Worker& worker, uint64_t id, Transport& transport, void (*set_up)(Session&));
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
   uint64_t id() const { return id_; }
   Worker& worker() const { return worker_; }
-  Server& server() const { return worker_.server(); }
+  Node& node() const { return worker_.node(); }
+  template <typename Service>
+  Service& service() const {
+    return node().service<Service>();
+  }
+  Writer& writer() const { return worker_.writer(); }
   Context& context() const { return worker_.context(); }
   Engine& engine() const { return context().engine(); }
   const Config& config() const { return worker_.config(); }
@@ -94,17 +98,8 @@ class Session {
   // The selected database.
   Table& database() const { return engine().database(database_number); }
 
-  // Runs `slice` until it returns true, having replied. Other clients are served in between, unless `atomic`.
-  using Slice = std::function<Result<bool>(Session&, Reply&)>;
-  Status run_in_slices(Reply& to, Slice slice);
-  // The same for a write that has been made, and has only its reply left to work out. A full disk cannot fail that.
-  Status reply_in_slices(Reply& to, Slice slice);
-
-  // Fails unless the data may be used and `written_bytes` of changes, if any, may be made and can be logged.
-  Status check_store(size_t written_bytes);
-  // Whether a write should wait a moment, with no lock held, for a snapshot to catch up. Needs the global lock.
-  bool must_wait_to_write() const;
-
+  // Fails with LOADING or MISCONF unless the data may be used.
+  Status can_read() const { return writer().admit({Access::kRead}); }
   // For commands whose reply can far outgrow the data: fails once it has passed the client's output limit.
   Status check_reply_size(const Reply& to) const {
     const size_t limit = config().output_limits[output_class].hard;
@@ -113,7 +108,6 @@ class Session {
   }
 
   Reply reply;  // output that has yet to be sent
-  Login login;
   size_t database_number = 0;
   std::string name;
   std::string library_name;
@@ -134,11 +128,8 @@ class Session {
   // A handler sets this instead of replying.
   std::unique_ptr<Suspension> suspension;
 
-  // Each is null until it is needed.
-  std::unique_ptr<Transaction> transaction;
-  std::unique_ptr<WatchList> watching;
-  std::unique_ptr<Subscriber> subscriber;
-  std::unique_ptr<ReplicationSource> feed;  // the client is a replica
+  // What features keep for this client, such as its login or its transaction.
+  Slots<SessionSlot> state;
 
   enum Ending : uint8_t { kOpen, kAfterReplies, kAtOnce };
   Ending ending = kOpen;

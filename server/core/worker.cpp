@@ -1,35 +1,32 @@
 #include "server/core/worker.h"
 
-#include "database/store.h"
-#include "server/commands/tables/table_request.h"
-#include "server/metrics/command_metrics.h"
-
 namespace cellar {
 
-Worker::Worker(Server& server)
-    : server_(server),
-      context_(server.engine()),
-      metrics_(std::make_unique<CommandMetrics>(*this)),
-      table_request_(std::make_unique<TableRequest>()) {
+Worker::Worker(Node& node, size_t number)
+    : node_(node),
+      number_(number),
+      writer_(std::make_unique<Writer>(node.store(), Writer::kUser)),
+      spare_writer_(std::make_unique<Writer>(node.store(), Writer::kUser)),
+      current_writer_(writer_.get()) {
   refresh_config();
 }
 
 Worker::~Worker() = default;
 
-void Worker::set_store(Store* store) {
-  writer_ = store != nullptr ? std::make_unique<StoreWriter>(*store, context_) : nullptr;
+void Worker::leave_store() {
+  writer_.reset();
+  spare_writer_.reset();
 }
 
-void Worker::with_spare_context(FunctionRef<void()> work) {
-  Context spare(server_.engine());
-  current_context_ = &spare;
+void Worker::with_spare_writer(FunctionRef<void()> work) {
+  current_writer_ = spare_writer_.get();
   work();
-  current_context_ = &context_;
+  current_writer_ = writer_.get();
 }
 
 void Worker::refresh_config() {
-  const uint64_t version = server_.config_version();
-  if (std::exchange(config_version_, version) != version) config_ = server_.config();
+  const uint64_t version = node_.config_version();
+  if (std::exchange(config_version_, version) != version) config_ = node_.config();
 }
 
 void Worker::post(std::function<void()> task) {

@@ -5,16 +5,10 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "engine/catalog/evictor.h"
-#include "engine/core/context.h"
-#include "server/app/server.h"
+#include "database/writer.h"
+#include "server/core/node.h"
 
 namespace cellar {
-
-class CommandMetrics;
-struct Command;
-struct TableRequest;
-class StoreWriter;
 
 // A count that one thread adds to and any may read, without the cost of an atomic addition.
 class Counter {
@@ -43,29 +37,23 @@ struct WorkerStats {
   Counter keyspace_misses;
 };
 
-// What one serving thread owns. Only post(), for_each_session(), `stats` and `awaits_replicas` are for other threads.
+// What one serving thread owns. Only post(), for_each_session(), and `stats` are for other threads.
 class Worker {
  public:
-  explicit Worker(Server& server);
+  Worker(Node& node, size_t number);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
-  Server& server() const { return server_; }
-  Context& context() { return *current_context_; }
-  // Runs `work` with a context that holds nothing, in the middle of a script whose own holds the global lock.
-  void with_spare_context(FunctionRef<void()> work);
-  CommandMetrics& metrics() const { return *metrics_; }
-  // Null while the server has no store.
-  StoreWriter* writer() const { return writer_.get(); }
-  void set_store(Store* store);
-  // Reused by every table command, so that parsing one allocates nothing.
-  TableRequest& table_request() { return *table_request_; }
-
-  // Evicts what maxmemory requires. It comes before each request, and a transaction or a script is one request.
-  void make_room() { full_at_ = evictor_.make_room(context_) == Evictor::kFull ? context_.changes : UINT64_MAX; }
-  // Whether that failed. A request that has already changed something is let finish.
-  bool is_out_of_memory() const { return full_at_ == context_.changes; }
+  Node& node() const { return node_; }
+  // Its place in Node::workers().
+  size_t number() const { return number_; }
+  Writer& writer() const { return *current_writer_; }
+  Context& context() const { return writer().context(); }
+  // Runs `work` with a writer that holds nothing, in the middle of a script whose own holds the global lock.
+  void with_spare_writer(FunctionRef<void()> work);
+  // Before the store goes. Only post() may be called afterwards.
+  void leave_store();
 
   // The settings as of the last refresh_config(), which comes between commands.
   const Config& config() const { return *config_; }
@@ -85,22 +73,16 @@ class Worker {
   std::unique_lock<std::mutex> lock_sessions() const { return std::unique_lock(sessions_mutex_); }
 
   WorkerStats stats;
-  // Whether replies are waiting for replicas to confirm a write, so that the thread must be woken when they do.
-  std::atomic<bool> awaits_replicas = false;
-  // The databases and keys whose waiters are to be served after the current command (session/blocking.h).
-  std::vector<std::pair<size_t, std::string>> offered_keys;
+  Slots<WorkerSlot> locals;
 
  private:
   friend class Session;
 
-  Server& server_;
-  Context context_;
-  Context* current_context_ = &context_;
-  std::unique_ptr<CommandMetrics> metrics_;
-  std::unique_ptr<StoreWriter> writer_;
-  Evictor evictor_;
-  uint64_t full_at_ = UINT64_MAX;
-  std::unique_ptr<TableRequest> table_request_;
+  Node& node_;
+  size_t number_;
+  std::unique_ptr<Writer> writer_;
+  std::unique_ptr<Writer> spare_writer_;
+  Writer* current_writer_;
   std::shared_ptr<const Config> config_;
   uint64_t config_version_ = 0;
 

@@ -1,5 +1,6 @@
 #include "server/dispatch/batch.h"
 
+#include "server/acl/login.h"
 #include "server/dispatch/dispatch.h"
 #include "server/metrics/command_metrics.h"
 
@@ -14,8 +15,8 @@ constexpr size_t kBatchOutput = 256 * limits::kKiB;
 
 Batch::Outcome Batch::run(Session& session, RequestParser& parser, std::string_view& input) {
   session.worker().refresh_config();
-  if (!session.login.is_authenticated()) session.login.enter_if_open();
-  const RequestParser::Limits limits{session.config().max_bulk, session.login.is_authenticated()};
+  if (!Login::of(session).is_authenticated()) Login::of(session).enter_if_open();
+  const RequestParser::Limits limits{session.config().max_bulk, Login::of(session).is_authenticated()};
   // Any request may be the one that logs in, and so lifts the limits on the next.
   const size_t most = limits.authenticated ? requests_.size() : 1;
   arguments_.clear();
@@ -38,7 +39,7 @@ Batch::Outcome Batch::run(Session& session, RequestParser& parser, std::string_v
 
   Context& context = session.context();
   look_ahead(session);
-  session.worker().metrics().stop();
+  CommandMetrics::of(session.worker()).stop();
   const size_t output_start = session.reply.bytes().size();
   for (size_t i = 0; i < size_; ++i) {
     context.hint = upcoming_[i].table != nullptr ? &upcoming_[i].hint : nullptr;

@@ -2,23 +2,22 @@
 
 #include "database/store.h"
 #include "server/replication/replication.h"
+#include "server/replication/replication_source.h"
 
 namespace cellar {
 
 CommitProgress::CommitProgress(Worker& worker) {
-  StoreWriter* writer = worker.writer();
-  if (writer == nullptr) return;
-  const Store& store = *worker.server().store();
-  const Result<Sequence> flushed = writer->flush();
+  const Store& store = worker.node().store();
+  const Result<Sequence> flushed = worker.writer().flush();
   log_.reached = store.safe();
   position_ = flushed ? *flushed : log_.reached;
   // Faults are read last: a new log counts what the failed one lost as safe before a snapshot has made it so.
-  log_.refusal = flushed ? store.log_fault() : flushed.status();
+  log_.refusal = flushed ? store.durability().can_acknowledge() : flushed.status();
   if (!log_.refusal) log_.reached = 0;
-  health_ = store.health();
+  health_ = store.durability().can_read();
 
   if (!worker.config().wait_for_replicas) return;
-  const SyncMonitor& monitor = worker.server().replication().sync();
+  const SyncMonitor& monitor = worker.node().service<Replication>().sync();
   replicas_.reached = monitor.confirmed(worker, position_);
   if (replicas_.reached < position_) replicas_.refusal = monitor.refusal();
 }
@@ -36,7 +35,7 @@ Result<bool> CommitProgress::judge(const Session& session, OutputContents conten
   if (contents.shows_data) CELLAR_TRY(health_);
   const bool is_logged = CELLAR_TRY(log_.lets_through(contents, position));
   // Sentinel's PING and INFO wait for no replica, and nor does what a replica is sent.
-  if (!contents.shows_data || session.feed) return is_logged;
+  if (!contents.shows_data || session.state.find<ReplicationSource>()) return is_logged;
   return CELLAR_TRY(replicas_.lets_through(contents, position)) && is_logged;
 }
 

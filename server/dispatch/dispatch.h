@@ -13,12 +13,6 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
 // Gives the session's suspension a turn, and removes it once it is done. Leaves the global lock held.
 Suspension::Progress resume(Session& session);
 
-// The checks that come before any command, also one in a transaction or a script.
-Status admit(Session& session, const Command* command, Arguments::List request);
-
-// About what a write adds to the log.
-size_t logged_size(Arguments::List request);
-
 // EXEC's reply when it cannot run for that reason.
 Status transaction_discarded(const Status& cause);
 

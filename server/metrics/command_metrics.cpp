@@ -44,7 +44,7 @@ void CommandMetrics::start() {
   if (config.latency_threshold > 0) {
     micros = std::min(micros, static_cast<int64_t>(config.latency_threshold) * kMicrosPerMilli);
   }
-  if (worker_.server().pubsub().has_monitors()) micros = 0;
+  if (worker_.node().service<PubSub>().has_monitors()) micros = 0;
   notable_ticks_ = static_cast<uint64_t>(std::min(static_cast<double>(micros) * ticks_per_microsecond_, 1e18));
   mark_ = read_ticks();
 }
@@ -75,7 +75,7 @@ void CommandMetrics::report(Session& session, const Command& command, Arguments:
 void CommandMetrics::report_time(Session& session, const Command& command, uint64_t ticks,
                                  FunctionRef<std::vector<std::string>()> request) {
   const Config& config = worker_.config();
-  Diagnostics& diagnostics = worker_.server().diagnostics();
+  Diagnostics& diagnostics = worker_.node().service<Diagnostics>();
   const auto micros = static_cast<int64_t>(static_cast<double>(ticks) / ticks_per_microsecond_);
   const int64_t second = session.context().now() / kMicrosPerSecond;
   if (config.slowlog_threshold >= 0 && micros >= config.slowlog_threshold && !command.has(kSkipSlowlog) &&
@@ -100,7 +100,7 @@ void CommandMetrics::count_error(std::string_view code, const Command* command, 
 
 void CommandMetrics::sample() {
   const WorkerStats& stats = worker_.stats;
-  const Sample now{worker_.server().time().elapsed(), stats.commands.get(), stats.input_bytes.get(),
+  const Sample now{worker_.node().time().elapsed(), stats.commands.get(), stats.input_bytes.get(),
                    stats.output_bytes.get()};
   const Sample before = std::exchange(sample_, now);
   const int64_t micros = before.time == 0 ? kMicrosPerSecond : std::max<int64_t>(now.time - before.time, 1);
@@ -112,7 +112,7 @@ void CommandMetrics::sample() {
   command_rate.set(rate(&Sample::commands));
   input_rate.set(rate(&Sample::input));
   output_rate.set(rate(&Sample::output));
-  worker_.server().diagnostics().note_memory(worker_.server().engine().memory());
+  worker_.node().service<Diagnostics>().note_memory(worker_.node().engine().memory());
 }
 
 void CommandMetrics::add_errors_to(std::map<std::string, uint64_t>& totals) const {
@@ -134,7 +134,7 @@ void CommandMetrics::reset() {
 }
 
 void show_to_monitors(Session& session, const Command& command, Arguments::List request) {
-  PubSub& pubsub = session.server().pubsub();
+  PubSub& pubsub = session.service<PubSub>();
   if (!pubsub.has_monitors()) return;
   const Timestamp now = session.engine().clock().now();
   std::string line =

@@ -7,6 +7,7 @@
 
 #include "base/ticks.h"
 #include "server/core/command.h"
+#include "server/core/slots.h"
 #include "server/core/worker.h"
 
 namespace cellar {
@@ -22,6 +23,9 @@ struct CommandStats {
 // reading of the ticks. One comparison then decides whether the slow log, the latency monitor or MONITOR wants it.
 class CommandMetrics {
  public:
+  static constexpr auto kSlot = WorkerSlot::kMetrics;
+  static CommandMetrics& of(const Worker& worker) { return *worker.locals.find<CommandMetrics>(); }
+
   explicit CommandMetrics(Worker& worker) : worker_(worker), commands_(all_commands().size()) {}
 
   // Starts the next command's time afresh, and notices new settings and monitors.

@@ -8,11 +8,15 @@
 #include <string>
 #include <vector>
 
+#include "server/core/slots.h"
+
 namespace cellar {
 
 // The worst that the server has seen: slow commands, latency spikes and peak memory. Thread-safe.
 class Diagnostics {
  public:
+  static constexpr auto kSlot = NodeSlot::kDiagnostics;
+
   struct SlowCommand {
     uint64_t id;
     int64_t second;

@@ -16,9 +16,9 @@ std::shared_ptr<const std::string> encode(std::initializer_list<std::string_view
 
 // Waiting for the global lock keeps a transaction's messages behind its record in the log.
 void deliver_when_woken(Session& session) {
-  if (session.subscriber == nullptr || session.atomic) return;
+  if (session.state.find<Subscriber>() == nullptr || session.atomic) return;
   session.context().hold(GlobalLock::kShared, true);
-  session.subscriber->deliver();
+  session.state.find<Subscriber>()->deliver();
   session.context().release();
 }
 
@@ -66,8 +66,8 @@ size_t PubSub::subscribers(Topic topic, std::string_view name) const {
 }
 
 Subscriber& Subscriber::of(Session& session) {
-  if (session.subscriber == nullptr) session.subscriber = std::make_unique<Subscriber>(session);
-  return *session.subscriber;
+  if (session.state.find<Subscriber>() == nullptr) session.state.emplace<Subscriber>(session);
+  return *session.state.find<Subscriber>();
 }
 
 Subscriber::~Subscriber() { leave_all(); }
@@ -75,7 +75,7 @@ Subscriber::~Subscriber() { leave_all(); }
 void Subscriber::join(Topic topic, std::string_view name) {
   names_[static_cast<size_t>(topic)].emplace(name);
   update_class();
-  PubSub& pubsub = session_.server().pubsub();
+  PubSub& pubsub = session_.service<PubSub>();
   const std::lock_guard lock(pubsub.mutex_);
   pubsub.audiences(topic)[std::string(name)].insert(this);
   if (topic == Topic::kCommands) pubsub.has_monitors_ = true;
@@ -100,7 +100,7 @@ void Subscriber::leave_all() {
 }
 
 void Subscriber::unregister(Topic topic, std::string_view name) {
-  PubSub& pubsub = session_.server().pubsub();
+  PubSub& pubsub = session_.service<PubSub>();
   const std::lock_guard lock(pubsub.mutex_);
   const auto found = pubsub.audiences(topic).find(name);
   found->second.erase(this);
@@ -111,7 +111,7 @@ void Subscriber::unregister(Topic topic, std::string_view name) {
 void Subscriber::update_class() {
   const OutputLimit::Class now = subscriptions() > 0 ? OutputLimit::kPubSub : OutputLimit::kNormal;
   if (std::exchange(session_.output_class, now) != now) {
-    std::atomic<size_t>& clients = session_.server().pubsub().clients_;
+    std::atomic<size_t>& clients = session_.service<PubSub>().clients_;
     now == OutputLimit::kPubSub ? ++clients : --clients;
   }
   inbox_limit_ = session_.config().output_limits[now].hard;
@@ -120,7 +120,7 @@ void Subscriber::update_class() {
 void Subscriber::receive(const Message& message) {
   const std::lock_guard lock(inbox_mutex_);
   if (overflowed_) return;
-  if (inbox_.empty()) session_.server().post(session_.id(), deliver_when_woken);
+  if (inbox_.empty()) session_.node().post(session_.id(), deliver_when_woken);
   inbox_.push_back(message);
   inbox_bytes_ += message->size();
   overflowed_ = inbox_limit_ > 0 && inbox_bytes_ > inbox_limit_;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
+#include "server/core/slots.h"
 
 // Output that a client has not asked for: published messages, and MONITOR's lines.
 //
@@ -30,6 +31,8 @@ enum class Topic : uint8_t {
 // Who subscribes to what. Thread-safe.
 class PubSub {
  public:
+  static constexpr auto kSlot = NodeSlot::kPubSub;
+
   // Returns how many subscriptions it reached.
   size_t publish(std::string_view channel, std::string_view message);
   bool has_monitors() const { return has_monitors_.load(std::memory_order_relaxed); }
@@ -58,6 +61,8 @@ class PubSub {
 // One client's subscriptions and inbox. It belongs to its session's thread.
 class Subscriber {
  public:
+  static constexpr auto kSlot = SessionSlot::kSubscriber;
+
   using Names = std::set<std::string, std::less<>>;
 
   // The session's, which is made if it has none.

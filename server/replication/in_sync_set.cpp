@@ -31,15 +31,19 @@ static_assert(kQuiet + kLongestTick < kLongestWait);
 
 void InSyncSet::observe(int64_t now) {
   if (empty()) last_tick_ = now;
-  if (now - last_tick_ < kPause) return;
+  if (now - last_tick_ >= kPause) note_pause();
+}
+
+void InSyncSet::note_pause() {
   paused_at_ = awake_;
   heard_since_pause_ = false;
 }
 
-void InSyncSet::tick(int64_t now, Sequence log_end, bool stalled) {
+void InSyncSet::tick(int64_t now, Sequence log_end, Condition condition) {
   observe(now);
   const int64_t gap = now - std::exchange(last_tick_, now);
-  if (stalled) return;
+  if (condition != Condition::kFit) note_pause();
+  if (condition == Condition::kBroken) return;
   awake_ += std::min(gap, kLongestTick);
 
   const bool may_drop = standing() == Standing::kLeading && !is_unconfirmed_since_pause();
@@ -53,11 +57,28 @@ void InSyncSet::tick(int64_t now, Sequence log_end, bool stalled) {
     if (!keeps_up(replica)) replica.lagged_at = awake_;
     if (!replica.is_wanted) continue;
     replica.joins_at = std::min(replica.joins_at, log_end);
-    if (!may_drop || replica.acknowledged >= overdue) continue;
+    if (!may_drop || (replica.acknowledged >= overdue && !is_silent(replica, kCutOffAfter))) continue;
     replica.is_wanted = false;
     const bool was_steady = awake_ - replica.joined_at >= kLongestBackOff;
     replica.back_off = std::clamp(was_steady ? 0 : 2 * replica.back_off, kFirstBackOff, kLongestBackOff);
   }
+  merge_lost_into_newcomers();
+}
+
+// A replica that has crashed may come back as a new process at a new address, and must not then be taken for two.
+void InSyncSet::merge_lost_into_newcomers() {
+  for (Replica& lost : replicas_) {
+    if (lost.link != 0 || lost.is_waited_for() || lost.is_forgotten) continue;
+    const auto came_since = [&](const Replica& other) {
+      return other.is_newcomer && other.link != 0 && other.first_heard_at >= lost.heard_at &&
+             other.first_heard_at > lost.first_heard_at;
+    };
+    const auto newcomer = std::find_if(replicas_.begin(), replicas_.end(), came_since);
+    if (newcomer == replicas_.end()) continue;
+    newcomer->is_newcomer = false;
+    forget(lost);
+  }
+  erase_gone();
 }
 
 std::optional<Sequence> InSyncSet::log_end_before(int64_t age) const {
@@ -75,16 +96,19 @@ InSyncSet::Replica* InSyncSet::find(Link link) {
   return found == replicas_.end() ? nullptr : &*found;
 }
 
-// A process that is new here takes the place of a lost one, or else one replica that restarts would be taken for two.
 InSyncSet::Replica& InSyncSet::record_for(std::string_view run_id, std::string_view address) {
-  Replica* lost = nullptr;
   for (Replica& replica : replicas_) {
     if (replica.run_id == run_id) return replica;
-    if (!is_quiet(replica) || (lost != nullptr && lost->address == address)) continue;
-    if (replica.address == address || (replica.link == 0 && !replica.is_waited_for())) lost = &replica;
   }
-  if (lost != nullptr) forget(*lost);
-  return replicas_.emplace_back(Replica{std::string(run_id), std::string(address)});
+  Replica fresh{std::string(run_id), std::string(address)};
+  fresh.first_heard_at = awake_;
+  for (Replica& former : replicas_) {
+    // It has restarted, so there is no point in waiting for the process that it was.
+    if (former.address != address || !is_quiet(former)) continue;
+    forget(former);
+    fresh.is_newcomer = false;
+  }
+  return replicas_.emplace_back(std::move(fresh));
 }
 
 void InSyncSet::connect(Link link, std::string_view run_id, std::string_view address, bool resumed, Sequence log_end) {

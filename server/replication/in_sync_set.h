@@ -32,13 +32,19 @@ class InSyncSet {
     kLeading,
     kInDoubt,   // the replicas have just fallen silent; new writes should wait for the outcome
     kCutOff,    // they have stayed silent
-    kReplaced,  // one was detached around a pause of this server, as a failover does
+    kReplaced,  // one was detached around a pause or a full disk of this server, as a failover does
   };
 
-  // Call every kTick while !empty(), but only once all serving threads have had a turn since the last call: a longer
-  // gap is taken for a pause. `log_end` is how far replicas can read. With `stalled`, they cannot be blamed for
-  // lagging.
-  void tick(int64_t now, Sequence log_end, bool stalled);
+  // The primary's own.
+  enum class Condition : uint8_t {
+    kFit,
+    kUnfit,   // it cannot store writes, and so has been asking Sentinel to replace it
+    kBroken,  // it cannot feed its replicas either
+  };
+
+  // Call every kTick while !empty(), but only if the primary has been able to answer since the last call: a longer gap
+  // is taken for a pause. `log_end` is how far replicas can read.
+  void tick(int64_t now, Sequence log_end, Condition condition = Condition::kFit);
   // Call before any of the events below, so that a pause is noticed even before the next tick.
   void observe(int64_t now);
 
@@ -78,11 +84,13 @@ class InSyncSet {
     bool is_promotable = false;
     bool is_forgotten = false;  // it counts for nothing unless it is heard again
     bool was_promoted = false;  // it has probably been promoted in this server's place
+    bool is_newcomer = true;    // it has not been taken for the return of a lost one
     bool is_wanted = false;
     bool is_member = false;
     Sequence acknowledged = 0;
     // Replies below this may have been sent without waiting for it, so it is not proposed until it has got there.
     Sequence joins_at = kEverything;
+    int64_t first_heard_at = 0;
     int64_t heard_at = 0;
     int64_t lagged_at = 0;
     int64_t joined_at = 0;
@@ -95,6 +103,8 @@ class InSyncSet {
 
   Replica* find(Link link);
   Replica& record_for(std::string_view run_id, std::string_view address);
+  void note_pause();
+  void merge_lost_into_newcomers();
   void note_heard(Replica& replica);
   void forget(Replica& replica);
   void erase_gone();

@@ -72,15 +72,13 @@ Result<Link::Answer> Link::call(Request request) {
   return std::move(**outcome);
 }
 
-void Link::send_heartbeat() {
-  client_->call({"CSYNC", "ALIVE", std::to_string(priority_())}, [](const Result<Answer>& /*unneeded*/) {});
-}
-
 void Link::start_heartbeats(std::function<size_t()> priority) {
   const std::lock_guard lock(loop_mutex_);
   priority_ = std::move(priority);
-  send_heartbeat();
-  const auto beat = [](uv_timer_t* timer) { static_cast<Link*>(timer->data)->send_heartbeat(); };
+  const auto beat = [](uv_timer_t* timer) {
+    Link& link = *static_cast<Link*>(timer->data);
+    link.client_->call({"CSYNC", "ALIVE", std::to_string(link.priority_())}, [](const Result<Answer>& /*unneeded*/) {});
+  };
   uv_timer_start(&heartbeat_, beat, replication::kHeartbeatMillis, replication::kHeartbeatMillis);
   stand_in_ = std::jthread([this](const std::stop_token& stop) {
     constexpr auto kTurn = std::chrono::milliseconds(replication::kHeartbeatMillis / 8);

@@ -36,7 +36,7 @@ class Link {
   Result<Answer> call(Request request);
   // Whether a failure of call() was the connection's, rather than a reply.
   bool has_failed() const { return client_->has_failed(); }
-  // Sends CSYNC ALIVE now, and regularly until the connection ends.
+  // Sends CSYNC ALIVE regularly, until the connection ends.
   void start_heartbeats(std::function<size_t()> priority);
   // Sends a last request, and gives the primary a moment to read it, even after interrupt().
   void hang_up_with(Request request);
@@ -45,9 +45,8 @@ class Link {
   void sleep(uint64_t milliseconds);
 
  private:
-  // These need loop_mutex_.
+  // Needs loop_mutex_.
   void run_until(FunctionRef<bool()> is_done, uint64_t most_millis);
-  void send_heartbeat();
 
   std::atomic<bool> is_interrupted_ = false;
   std::mutex loop_mutex_;  // held by whoever runs the loop

@@ -1,10 +1,10 @@
 #include "server/replication/replica_client.h"
 
-#include "database/store.h"
-#include "engine/catalog/background_jobs.h"
+#include "base/number.h"
+#include "database/writer.h"
 #include "engine/core/locate_ahead.h"
-#include "server/app/server.h"
 #include "server/blocking/waiters.h"
+#include "server/core/node.h"
 #include "server/pubsub/pubsub.h"
 #include "server/replication/stream.h"
 
@@ -24,12 +24,13 @@ class ReplicaClient::Attempt {
  public:
   Attempt(ReplicaClient& replica_client, uint64_t generation, std::shared_ptr<const Config> config)
       : replica_client_(replica_client),
-        server_(replica_client.server_),
-        store_(*server_.store()),
+        node_(replica_client.node_),
+        store_(node_.store()),
         generation_(generation),
         config_(std::move(config)),
         link_(replica_client.link_),
-        context_(server_.engine()) {}
+        writer_(store_, Writer::kPrimary),
+        context_(writer_.context()) {}
 
   Status run() {
     set_state(LinkStatus::kConnecting);
@@ -37,12 +38,13 @@ class ReplicaClient::Attempt {
     CELLAR_TRY(log_in());
     const bool needs_full_sync = CELLAR_TRY(start());
     is_accepted_ = true;
-    link_.start_heartbeats([&server = server_] { return server.config()->replica_priority; });
+    compare_clocks(ask({"CSYNC", "ALIVE", std::to_string(config_->replica_priority)}));
+    link_.start_heartbeats([&node = node_] { return node.config()->replica_priority; });
     if (needs_full_sync) CELLAR_TRY(sync_fully());
     replica_client_.report(generation_, [&](LinkStatus&) { replica_client_.accepts_any_ = false; });
-    StoreWriter writer(store_, context_);
     // Asking for an entry confirms all before it, including any that an earlier attempt applied and could not log.
-    CELLAR_TRY(writer.commit());
+    CELLAR_TRY(writer_.wait_until_safe());
+    CELLAR_TRY(store_.durability().can_admit());
     next_ = position().next;
     set_state(LinkStatus::kUp);
     log(LogLevel::kNotice, "following primary {} from entry {}", config_->primary.name(), next_);
@@ -50,17 +52,17 @@ class ReplicaClient::Attempt {
       const Link::Answer piece = CELLAR_TRY(ask({"CSYNC", "LOG", std::to_string(next_)}));
       has_followed = true;
       if (piece.text.empty()) continue;
-      const Status applied = apply(piece.text, writer);
-      server_.waiters().wake_all(server_);
+      const Status applied = apply(piece.text);
+      node_.service<Waiters>().wake_all(node_);
       CELLAR_TRY(applied);
-      CELLAR_TRY(writer.commit());
+      CELLAR_TRY(writer_.wait_until_safe());
     }
   }
 
   // Tells the primary if this end is going on purpose, so that it neither waits for it nor thinks itself cut off.
   void take_leave() {
     if (!is_accepted_) return;
-    if (server_.config()->primary != config_->primary) return link_.hang_up_with({"CSYNC", "LEAVE", "DETACH"});
+    if (node_.config()->primary != config_->primary) return link_.hang_up_with({"CSYNC", "LEAVE", "DETACH"});
     if (replica_client_.stopping_) link_.hang_up_with({"CSYNC", "LEAVE", "STOP"});
   }
 
@@ -75,6 +77,15 @@ class ReplicaClient::Attempt {
     });
   }
 
+  // A replica that started while its system clock was ahead would hide live data, and remove it once promoted.
+  void compare_clocks(const Result<Link::Answer>& primary_time) {
+    const std::optional<Timestamp> time = primary_time ? parse_integer(primary_time->text) : std::nullopt;
+    if (!time || *time < 0 || node_.engine().clock().now() - Clock::kTolerance <= *time) return;
+    context_.hold(GlobalLock::kExclusive);
+    if (replica_client_.generation_ == generation_) node_.engine().correct_clock(context_, *time);
+    context_.release();
+  }
+
   bool has_data() {
     context_.hold(GlobalLock::kShared);
     const auto& all = context_.engine().everything();
@@ -87,7 +98,7 @@ class ReplicaClient::Attempt {
 
   Position position() {
     context_.hold(GlobalLock::kShared);
-    const Position at = store_.position();
+    const Position at = store_.role().position();
     context_.release();
     return at;
   }
@@ -100,7 +111,7 @@ class ReplicaClient::Attempt {
       answer = link_.call(request);
     }
     if (answer)
-      replica_client_.report(generation_, [&](LinkStatus& status) { status.heard_at = server_.time().elapsed(); });
+      replica_client_.report(generation_, [&](LinkStatus& status) { status.heard_at = node_.time().elapsed(); });
     return answer;
   }
 
@@ -120,7 +131,7 @@ class ReplicaClient::Attempt {
     const size_t own_port = config_->tls_replication && config_->tls_port > 0 ? config_->tls_port : config_->port;
     const size_t port = config_->announced_port > 0 ? config_->announced_port : own_port;
     const auto start_from = [&](const Position& from) {
-      return ask({"CSYNC", "START", std::to_string(replication::kStreamVersion), server_.run_id(),
+      return ask({"CSYNC", "START", std::to_string(replication::kStreamVersion), node_.run_id(),
                   config_->announced_host, std::to_string(port), bytes_of(from.history), std::to_string(from.next)});
     };
     Result<Link::Answer> answer = start_from(position());
@@ -141,8 +152,8 @@ class ReplicaClient::Attempt {
 
   Status sync_fully() {
     set_state(LinkStatus::kSyncing);
-    const int64_t started = server_.time().elapsed();
-    std::shared_ptr<TempSnapshotFile> snapshot = CELLAR_TRY(store_.create_temp_snapshot());
+    const int64_t started = node_.time().elapsed();
+    std::shared_ptr<TempSnapshotFile> snapshot = CELLAR_TRY(store_.role().create_temp_snapshot());
     uint64_t size = 0;
     for (Link::Answer piece = {}; (piece = CELLAR_TRY(ask({"CSYNC", "SNAPSHOT"}))).type == ScalarReply::kBulk;) {
       CELLAR_TRY(snapshot->write(size, piece.text));
@@ -151,19 +162,19 @@ class ReplicaClient::Attempt {
     }
 
     const auto is_wanted = [&now = replica_client_.generation_, then = generation_] { return now == then; };
-    std::future<Status> replaced = store_.replace(std::move(snapshot), is_wanted);
+    std::future<Status> replaced = store_.role().replace(std::move(snapshot), is_wanted);
     // Even if the link breaks, the load is worth finishing: the next link can resume from it.
     while (replaced.wait_for(std::chrono::milliseconds(replication::kHeartbeatMillis)) != std::future_status::ready) {
       if (replica_client_.stopping_) return called_off();
     }
     CELLAR_TRY(replaced.get());
-    server_.waiters().wake_all(server_);
+    node_.service<Waiters>().wake_all(node_);
     log(LogLevel::kNotice, "received and loaded a snapshot of {} bytes in {:.3f} s", size,
-        static_cast<double>(server_.time().elapsed() - started) / kMicrosPerSecond);
+        static_cast<double>(node_.time().elapsed() - started) / kMicrosPerSecond);
     return {};
   }
 
-  Status apply(std::string_view piece, StoreWriter& writer) {
+  Status apply(std::string_view piece) {
     const bool is_framed =
         piece.size() >= Frame::kHeaderSize && Frame::body_size(piece.data(), 0) == piece.size() - Frame::kHeaderSize;
     const std::optional<Frame> frame = is_framed ? Frame::decode(piece, 0) : std::nullopt;
@@ -172,59 +183,52 @@ class ReplicaClient::Attempt {
       if (number < next_) return Status();
       kinds_.push_back(kind);
       entries_.push_back(bytes);
-      return entries_.size() < kMostUpcoming ? Status() : apply_batch(writer);
+      return entries_.size() < kMostUpcoming ? Status() : apply_batch();
     };
-    if (CELLAR_TRY(frame->for_each_entry(gather))) return apply_batch(writer);
+    if (CELLAR_TRY(frame->for_each_entry(gather))) return apply_batch();
     return error("its log has an entry that this Cellar cannot read; upgrade replicas first");
   }
 
   // As with pipelined commands, a batch takes the global lock once and waits for memory once.
-  Status apply_batch(StoreWriter& writer) {
+  Status apply_batch() {
     context_.hold(GlobalLock::kShared);
     prefetch_records(context_.engine(), entries_);
     Status applied;
-    for (size_t i = 0; applied && i < entries_.size(); ++i) applied = apply_entry(kinds_[i], entries_[i], writer);
+    for (size_t i = 0; applied && i < entries_.size(); ++i) applied = apply_entry(kinds_[i], entries_[i]);
     context_.release();
     kinds_.clear();
     entries_.clear();
     return applied;
   }
 
-  Status apply_entry(EntryKind kind, std::string_view bytes, StoreWriter& writer) {
-    const bool alone = kind == EntryKind::kHistory ||
-                       (kind == EntryKind::kRecord && CELLAR_TRY(RecordHeader::of(bytes)).scope == Scope::kEngine);
-    if (alone && kind == EntryKind::kRecord) sweep_before_applying(context_, bytes);
-    const GlobalLock::Mode mode = alone || context_.is_exclusive() ? GlobalLock::kExclusive : GlobalLock::kShared;
-    for (context_.hold(mode); store_.must_wait(); context_.hold(mode)) {
-      context_.release();
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
-    if (replica_client_.generation_ != generation_) return called_off();
-    CELLAR_TRY(writer.apply_replicated(kind, bytes));
+  Status apply_entry(EntryKind kind, std::string_view bytes) {
+    const auto is_wanted = [&] { return replica_client_.generation_ == generation_ ? Status() : called_off(); };
+    CELLAR_TRY(writer_.apply_replicated(kind, bytes, is_wanted));
     ++next_;
     if (kind == EntryKind::kMessage) {
       ByteReader message(bytes);
       const std::string_view channel = message.string();
-      server_.pubsub().publish(channel, message.rest());
+      node_.service<PubSub>().publish(channel, message.rest());
     }
     return {};
   }
 
   ReplicaClient& replica_client_;
-  Server& server_;
+  Node& node_;
   Store& store_;
   const uint64_t generation_;
   const std::shared_ptr<const Config> config_;
   Link& link_;
-  Context context_;
+  Writer writer_;
+  Context& context_;
   Sequence next_ = 0;
   std::vector<EntryKind> kinds_;  // these two are the batch
   std::vector<std::string_view> entries_;
   bool is_accepted_ = false;  // the primary knows of this replica
 };
 
-ReplicaClient::ReplicaClient(Server& server) : server_(server) {
-  status_.down_since = server_.time().elapsed();
+ReplicaClient::ReplicaClient(Node& node) : node_(node) {
+  status_.down_since = node_.time().elapsed();
   thread_ = std::thread([this] { run(); });
 }
 
@@ -234,7 +238,7 @@ void ReplicaClient::restart() {
   const std::lock_guard lock(mutex_);
   ++generation_;
   set_down();
-  status_.down_since = server_.time().elapsed();
+  status_.down_since = node_.time().elapsed();
   status_.failure.clear();
   link_.interrupt();
 }
@@ -256,7 +260,7 @@ void ReplicaClient::report(uint64_t generation, FunctionRef<void(LinkStatus&)> c
 }
 
 void ReplicaClient::set_down() {
-  if (std::exchange(status_.state, LinkStatus::kDown) == LinkStatus::kUp) status_.down_since = server_.time().elapsed();
+  if (std::exchange(status_.state, LinkStatus::kDown) == LinkStatus::kUp) status_.down_since = node_.time().elapsed();
 }
 
 void ReplicaClient::run() {
@@ -264,9 +268,9 @@ void ReplicaClient::run() {
     // In this order, a restart that the settings do not show yet leaves the link interrupted and the generation stale.
     link_.resume();
     const uint64_t generation = generation_;
-    const std::shared_ptr<const Config> config = server_.config();
+    const std::shared_ptr<const Config> config = node_.config();
     if (stopping_) return;
-    if (config->primary.is_set() && server_.store()->has_loaded()) {
+    if (config->primary.is_set() && node_.store().has_loaded()) {
       Attempt attempt(*this, generation, config);
       const Status ended = attempt.run();
       attempt.take_leave();

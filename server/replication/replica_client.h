@@ -9,7 +9,7 @@
 
 namespace cellar {
 
-class Server;
+class Node;
 
 struct LinkStatus {
   enum State : uint8_t { kDown, kConnecting, kSyncing, kUp };
@@ -25,7 +25,7 @@ struct LinkStatus {
 // Thread-safe.
 class ReplicaClient {
  public:
-  explicit ReplicaClient(Server& server);
+  explicit ReplicaClient(Node& node);
   ReplicaClient(const ReplicaClient&) = delete;
   ReplicaClient& operator=(const ReplicaClient&) = delete;
   ~ReplicaClient();
@@ -46,7 +46,7 @@ class ReplicaClient {
   void report(uint64_t generation, FunctionRef<void(LinkStatus&)> change);
   void set_down();
 
-  Server& server_;
+  Node& node_;
   Link link_;
   std::atomic<uint64_t> generation_ = 0;  // counts restarts
   std::atomic<bool> stopping_ = false;

@@ -10,10 +10,10 @@ void Replicas::add(uint64_t session_id, Replica replica) {
   const std::lock_guard lock(mutex_);
   std::erase_if(replicas_, [&](const auto& other) {
     if (other.second.run_id != replica.run_id) return false;
-    server_.post(other.first, [](Session& stale) { stale.ending = Session::kAtOnce; });
+    node_.post(other.first, [](Session& stale) { stale.ending = Session::kAtOnce; });
     return true;
   });
-  replica.heard_at = server_.time().elapsed();
+  replica.heard_at = node_.time().elapsed();
   replica.session_id = session_id;
   replicas_[session_id] = std::move(replica);
 }
@@ -26,7 +26,7 @@ void Replicas::remove(uint64_t session_id) {
 void Replicas::note_loading(uint64_t session_id) {
   const std::lock_guard lock(mutex_);
   const auto found = replicas_.find(session_id);
-  if (found != replicas_.end() && !found->second.online) found->second.heard_at = server_.time().elapsed();
+  if (found != replicas_.end() && !found->second.online) found->second.heard_at = node_.time().elapsed();
 }
 
 void Replicas::acknowledge(uint64_t session_id, Sequence position) {
@@ -35,17 +35,17 @@ void Replicas::acknowledge(uint64_t session_id, Sequence position) {
   if (found == replicas_.end()) return;
   Replica& replica = found->second;
   replica.online = true;
-  replica.heard_at = server_.time().elapsed();
+  replica.heard_at = node_.time().elapsed();
   const Sequence before = std::exchange(replica.acknowledged, position);
   for (const auto& [waiter, wanted] : waiters_) {
-    if (before < wanted.position && count_holding(wanted.position) >= wanted.count) server_.wake(waiter);
+    if (before < wanted.position && count_holding(wanted.position) >= wanted.count) node_.wake(waiter);
   }
 }
 
 void Replicas::forget_acknowledgements() {
   const std::lock_guard lock(mutex_);
   for (auto& [id, replica] : replicas_) replica.acknowledged = 0;
-  for (const auto& [waiter, wanted] : waiters_) server_.wake(waiter);
+  for (const auto& [waiter, wanted] : waiters_) node_.wake(waiter);
 }
 
 std::vector<Replica> Replicas::list() const {
@@ -67,7 +67,7 @@ size_t Replicas::holding(Sequence position) const {
 }
 
 int64_t Replicas::lag_of(const Replica& replica) const {
-  return (server_.time().elapsed() - replica.heard_at) / kMicrosPerSecond;
+  return (node_.time().elapsed() - replica.heard_at) / kMicrosPerSecond;
 }
 
 size_t Replicas::within_lag(size_t seconds) const {

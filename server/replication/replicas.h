@@ -10,7 +10,7 @@
 
 namespace cellar {
 
-class Server;
+class Node;
 
 struct Replica {
   std::string run_id;
@@ -25,7 +25,7 @@ struct Replica {
 // The replicas that a server feeds, by session id, and the clients that wait for them. Thread-safe.
 class Replicas {
  public:
-  explicit Replicas(Server& server) : server_(server) {}
+  explicit Replicas(Node& node) : node_(node) {}
 
   // An earlier connection of the same replica is closed, so that it never counts twice.
   void add(uint64_t session_id, Replica replica);
@@ -58,7 +58,7 @@ class Replicas {
   };
   size_t count_holding(Sequence position) const;
 
-  Server& server_;
+  Node& node_;
   mutable std::mutex mutex_;
   std::map<uint64_t, Replica> replicas_;
   std::map<uint64_t, Wanted> waiters_;

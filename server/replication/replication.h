@@ -3,6 +3,8 @@
 #include <memory>
 
 #include "persistence/files/history.h"
+#include "server/core/node.h"
+#include "server/core/slots.h"
 #include "server/replication/replica_client.h"
 #include "server/replication/replicas.h"
 #include "server/replication/sync_monitor.h"
@@ -18,7 +20,9 @@ inline int64_t offset_of(Sequence next) { return std::max<int64_t>(static_cast<i
 // exclusive lock.
 class Replication {
  public:
-  explicit Replication(Server& server) : server_(server), replicas_(server), sync_(server) {}
+  static constexpr auto kSlot = NodeSlot::kReplication;
+
+  explicit Replication(Node& node) : node_(node), replicas_(node), sync_(node) {}
 
   // Takes the role that the settings give, before the store is loaded.
   void start();
@@ -31,21 +35,21 @@ class Replication {
   // Naming the present role again overrides its safeguards: a primary stops waiting for replicas that are silent, and
   // a replica whose link is down accepts whatever data its primary has.
   Status change_primary(const Address& primary);
-  bool is_replica() const { return is_replica_.load(std::memory_order_relaxed); }
+  bool is_replica() const { return node_.store().role().is_replica(); }
   // These two need the global lock.
   Position position() const;
   // Counts changes of role.
   uint64_t term() const { return term_; }
 
-  // Fails with READONLY or NOREPLICAS.
+  // Fails with NOREPLICAS.
   Status admit_write(const Config& config) const {
-    return is_replica() || config.min_replicas > 0 || sync_.refuses_writes() ? check_write(config) : Status();
+    return config.min_replicas > 0 || sync_.refuses_writes() ? check_write(config) : Status();
   }
   // Whether a write should wait a moment to learn if it is admitted.
   bool is_in_doubt(const Config& config) const { return sync_.is_in_doubt() && heeds_doubt(config); }
   // Fails if this server cannot store writes and a replica could take over without loss, so that Sentinel arranges it.
   Status check_fit_to_lead() const;
-  // Passes a published message on to the replicas, after the record of the transaction that the session is in.
+  // Passes a published message on to the replicas, after the record of the command or transaction that sent it.
   void relay(Session& session, std::string_view channel, std::string_view message) const;
 
   Replicas& replicas() { return replicas_; }
@@ -58,8 +62,7 @@ class Replication {
   bool heeds_doubt(const Config& config) const;
   void follow();
 
-  Server& server_;
-  std::atomic<bool> is_replica_ = false;
+  Node& node_;
   uint64_t term_ = 0;
   Replicas replicas_;
   SyncMonitor sync_;

@@ -22,15 +22,22 @@ class ReplicationSource::Pull final : public Suspension {
 
   Result<Progress> resume(Session& session, Reply& reply) override {
     constexpr int64_t kSnapshotPollMillis = 2;
-    if (CELLAR_TRY(session.feed->attempt(source_, reply))) return kDone;
-    const int64_t left = replication::kHeartbeatMillis - (session.server().time().elapsed() - since_) / kMicrosPerMilli;
-    // A request that is waiting behind this one may be the replica's last.
-    if (left <= 0 || session.transport().input_size.get() > 0) {
+    if (CELLAR_TRY(session.state.find<ReplicationSource>()->attempt(source_, reply))) return kDone;
+    const int64_t left = replication::kHeartbeatMillis - (session.node().time().elapsed() - since_) / kMicrosPerMilli;
+    if (give_way(session, reply)) return kDone;
+    if (left <= 0) {
       reply.bulk("");
       return kDone;
     }
     session.transport().wake_after(source_ == &ReplicationSource::next_of_snapshot ? kSnapshotPollMillis : left);
     return kWaiting;
+  }
+
+  // A request that is waiting behind this one may be the replica's last.
+  bool give_way(Session& session, Reply& reply) override {
+    if (session.transport().input_size.get() == 0) return false;
+    reply.bulk("");
+    return true;
   }
 
  private:
@@ -40,21 +47,21 @@ class ReplicationSource::Pull final : public Suspension {
 
 ReplicationSource::ReplicationSource(Session& session, Replica replica, const Position& from)
     : session_(session),
-      store_(*session.server().store()),
-      replicas_(session.server().replication().replicas()),
-      sync_(session.server().replication().sync()),
+      store_(session.node().store()),
+      replicas_(session.service<Replication>().replicas()),
+      sync_(session.service<Replication>().sync()),
       name_(fmt::format("{}:{}", replica.host, replica.port)),
-      resumed_(store_.can_resume(from)),
-      start_(resumed_ ? from.next : store_.position().next),
-      reader_(store_.backlog(), start_, output_limit(),
-              [&server = session.server(), id = session.id()] { server.wake(id); }) {
+      resumed_(store_.role().can_resume(from)),
+      start_(resumed_ ? from.next : store_.role().position().next),
+      reader_(store_.role().backlog(), start_, output_limit(),
+              [&node = session.node(), id = session.id()] { node.wake(id); }) {
   if (resumed_) {
     ++replicas_.resumed_syncs;
-    log(LogLevel::kNotice, "replica {} resumes, {} entries behind", name_, store_.position().next - start_);
+    log(LogLevel::kNotice, "replica {} resumes, {} entries behind", name_, store_.role().position().next - start_);
   } else {
     ++replicas_.full_syncs;
     if (is_shared(from.history)) ++replicas_.refused_resumptions;
-    snapshot_ = store_.export_snapshot();
+    snapshot_ = store_.role().export_snapshot();
     log(LogLevel::kNotice, "replica {} needs a full sync", name_);
   }
   sync_.update([&](InSyncSet& set) { set.connect(session.id(), replica.run_id, name_, resumed_, store_.safe()); });
@@ -65,7 +72,7 @@ ReplicationSource::ReplicationSource(Session& session, Replica replica, const Po
 ReplicationSource::~ReplicationSource() {
   replicas_.remove(session_.id());
   sync_.update([&](InSyncSet& set) { set.disconnect(session_.id()); });
-  if (snapshot_) store_.discard(std::move(snapshot_));
+  if (snapshot_) store_.role().discard(std::move(snapshot_));
   log(LogLevel::kNotice, "replica {} has gone", name_);
 }
 
@@ -89,7 +96,7 @@ Status ReplicationSource::send_snapshot(Reply& reply) {
 Status ReplicationSource::send_log(Sequence position, Reply& reply) {
   if (snapshot_) return error("the snapshot must be read to its end first");
   if (Status kept = reader_.move_to(position, output_limit()); !kept) return end_with(std::move(kept));
-  if (position > store_.position().next) return end_with(error("the log has not reached entry {}", position));
+  if (position > store_.role().position().next) return end_with(error("the log has not reached entry {}", position));
   replicas_.acknowledge(session_.id(), position);
   sync_.update([&](InSyncSet& set) { set.acknowledge(session_.id(), position); }, &session_.worker());
   return pull(&ReplicationSource::next_of_log, reply);
@@ -107,13 +114,13 @@ void ReplicationSource::leave(InSyncSet::Farewell farewell) {
 
 Status ReplicationSource::pull(Source source, Reply& reply) {
   if (!CELLAR_TRY(attempt(source, reply))) {
-    session_.suspension = std::make_unique<Pull>(source, session_.server().time().elapsed());
+    session_.suspension = std::make_unique<Pull>(source, session_.node().time().elapsed());
   }
   return {};
 }
 
 Result<bool> ReplicationSource::attempt(Source source, Reply& reply) {
-  const Status usable = session_.check_store(0);
+  const Status usable = session_.can_read();
   Result<bool> sent = usable ? (this->*source)(reply) : usable;
   if (!sent) return end_with(sent.status());
   session_.output_contents.shows_data |= *sent;
@@ -130,7 +137,7 @@ Result<bool> ReplicationSource::next_of_snapshot(Reply& reply) {
   const size_t size = std::min(CELLAR_TRY(snapshot_->size()) - sent_, piece_size());
   if (size == 0 && !outcome) return false;
   if (size == 0) {
-    store_.discard(std::move(snapshot_));
+    store_.role().discard(std::move(snapshot_));
     reply.simple("END");
     return true;
   }

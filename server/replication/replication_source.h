@@ -2,6 +2,7 @@
 
 #include "database/store.h"
 #include "server/core/session.h"
+#include "server/core/slots.h"
 #include "server/replication/replicas.h"
 #include "server/replication/sync_monitor.h"
 
@@ -10,6 +11,8 @@ namespace cellar {
 // The primary's end of one link. It belongs to the replica's session, which a failure of a request ends.
 class ReplicationSource {
  public:
+  static constexpr auto kSlot = SessionSlot::kReplicationSource;
+
   // Needs the exclusive lock. The replica is at `from`.
   ReplicationSource(Session& session, Replica replica, const Position& from);
   ReplicationSource(const ReplicationSource&) = delete;

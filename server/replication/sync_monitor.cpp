@@ -11,10 +11,12 @@ Status refusal_for(InSyncSet::Standing standing) {
   return {"NOREPLICAS",
           fmt::format("{}, so another may have taken its place. If none has, REPLICAOF NO ONE makes it accept writes",
                       is_cut_off ? "this primary hears from none of its replicas"
-                                 : "a replica was detached while this primary was paused")};
+                                 : "a replica was detached while this primary was paused or could not store writes")};
 }
 
 }  // namespace
+
+SyncMonitor::SyncMonitor(Node& node) : node_(node), is_waiting_(node.workers().size()) {}
 
 void SyncMonitor::stop() {
   {
@@ -29,7 +31,7 @@ void SyncMonitor::update(FunctionRef<void(InSyncSet&)> event, const Worker* own)
   {
     const std::lock_guard lock(mutex_);
     const bool was_empty = set_.empty();
-    set_.observe(server_.time().elapsed());
+    set_.observe(node_.time().elapsed());
     event(set_);
     settle_members();
     if (was_empty && !set_.empty() && !stopping_) {
@@ -41,8 +43,8 @@ void SyncMonitor::update(FunctionRef<void(InSyncSet&)> event, const Worker* own)
       if (confirmed_.exchange(set_.confirmed()) == set_.confirmed() && !has_changed) return;
     }
   }
-  for (const auto& worker : server_.workers()) {
-    if (worker.get() != own && worker->awaits_replicas.exchange(false)) worker->post([] {});
+  for (const auto& worker : node_.workers()) {
+    if (worker.get() != own && is_waiting_[worker->number()].exchange(false)) worker->post([] {});
   }
 }
 
@@ -58,7 +60,7 @@ void SyncMonitor::settle_members() {
 bool SyncMonitor::publish_standing() {
   const InSyncSet::Standing standing = set_.standing();
   if (standing_.exchange(standing) == standing) return false;
-  const bool is_heeded = server_.config()->wait_for_replicas;
+  const bool is_heeded = node_.config()->wait_for_replicas;
   if (standing >= InSyncSet::Standing::kCutOff) {
     refusal_.set(refusal_for(standing));
     if (is_heeded) log(LogLevel::kWarning, "refusing writes: {}", refusal_for(standing).message());
@@ -86,10 +88,10 @@ bool SyncMonitor::ask(FunctionRef<bool(const InSyncSet&)> question) const {
   return question(set_);
 }
 
-Sequence SyncMonitor::confirmed(Worker& worker, Sequence wanted) const {
+Sequence SyncMonitor::confirmed(const Worker& worker, Sequence wanted) const {
   if (const Sequence reached = confirmed_; reached >= wanted) return reached;
   // In this order, either update() sees the flag or this sees what it published.
-  worker.awaits_replicas = true;
+  is_waiting_[worker.number()] = true;
   return confirmed_;
 }
 
@@ -98,8 +100,8 @@ void SyncMonitor::run() {
   // replicas from being served, be it a script, a slow disk or a stopped process, shows as a gap and is not held
   // against them.
   const auto turns_left = std::make_shared<std::atomic<size_t>>(0);
-  Context context(server_.engine());
-  for (;;) {
+  Context context(node_.engine());
+  for (Sequence last_safe = 0, last_end = 0;;) {
     {
       std::unique_lock lock(mutex_);
       signal_.wait(lock, [&] { return stopping_ || !set_.empty(); });
@@ -108,10 +110,20 @@ void SyncMonitor::run() {
     if (*turns_left > 0 || !context.hold(GlobalLock::kShared, true)) continue;
     context.release();
 
-    const Store& store = *server_.store();
-    update([&](InSyncSet& set) { set.tick(server_.time().elapsed(), store.safe(), !store.health()); });
-    *turns_left = server_.workers().size();
-    for (const auto& worker : server_.workers()) worker->post([turns_left] { --*turns_left; });
+    // A log whose sync is not returning holds every reply back, PING's too, although the threads still turn.
+    const Store& store = node_.store();
+    const DurabilityState& durability = store.durability();
+    const Sequence safe = store.safe();
+    if (safe == last_safe && safe < last_end && durability.can_acknowledge()) continue;
+    last_safe = safe;
+    last_end = store.log_end();
+
+    using Condition = InSyncSet::Condition;
+    const Condition condition =
+        !durability.can_read() ? Condition::kBroken : (durability.takes_writes() ? Condition::kFit : Condition::kUnfit);
+    update([&](InSyncSet& set) { set.tick(node_.time().elapsed(), safe, condition); });
+    *turns_left = node_.workers().size();
+    for (const auto& worker : node_.workers()) worker->post([turns_left] { --*turns_left; });
   }
 }
 

@@ -11,14 +11,14 @@
 
 namespace cellar {
 
-class Server;
+class Node;
 class Worker;
 
 // Runs a server's InSyncSet: it feeds it the time, is its arbiter, and tells the serving threads what follows from it.
 // Thread-safe.
 class SyncMonitor {
  public:
-  explicit SyncMonitor(Server& server) : server_(server) {}
+  explicit SyncMonitor(Node& node);
   SyncMonitor(const SyncMonitor&) = delete;
   SyncMonitor& operator=(const SyncMonitor&) = delete;
   ~SyncMonitor() { stop(); }
@@ -36,7 +36,7 @@ class SyncMonitor {
 
   // Every replica in sync has the entries below the result. If that is short of `wanted`, the worker is woken when it
   // rises, or when refusal() begins to fail.
-  Sequence confirmed(Worker& worker, Sequence wanted) const;
+  Sequence confirmed(const Worker& worker, Sequence wanted) const;
   // Fails while writes must be refused, and those that are not confirmed must not be acknowledged.
   Status refusal() const { return refusal_.get(); }
   bool refuses_writes() const { return refusal_.is_set(); }
@@ -49,10 +49,12 @@ class SyncMonitor {
   void settle_members();
   bool publish_standing();
 
-  Server& server_;
+  Node& node_;
   std::atomic<Sequence> confirmed_ = InSyncSet::kEverything;
   std::atomic<InSyncSet::Standing> standing_ = InSyncSet::Standing::kLeading;
   Fault refusal_;
+  // For each worker: whether it has replies that wait for replicas, so that it must be woken when they confirm more.
+  mutable std::vector<std::atomic<bool>> is_waiting_;
 
   mutable std::mutex mutex_;
   std::condition_variable signal_;

@@ -4,6 +4,7 @@
 
 #include "base/ticks.h"
 #include "database/store.h"
+#include "server/dispatch/admission.h"
 #include "server/metrics/command_metrics.h"
 
 namespace cellar {
@@ -48,7 +49,7 @@ Status ScriptRun::allow(const Command* command, Arguments::List request) {
   if (!admitted && !(flags_.allow_oom && admitted.code() == "OOM")) return admitted;
   if (!command->has(kWrite)) return {};
   // The log takes nothing until the script ends, so it must have room for all the writes so far.
-  CELLAR_TRY(session_.check_store(logged_bytes_ + logged_size(request)));
+  CELLAR_TRY(admit_write(session_, logged_bytes_ + logged_size(request)));
   logged_bytes_ += logged_size(request);
   ScriptState before = ScriptState::kRunning;
   state_.compare_exchange_strong(before, ScriptState::kHasWritten);
@@ -59,7 +60,7 @@ Result<std::string_view> ScriptRun::call(Arguments::List request) {
   CELLAR_TRY(check_in());
   const Command* command = command_for(request);
   if (Status allowed = allow(command, request); !allowed) {
-    session_.worker().metrics().count_error(allowed.code(), command, &CommandStats::rejected);
+    CommandMetrics::of(session_.worker()).count_error(allowed.code(), command, &CommandStats::rejected);
     return allowed;
   }
   reply_.bytes().clear();
@@ -83,13 +84,12 @@ Status ScriptRun::check_in() {
 }
 
 void ScriptRun::give_way_to_shutdown() {
-  const std::optional<FinalSave> request = session_.server().stop_request();
+  const std::optional<FinalSave> request = session_.node().stop_request();
   if (!request || kill_script(state_)) return;
   // Its changes cannot be undone, and must not be stored in part. The log has everything but them.
-  const Store* store = session_.server().store();
-  if (store == nullptr || *request == FinalSave::kSave) return;
-  if (*request == FinalSave::kIfNeeded && store->needs_final_save()) return;
-  const Status synced = session_.worker().writer()->commit();
+  if (*request == FinalSave::kSave) return;
+  if (*request == FinalSave::kIfNeeded && session_.node().store().snapshots().needs_final_save()) return;
+  const Status synced = session_.writer().wait_until_safe();
   log(LogLevel::kWarning, "stopping in the middle of a script, whose changes are dropped");
   std::_Exit(synced ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "server/core/slots.h"
 #include "server/scripting/script_run.h"
 
 namespace cellar {
@@ -16,6 +17,8 @@ std::string sha1_hex(std::string_view bytes);
 // A server's scripts, by the SHA-1 of their text in lower case. Changing or running them needs the exclusive lock.
 class Scripts {
  public:
+  static constexpr auto kSlot = NodeSlot::kScripts;
+
   Scripts();
   ~Scripts();
 

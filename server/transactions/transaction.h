@@ -4,12 +4,15 @@
 
 #include "base/arena.h"
 #include "server/core/command.h"
+#include "server/core/slots.h"
 
 namespace cellar {
 
 // The commands that a client has queued since MULTI.
 class Transaction {
  public:
+  static constexpr auto kSlot = SessionSlot::kTransaction;
+
   // Copies the request. Fails once the queue would hold more than `most_bytes`.
   Status add(const Command& command, Arguments::List request, size_t most_bytes);
   // After a command has been refused, EXEC must run none.

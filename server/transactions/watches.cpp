@@ -14,6 +14,22 @@ bool stores(const Table& database, std::string_view key) {
 
 }  // namespace
 
+Watches::Watches(Engine& engine) : engine_(engine) {
+  Context context(engine_);
+  context.hold(GlobalLock::kExclusive);
+  engine_.listeners().add(*this);
+}
+
+Watches::~Watches() {
+  Context context(engine_);
+  context.hold(GlobalLock::kExclusive);
+  engine_.listeners().remove(*this);
+}
+
+void Watches::on_change(const ChangeEvent& event) {
+  event.is_of_row() ? row_changed(event.table, event.key) : table_changed(event.table);
+}
+
 void Watches::row_changed(const Table& table, std::string_view key) {
   const std::string_view name = table.is_database() ? key : table.name();
   Shard& shard = shard_of(name);
@@ -40,13 +56,13 @@ void Watches::table_changed(const Table& table) {
 }
 
 WatchList& WatchList::of(Session& session) {
-  if (session.watching == nullptr) session.watching = std::make_unique<WatchList>(session.server().watches());
-  return *session.watching;
+  if (session.state.find<WatchList>() == nullptr) session.state.emplace<WatchList>(session.service<Watches>());
+  return *session.state.find<WatchList>();
 }
 
 WatchList::WatchList(Watches& watches) : watches_(watches) {
   ++watches_.clients_;
-  ++watches_.engine_.observers;
+  watches_.engine_.listeners().add_interest();
 }
 
 WatchList::~WatchList() {
@@ -58,7 +74,7 @@ WatchList::~WatchList() {
     if (found->second.empty()) shard.watchers.erase(found);
     shard.in_use = !shard.watchers.empty();
   }
-  --watches_.engine_.observers;
+  watches_.engine_.listeners().drop_interest();
   --watches_.clients_;
 }
 

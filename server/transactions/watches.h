@@ -8,6 +8,7 @@
 #include <string>
 
 #include "engine/core/context.h"
+#include "server/core/slots.h"
 
 // WATCH. A watched name stands for a key of one database, and also for the table of that name.
 namespace cellar {
@@ -16,12 +17,15 @@ class Session;
 class WatchList;
 
 // Who watches what. The engine tells it of changes only while somebody watches. Thread-safe.
-class Watches final : public Observer {
+class Watches final : public ChangeListener {
  public:
-  explicit Watches(Engine& engine) : engine_(engine) { engine.observer = this; }
+  static constexpr auto kSlot = NodeSlot::kWatches;
 
-  void row_changed(const Table& table, std::string_view key) override;
-  void table_changed(const Table& table) override;
+  // These two take the exclusive lock.
+  explicit Watches(Engine& engine);
+  ~Watches() override;
+
+  void on_change(const ChangeEvent& event) override;
 
   size_t clients() const { return clients_.load(std::memory_order_relaxed); }
 
@@ -35,6 +39,8 @@ class Watches final : public Observer {
     std::atomic<bool> in_use = false;
   };
 
+  void row_changed(const Table& table, std::string_view key);
+  void table_changed(const Table& table);
   Shard& shard_of(std::string_view name) { return shards_[std::hash<std::string_view>()(name) % shards_.size()]; }
 
   Engine& engine_;
@@ -45,6 +51,8 @@ class Watches final : public Observer {
 // What one client watches, for as long as this exists.
 class WatchList {
  public:
+  static constexpr auto kSlot = SessionSlot::kWatchList;
+
   // The session's, which is made if it has none.
   static WatchList& of(Session& session);
   explicit WatchList(Watches& watches);

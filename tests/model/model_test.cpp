@@ -119,8 +119,8 @@ class Trial final : EffectSink {
   }
 
  private:
-  Status admit(size_t /*bytes*/) override { return {}; }
-  void commit(std::string_view record) override {
+  Status reserve(size_t /*bytes*/) override { return {}; }
+  void append(std::string_view record) override {
     replica_.apply(record);
     if (capture_) since_capture_.emplace_back(record);
   }
@@ -143,7 +143,9 @@ class Trial final : EffectSink {
 
   // What the server's background thread does.
   void check_clock() {
-    timekeeper_.check(context_);
+    context_.hold(GlobalLock::kExclusive);
+    must(timekeeper_.check(context_));
+    context_.release();
     if (model_.now() - time_.wall() <= 60 * kMicrosPerSecond) return;
     model_.advance(time_.wall() - model_.now());
     last_stamps_.clear();

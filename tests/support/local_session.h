@@ -1,5 +1,7 @@
 #pragma once
 
+#include "server/acl/login.h"
+#include "server/app/server.h"
 #include "server/dispatch/batch.h"
 #include "server/dispatch/dispatch.h"
 #include "tests/support/reply_value.h"
@@ -14,12 +16,12 @@ class LocalSession final : public Commander, Transport {
       : Transport(-1, "local:0", "local:0"),
         own_server_(std::in_place, std::move(config), time),
         server_(*own_server_),
-        session_(*server_.workers()[0], server_.new_session_id(), *this) {}
+        session_(*server_.workers()[0], server_.new_session_id(), *this, Login::begin) {}
   // Another client on the same thread.
   explicit LocalSession(Server& server)
       : Transport(-1, "local:0", "local:0"),
         server_(server),
-        session_(*server.workers()[0], server.new_session_id(), *this) {}
+        session_(*server.workers()[0], server.new_session_id(), *this, Login::begin) {}
 
   Server& server() { return server_; }
   Session& session() { return session_; }

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "server/acl/login.h"
 #include "server/acl/users.h"
 #include "server/commands/groups.h"
-#include "server/commands/tables/discarding.h"
 #include "server/config/password.h"
 #include "server/core/session.h"
 #include "server/pubsub/pubsub.h"
@@ -27,18 +27,20 @@ bool may_go_on_listening(const User& user, const Subscriber& subscriber) {
 // Closes the clients whose user has gone, or may no longer hear what they listen to. Others meet the new rules at their
 // next command.
 void close_lapsed_clients(Session& session) {
-  const Users& users = session.server().users();
-  for (const auto& worker : session.server().workers()) {
+  const Users& users = session.service<Users>();
+  for (const auto& worker : session.node().workers()) {
     worker->for_each_session([&](Session& other) {
-      const std::shared_ptr<const User> user = users.find(other.login.name());
-      if (user == nullptr || (other.subscriber && !may_go_on_listening(*user, *other.subscriber))) session.kill(other);
+      const std::shared_ptr<const User> user = users.find(Login::of(other).name());
+      if (user == nullptr ||
+          (other.state.find<Subscriber>() && !may_go_on_listening(*user, *other.state.find<Subscriber>())))
+        session.kill(other);
     });
   }
 }
 
 // All of the rules apply, or none.
 Status acl_setuser(Session& session, Arguments& args, Reply& reply) {
-  Users& users = session.server().users();
+  Users& users = session.service<Users>();
   const std::string_view name = args.next();
   const std::shared_ptr<const User> existing = users.find(name);
   User user = CELLAR_TRY(existing != nullptr ? Result<User>(*existing) : User::named(name));
@@ -60,7 +62,7 @@ Status acl_deluser(Session& session, Arguments& args, Reply& reply) {
     return error("The 'default' user cannot be removed");
   }
   size_t removed = 0;
-  for (const std::string_view name : names) removed += session.server().users().remove(name) ? 1 : 0;
+  for (const std::string_view name : names) removed += session.service<Users>().remove(name) ? 1 : 0;
   close_lapsed_clients(session);
   reply.integer(removed);
   return {};
@@ -72,7 +74,7 @@ void write_permissions(Reply& reply, const Permissions& permissions) {
 }
 
 Status acl_getuser(Session& session, Arguments& args, Reply& reply) {
-  const std::shared_ptr<const User> user = session.server().users().find(args.next());
+  const std::shared_ptr<const User> user = session.service<Users>().find(args.next());
   if (user == nullptr) {
     reply.null();
     return {};
@@ -96,14 +98,14 @@ Status acl_getuser(Session& session, Arguments& args, Reply& reply) {
 
 template <bool kWithRules>
 Status acl_users(Session& session, Arguments& /*args*/, Reply& reply) {
-  const Users::Map users = session.server().users().all();
+  const Users::Map users = session.service<Users>().all();
   reply.array(users.size());
   for (const auto& [name, user] : users) reply.bulk(kWithRules ? user->line() : name);
   return {};
 }
 
 Status acl_whoami(Session& session, Arguments& /*args*/, Reply& reply) {
-  reply.bulk(session.login.name());
+  reply.bulk(Login::of(session).name());
   return {};
 }
 
@@ -137,7 +139,7 @@ Status acl_genpass(Session& /*session*/, Arguments& args, Reply& reply) {
 }
 
 Status acl_dryrun(Session& session, Arguments& args, Reply& reply) {
-  const std::shared_ptr<const User> user = session.server().users().find(args.peek());
+  const std::shared_ptr<const User> user = session.service<Users>().find(args.peek());
   if (user == nullptr) return error("User '{}' not found", printable(args.peek()));
   const Arguments::List request = args.rest().subspan(1);
   const Command* command = command_for(request);
@@ -146,8 +148,7 @@ Status acl_dryrun(Session& session, Arguments& args, Reply& reply) {
   }
   if (!command->accepts(request.size())) return wrong_arity(command->name);
   const std::optional<Denial> denial = user->check(*command, request);
-  const Status discarding =
-      command->has(kMayDiscard) ? check_right_to_discard(*user, session.engine(), request) : Status();
+  const Status discarding = user->check_discarding(*command, session.engine(), request);
   if (denial) {
     reply.bulk(user->explain(*denial, true));
   } else {
@@ -162,9 +163,9 @@ Status check_acl_file(const Config& config) {
 }
 
 Status acl_load(Session& session, Arguments& /*args*/, Reply& reply) {
-  const std::shared_ptr<const Config> config = session.server().config();
+  const std::shared_ptr<const Config> config = session.node().config();
   CELLAR_TRY(check_acl_file(*config));
-  if (const Status loaded = session.server().users().load(*config); !loaded) {
+  if (const Status loaded = session.service<Users>().load(*config); !loaded) {
     return error("{}. The users have not changed.", loaded.message());
   }
   close_lapsed_clients(session);
@@ -174,7 +175,7 @@ Status acl_load(Session& session, Arguments& /*args*/, Reply& reply) {
 
 Status acl_save(Session& session, Arguments& /*args*/, Reply& reply) {
   CELLAR_TRY(check_acl_file(session.config()));
-  if (const Status saved = session.server().users().save(session.config()); !saved) {
+  if (const Status saved = session.service<Users>().save(session.config()); !saved) {
     return error("cannot save the users: {}", saved.message());
   }
   reply.ok();

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/number.h"
+#include "server/acl/login.h"
 #include "server/acl/users.h"
 #include "server/commands/groups.h"
 #include "server/core/session.h"
@@ -14,17 +15,17 @@ namespace cellar {
 namespace {
 
 int64_t seconds_since(const Session& session, int64_t elapsed) {
-  return (session.server().time().elapsed() - elapsed) / kMicrosPerSecond;
+  return (session.node().time().elapsed() - elapsed) / kMicrosPerSecond;
 }
 
 std::string flags_of(const Session& session) {
   std::string flags;
-  if (session.subscriber && session.subscriber->is_monitor()) flags += 'O';
+  if (session.state.find<Subscriber>() && session.state.find<Subscriber>()->is_monitor()) flags += 'O';
   if (session.output_class == OutputLimit::kReplica) flags += 'S';
   if (session.output_class == OutputLimit::kPubSub) flags += 'P';
-  if (session.transaction) flags += 'x';
+  if (session.state.find<Transaction>()) flags += 'x';
   if (session.blocked) flags += 'b';
-  if (session.watching && session.watching->is_dirty(0)) flags += 'd';
+  if (session.state.find<WatchList>() && session.state.find<WatchList>()->is_dirty(0)) flags += 'd';
   if (session.transport().local_address.ends_with(":0")) flags += 'U';
   return flags.empty() ? "N" : flags;
 }
@@ -32,9 +33,9 @@ std::string flags_of(const Session& session) {
 std::string describe(const Session& session) {
   const Transport& transport = session.transport();
   const auto subscriptions = [&](Topic topic) {
-    return session.subscriber ? session.subscriber->names(topic).size() : 0;
+    return session.state.find<Subscriber>() ? session.state.find<Subscriber>()->names(topic).size() : 0;
   };
-  const size_t queued = session.transaction ? session.transaction->bytes() : 0;
+  const size_t queued = session.state.find<Transaction>() ? session.state.find<Transaction>()->bytes() : 0;
   const uint64_t input = transport.input_size.get();
   const uint64_t output = transport.output_size.get();
   // Clients parse the fields that describe Redis's own buffers too, so those are here as 0.
@@ -46,10 +47,11 @@ std::string describe(const Session& session) {
       seconds_since(session, session.connected_at),
       seconds_since(session, static_cast<int64_t>(transport.last_active.get())), flags_of(session),
       session.database_number, subscriptions(Topic::kChannel), subscriptions(Topic::kPattern),
-      session.transaction ? static_cast<int64_t>(session.transaction->size()) : -1,
-      session.watching ? session.watching->size() : 0, input, queued, output, input + queued + output,
-      output > 0 ? "rw" : "r", session.command != nullptr ? session.command->name : "NULL",
-      printable(session.login.name()), session.reply.resp3() ? 3 : 2, session.library_name, session.library_version);
+      session.state.find<Transaction>() ? static_cast<int64_t>(session.state.find<Transaction>()->size()) : -1,
+      session.state.find<WatchList>() ? session.state.find<WatchList>()->size() : 0, input, queued, output,
+      input + queued + output, output > 0 ? "rw" : "r", session.command != nullptr ? session.command->name : "NULL",
+      printable(Login::of(session).name()), session.reply.resp3() ? 3 : 2, session.library_name,
+      session.library_version);
 }
 
 // Which clients a command means: those that pass every test.
@@ -75,8 +77,8 @@ class Selection {
     require([=](const Session& session) { return session.transport().*address == wanted; });
   }
 
-  void for_each(const Server& server, FunctionRef<void(Session&)> visit) const {
-    for (const auto& worker : server.workers()) {
+  void for_each(const Node& node, FunctionRef<void(Session&)> visit) const {
+    for (const auto& worker : node.workers()) {
       worker->for_each_session([&](Session& session) {
         const auto passes = [&](const auto& test) { return test(session); };
         if (!session.killed && std::all_of(tests_.begin(), tests_.end(), passes)) visit(session);
@@ -103,7 +105,7 @@ Status list_clients(Session& session, Arguments& args, Reply& reply) {
   }
   CELLAR_TRY(args.end());
   std::map<uint64_t, std::string> lines;
-  selection.for_each(session.server(), [&](Session& other) { lines[other.id()] = describe(other); });
+  selection.for_each(session.node(), [&](Session& other) { lines[other.id()] = describe(other); });
   std::string text;
   for (const auto& [id, line] : lines) text += line;
   reply.verbatim(text);
@@ -127,8 +129,8 @@ Status parse_kill_filters(const Session& session, Arguments& args, Selection& se
     } else if (filter == "ADDR" || filter == "LADDR") {
       selection.require_address(filter == "ADDR" ? &Transport::peer_address : &Transport::local_address, value);
     } else if (filter == "USER") {
-      if (session.server().users().find(value) == nullptr) return error("No such user '{}'", printable(value));
-      selection.require([=](const Session& other) { return other.login.name() == value; });
+      if (session.service<Users>().find(value) == nullptr) return error("No such user '{}'", printable(value));
+      selection.require([=](const Session& other) { return Login::of(other).name() == value; });
     } else if (filter == "SKIPME" && (same_word(value, "yes") || same_word(value, "no"))) {
       spares_self = same_word(value, "yes");
     } else {
@@ -148,7 +150,7 @@ size_t kill_link(const Replication& replication) {
 
 Status kill_clients(Session& session, Arguments& args, Reply& reply) {
   if (args.remaining() == 2 && same_word(args.peek(), "TYPE") && same_word(args.all().back(), "master")) {
-    reply.integer(kill_link(session.server().replication()));
+    reply.integer(kill_link(session.service<Replication>()));
     return {};
   }
   Selection selection;
@@ -159,7 +161,7 @@ Status kill_clients(Session& session, Arguments& args, Reply& reply) {
     CELLAR_TRY(parse_kill_filters(session, args, selection));
   }
   size_t count = 0;
-  selection.for_each(session.server(), [&](Session& victim) {
+  selection.for_each(session.node(), [&](Session& victim) {
     ++count;
     session.kill(victim);
   });

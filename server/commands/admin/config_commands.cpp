@@ -16,7 +16,7 @@ namespace {
 
 Status config_get(Session& session, Arguments& args, Reply& reply) {
   const Arguments::List patterns = args.rest();
-  const std::shared_ptr<const Config> config = session.server().config();
+  const std::shared_ptr<const Config> config = session.node().config();
   const size_t opened = reply.open();
   size_t found = 0;
   for (const Setting& setting : settings()) {
@@ -30,13 +30,13 @@ Status config_get(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-Status change(const Server& server, Config& config, const Setting& setting, std::string_view value) {
+Status change(const Node& node, Config& config, const Setting& setting, std::string_view value) {
   if ((setting.traits & Setting::kLive) == 0) return error("can't set immutable config");
-  if (server.is_embedded()) CELLAR_TRY(check_left_by_host(setting));
+  if (node.is_embedded()) CELLAR_TRY(check_left_by_host(setting));
   const size_t max_clients = config.max_clients;
   CELLAR_TRY(setting.set(config, {&value, 1}));
   // A host's limit on open files is its own business.
-  if (config.max_clients <= max_clients || server.is_embedded()) return {};
+  if (config.max_clients <= max_clients || node.is_embedded()) return {};
   const size_t room = make_room_for_clients(config.max_clients, config.threads);
   if (room == config.max_clients) return {};
   return error("The operating system is not able to handle the specified number of clients, try with {}", room);
@@ -49,7 +49,7 @@ Status cannot_set(std::string_view name, const Status& cause) {
 // All of the settings change, or none.
 Status config_set(Session& session, Arguments& args, Reply& reply) {
   if (args.remaining() % 2 != 0) return syntax_error();
-  Config config = *session.server().config();
+  Config config = *session.node().config();
   std::vector<const Setting*> named;
   while (!args.done()) {
     const std::string_view name = args.next();
@@ -58,7 +58,7 @@ Status config_set(Session& session, Arguments& args, Reply& reply) {
       return error("Unknown option or number of arguments for CONFIG SET - '{}'", printable(name));
     const bool repeated = std::find(named.begin(), named.end(), setting) != named.end();
     if (const Status status =
-            repeated ? error("duplicate parameter") : change(session.server(), config, *setting, args.next());
+            repeated ? error("duplicate parameter") : change(session.node(), config, *setting, args.next());
         !status) {
       return cannot_set(name, status);
     }
@@ -71,29 +71,29 @@ Status config_set(Session& session, Arguments& args, Reply& reply) {
     config.tls = nullptr;
     if (const Status status = load_tls(config); !status) return cannot_set((*tls)->name, status);
   }
-  CELLAR_TRY(session.server().reconfigure(std::move(config)));
+  session.node().reconfigure(std::move(config));
   session.worker().refresh_config();
-  session.server().diagnostics().keep_slow(session.config().slowlog_length);
+  session.service<Diagnostics>().keep_slow(session.config().slowlog_length);
   reply.ok();
   return {};
 }
 
 Status resetstat(Session& session, Arguments& /*args*/, Reply& reply) {
-  Server& server = session.server();
-  for (const auto& worker : server.workers()) worker->metrics().reset();
-  server.rejected_connections = 0;
-  server.client_memory().evicted_clients = 0;
-  Replicas& replicas = server.replication().replicas();
+  Node& node = session.node();
+  for (const auto& worker : node.workers()) CommandMetrics::of(*worker).reset();
+  node.rejected_connections = 0;
+  node.client_memory.evicted_clients = 0;
+  Replicas& replicas = node.service<Replication>().replicas();
   replicas.full_syncs = replicas.resumed_syncs = replicas.refused_resumptions = 0;
-  server.engine().expired_keys = 0;
-  server.engine().evicted_rows = 0;
-  server.diagnostics().forget_peak_memory();
+  node.engine().expired_keys = 0;
+  node.engine().evicted_rows = 0;
+  node.service<Diagnostics>().forget_peak_memory();
   reply.ok();
   return {};
 }
 
 Status rewrite(Session& session, Arguments& /*args*/, Reply& reply) {
-  const std::shared_ptr<const Config> config = session.server().config();
+  const std::shared_ptr<const Config> config = session.node().config();
   if (config->file.empty()) return error("The server is running without a config file");
   if (const Status status = rewrite_config_file(*config); !status)
     return error("Rewriting config file: {}", status.message());

@@ -1,5 +1,6 @@
 #include "base/number.h"
 #include "base/version.h"
+#include "server/acl/login.h"
 #include "server/acl/users.h"
 #include "server/commands/groups.h"
 #include "server/core/session.h"
@@ -13,7 +14,7 @@ namespace {
 
 Status ping(Session& session, Arguments& args, Reply& reply) {
   if (args.remaining() > 1) return wrong_arity("ping");
-  CELLAR_TRY(session.server().replication().check_fit_to_lead());
+  CELLAR_TRY(session.service<Replication>().check_fit_to_lead());
   if (only_listens(session)) {
     reply.array(2);
     reply.bulk("pong");
@@ -36,12 +37,12 @@ Status quit(Session& session, Arguments& /*args*/, Reply& reply) {
 }
 
 Status reset(Session& session, Arguments& /*args*/, Reply& reply) {
-  session.transaction.reset();
-  session.watching.reset();
-  session.subscriber.reset();
+  session.state.erase<Transaction>();
+  session.state.erase<WatchList>();
+  session.state.erase<Subscriber>();
   session.database_number = 0;
   session.name.clear();
-  session.login = Login(session.server().users());
+  Login::of(session) = Login(session.service<Users>());
   reply.set_resp3(false);
   reply.simple("RESET");
   return {};
@@ -49,13 +50,13 @@ Status reset(Session& session, Arguments& /*args*/, Reply& reply) {
 
 Status auth(Session& session, Arguments& args, Reply& reply) {
   if (args.remaining() > 2) return syntax_error();
-  if (args.remaining() == 1 && !session.server().users().find(kDefaultUser)->needs_password()) {
+  if (args.remaining() == 1 && !session.service<Users>().find(kDefaultUser)->needs_password()) {
     return error(
         "AUTH <password> called without any password configured for the default user. Are you sure your configuration "
         "is correct?");
   }
   const std::string_view name = args.remaining() == 2 ? args.next() : kDefaultUser;
-  CELLAR_TRY(session.login.log_in(name, args.next()));
+  CELLAR_TRY(Login::of(session).log_in(name, args.next()));
   reply.ok();
   return {};
 }
@@ -75,8 +76,8 @@ Status hello(Session& session, Arguments& args, Reply& reply) {
       return error("Syntax error in HELLO option '{}'", printable(args.next()));
     }
   }
-  if (!credentials.empty()) CELLAR_TRY(session.login.log_in(credentials[0], credentials[1]));
-  if (!session.login.is_authenticated()) {
+  if (!credentials.empty()) CELLAR_TRY(Login::of(session).log_in(credentials[0], credentials[1]));
+  if (!Login::of(session).is_authenticated()) {
     return {
         "NOAUTH",
         "HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> "
@@ -92,7 +93,7 @@ Status hello(Session& session, Arguments& args, Reply& reply) {
   reply.integer(*protocol);
   reply.bulk("id");
   reply.integer(session.id());
-  const char* role = session.server().replication().is_replica() ? "replica" : "master";
+  const char* role = session.service<Replication>().is_replica() ? "replica" : "master";
   for (const std::string_view text : {"mode", "standalone", "role", role, "modules"}) reply.bulk(text);
   reply.array(0);
   return {};

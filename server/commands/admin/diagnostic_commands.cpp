@@ -12,7 +12,7 @@ Status slowlog_get(Session& session, Arguments& args, Reply& reply) {
   if (args.remaining() > 1) return wrong_subcommand_arity(args.all());
   const int64_t count = args.done() ? 10 : parse_integer(args.next()).value_or(INT64_MIN);
   if (count < -1) return error("count should be greater than or equal to -1");
-  const auto commands = session.server().diagnostics().slow_commands(static_cast<size_t>(count));
+  const auto commands = session.service<Diagnostics>().slow_commands(static_cast<size_t>(count));
   reply.array(commands.size());
   for (const Diagnostics::SlowCommand& command : commands) {
     reply.array(6);
@@ -28,18 +28,18 @@ Status slowlog_get(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status slowlog_len(Session& session, Arguments& /*args*/, Reply& reply) {
-  reply.integer(session.server().diagnostics().slow_count());
+  reply.integer(session.service<Diagnostics>().slow_count());
   return {};
 }
 
 Status slowlog_reset(Session& session, Arguments& /*args*/, Reply& reply) {
-  session.server().diagnostics().keep_slow(0);
+  session.service<Diagnostics>().keep_slow(0);
   reply.ok();
   return {};
 }
 
 Status latency_latest(Session& session, Arguments& /*args*/, Reply& reply) {
-  const Diagnostics::SpikesByEvent events = session.server().diagnostics().spikes();
+  const Diagnostics::SpikesByEvent events = session.service<Diagnostics>().spikes();
   reply.array(events.size());
   for (const auto& [event, spikes] : events) {
     reply.array(4);
@@ -50,7 +50,7 @@ Status latency_latest(Session& session, Arguments& /*args*/, Reply& reply) {
 }
 
 Status latency_reset(Session& session, Arguments& args, Reply& reply) {
-  reply.integer(session.server().diagnostics().forget_spikes(args.rest()));
+  reply.integer(session.service<Diagnostics>().forget_spikes(args.rest()));
   return {};
 }
 

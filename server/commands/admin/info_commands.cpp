@@ -44,15 +44,15 @@ class Fields {
   std::string text;
 };
 
-uint64_t total(const Server& server, Counter WorkerStats::*counter) {
+uint64_t total(const Node& node, Counter WorkerStats::*counter) {
   uint64_t sum = 0;
-  for (const auto& worker : server.workers()) sum += (worker->stats.*counter).get();
+  for (const auto& worker : node.workers()) sum += (worker->stats.*counter).get();
   return sum;
 }
 
-uint64_t total(const Server& server, Counter CommandMetrics::*counter) {
+uint64_t total(const Node& node, Counter CommandMetrics::*counter) {
   uint64_t sum = 0;
-  for (const auto& worker : server.workers()) sum += (worker->metrics().*counter).get();
+  for (const auto& worker : node.workers()) sum += (CommandMetrics::of(*worker).*counter).get();
   return sum;
 }
 
@@ -65,38 +65,38 @@ void server_section(Session& session, Fields& fields) {
   fields.add("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
   fields.add("arch_bits", 8 * sizeof(void*));
   fields.add("process_id", getpid());
-  fields.add("run_id", session.server().run_id());
+  fields.add("run_id", session.node().run_id());
   fields.add("tcp_port", session.config().port != 0 ? session.config().port : session.config().tls_port);
   fields.add("server_time_usec", session.context().now());
-  fields.add("uptime_in_seconds", session.server().uptime_seconds());
-  fields.add("uptime_in_days", session.server().uptime_seconds() / 86400);
+  fields.add("uptime_in_seconds", session.node().uptime_seconds());
+  fields.add("uptime_in_days", session.node().uptime_seconds() / 86400);
   fields.add("threads", session.config().threads);
   fields.add("config_file", printable(session.config().file, PATH_MAX));
 }
 
 void clients_section(Session& session, Fields& fields) {
-  fields.add("connected_clients", session.server().clients.load());
+  fields.add("connected_clients", session.node().clients.load());
   fields.add("maxclients", session.config().max_clients);
-  fields.add("blocked_clients", session.server().waiters().size());
+  fields.add("blocked_clients", session.service<Waiters>().size());
   fields.add("tracking_clients", 0);
-  fields.add("pubsub_clients", session.server().pubsub().clients());
-  fields.add("watching_clients", session.server().watches().clients());
+  fields.add("pubsub_clients", session.service<PubSub>().clients());
+  fields.add("watching_clients", session.service<Watches>().clients());
 }
 
 void memory_section(Session& session, Fields& fields) {
   size_t resident = 0;
   uv_resident_set_memory(&resident);
   const size_t used = session.engine().memory();
-  const Scripts& scripts = session.server().scripts();
+  const Scripts& scripts = session.service<Scripts>();
   fields.add_bytes("used_memory", used);
   fields.add_bytes("used_memory_rss", resident);
-  fields.add_bytes("used_memory_peak", session.server().diagnostics().note_memory(used));
+  fields.add_bytes("used_memory_peak", session.service<Diagnostics>().note_memory(used));
   fields.add("used_memory_dataset", used);
   fields.add_bytes("total_system_memory", uv_get_total_memory());
   fields.add_bytes("used_memory_lua", scripts.lua_bytes());
   fields.add_bytes("used_memory_scripts", scripts.text_bytes());
   fields.add("number_of_cached_scripts", scripts.size());
-  fields.add("mem_clients_normal", session.server().client_memory().total());
+  fields.add("mem_clients_normal", session.node().client_memory.total());
   fields.add_ratio("mem_fragmentation_ratio", resident, used > 0 ? used : resident);
   fields.add("maxmemory", session.config().memory_limit());
   fields.add("maxmemory_policy", find_setting("maxmemory-policy")->access.show(session.config()));
@@ -104,9 +104,8 @@ void memory_section(Session& session, Fields& fields) {
 
 // A snapshot does the work of both Redis's RDB save and its AOF rewrite, so both sets of fields describe it.
 void persistence_section(Session& session, Fields& fields) {
-  const Store* store = session.server().store();
-  const StoreStats stats = store != nullptr ? store->stats() : StoreStats{.loading = false};
-  const Timestamp now = session.server().time().wall();
+  const StoreStats stats = session.node().store().stats();
+  const Timestamp now = session.node().time().wall();
   const int64_t last_seconds = stats.last_save_micros < 0 ? -1 : stats.last_save_micros / kMicrosPerSecond;
   const int64_t current_seconds = stats.saving ? std::max<int64_t>(now - stats.save_started, 0) / kMicrosPerSecond : -1;
   const std::string_view outcome = stats.failures_in_a_row == 0 ? "ok" : "err";
@@ -144,31 +143,31 @@ void persistence_section(Session& session, Fields& fields) {
 }
 
 void stats_section(Session& session, Fields& fields) {
-  const Server& server = session.server();
-  fields.add("total_connections_received", total(server, &WorkerStats::connections));
-  fields.add("total_commands_processed", total(server, &WorkerStats::commands));
-  fields.add("instantaneous_ops_per_sec", total(server, &CommandMetrics::command_rate));
-  fields.add("total_net_input_bytes", total(server, &WorkerStats::input_bytes));
-  fields.add("total_net_output_bytes", total(server, &WorkerStats::output_bytes));
-  fields.add_ratio("instantaneous_input_kbps", total(server, &CommandMetrics::input_rate), limits::kKiB);
-  fields.add_ratio("instantaneous_output_kbps", total(server, &CommandMetrics::output_rate), limits::kKiB);
-  fields.add("rejected_connections", server.rejected_connections.load());
-  fields.add("sync_full", server.replication().replicas().full_syncs.load());
-  fields.add("sync_partial_ok", server.replication().replicas().resumed_syncs.load());
-  fields.add("sync_partial_err", server.replication().replicas().refused_resumptions.load());
+  const Node& node = session.node();
+  fields.add("total_connections_received", total(node, &WorkerStats::connections));
+  fields.add("total_commands_processed", total(node, &WorkerStats::commands));
+  fields.add("instantaneous_ops_per_sec", total(node, &CommandMetrics::command_rate));
+  fields.add("total_net_input_bytes", total(node, &WorkerStats::input_bytes));
+  fields.add("total_net_output_bytes", total(node, &WorkerStats::output_bytes));
+  fields.add_ratio("instantaneous_input_kbps", total(node, &CommandMetrics::input_rate), limits::kKiB);
+  fields.add_ratio("instantaneous_output_kbps", total(node, &CommandMetrics::output_rate), limits::kKiB);
+  fields.add("rejected_connections", node.rejected_connections.load());
+  fields.add("sync_full", node.service<Replication>().replicas().full_syncs.load());
+  fields.add("sync_partial_ok", node.service<Replication>().replicas().resumed_syncs.load());
+  fields.add("sync_partial_err", node.service<Replication>().replicas().refused_resumptions.load());
   fields.add("evicted_keys", session.engine().evicted_rows.load());
   fields.add("expired_keys", session.engine().expired_keys.load());
-  fields.add("evicted_clients", server.client_memory().evicted_clients.load());
-  fields.add("keyspace_hits", total(server, &WorkerStats::keyspace_hits));
-  fields.add("keyspace_misses", total(server, &WorkerStats::keyspace_misses));
-  fields.add("pubsub_channels", server.pubsub().names(Topic::kChannel));
-  fields.add("pubsub_patterns", server.pubsub().names(Topic::kPattern));
-  fields.add("total_error_replies", total(server, &WorkerStats::errors));
+  fields.add("evicted_clients", node.client_memory.evicted_clients.load());
+  fields.add("keyspace_hits", total(node, &WorkerStats::keyspace_hits));
+  fields.add("keyspace_misses", total(node, &WorkerStats::keyspace_misses));
+  fields.add("pubsub_channels", node.service<PubSub>().names(Topic::kChannel));
+  fields.add("pubsub_patterns", node.service<PubSub>().names(Topic::kPattern));
+  fields.add("total_error_replies", total(node, &WorkerStats::errors));
 }
 
-void add_link_fields(const Server& server, const Config& config, Fields& fields) {
-  const LinkStatus link = server.replication().replica_client().status();
-  const auto seconds_since = [&](int64_t then) { return (server.time().elapsed() - then) / kMicrosPerSecond; };
+void add_link_fields(const Node& node, const Config& config, Fields& fields) {
+  const LinkStatus link = node.service<Replication>().replica_client().status();
+  const auto seconds_since = [&](int64_t then) { return (node.time().elapsed() - then) / kMicrosPerSecond; };
   const bool up = link.state == LinkStatus::kUp;
   fields.add("master_host", config.primary.host);
   fields.add("master_port", config.primary.port);
@@ -179,18 +178,18 @@ void add_link_fields(const Server& server, const Config& config, Fields& fields)
   if (!up) fields.add("master_link_down_since_seconds", seconds_since(link.down_since));
   if (!link.failure.empty()) fields.add("master_link_error", link.failure);
   // Sentinel prefers the highest offset, which means nothing outside a history.
-  const Position position = server.replication().position();
+  const Position position = node.service<Replication>().position();
   fields.add("slave_repl_offset", is_shared(position.history) ? offset_of(position.next) : 0);
   fields.add("slave_priority", config.replica_priority);
   fields.add("slave_read_only", 1);
 }
 
 void replication_section(Session& session, Fields& fields) {
-  const Server& server = session.server();
-  Replication& replication = server.replication();
-  const std::shared_ptr<const Config> config = server.config();
+  const Node& node = session.node();
+  Replication& replication = node.service<Replication>();
+  const std::shared_ptr<const Config> config = node.config();
   fields.add("role", replication.is_replica() ? "slave" : "master");
-  if (replication.is_replica()) add_link_fields(server, *config, fields);
+  if (replication.is_replica()) add_link_fields(node, *config, fields);
 
   const std::vector<Replica> replicas = replication.replicas().list();
   const auto is_in_sync = [&](const Replica& replica) {
@@ -209,7 +208,7 @@ void replication_section(Session& session, Fields& fields) {
                            replication.replicas().lag_of(replica), is_in_sync(replica)));
   }
   const Position position = replication.position();
-  const Backlog::Extent backlog = server.store() != nullptr ? server.store()->backlog().extent() : Backlog::Extent();
+  const Backlog::Extent backlog = node.store().role().backlog().extent();
   fields.add("master_replid", fmt::format("{:02x}", fmt::join(position.history, "")));
   fields.add("master_repl_offset", offset_of(position.next));
   fields.add("repl_backlog_active", int{backlog.is_open});
@@ -228,8 +227,8 @@ void commands_section(Session& session, Fields& fields) {
   for (const Command* command : all_commands()) {
     const auto sum = [&](Counter CommandStats::*counter) {
       uint64_t count = 0;
-      for (const auto& worker : session.server().workers())
-        count += (worker->metrics().stats_of(*command).*counter).get();
+      for (const auto& worker : session.node().workers())
+        count += (CommandMetrics::of(*worker).stats_of(*command).*counter).get();
       return count;
     };
     const uint64_t calls = sum(&CommandStats::calls);
@@ -244,7 +243,7 @@ void commands_section(Session& session, Fields& fields) {
 
 void errors_section(Session& session, Fields& fields) {
   std::map<std::string, uint64_t> errors;
-  for (const auto& worker : session.server().workers()) worker->metrics().add_errors_to(errors);
+  for (const auto& worker : session.node().workers()) CommandMetrics::of(*worker).add_errors_to(errors);
   for (const auto& [code, count] : errors) fields.add("errorstat_" + code, fmt::format("count={}", count));
 }
 

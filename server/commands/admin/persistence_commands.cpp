@@ -27,15 +27,16 @@ class Awaiting final : public Suspension {
 };
 
 Result<Store*> store_of(const Session& session) {
-  Store* store = session.server().store();
-  if (store == nullptr || session.config().dir.empty()) return error("this server has no data folder");
+  Store* store = &session.node().store();
+  if (!(store->has_loaded() || store->is_loading()) || session.config().dir.empty())
+    return error("this server has no data folder");
   return store;
 }
 
 Status save(Session& session, Arguments& /*args*/, Reply& /*reply*/) {
   Store* store = CELLAR_TRY(store_of(session));
-  const uint64_t ticket = store->request_snapshot();
-  session.suspension = std::make_unique<Awaiting>([store, ticket] { return store->outcome(ticket); });
+  const uint64_t ticket = store->snapshots().request();
+  session.suspension = std::make_unique<Awaiting>([store, ticket] { return store->snapshots().outcome(ticket); });
   return {};
 }
 
@@ -45,7 +46,7 @@ Status bgsave(Session& session, Arguments& args, Reply& reply) {
   Store* store = CELLAR_TRY(store_of(session));
   const bool busy = store->stats().saving;
   if (busy && !schedule) return error("Background save already in progress");
-  store->request_snapshot();
+  store->snapshots().request();
   reply.simple(busy ? "Background saving scheduled" : "Background saving started");
   return {};
 }
@@ -53,7 +54,7 @@ Status bgsave(Session& session, Arguments& args, Reply& reply) {
 Status bgrewriteaof(Session& session, Arguments& /*args*/, Reply& reply) {
   Store* store = CELLAR_TRY(store_of(session));
   const bool busy = store->stats().saving;
-  store->request_snapshot();
+  store->snapshots().request();
   reply.simple(busy ? "Background append only file rewriting scheduled"
                     : "Background append only file rewriting started");
   return {};
@@ -68,14 +69,14 @@ Status shutdown(Session& session, Arguments& args, Reply& /*reply*/) {
   const FinalSave final_save =
       args.take("NOSAVE") ? FinalSave::kNoSave : (args.take("SAVE") ? FinalSave::kSave : FinalSave::kIfNeeded);
   CELLAR_TRY(args.end());
-  Server& server = session.server();
-  if (server.is_embedded()) return error("this server is embedded, and only the program that it runs in can stop it");
+  Node& node = session.node();
+  if (node.is_embedded()) return error("this server is embedded, and only the program that it runs in can stop it");
   // Success has no reply: the connection closes.
-  session.suspension = std::make_unique<Awaiting>([&server, refused = server.refused_stops.load()] {
-    return server.refused_stops == refused ? std::nullopt
-                                           : std::optional(error("Errors trying to SHUTDOWN. Check logs."));
+  session.suspension = std::make_unique<Awaiting>([&node, refused = node.refused_stops.load()] {
+    return node.refused_stops == refused ? std::nullopt
+                                         : std::optional(error("Errors trying to SHUTDOWN. Check logs."));
   });
-  server.request_stop(final_save);
+  node.request_stop(final_save);
   return {};
 }
 

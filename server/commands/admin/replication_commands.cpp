@@ -10,18 +10,18 @@ namespace {
 
 Status replicaof(Session& session, Arguments& args, Reply& reply) {
   const Address primary = CELLAR_TRY(Address::parse(args.rest()));
-  const bool is_known = primary.is_set() && primary == session.server().config()->primary;
-  CELLAR_TRY(session.server().replication().change_primary(primary));
+  const bool is_known = primary.is_set() && primary == session.node().config()->primary;
+  CELLAR_TRY(session.service<Replication>().change_primary(primary));
   reply.simple(is_known ? "OK Already connected to specified master" : "OK");
   return {};
 }
 
 Status show_role(Session& session, Arguments& /*args*/, Reply& reply) {
-  Replication& replication = session.server().replication();
+  Replication& replication = session.service<Replication>();
   if (replication.is_replica()) {
     constexpr std::string_view kStates[] = {"connect", "connecting", "sync", "connected"};
     const LinkStatus::State state = replication.replica_client().status().state;
-    const Address primary = session.server().config()->primary;
+    const Address primary = session.node().config()->primary;
     reply.array(5);
     reply.bulk("slave");
     reply.bulk(primary.host);
@@ -48,13 +48,13 @@ Status show_role(Session& session, Arguments& /*args*/, Reply& reply) {
 class WaitForReplicas final : public Suspension {
  public:
   WaitForReplicas(const Session& session, Sequence position, size_t count, int64_t timeout)
-      : replication_(session.server().replication()),
+      : replication_(session.service<Replication>()),
         session_id_(session.id()),
         term_(replication_.term()),
         position_(position),
         count_(count),
         timeout_(timeout),
-        since_(session.server().time().elapsed()) {
+        since_(session.node().time().elapsed()) {
     replication_.replicas().wait_for(session_id_, position, count);
   }
   ~WaitForReplicas() override { replication_.replicas().stop_waiting(session_id_); }
@@ -62,7 +62,7 @@ class WaitForReplicas final : public Suspension {
   Result<Progress> resume(Session& session, Reply& reply) override {
     if (replication_.term() != term_) return unblocked_by_demotion();
     const size_t reached = replication_.replicas().holding(position_);
-    const int64_t left = timeout_ - (session.server().time().elapsed() - since_) / kMicrosPerMilli;
+    const int64_t left = timeout_ - (session.node().time().elapsed() - since_) / kMicrosPerMilli;
     if (reached >= count_ || (timeout_ > 0 && left <= 0)) {
       reply.integer(reached);
       return kDone;
@@ -82,7 +82,7 @@ class WaitForReplicas final : public Suspension {
 };
 
 Status wait_for_replicas(Session& session, Arguments& args, Reply& reply) {
-  Replication& replication = session.server().replication();
+  Replication& replication = session.service<Replication>();
   if (replication.is_replica()) return error("WAIT cannot be used with replica instances.");
   const auto count = static_cast<size_t>(std::max<int64_t>(CELLAR_TRY(args.integer()), 0));
   const int64_t timeout = CELLAR_TRY(parse_timeout_millis(session, args.next()));
@@ -115,24 +115,24 @@ Status csync_start(Session& session, Arguments& args, Reply& reply) {
   Position from{CELLAR_TRY(decode_history(args.next()))};
   from.next = static_cast<Sequence>(CELLAR_TRY(args.integer_of("next", 1)));
 
-  Server& server = session.server();
-  if (session.feed) return error("this connection is already a replica's");
-  if (server.store() == nullptr) return error("this server has no store to replicate");
-  CELLAR_TRY(session.check_store(0));
-  if (server.replication().is_replica() && server.replication().replica_client().status().state != LinkStatus::kUp) {
+  Node& node = session.node();
+  if (session.state.find<ReplicationSource>()) return error("this connection is already a replica's");
+  CELLAR_TRY(session.can_read());
+  if (node.service<Replication>().is_replica() &&
+      node.service<Replication>().replica_client().status().state != LinkStatus::kUp) {
     return {"NOMASTERLINK", "this server is itself a replica, and has no link to its primary"};
   }
-  if (from.history != kNoHistory && !server.store()->is_related_to(from.history)) {
+  if (from.history != kNoHistory && !node.store().role().is_related_to(from.history)) {
     return {replication::kUnrelated, "this server has never held the replica's data"};
   }
-  server.store()->share();
-  session.feed = std::make_unique<ReplicationSource>(session, std::move(replica), from);
-  reply.simple(session.feed->is_resumed() ? "RESUME" : "FULL");
+  node.store().role().share();
+  session.state.emplace<ReplicationSource>(session, std::move(replica), from);
+  reply.simple(session.state.find<ReplicationSource>()->is_resumed() ? "RESUME" : "FULL");
   return {};
 }
 
 Result<ReplicationSource*> source_of(const Session& session) {
-  if (session.feed) return session.feed.get();
+  if (session.state.find<ReplicationSource>()) return session.state.find<ReplicationSource>();
   return error("CSYNC START must come first");
 }
 
@@ -150,7 +150,7 @@ Status csync_alive(Session& session, Arguments& args, Reply& reply) {
   if (!args.done()) promotable = CELLAR_TRY(args.integer_of("priority", 0)) > 0;
   CELLAR_TRY(args.end());
   CELLAR_TRY(source_of(session))->note_alive(promotable);
-  reply.ok();
+  reply.integer(session.engine().clock().now());
   return {};
 }
 
@@ -179,7 +179,7 @@ constexpr CommandSpec kReplicationCommands[] = {
     {"csync|log", 3, kFeeds, 0, kNoKeys, csync_log, "next",
      "For a replica: acknowledges the entries before this one, and returns more."},
     {"csync|alive", -2, kFeeds | kLoading | kAllowBusy, 0, kNoKeys, csync_alive, "[priority]",
-     "For a replica: says that it is there, and whether it may be promoted."},
+     "For a replica: says that it is there and whether it may be promoted, and returns the time."},
     {"csync|leave", 3, kFeeds | kLoading | kAllowBusy, 0, kNoKeys, csync_leave, "(STOP|DETACH)",
      "For a replica: says that it is going on purpose."},
 };

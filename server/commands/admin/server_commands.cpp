@@ -1,4 +1,5 @@
 #include "base/number.h"
+#include "server/acl/login.h"
 #include "server/acl/user.h"
 #include "server/commands/groups.h"
 #include "server/core/session.h"
@@ -11,7 +12,7 @@ Status flushall(Session& session, Arguments& args, Reply& reply) {
   if (!args.take("ASYNC")) args.take("SYNC");
   CELLAR_TRY(args.end());
   Engine& engine = session.engine();
-  const User& user = session.login.user();
+  const User& user = Login::of(session).user();
   const Context::AtomicScope scope(session.context());
   for (const auto& [name, table] : Engine::Tables(engine.tables())) {
     if (!user.check(*session.command, args.all(), std::array{std::string_view(name)})) {

@@ -31,7 +31,7 @@ Status swapdb(Session& session, Arguments& args, Reply& reply) {
   const int64_t second = CELLAR_TRY(integer_in(args, INT32_MIN, INT32_MAX, "invalid second DB index"));
   const size_t numbers[] = {CELLAR_TRY(check_database(first)), CELLAR_TRY(check_database(second))};
   if (first != second) session.engine().swap_databases(session.context(), numbers[0], numbers[1]);
-  for (const size_t number : numbers) session.server().waiters().offer_all(session.worker(), number);
+  for (const size_t number : numbers) session.service<Waiters>().offer_all(session.worker(), number);
   reply.ok();
   return {};
 }

@@ -5,6 +5,7 @@
 #include "server/blocking/key_lock.h"
 #include "server/blocking/waiters.h"
 #include "server/core/command.h"
+#include "server/dispatch/admission.h"
 
 // Arguments and replies that commands on several of Redis's types share. The errors are Redis's.
 namespace cellar {
@@ -79,7 +80,7 @@ Status pop_first(Session& session, Type type, Arguments::List names, std::option
     }
     return false;
   };
-  return session.server().waiters().take_or_wait(session, {type, names, attempt, timeout}, reply);
+  return session.service<Waiters>().take_or_wait(session, {type, names, attempt, timeout}, reply);
 }
 
 // The arguments of HRANDFIELD and its kin after the key: [count [keyword]].
@@ -145,7 +146,7 @@ Status erase_members(Session& session, Arguments& args, Reply& reply) {
 // Puts a finished collection in place of whatever the first key holds, and replies with its size.
 template <typename Collection>
 Status store_result(const KeyLock& keys, std::unique_ptr<Collection> result, Reply& reply) {
-  CELLAR_TRY(keys.session().check_store(result->bytes()));  // it may be far larger than the request that was admitted
+  CELLAR_TRY(admit_write(keys.session(), result->bytes()));  // it may be far larger than the request that was admitted
   OpenKey destination = keys.open(0, Key::kWrite);
   const size_t freed = destination.exists() && destination.object() != nullptr ? destination.object()->bytes() : 0;
   CELLAR_TRY(check_room(keys.session().context(), result->bytes() - std::min(freed, result->bytes()), "the result"));

@@ -1,6 +1,7 @@
 #include "base/number.h"
 #include "server/commands/groups.h"
 #include "server/commands/redis/key_arguments.h"
+#include "server/dispatch/admission.h"
 
 // Commands on keys of any type.
 namespace cellar {
@@ -145,7 +146,7 @@ Status copy(Session& session, Arguments& args, Reply& reply) {
   const KeyLock keys(session, source, session.engine().database(database), destination);
   // The whole value goes into the log.
   if (const OpenKey key = keys.open(0, Key::kPeek); key.exists()) {
-    CELLAR_TRY(session.check_store(bytes_of(key)));
+    CELLAR_TRY(admit_write(session, bytes_of(key)));
     CELLAR_TRY(check_room(session.context(), bytes_of(key), "the copy"));
   }
   reply.integer(transfer(keys, Transfer::kCopy, replace));

@@ -2,6 +2,7 @@
 #include "server/blocking/waiters.h"
 #include "server/commands/groups.h"
 #include "server/commands/redis/key_arguments.h"
+#include "server/dispatch/admission.h"
 
 namespace cellar {
 namespace {
@@ -80,7 +81,7 @@ Result<bool> move_element(const KeyLock& keys, List::End from, List::End to, Rep
   const List& source = *CELLAR_TRY(keys.open(0, Key::kWrite).as<List>());
   if (source.size() == 0) return false;
   const std::string element(source.at(from == List::kFront ? 0 : source.size() - 1));
-  CELLAR_TRY(keys.session().check_store(element.size()));
+  CELLAR_TRY(admit_write(keys.session(), element.size()));
   reply.bulk(element);
   // Pushing first keeps a list of one that rotates from losing its key, and so its deadline.
   CELLAR_TRY(
@@ -97,7 +98,7 @@ Status lmove(Session& session, Arguments& args, Reply& reply) {
   const List::End to = kNamesEnds ? CELLAR_TRY(parse_end(args)) : List::kFront;
   if (!args.done()) blocked.timeout = CELLAR_TRY(parse_timeout_seconds(session, args.next()));
   blocked.attempt = [=](const KeyLock& keys, Reply& out) { return move_element(keys, from, to, out); };
-  return session.server().waiters().take_or_wait(session, std::move(blocked), reply);
+  return session.service<Waiters>().take_or_wait(session, std::move(blocked), reply);
 }
 
 Status lindex(Session& session, Arguments& args, Reply& reply) {

@@ -12,7 +12,7 @@ void confirm(Session& session, std::optional<std::string_view> name, Reply& repl
   reply.push(3);
   reply.bulk(session.command->name);
   reply.bulk_or_null(name);
-  reply.integer(session.subscriber->subscriptions());
+  reply.integer(session.state.find<Subscriber>()->subscriptions());
 }
 
 template <Topic kTopic>
@@ -48,8 +48,8 @@ Status unsubscribe(Session& session, Arguments& args, Reply& reply) {
 Status publish(Session& session, Arguments& args, Reply& reply) {
   const std::string_view channel = args.next();
   const std::string_view message = args.next();
-  session.server().replication().relay(session, channel, message);
-  reply.integer(session.server().pubsub().publish(channel, message));
+  session.service<Replication>().relay(session, channel, message);
+  reply.integer(session.service<PubSub>().publish(channel, message));
   return {};
 }
 
@@ -57,7 +57,7 @@ Status channels(Session& session, Arguments& args, Reply& reply) {
   if (args.remaining() > 1) return wrong_subcommand_arity(args.all());
   const size_t opened = reply.open();
   size_t count = 0;
-  session.server().pubsub().for_each_name(Topic::kChannel, [&](std::string_view channel) {
+  session.service<PubSub>().for_each_name(Topic::kChannel, [&](std::string_view channel) {
     if (!args.done() && !glob_match(args.peek(), channel)) return;
     reply.bulk(channel);
     ++count;
@@ -70,13 +70,13 @@ Status numsub(Session& session, Arguments& args, Reply& reply) {
   reply.array(2 * args.remaining());
   for (const std::string_view channel : args.rest()) {
     reply.bulk(channel);
-    reply.integer(session.server().pubsub().subscribers(Topic::kChannel, channel));
+    reply.integer(session.service<PubSub>().subscribers(Topic::kChannel, channel));
   }
   return {};
 }
 
 Status numpat(Session& session, Arguments& /*args*/, Reply& reply) {
-  reply.integer(session.server().pubsub().names(Topic::kPattern));
+  reply.integer(session.service<PubSub>().names(Topic::kPattern));
   return {};
 }
 

@@ -9,7 +9,7 @@ template <bool kByName, bool kOnlyReads>
 Status eval(Session& session, Arguments& args, Reply& reply) {
   // Monitors see it before the commands that it calls.
   show_to_monitors(session, *session.command, args.all());
-  Scripts& scripts = session.server().scripts();
+  Scripts& scripts = session.service<Scripts>();
   const std::string_view script = args.next();
   const int64_t count = CELLAR_TRY(args.integer());
   if (count < 0) return error("Number of keys can't be negative");
@@ -21,26 +21,26 @@ Status eval(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status load(Session& session, Arguments& args, Reply& reply) {
-  reply.bulk(CELLAR_TRY(session.server().scripts().add(session, args.next(), true)));
+  reply.bulk(CELLAR_TRY(session.service<Scripts>().add(session, args.next(), true)));
   return {};
 }
 
 Status script_exists(Session& session, Arguments& args, Reply& reply) {
   reply.array(args.remaining());
-  for (const std::string_view name : args.rest()) reply.integer(session.server().scripts().contains(lower_case(name)));
+  for (const std::string_view name : args.rest()) reply.integer(session.service<Scripts>().contains(lower_case(name)));
   return {};
 }
 
 Status flush(Session& session, Arguments& args, Reply& reply) {
   if (!args.take("ASYNC")) args.take("SYNC");
   if (!args.done()) return error("SCRIPT FLUSH only support SYNC|ASYNC option");
-  session.server().scripts().clear();
+  session.service<Scripts>().clear();
   reply.ok();
   return {};
 }
 
 Status kill_script(Session& session, Arguments& /*args*/, Reply& reply) {
-  CELLAR_TRY(session.server().scripts().kill());
+  CELLAR_TRY(session.service<Scripts>().kill());
   reply.ok();
   return {};
 }

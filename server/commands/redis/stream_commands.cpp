@@ -235,7 +235,7 @@ Status xread(Session& session, Arguments& args, Reply& reply) {
   blocked.keys = args.next(args.remaining() / 2);
   read.start_texts = args.rest();
   blocked.attempt = std::move(read);
-  return session.server().waiters().take_or_wait(session, std::move(blocked), reply);
+  return session.service<Waiters>().take_or_wait(session, std::move(blocked), reply);
 }
 
 void find_xread_keys(Arguments::List all, std::vector<std::string_view>& keys) {

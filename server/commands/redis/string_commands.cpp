@@ -27,7 +27,7 @@ Result<Deadline> parse_deadline(const Session& session, const TimeUnit& unit, st
 }
 
 // The expiry clause of SET or GETEX. As in Redis, one kind may be repeated, and the last counts.
-struct Expiry {
+struct ExpiryOption {
   // `bare` is the command's word that takes no time.
   bool take(Arguments& args, std::string_view bare) {
     static constexpr std::pair<std::string_view, const TimeUnit*> kUnits[] = {
@@ -59,7 +59,7 @@ CELLAR_FLATTEN Status get(Session& session, Arguments& args, Reply& reply) {
   bool if_missing = false;
   bool if_present = false;
   bool returns_old = false;
-  Expiry expiry;
+  ExpiryOption expiry;
   while (!args.done()) {
     if (!if_present && args.take("NX")) {
       if_missing = true;
@@ -133,7 +133,7 @@ Status getdel(Session& session, Arguments& args, Reply& reply) {
 
 Status getex(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
-  Expiry expiry;
+  ExpiryOption expiry;
   while (!args.done()) {
     if (!expiry.take(args, "PERSIST")) return syntax_error();
   }

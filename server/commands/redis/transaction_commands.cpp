@@ -1,4 +1,6 @@
+#include "server/acl/login.h"
 #include "server/commands/groups.h"
+#include "server/dispatch/admission.h"
 #include "server/dispatch/dispatch.h"
 #include "server/transactions/transaction.h"
 #include "server/transactions/watches.h"
@@ -7,8 +9,8 @@ namespace cellar {
 namespace {
 
 Status multi(Session& session, Arguments& /*args*/, Reply& reply) {
-  if (session.transaction) return error("MULTI calls can not be nested");
-  session.transaction = std::make_unique<Transaction>();
+  if (session.state.find<Transaction>()) return error("MULTI calls can not be nested");
+  session.state.emplace<Transaction>();
   reply.ok();
   return {};
 }
@@ -20,14 +22,15 @@ Status admit_again(Session& session, const Transaction& transaction) {
     CELLAR_TRY(admit(session, &transaction.command(i), transaction.request(i)));
     writes = writes || transaction.command(i).has(kWrite);
   }
-  return writes ? session.check_store(transaction.bytes()) : Status();
+  return writes ? admit_write(session, transaction.bytes()) : Status();
 }
 
 Status exec(Session& session, Arguments& /*args*/, Reply& reply) {
-  if (!session.transaction) return error("EXEC without MULTI");
-  const std::unique_ptr<Transaction> transaction = std::move(session.transaction);
-  const bool dirty = session.watching && session.watching->is_dirty(session.context().now());
-  session.watching.reset();
+  if (!session.state.find<Transaction>()) return error("EXEC without MULTI");
+  const std::unique_ptr<Transaction> transaction = session.state.take<Transaction>();
+  const bool dirty =
+      session.state.find<WatchList>() && session.state.find<WatchList>()->is_dirty(session.context().now());
+  session.state.erase<WatchList>();
   if (transaction->is_aborted()) return {"EXECABORT", "Transaction discarded because of previous errors."};
   if (const Status admitted = admit_again(session, *transaction); !admitted) return transaction_discarded(admitted);
   if (dirty) {
@@ -43,7 +46,7 @@ Status exec(Session& session, Arguments& /*args*/, Reply& reply) {
     if (!session.check_reply_size(reply)) session.ending = Session::kAtOnce;
     Reply& to = session.ending == Session::kAtOnce ? dropped : reply;
     // An earlier command of this transaction may have changed the user, or the user's rules.
-    Status status = session.login.authorize(transaction->command(i), transaction->request(i));
+    Status status = Login::of(session).authorize(transaction->command(i), transaction->request(i));
     if (status) status = run.execute(transaction->command(i), transaction->request(i), to);
     if (!status) to.error(status);
   }
@@ -51,17 +54,17 @@ Status exec(Session& session, Arguments& /*args*/, Reply& reply) {
 }
 
 Status discard(Session& session, Arguments& /*args*/, Reply& reply) {
-  if (!session.transaction) return error("DISCARD without MULTI");
-  session.transaction.reset();
-  session.watching.reset();
+  if (!session.state.find<Transaction>()) return error("DISCARD without MULTI");
+  session.state.erase<Transaction>();
+  session.state.erase<WatchList>();
   reply.ok();
   return {};
 }
 
 Status watch(Session& session, Arguments& args, Reply& reply) {
-  if (session.transaction) return error("WATCH inside MULTI is not allowed");
+  if (session.state.find<Transaction>()) return error("WATCH inside MULTI is not allowed");
   WatchList& list = WatchList::of(session);
-  if (session.check_store(0)) {
+  if (session.can_read()) {
     for (const std::string_view name : args.rest()) list.add(session.context(), session.database_number, name);
   } else {
     list.mark_dirty();  // the keys cannot be looked at yet
@@ -71,7 +74,7 @@ Status watch(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status unwatch(Session& session, Arguments& /*args*/, Reply& reply) {
-  session.watching.reset();
+  session.state.erase<WatchList>();
   reply.ok();
   return {};
 }

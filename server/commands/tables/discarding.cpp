@@ -18,6 +18,8 @@ bool keeps_less(const Family& before, const Family& after) {
   return before.ttl_seconds == 0 || after.ttl_seconds < before.ttl_seconds || after.min_versions < before.min_versions;
 }
 
+}  // namespace
+
 bool discards(const SchemaChange& change, const Table* table) {
   if (!change.dropped.empty()) return true;
   if (table == nullptr) return false;
@@ -30,22 +32,11 @@ bool discards(const SchemaChange& change, const Table* table) {
                      [&](const Family& family) { return keeps_less(family, *after->find(family.name)); });
 }
 
-}  // namespace
-
-Status check_right_to_discard(const User& user, const Engine& engine, std::string_view table,
-                              const SchemaChange& change) {
-  const std::string_view truncation[] = {"ctable", "truncate", table};
-  if (!user.check(*command_for(truncation), truncation) || !discards(change, engine.find(table))) return {};
-  return {"NOPERM", fmt::format("This ALTER can discard data, so user {} needs permission to run 'ctable|truncate' on "
-                                "the table",
-                                printable(user.name()))};
-}
-
-Status check_right_to_discard(const User& user, const Engine& engine, Arguments::List request) {
+bool alter_discards(const Engine& engine, Arguments::List request) {
   Arguments args(request, 2);
   const std::string_view table = args.next();
   const Result<SchemaRequest> parsed = SchemaRequest::parse(args, false);
-  return parsed ? check_right_to_discard(user, engine, table, parsed->change) : Status();
+  return parsed && discards(parsed->change, engine.find(table));
 }
 
 }  // namespace cellar

@@ -1,6 +1,7 @@
 #include "engine/catalog/definitions.h"
 #include "server/commands/groups.h"
 #include "server/core/session.h"
+#include "server/dispatch/slices.h"
 
 namespace cellar {
 namespace {
@@ -12,7 +13,7 @@ Status create_index(Session& session, Arguments& args, Reply& reply) {
   if (numeric && args.take("NUM")) return given_twice("NUM");
   if (!args.done()) return error("unknown word '{}'; only NUM may follow the column", printable(args.next()));
   const auto job = std::make_shared<IndexJob>(table, column, numeric);
-  return session.run_in_slices(reply, [job](Session& own, Reply& to) -> Result<bool> {
+  return run_in_slices(session, reply, [job](Session& own, Reply& to) -> Result<bool> {
     if (!CELLAR_TRY(job->run_slice(own.context()))) return false;
     to.ok();
     return true;

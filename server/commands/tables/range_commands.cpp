@@ -2,6 +2,7 @@
 #include "server/commands/groups.h"
 #include "server/commands/tables/cell_writer.h"
 #include "server/commands/tables/scan_cursor.h"
+#include "server/dispatch/slices.h"
 
 namespace cellar {
 namespace {
@@ -124,7 +125,7 @@ class PageWriter {
 
 Status cscan(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
-  TableRequest& request = session.worker().table_request();
+  TableRequest& request = TableRequest::of(session.worker());
   CELLAR_TRY(request.parse(
       args, kRange | kReadTime | kShape |
                 keywords({Keyword::kRev, Keyword::kBy, Keyword::kKeysOnly, Keyword::kCount, Keyword::kCursor})));
@@ -136,7 +137,7 @@ Status cscan(Session& session, Arguments& args, Reply& reply) {
   const auto read = std::make_shared<SlicedRead>(table, request, reply, start);
   const auto page = std::make_shared<PageWriter>(std::move(first));
   page->move_to(*read);
-  return session.run_in_slices(reply, [read, page](Session& own, Reply& to) -> Result<bool> {
+  return run_in_slices(session, reply, [read, page](Session& own, Reply& to) -> Result<bool> {
     if (!CELLAR_TRY(page->run_slice(own))) return false;
     read->deliver(to);
     return true;
@@ -145,7 +146,7 @@ Status cscan(Session& session, Arguments& args, Reply& reply) {
 
 Status run_job(Session& session, RangeJob::Kind kind, std::string_view table, TableRequest& request, Reply& reply) {
   auto job = std::make_shared<RangeJob>(kind, table, std::exchange(request.query, {}));
-  return session.run_in_slices(reply, [job](Session& own, Reply& to) -> Result<bool> {
+  return run_in_slices(session, reply, [job](Session& own, Reply& to) -> Result<bool> {
     if (!CELLAR_TRY(job->run_slice(own.context()))) return false;
     to.integer(job->rows());
     return true;
@@ -154,14 +155,14 @@ Status run_job(Session& session, RangeJob::Kind kind, std::string_view table, Ta
 
 Status ccount(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
-  TableRequest& request = session.worker().table_request();
+  TableRequest& request = TableRequest::of(session.worker());
   CELLAR_TRY(request.parse(args, kRange | kReadTime));
   return run_job(session, RangeJob::kCount, table, request, reply);
 }
 
 Status cdelrange(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
-  TableRequest& request = session.worker().table_request();
+  TableRequest& request = TableRequest::of(session.worker());
   CELLAR_TRY(request.parse(args, kRange | kWriteTime));
   CELLAR_TRY(request.check_erases_part());
   return run_job(session, RangeJob::kErase, table, request, reply);

@@ -1,5 +1,6 @@
 #include "server/commands/groups.h"
 #include "server/commands/tables/cell_writer.h"
+#include "server/dispatch/slices.h"
 
 namespace cellar {
 namespace {
@@ -17,7 +18,7 @@ struct RowCommand {
   // The third fixed argument, if there is one, is a column.
   static Result<RowCommand> parse(Session& session, Arguments& args, size_t fixed_count, KeywordSet allowed) {
     const Arguments::List fixed = args.next(fixed_count);
-    TableRequest& request = session.worker().table_request();
+    TableRequest& request = TableRequest::of(session.worker());
     CELLAR_TRY(request.parse(args, allowed));
     const std::string_view key = CELLAR_TRY(request.key(fixed[1]));
     const std::string_view column = fixed_count > 2 ? CELLAR_TRY(request.query.use(fixed[2])) : std::string_view();
@@ -72,9 +73,9 @@ class RemainingRows {
  public:
   [[gnu::noinline]] static Status write(Session& session, std::string_view table, Arguments::List rows, Reply& reply,
                                         size_t reply_start) {
-    const auto job =
-        std::make_shared<RemainingRows>(SlicedRead(table, session.worker().table_request(), reply, reply_start), rows);
-    return session.run_in_slices(reply, [job](Session& own, Reply& to) { return job->run_slice(own, to); });
+    const auto job = std::make_shared<RemainingRows>(
+        SlicedRead(table, TableRequest::of(session.worker()), reply, reply_start), rows);
+    return run_in_slices(session, reply, [job](Session& own, Reply& to) { return job->run_slice(own, to); });
   }
 
   RemainingRows(SlicedRead read, Arguments::List rows) : read_(std::move(read)) {
@@ -119,7 +120,7 @@ Status cmget(Session& session, Arguments& args, Reply& reply) {
   const auto count = static_cast<size_t>(CELLAR_TRY(args.integer_of("the number of rows", 1)));
   if (count > args.remaining()) return error("CMGET was told of {} rows, and only {} follow", count, args.remaining());
   const Arguments::List rows = args.next(count);
-  TableRequest& request = session.worker().table_request();
+  TableRequest& request = TableRequest::of(session.worker());
   CELLAR_TRY(request.parse(args, kRead));
 
   const size_t start = reply.bytes().size();
@@ -158,7 +159,7 @@ Status reply_with_count(Session& session, Reply& reply, std::optional<RowCount> 
     integer_or_null(reply, count ? std::optional(count->total) : std::nullopt);
     return {};
   }
-  return session.reply_in_slices(reply, [count = *std::move(count)](Session& own, Reply& to) mutable {
+  return reply_in_slices(session, reply, [count = *std::move(count)](Session& own, Reply& to) mutable {
     if (!count.finish(own.context())) return false;
     to.integer(count.total);
     return true;

@@ -17,7 +17,7 @@ Status convert(Session& /*session*/, Arguments& args, Reply& reply) {
 Status bucket(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const std::string_view row = args.next();
-  TableRequest& request = session.worker().table_request();
+  TableRequest& request = TableRequest::of(session.worker());
   CELLAR_TRY(request.parse(args, keywords({Keyword::kUrl})));
   const std::string_view key = CELLAR_TRY(request.key(row));
   CELLAR_TRY(check_row_key(key));

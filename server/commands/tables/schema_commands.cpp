@@ -1,10 +1,12 @@
 #include "engine/catalog/definitions.h"
 #include "engine/tables/column_index.h"
 #include "engine/tables/column_name.h"
+#include "server/acl/login.h"
 #include "server/commands/groups.h"
 #include "server/commands/tables/discarding.h"
 #include "server/commands/tables/schema_request.h"
 #include "server/core/session.h"
+#include "server/dispatch/slices.h"
 
 namespace cellar {
 namespace {
@@ -24,11 +26,13 @@ Status alter(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const SchemaRequest request = CELLAR_TRY(SchemaRequest::parse(args, false));
   const auto job = std::make_shared<AlterJob>(name, request.change);
-  return session.run_in_slices(
-      reply, [job, table = std::string(name), change = request.change](Session& own, Reply& to) -> Result<bool> {
+  return run_in_slices(
+      session, reply,
+      [job, table = std::string(name), change = request.change](Session& own, Reply& to) -> Result<bool> {
         // Only a slice under the exclusive lock makes the change, and the table may have been altered since admission.
-        if (own.context().is_exclusive())
-          CELLAR_TRY(check_right_to_discard(own.login.user(), own.engine(), table, change));
+        if (own.context().is_exclusive() && discards(change, own.engine().find(table))) {
+          CELLAR_TRY(Login::of(own).user().check_discarding(table));
+        }
         if (!CELLAR_TRY(job->run_slice(own.context()))) return false;
         to.ok();
         return true;
@@ -44,7 +48,7 @@ Status remove(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status list_tables(Session& session, Arguments& /*args*/, Reply& reply) {
-  const User& user = session.login.user();
+  const User& user = Login::of(session).user();
   const size_t opened = reply.open();
   size_t count = 0;
   for (const auto& [name, table] : session.engine().tables()) {
@@ -138,8 +142,9 @@ constexpr CommandSpec kSchemaCommands[] = {
     {"ctable|create", -3, kWrite | kDenyOom | kExclusive, acl::kTable, kSecondKey, create_table,
      "table [IFNOTEXISTS] [BUCKETS count] [SALT (ROW|PREFIX length|FIELDS count delimiters)] " OPTIONS,
      "Creates a table."},
-    {"ctable|alter", -3, kWrite | kExclusive | kMayDiscard, acl::kTable, kSecondKey, alter,
-     "table " OPTIONS " [DROPFAMILY family]...", "Changes a table's options, and adds, changes or drops families."},
+    {"ctable|alter", -3, kWrite | kExclusive, acl::kTable, kSecondKey, alter,
+     "table " OPTIONS " [DROPFAMILY family]...", "Changes a table's options, and adds, changes or drops families.",
+     alter_discards},
     {"ctable|drop", 3, kWrite | kExclusive, acl::kTable | acl::kDangerous, kSecondKey, remove<&Engine::drop>, "table",
      "Removes a table and its rows."},
     {"ctable|truncate", 3, kWrite | kExclusive, acl::kTable | acl::kDangerous, kSecondKey, remove<&Engine::truncate>,

@@ -2,6 +2,7 @@
 
 #include "engine/tables/table_clauses.h"
 #include "server/core/arguments.h"
+#include "server/core/worker.h"
 
 namespace cellar {
 
@@ -17,6 +18,10 @@ namespace cellar {
 
 // Reads the clauses of one row or range command.
 struct TableRequest : TableClauses {
+  static constexpr auto kSlot = WorkerSlot::kTableRequest;
+  // The one that a thread reuses for every table command, so that parsing one allocates nothing.
+  static TableRequest& of(const Worker& worker) { return *worker.locals.find<TableRequest>(); }
+
   // Starts afresh and reads the rest of `args`, in which only the `allowed` keywords may stand.
   [[gnu::noinline]] Status parse(Arguments& args, KeywordSet allowed);
 

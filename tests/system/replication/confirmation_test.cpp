@@ -127,6 +127,18 @@ TEST_CASE("a pause or a long script costs a primary no replica") {
   CHECK_FALSE(contains(group.primary_server.process().out(), "replicas in sync: 0"));
 }
 
+TEST_CASE("a replica that stops cleanly during a long script leaves a primary that takes writes") {
+  Group group(1, {"--busy-reply-threshold", "100"});
+  Client looper = group.primary_server.connect();
+  looper.send(encode({"EVAL", "while true do end", "0"}));
+  REQUIRE(eventually([&] { return group.primary("GET k").starts_with("-BUSY"); }));
+  std::this_thread::sleep_for(std::chrono::milliseconds(1200));  // long enough to count as a pause
+  CHECK(group.replicas[0].stop(SIGTERM) == 0);
+  CHECK(group.primary("SCRIPT KILL") == "+OK");
+  CHECK(looper.read().is_error());
+  CHECK(group.primary("SET k v") == "+OK");
+}
+
 TEST_CASE("a primary that becomes a replica does not acknowledge what its replica lacks") {
   Group group(2);
   Client writer = group.primary_server.connect();

@@ -4,6 +4,7 @@
 
 #include "persistence/files/format.h"
 #include "server/app/network.h"
+#include "server/app/server.h"
 #include "tests/support/certificates.h"
 #include "tests/support/replicas.h"
 
@@ -49,11 +50,24 @@ struct Pair {
   Client replica = replica_server.connect();
 };
 
-class HourBehind final : public TimeSource {
+class ShiftedTime final : public TimeSource {
  public:
-  Timestamp wall() override { return system().wall() - 3600 * kMicrosPerSecond; }
+  explicit ShiftedTime(int64_t shift) : hours(shift) {}
+  Timestamp wall() override { return system().wall() + hours * 3600 * kMicrosPerSecond; }
   int64_t elapsed() override { return system().elapsed(); }
+
+  std::atomic<int64_t> hours;
 };
+
+Config replica_config(const std::string& dir, int primary_port) {
+  Config config = Config::defaults();
+  config.port = free_port();
+  config.threads = 1;
+  config.dir = dir;
+  config.primary = {"127.0.0.1", static_cast<size_t>(primary_port)};
+  std::signal(SIGPIPE, SIG_IGN);
+  return config;
+}
 
 }  // namespace
 
@@ -253,15 +267,10 @@ TEST_CASE("a replica whose clock is behind gives rising timestamps after promoti
   if (!by_stream) primary("CPUT t row f:v old");
 
   const TempDir dir;
-  Config config = Config::defaults();
-  config.port = free_port();
-  config.threads = 1;
-  config.dir = dir.path();
-  config.primary = {"127.0.0.1", static_cast<size_t>(primary_server.port())};
-  HourBehind time;
+  const Config config = replica_config(dir.path(), primary_server.port());
+  ShiftedTime time(-1);
   Server server(config, time);
   must(server.start());
-  std::signal(SIGPIPE, SIG_IGN);
   const Network network(server, must(Listener::open_all(config)));
   Client replica(static_cast<int>(config.port));
   REQUIRE(catches_up(replica, primary));
@@ -274,6 +283,43 @@ TEST_CASE("a replica whose clock is behind gives rising timestamps after promoti
   CHECK(replica("CVAL t row f:v") == R"("new")");
   replica("CPUT t other f:v new");
   CHECK(ask(replica, "CGET t other")[0][1].integer() > newest(primary));
+}
+
+TEST_CASE("a replica that restarts with its clock ahead neither hides nor removes live keys") {
+  const TestServer primary_server;
+  Client primary = primary_server.connect();
+  CHECK(primary("SET k v EX 1000") == "+OK");
+  const TempDir dir;
+  for (const int64_t hours : {0, 2}) {
+    const Config config = replica_config(dir.path(), primary_server.port());
+    ShiftedTime time(hours);
+    Server server(config, time);
+    must(server.start());
+    const Network network(server, must(Listener::open_all(config)));
+    Client replica(static_cast<int>(config.port));
+    REQUIRE(catches_up(replica, primary));
+    CHECK(replica("GET k") == R"("v")");
+    if (hours == 0) continue;
+    time.hours = 0;
+    CHECK(replica("REPLICAOF NO ONE") == "+OK");
+    CHECK(replica("GET k") == R"("v")");
+  }
+  CHECK(info_field(primary, "sync_full") == "1");
+}
+
+TEST_CASE("a replica with no room to save its full sync serves reads, and confirms nothing") {
+  const TestServer primary_server;
+  TestServer replica_server;
+  Client primary = primary_server.connect();
+  Client replica = replica_server.connect();
+  CHECK(primary("SET k 1") == "+OK");
+  // Every write to this fails for lack of room. The failed snapshot removes it, so the next one works.
+  std::filesystem::create_symlink("/dev/full", replica_server.dir() + "/cellar.snapshot.tmp");
+  CHECK(replica(fmt::format("REPLICAOF 127.0.0.1 {}", primary_server.port())) == "+OK");
+  REQUIRE(eventually([&] { return contains(replica_server.process().out(), "no link to primary"); }));
+  CHECK(contains(replica_server.process().out(), "No space left"));
+  CHECK(replica("GET k") == R"("1")");
+  CHECK(becomes_equal(replica, primary));
 }
 
 TEST_CASE("only a user who may replicate can, and no log shows the password") {

@@ -24,7 +24,7 @@ struct Primary {
     context.hold(GlobalLock::kExclusive);
     const Timestamp stamp = must(put_row(context, {"t", row}, query, request)).value();
     context.release();
-    must(writer.commit());
+    must(writer.wait_until_safe());
     return stamp;
   }
 
@@ -44,8 +44,8 @@ struct Primary {
   ManualTime time;
   Engine engine{time};
   Store store;
-  Context context{engine};
-  StoreWriter writer{store, context};
+  Writer writer{store, Writer::kUser};
+  Context& context = writer.context();
 };
 
 constexpr Expiry kTenDays = {10 * kDay / kMicrosPerMilli, true};
@@ -76,7 +76,7 @@ TEST_CASE("a folder that was stored while the clock was ahead starts at the syst
     primary.engine.removes_expired = false;
     primary.time.step_wall(100 * kDay);
     primary.put("ahead");
-    if (GENERATE(false, true)) must(primary.store.save());
+    if (GENERATE(false, true)) must(primary.store.snapshots().save());
   }
   for (const int day : {1, 2}) {
     Primary again(disk, day * kDay);
@@ -92,7 +92,7 @@ TEST_CASE("a folder keeps its age through snapshots and restarts, and the clock 
   for (const int day : {0, 10, 20}) {
     Primary primary(disk, day * kDay);
     primary.put("r");
-    must(primary.store.save());
+    must(primary.store.snapshots().save());
   }
   CHECK(Primary(disk, -ManualTime::kStart).days() == 20);
   CHECK(Primary(disk, -kDay).days() == 20);

@@ -23,7 +23,7 @@ class Trial {
       REQUIRE(instance_->contents() == history_.back());
       for (int n = 1; n <= changes; ++n) {
         change();
-        while (!instance_->store.health()) static_cast<void>(instance_->store.save());
+        while (!instance_->store.durability().can_read()) static_cast<void>(instance_->store.snapshots().save());
         if (n % (changes / 2 + 1) == 0) save();
       }
       if (instance_->store.close(FinalSave::kIfNeeded)) note_synced(history_.size() - 1);
@@ -55,9 +55,9 @@ class Trial {
   void save() {
     const size_t before_cut = acknowledged_;
     saving_ = true;
-    if (instance_->store.save()) note_synced(before_cut);
+    if (instance_->store.snapshots().save()) note_synced(before_cut);
     saving_ = false;
-    while (!instance_->store.health()) static_cast<void>(instance_->store.save());
+    while (!instance_->store.durability().can_read()) static_cast<void>(instance_->store.snapshots().save());
   }
 
   void change() {
@@ -142,13 +142,13 @@ TEST_CASE("a crash at any point in a full sync leaves the old data or the new, a
   Instance replica(disk, settings);
   for (int i = 0; i < new_changes; ++i) must(primary.change(random));
   for (int i = 0; i < old_changes; ++i) must(replica.change(random));
-  must(primary.store.save());
-  must(replica.store.save());
+  must(primary.store.snapshots().save());
+  must(replica.store.snapshots().save());
   const std::set<std::string> old_and_new = {replica.contents(), primary.contents()};
   const auto sync = [&](std::string_view bytes) {
-    const std::shared_ptr<TempSnapshotFile> spool = must(replica.store.create_temp_snapshot());
+    const std::shared_ptr<TempSnapshotFile> spool = must(replica.store.role().create_temp_snapshot());
     must(spool->write(0, bytes));
-    return replica.store.replace(spool, [] { return true; }).get();
+    return replica.store.role().replace(spool, [] { return true; }).get();
   };
 
   const std::string snapshot = primary_disk.after_kill().at(kSnapshot);

@@ -15,7 +15,7 @@ struct Sample {
     {
       Instance instance(disk);
       for (int i = 0; with_snapshot && i < 5; ++i) must(instance.put(fmt::format("old{}", i), "value"));
-      if (with_snapshot) must(instance.store.save());
+      if (with_snapshot) must(instance.store.snapshots().save());
       log = with_snapshot ? kLog2 : kLog1;
       for (int i = 0; i <= 10; ++i) {
         if (i > 0) must(instance.put(fmt::format("row{}", i), "value"));
@@ -152,7 +152,7 @@ TEST_CASE("a log that is cut short or missing before another stops the start") {
   };
   Instance instance(disk);
   for (const char* row : {"a", "b"}) must(instance.put(row, "value"));
-  REQUIRE_FALSE(instance.store.save());
+  REQUIRE_FALSE(instance.store.snapshots().save());
   must(instance.put("c", "value"));
   const FakeDisk::Image whole = disk.after_kill();
   REQUIRE(must(load_image(whole)) == instance.contents());
@@ -202,7 +202,7 @@ TEST_CASE("repair keeps the whole rows before the damage in a snapshot") {
   FakeDisk source;
   Instance instance(source);
   for (int i = 0; i < 400; ++i) must(instance.put(fmt::format("row{}", i), std::string(1000, 'v')));
-  must(instance.store.save());
+  must(instance.store.snapshots().save());
   FakeDisk::Image files = source.after_kill();
   files[kSnapshot][files[kSnapshot].size() / 2] ^= 1;
   FakeDisk disk(files);

@@ -84,13 +84,13 @@ StoreOptions options_for(Instance& instance, FileSystem& files, const StoreSetti
 
 Status write(Instance& instance, FunctionRef<Status()> change) {
   instance.context.hold(GlobalLock::kExclusive);
-  Status outcome = instance.writer.admit(1000);
+  Status outcome = instance.writer.admit({Access::kChange, 1000});
   if (outcome) {
     const Context::AtomicScope transaction(instance.context);
     outcome = change();
   }
   instance.context.release();
-  return outcome ? instance.writer.commit() : outcome;
+  return outcome ? instance.writer.wait_until_safe() : outcome;
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "database/store.h"
+#include "database/writer.h"
 #include "tests/support/disk/fake_disk.h"
 #include "tests/support/manual_time.h"
 #include "tests/support/process.h"
@@ -33,8 +33,8 @@ struct Instance {
   std::mutex reports_mutex;
   std::string reported;
   Store store;
-  Context context{engine};
-  StoreWriter writer{store, context};
+  Writer writer{store, Writer::kUser};
+  Context& context = writer.context();
   Status loaded;
 };
 

@@ -42,7 +42,7 @@ TEST_CASE("a snapshot holds the data of one moment, whatever changes while it is
     instance.context.release();
     ++rounds;
   };
-  must(instance.store.save());
+  must(instance.store.snapshots().save());
   must(instance.store.close(FinalSave::kNoSave));
   CHECK(rounds > 2);
   const FakeDisk::Image files = disk.after_power_cut();
@@ -56,11 +56,11 @@ TEST_CASE("writers on many threads are logged in the order of events, through sn
   FakeDisk disk;
   Instance instance(disk, {.appendfsync = GENERATE(SyncPolicy::kAlways, SyncPolicy::kNo)});
   const auto append_to_keys = [&](char mark) {
-    Context context(instance.engine);
-    StoreWriter writer(instance.store, context);
+    Writer writer(instance.store, Writer::kUser);
+    Context& context = writer.context();
     for (int i = 0; i < 6000; ++i) {
       context.hold(GlobalLock::kShared);
-      CELLAR_ASSERT(writer.admit(100));
+      CELLAR_ASSERT(writer.admit({Access::kChange, 100}));
       Table& database = instance.engine.database(0);
       const std::string name = std::to_string(i % 50);
       const RowKey at = database.locate(name);
@@ -70,12 +70,12 @@ TEST_CASE("writers on many threads are logged in the order of events, through sn
         key.set_string((key.exists() ? std::string(key.string()) : "") + mark, kNever);
       }
       context.release();
-      if (i % 100 == 99) CELLAR_ASSERT(writer.commit());
+      if (i % 100 == 99) CELLAR_ASSERT(writer.wait_until_safe());
     }
   };
   std::vector<std::thread> threads;
   for (const char mark : {'a', 'b', 'c'}) threads.emplace_back(append_to_keys, mark);
-  const Status saved = instance.store.save();
+  const Status saved = instance.store.snapshots().save();
   for (std::thread& thread : threads) thread.join();
   must(saved);
   for (const unsigned loaders : {1, 3}) CHECK((must(load_image(disk.after_kill(), loaders)) == instance.contents()));
@@ -114,8 +114,8 @@ TEST_CASE("a full disk refuses writes before they are made, and service resumes 
   CHECK(outcome.code() == "MISCONF");
   CHECK(contains(outcome.message(), "No space left"));
   CHECK_FALSE(instance.store.stats().log_ok);
-  must(instance.store.health());
-  CHECK_FALSE(instance.store.save());
+  must(instance.store.durability().can_read());
+  CHECK_FALSE(instance.store.snapshots().save());
   CHECK_FALSE(disk.exists(kSnapshot + ".tmp"));
   CHECK((must(load_image(disk.after_kill())) == instance.contents()));
 
@@ -136,14 +136,14 @@ TEST_CASE("after a failed write or sync nothing is served until a snapshot has s
   must(instance.put("a", "value"));
   broken = true;
   CHECK(instance.put("b", "value").code() == "MISCONF");
-  CHECK_FALSE(instance.store.save());
-  CHECK(instance.store.health().code() == "MISCONF");
+  CHECK_FALSE(instance.store.snapshots().save());
+  CHECK(instance.store.durability().can_read().code() == "MISCONF");
   CHECK(instance.put("c", "value").code() == "MISCONF");
   CHECK(contains(instance.reports(), "cannot " + failing + " " + kLog1));
 
   broken = false;
   instance.time.advance(5 * kMicrosPerSecond);
-  CHECK(eventually([&] { return static_cast<bool>(instance.store.health()); }));
+  CHECK(eventually([&] { return static_cast<bool>(instance.store.durability().can_read()); }));
   must(instance.put("d", "value"));
   CHECK(must(load_image(disk.after_power_cut())) == instance.contents());
 }
@@ -206,7 +206,7 @@ TEST_CASE("with neither a log nor save points nothing is written unless a snapsh
   CHECK_FALSE(disk.exists("data"));
   Instance instance(disk, kNoFiles);
   must(instance.put("b", "value"));
-  must(instance.store.save());
+  must(instance.store.snapshots().save());
   const FakeDisk::Image saved = disk.after_power_cut();
   FakeDisk copy(saved);
   CHECK(Instance(copy, kNoFiles).contents() == instance.contents());
@@ -235,7 +235,7 @@ TEST_CASE("writers are told to wait while a snapshot holds too many old rows") {
   const auto must_wait = [&] {
     Context context(running->engine);
     context.hold(GlobalLock::kShared);
-    return running->store.must_wait();
+    return running->writer.must_wait();
   };
   disk.before = [&](std::string_view name, const std::string& path) {
     for (int i = 0; is_draft_write(name, path) && !rows_before_waiting && i < 500; ++i) {
@@ -247,7 +247,7 @@ TEST_CASE("writers are told to wait while a snapshot holds too many old rows") {
   Instance instance(disk, kSnapshotsOnly);
   running = &instance;
   for (int i = 0; i < 500; ++i) must(instance.put(std::to_string(i), std::string(10 * 1024, 'v')));
-  must(instance.store.save());
+  must(instance.store.snapshots().save());
   CHECK(rows_before_waiting.value() == Approx(2048 / 10).margin(5));
   CHECK_FALSE(must_wait());
 }
@@ -261,7 +261,7 @@ TEST_CASE("after a restart with the clock set back, time goes on from where it w
     instance.time.advance(1000 * kMicrosPerSecond);
     reached = instance.engine.clock().now();
     must(instance.put("a", "value"));
-    if (from_snapshot) must(instance.store.save());
+    if (from_snapshot) must(instance.store.snapshots().save());
   }
   Instance instance(disk);
   REQUIRE(instance.time.wall() < reached);
@@ -289,7 +289,7 @@ TEST_CASE("real files are private, locked against a second store, and restored b
   Instance instance(FileSystem::posix(), {}, 2, temp / "new/data/");
   must(instance.loaded);
   must(instance.put("a", "value"));
-  must(instance.store.save());
+  must(instance.store.snapshots().save());
   for (const auto& entry : fs::recursive_directory_iterator(temp.path())) {
     CHECK((entry.status().permissions() & ~fs::perms::owner_all) == fs::perms::none);
   }

@@ -36,7 +36,7 @@ struct Simulation {
   }
   void run(int64_t milliseconds) {
     for (const int64_t end = now + milliseconds * kMicrosPerMilli; now < end;) {
-      set.tick(now += InSyncSet::kTick, ++log_end, false);
+      set.tick(now += InSyncSet::kTick, log_end += takes_writes ? 1 : 0, condition);
       for (const auto& [link, does] : behaviour) {
         if (does == kKeepsUp) set.acknowledge(link, log_end);
         if (does == kBusy) set.hear(link, std::nullopt);
@@ -51,6 +51,8 @@ struct Simulation {
   int64_t now = 0;
   Sequence log_end = 1;
   bool arbiter_is_up = true;
+  bool takes_writes = true;
+  InSyncSet::Condition condition = InSyncSet::Condition::kFit;
   std::map<InSyncSet::Link, Behaviour> behaviour;
 };
 
@@ -171,6 +173,28 @@ TEST_CASE_METHOD(Simulation, "a primary that hears from neither of two replicas 
   CHECK(set.is_member(2));
 }
 
+TEST_CASE_METHOD(Simulation, "a replica that died long before a pause of an idle primary does not stop writes") {
+  add(1);
+  run(200);
+  takes_writes = false;
+  drop(1);
+  run(2500);
+  pause(5);
+  run(5000);
+  CHECK(set.standing() == Standing::kLeading);
+}
+
+TEST_CASE_METHOD(Simulation, "a member that is detached while the primary's disk is full has taken over") {
+  add(1);
+  run(200);
+  condition = InSyncSet::Condition::kUnfit;
+  run(2000);
+  leave(1, Farewell::kDetaching);
+  condition = InSyncSet::Condition::kFit;
+  run(60'000);
+  CHECK(set.standing() == Standing::kReplaced);
+}
+
 TEST_CASE_METHOD(Simulation, "two replicas that are only busy do not stop writes") {
   add(1);
   add(2);
@@ -196,6 +220,13 @@ TEST_CASE_METHOD(Simulation, "a replica that left cleanly, or was replaced, is n
     drop(1);
     run(1200);
     add(2, true, "there");
+  }
+  SECTION("came back elsewhere before any write") {
+    takes_writes = false;
+    drop(1);
+    add(2, true, "there");
+    run(2500);
+    takes_writes = true;
   }
   run(200);
   CHECK_FALSE(holds_replies());

@@ -59,8 +59,8 @@ class TwoClients final : EffectSink {
   size_t slices = 0;  // of the last in_slices()
 
  private:
-  Status admit(size_t /*bytes*/) override { return {}; }
-  void commit(std::string_view record) override { records_.emplace_back(record); }
+  Status reserve(size_t /*bytes*/) override { return {}; }
+  void append(std::string_view record) override { records_.emplace_back(record); }
 
   std::vector<std::string> records_;
 };

@@ -8,13 +8,19 @@ namespace {
 constexpr int64_t kYear = 365 * 86400 * kMicrosPerSecond;
 constexpr int64_t kStartSecond = ManualTime::kStart / kMicrosPerSecond;
 
+void check_clock(Timekeeper& timekeeper, Context& context) {
+  context.hold(GlobalLock::kExclusive);
+  must(timekeeper.check(context));
+  context.release();
+}
+
 struct Clocks : Copies {
   Clocks() { replica.engine().clock().set_replica(true); }
 
   // Sets the system clock, and lets the primary notice.
   void step(int64_t micros) {
     time.step_wall(micros);
-    timekeeper.check(context);
+    check_clock(timekeeper, context);
   }
 
   int64_t primary_second() { return std::stoll(primary.call({"TIME"})[0].text); }
@@ -124,7 +130,7 @@ TEST_CASE_METHOD(Clocks, "a replica's clock returns only with its primary's, wha
   std::string logged;
   Timekeeper others_timekeeper(0, [&](std::string_view line) { logged += line; });
   const auto others_second = [&] {
-    others_timekeeper.check(others_context);
+    check_clock(others_timekeeper, others_context);
     return std::stoll(other.local.call({"TIME"})[0].text);
   };
   also_feed = &other;

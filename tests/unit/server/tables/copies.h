@@ -59,8 +59,8 @@ class Copies : EffectSink {
   Follower* also_feed = nullptr;
 
  private:
-  Status admit(size_t /*bytes*/) override { return {}; }
-  void commit(std::string_view record) override {
+  Status reserve(size_t /*bytes*/) override { return {}; }
+  void append(std::string_view record) override {
     logged_bytes_ += record.size();
     replica.apply(record);
     if (restored_) restored_->apply(record);

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <vector>
+
+#include "database/store.h"
+#include "engine/catalog/evictor.h"
+
+namespace cellar {
+
+// What an operation is about to do with the data.
+struct Access {
+  enum Kind : uint8_t {
+    kRead,
+    kChange,
+    kAdd,  // a change that is refused at the memory limit
+  };
+  // About the most that one slice of a long job logs.
+  static constexpr size_t kSliceBytes = 256 * limits::kKiB;
+
+  Kind kind = kRead;
+  size_t logged_bytes = 0;  // roughly
+};
+
+// One thread's way to a store's data, and the one path that every write takes, be it a client's, the library's, a
+// primary's or a background job's:
+//
+//   1. admit():  under the global lock, everything that could refuse it is asked, since no change can be undone.
+//   2. apply():  the operation runs, and its record is committed to this thread's WAL buffer.
+//   3. flush():  with no lock held, the buffers go to the log and the backlog.
+//   4. Its outcome is released once Store::safe() has reached the position that flush() gave.
+//
+// run() does the first two for a caller that may wait, and wait_until_safe() the last two. Reads take the same steps,
+// since they remove expired keys and may show what has just been written. It must go before the Store does.
+class Writer final : private EffectSink {
+ public:
+  enum Source : uint8_t {
+    kUser,
+    kPrimary,     // what a replica repeats
+    kBackground,  // what follows from earlier writes, such as expiry
+  };
+
+  // No thread may be holding the global lock while it waits for this one.
+  Writer(Store& store, Source source);
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  ~Writer() override;
+
+  Context& context() { return context_; }
+
+  // These need the global lock.
+
+  // Whether a write should wait a moment, with no lock held, for a snapshot to catch up.
+  bool must_wait() const { return storage_.checkpointer.is_congested(); }
+  // Evicts some of what maxmemory requires. It comes before each request; a transaction or a script is one request.
+  Evictor::Outcome make_room() {
+    const Evictor::Outcome outcome = evictor_.make_room(context_);
+    full_at_ = outcome == Evictor::kFull ? context_.changes : UINT64_MAX;
+    return outcome;
+  }
+  // Fails with LOADING, READONLY, MISCONF or OOM. An operation that finds that it will log more than it said asks
+  // again, before it changes anything.
+  Status admit(Access access) {
+    access_ = access;
+    if (source_ != kBackground && storage_.is_loading()) return refusal_while_loading();
+    if (access.kind == Access::kRead) return storage_.durability.can_read();
+    if (source_ == kUser && store_.role().is_replica()) return refusal_of_replica();
+    CELLAR_TRY(reserve(access.logged_bytes));
+    // A request that has already changed something is let finish.
+    return access.kind == Access::kAdd && full_at_ == context_.changes ? refusal_at_memory_limit() : Status();
+  }
+  // Runs the operation that was last admitted, which returns a Status, and commits what it changed. One that needs
+  // the exclusive lock is admitted and run again under that, unless a script has stalled it; then that need is
+  // returned.
+  template <typename Operation>
+  CELLAR_INLINE Status apply(const Operation& operation) {
+    for (;;) {
+      Status outcome = operation();
+      context_.commit();
+      if (!outcome.needs_exclusive_lock() || !context_.hold(GlobalLock::kExclusive, true)) [[likely]] {
+        return outcome;
+      }
+      CELLAR_TRY(admit(access_));
+    }
+  }
+
+  // Takes the global lock in that mode, waiting for whatever holds it up, and admits and applies the operation.
+  // It leaves the lock held, perhaps exclusively.
+  Status run(Access access, GlobalLock::Mode mode, FunctionRef<Status()> operation);
+  // run() for the next entry of the primary's log, which is logged as it is. Nothing happens unless `is_wanted`, which
+  // is asked under the lock.
+  Status apply_replicated(EntryKind kind, std::string_view bytes, FunctionRef<Status()> is_wanted);
+
+  // Under the global lock. A message for replicas is logged in two steps, so that it can follow the record of the
+  // transaction that sent it. It is dropped if the log has no room.
+  void queue_message(Buffer message) { messages_.push_back(std::move(message)); }
+  void log_messages() {
+    if (!messages_.empty()) log_queued_messages();
+  }
+
+  // These need no lock to be held.
+
+  // Hands every thread's changes so far to the system. After a failure no write may be acknowledged, and
+  // DurabilityState::can_read() says whether what was read may be shown.
+  Result<Sequence> flush();
+  Status wait_until_safe();
+
+ private:
+  Status reserve(size_t bytes) override {
+    CELLAR_TRY(storage_.durability.can_admit());
+    return buffer_.reserve(bytes);
+  }
+  void append(std::string_view record) override { buffer_.append(EntryKind::kRecord, record); }
+
+  void log_queued_messages();
+  static Status refusal_while_loading();
+  static Status refusal_of_replica();
+  static Status refusal_at_memory_limit();
+
+  Store& store_;
+  Storage& storage_;
+  const Source source_;
+  Access access_;
+  uint64_t full_at_ = UINT64_MAX;  // Context::changes when make_room() last failed
+  Context context_;
+  Wal::WalBuffer buffer_;
+  Evictor evictor_;
+  uint64_t counted_changes_ = 0;
+  std::vector<Buffer> messages_;
+};
+
+}  // namespace cellar

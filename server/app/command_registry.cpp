@@ -1,0 +1,51 @@
+#include "server/app/command_registry.h"
+
+#include <mutex>
+
+#include "server/commands/groups.h"
+
+namespace cellar {
+namespace {
+
+constexpr CommandGroup kGroups[] = {
+    {"table", row_commands},
+    {"table", range_commands},
+    {"table", schema_commands},
+    {"table", index_commands},
+    {"table", row_key_commands},
+
+    {"string", string_commands},
+    {"generic", key_commands},
+    {"generic", database_commands},
+    {"hash", hash_commands},
+    {"list", list_commands},
+    {"set", set_commands},
+    {"sorted-set", sorted_set_commands},
+    {"sorted-set", sorted_range_commands},
+    {"sorted-set", sorted_algebra_commands},
+    {"stream", stream_commands},
+
+    {"connection", connection_commands},
+    {"connection", client_commands},
+    {"transactions", transaction_commands},
+    {"pubsub", pubsub_commands},
+    {"scripting", script_commands},
+
+    {"server", server_commands},
+    {"server", persistence_commands},
+    {"server", replication_commands},
+    {"server", info_commands},
+    {"server", config_commands},
+    {"server", acl_commands},
+    {"server", diagnostic_commands},
+    {"server", introspection_commands},
+};
+
+}  // namespace
+
+void register_commands() {
+  static std::once_flag once;
+  std::call_once(once, [] { install_commands(kGroups); });
+}
+
+}  // namespace cellar

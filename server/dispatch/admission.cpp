@@ -1,0 +1,68 @@
+#include "server/dispatch/admission.h"
+
+#include "server/acl/login.h"
+#include "server/acl/user.h"
+#include "server/replication/replication.h"
+
+namespace cellar {
+namespace {
+
+constexpr size_t kQuoted = 128;  // how much of a request an error repeats
+
+[[gnu::noinline]] Status unknown_command(Arguments::List request) {
+  std::string arguments;
+  for (size_t i = 1; i < request.size() && arguments.size() < kQuoted; ++i) {
+    arguments += fmt::format("'{}' ", request[i].substr(0, kQuoted - arguments.size()));
+  }
+  return error("unknown command '{}', with args beginning with: {}", request[0].substr(0, kQuoted), arguments);
+}
+
+[[gnu::noinline]] Status unknown_subcommand(const Command& command, std::string_view name) {
+  return error("unknown subcommand '{}'. Try {} HELP.", name.substr(0, kQuoted), upper_case(command.name));
+}
+
+Status admit_change(Session& session, Access access) {
+  CELLAR_TRY(session.writer().admit(access));
+  return session.service<Replication>().admit_write(session.config());
+}
+
+}  // namespace
+
+size_t logged_size(Arguments::List request) {
+  constexpr size_t kOverhead = 16;
+  size_t size = kOverhead * request.size();
+  for (const std::string_view argument : request) size += argument.size();
+  return size;
+}
+
+CELLAR_FLATTEN Status admit(Session& session, const Command* command, Arguments::List request) {
+  if (command == nullptr) return unknown_command(request);
+  if (request.size() > 1 && !command->subcommands.empty()) return unknown_subcommand(*command, request[1]);
+  if (!command->accepts(request.size())) return wrong_arity(command->name);
+  Login& login = Login::of(session);
+  CELLAR_TRY(login.authorize(*command, request));
+  // Without the global lock, the command is about to be told BUSY.
+  if (command->discards != nullptr && session.context().is_exclusive()) [[unlikely]] {
+    CELLAR_TRY(login.user().check_discarding(*command, session.engine(), request));
+  }
+  if (command->has(kWrite)) {
+    return admit_change(session, {command->has(kDenyOom) ? Access::kAdd : Access::kChange, logged_size(request)});
+  }
+  if (command->has(kLoading)) return {};
+  Status readable = session.can_read();
+  // Administration, such as SAVE, is the way out of a failed log.
+  return !readable && command->has(kAdmin) && readable.code() == "MISCONF" ? Status() : std::move(readable);
+}
+
+Status admit_write(Session& session, size_t logged_bytes) {
+  return admit_change(session, {Access::kChange, logged_bytes});
+}
+
+bool must_postpone(const Session& session, const Command& command) {
+  if (session.writer().must_wait()) return true;
+  // Administration goes on, since it may be the way out.
+  return (session.node().is_winding_down() || session.service<Replication>().is_in_doubt(session.config())) &&
+         !command.has(kAdmin);
+}
+
+}  // namespace cellar

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "server/core/command.h"
+#include "server/core/session.h"
+
+// Whether a command may run. The store's own conditions are in Writer::admit(); this adds the server's.
+namespace cellar {
+
+// The checks that come before any command, also one in a transaction or a script.
+Status admit(Session& session, const Command* command, Arguments::List request);
+// For a write that is already running, and is about to log that much: a slice, or one that outgrows its request.
+Status admit_write(Session& session, size_t logged_bytes);
+// Whether a command that may write must be tried again shortly. Needs the global lock.
+bool must_postpone(const Session& session, const Command& command);
+// About what a write adds to the log.
+size_t logged_size(Arguments::List request);
+
+}  // namespace cellar

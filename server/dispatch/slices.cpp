@@ -1,0 +1,64 @@
+#include "server/dispatch/slices.h"
+
+#include "server/dispatch/admission.h"
+
+namespace cellar {
+namespace {
+
+class SlicedCommand final : public Suspension {
+ public:
+  SlicedCommand(const Session& session, Slice slice, bool writes)
+      : node_(session.node()), writes_(writes), slice_(std::move(slice)) {
+    time.emplace();
+    if (writes_) ++node_.sliced_writes;
+  }
+  ~SlicedCommand() override {
+    if (writes_) --node_.sliced_writes;
+  }
+
+  bool must_finish() const override { return writes_; }
+
+  Result<Progress> resume(Session& session, Reply& reply) override {
+    CELLAR_TRY(writes_ ? admit_write(session, Access::kSliceBytes) : session.can_read());
+    if (writes_ && session.writer().must_wait()) return try_again_after(session, 1);
+    bool done = false;
+    const Status outcome = session.writer().apply([&]() -> Status {
+      done = CELLAR_TRY(slice_(session, reply));
+      return {};
+    });
+    if (outcome.needs_exclusive_lock()) return try_again_after(session, 10);
+    if (!outcome) return outcome;
+    return done ? kDone : kAgain;
+  }
+
+ private:
+  static Progress try_again_after(const Session& session, int64_t milliseconds) {
+    session.transport().wake_after(milliseconds);
+    return kWaiting;
+  }
+
+  Node& node_;
+  bool writes_;
+  Slice slice_;
+};
+
+Status start_slices(Session& session, Reply& reply, Slice slice, bool writes) {
+  while (!CELLAR_TRY(slice(session, reply))) {
+    if (session.atomic) continue;
+    session.suspension = std::make_unique<SlicedCommand>(session, std::move(slice), writes);
+    break;
+  }
+  return {};
+}
+
+}  // namespace
+
+Status run_in_slices(Session& session, Reply& reply, Slice slice) {
+  return start_slices(session, reply, std::move(slice), session.command->has(kWrite));
+}
+
+Status reply_in_slices(Session& session, Reply& reply, Slice slice) {
+  return start_slices(session, reply, std::move(slice), false);
+}
+
+}  // namespace cellar
