@@ -110,7 +110,7 @@ bool Database::create_table(std::string_view name, const TableOptions& options) 
   // only a new table needs room.
   detail::Call::Needs needs = kRedefines;
   call.run({Access::kRead}, [&](Context& context) {
-    if (context.engine().find(name) == nullptr) needs.effect = Access::kAdd;
+    if (context.engine().find(name) == nullptr) needs.kind = Access::kAdd;
     return Status();
   });
   call.run(needs, [&](Context& context) -> Status {

@@ -78,12 +78,12 @@ void require_same(const Contents& found, const Contents& expected) {
 SteppedSnapshot::SteppedSnapshot(LocalSession& client) {
   Context context(client.server().engine());
   context.hold(GlobalLock::kExclusive);
-  capture_.emplace(context);
+  snapshot_.emplace(context);
 }
 
 bool SteppedSnapshot::step() {
   Buffer record;
-  if (!capture_->next(record)) return false;
+  if (!snapshot_->next(record)) return false;
   records_[must(RecordHeader::of(record.view())).bucket].emplace_back(record.view());
   largest_record_ = std::max(largest_record_, record.size());
   bytes_ += record.size();
@@ -98,7 +98,7 @@ void SteppedSnapshot::finish() {
 void SteppedSnapshot::load_into(LocalSession& copy, Random& random) const {
   Context context(copy.server().engine());
   context.hold(GlobalLock::kExclusive);
-  must(apply_record(context, capture_->header()));
+  must(apply_record(context, snapshot_->header()));
   for (auto left = records_; !left.empty();) {
     const auto chosen = std::next(left.begin(), static_cast<ptrdiff_t>(random.below(left.size())));
     must(apply_record(context, chosen->second.front()));

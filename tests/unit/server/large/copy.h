@@ -27,12 +27,12 @@ class SteppedSnapshot {
   // Loads the records so far into an empty server, in a random one of the orders that a loader may choose.
   void load_into(LocalSession& copy, Random& random) const;
 
-  const SnapshotIterator& capture() const { return *capture_; }
+  const SnapshotIterator& snapshot() const { return *snapshot_; }
   size_t largest_record() const { return largest_record_; }
   size_t bytes() const { return bytes_; }
 
  private:
-  std::optional<SnapshotIterator> capture_;
+  std::optional<SnapshotIterator> snapshot_;
   std::map<uint8_t, std::deque<std::string>> records_;  // by RecordHeader::bucket
   size_t largest_record_ = 0;
   size_t bytes_ = 0;

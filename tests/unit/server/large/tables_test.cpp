@@ -60,12 +60,12 @@ TEST_CASE("expiry passes over the tables until something is due, and then finds 
     local.run(split(command));
   CHECK(expire_at(9) == 3);
   CHECK(expire_at(11) == 2);
-  CHECK(engine.wake.time() >= ManualTime::kStart + 20 * kMicrosPerSecond);
+  CHECK(engine.next_expiry.time() >= ManualTime::kStart + 20 * kMicrosPerSecond);
   local.run(split("CPUT a sooner f:a 1 EX 1"));
   CHECK(expire_at(13) == 2);
   CHECK(expire_at(21) == 1);
   CHECK(expire_at(31) == 0);
-  CHECK(engine.wake.time() == kNever);
+  CHECK(engine.next_expiry.time() == kNever);
 }
 
 }  // namespace
