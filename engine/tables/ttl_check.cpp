@@ -47,13 +47,13 @@ class TtlTrial {
 
 namespace {
 
-// The existing families whose TTL `schema` adds or shortens.
+// The existing families whose TTL `schema` adds, shortens, or extends to versions that MINVERSIONS has spared.
 std::vector<Family> shortened_ttls(const Table& table, const Schema& schema) {
   std::vector<Family> shortened;
   for (const Family& family : schema.families) {
     const Family* old = table.schema().find(family.name);
     if (old == nullptr || family.ttl_seconds == 0) continue;
-    if (old->ttl_seconds == 0 || family.ttl_seconds < old->ttl_seconds) {
+    if (old->ttl_seconds == 0 || family.ttl_seconds < old->ttl_seconds || family.min_versions < old->min_versions) {
       shortened.push_back({family.name, Family::kAllVersions, family.min_versions, family.ttl_seconds});
     }
   }

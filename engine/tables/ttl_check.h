@@ -6,8 +6,8 @@
 
 namespace cellar {
 
-// Keeps an ALTER from adding or shortening a TTL that would remove versions stamped before 1973. Those are nearly
-// always seconds or milliseconds that were taken for microseconds.
+// Keeps an ALTER from adding or shortening a TTL, or lowering MINVERSIONS under one, if that would remove versions
+// stamped before 1973. Those are nearly always seconds or milliseconds that were taken for microseconds.
 //
 // It surveys the stored rows in slices. Meanwhile writers check the columns that they change, so none slips in behind.
 class TtlCheck {

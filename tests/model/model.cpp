@@ -178,9 +178,9 @@ std::string add_reals(const std::string& left, const std::string& right) {
 void check_new_ttls(const Table& before, const Table& altered, int64_t now) {
   for (const auto& [key, row] : altered.rows) {
     for (const auto& [name, column] : row) {
-      const int64_t old_ttl = before.families.at(name.first).ttl;
+      const Family& old = before.families.at(name.first);
       const Family family = family_or_default(altered, name.first);
-      if (old_ttl != 0 && family.ttl >= old_ttl) continue;
+      if (old.ttl != 0 && family.ttl >= old.ttl && family.min_versions >= old.min_versions) continue;
       const int64_t oldest = column.versions.rbegin()->first;
       const bool goes = std::ssize(column.versions) > family.min_versions && has_aged(family, oldest, now);
       if (goes && oldest < 100'000'000'000'000) throw Refusal();

@@ -33,6 +33,16 @@ TEST_CASE("ALTER accepts a TTL that removes no version stamped before 1973") {
   copies.expect("CGET t r", R"([["f:a", 1, "1"], ["h:a", 1, "1"]])");
 }
 
+TEST_CASE("ALTER refuses to lower MINVERSIONS where the TTL would then remove versions stamped before 1973") {
+  Copies copies;
+  copies.run({"CPUT t r f:a older TS 1700000000000", "CPUT t r f:a newer TS 1700000000001",
+              "CTABLE ALTER t FAMILY f TTL 100 MINVERSIONS 3", "CTABLE ALTER t FAMILY f MINVERSIONS 2"});
+  for (const std::string limits : {"MINVERSIONS 1", "MINVERSIONS 0", "TTL 200 MINVERSIONS 0"}) {
+    CHECK(contains(copies.primary.call(split("CTABLE ALTER t FAMILY f " + limits)).text, "before 1973"));
+  }
+  copies.expect("CGET t r VERSIONS ALL", R"([["f:a", 1700000000001, "newer"], ["f:a", 1700000000000, "older"]])");
+}
+
 TEST_CASE("a write between the slices of ALTER's check cannot slip past it") {
   // The second write is recent itself, but pushes an early version out of MINVERSIONS.
   const auto timestamp = GENERATE(std::optional<Timestamp>(0), std::optional<Timestamp>());
