@@ -49,7 +49,7 @@ std::unique_ptr<PartialSave> Hash::start_partial_save(const SavedKey& key) {
   return fields_.start_partial_save(key, kUnpackFields, describe_set);
 }
 
-void Hash::apply(ByteReader& changes) {
+void Hash::apply(ByteReader& changes, Reclaimer* /*reclaimer*/) {
   while (!changes.done()) {
     switch (changes.byte()) {
       case kSetField: {

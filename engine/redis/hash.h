@@ -24,7 +24,7 @@ class Hash final : public Object {
   std::string_view encoding() const override { return fields_.is_packed() ? "listpack" : "hashtable"; }
   bool is_spent() const override { return size() == 0; }
   void save(FunctionRef<void(std::string_view)> emit) const override;
-  void apply(ByteReader& changes) override;
+  void apply(ByteReader& changes, Reclaimer* reclaimer) override;
   std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;
   PartialSave* partial_save() const override { return fields_.partial_save(); }
 

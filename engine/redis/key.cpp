@@ -148,7 +148,7 @@ void Key::copy_from(const Key& source) {
   source.object()->save([&](std::string_view saved) {
     change(source.type(), [&](Object& object, Buffer& changes) {
       ByteReader in(saved);
-      object.apply(in);
+      object.apply(in, reclaimer());
       changes.append(saved);
     });
   });
@@ -208,7 +208,7 @@ Status Key::apply(Effect effect, ByteReader& in) {
       if (!in.ok()) break;
       change(changed, [&](Object& object, Buffer& described) {
         described.put_byte(0);  // nothing is reported during replay, but an empty buffer would mean no change
-        object.apply(changes);
+        object.apply(changes, reclaimer());
       });
       if (!changes.ok()) in.fail();
       break;

@@ -38,6 +38,7 @@ class Key {
 
   const Table& database() const { return table_; }
   const RowKey& at() const { return at_; }
+  Reclaimer* reclaimer() const { return bucket_.reclaimer; }
   bool exists() const { return row_ != nullptr; }
   // These need the key to exist; string() also needs it to be one.
   const Row& row() const { return *row_; }

@@ -5,6 +5,7 @@
 #include "engine/core/reclaimer.h"
 #include "engine/redis/changes.h"
 #include "engine/redis/object_save.h"
+#include "engine/redis/removed_blocks.h"
 
 namespace cellar {
 namespace {
@@ -228,16 +229,18 @@ void List::push(End end, std::string_view element, Buffer* changes) {
   insert_at(end == kFront ? start_of(0) : end_of(chunk_count() - 1), element);
 }
 
-void List::pop(End end, size_t count, Buffer* changes) {
+void List::pop(End end, size_t count, Buffer* changes, Reclaimer* reclaimer) {
   if (count > 0) describe(changes, end == kFront ? kPopFront : kPopBack, count);
+  RemovedBlocks removed(reclaimer);
   while (count > 0) {
     const size_t number = end == kFront ? 0 : chunk_count() - 1;
     Packed& outer = chunk(number);
     const size_t taken = std::min<size_t>(count, outer.count);
-    if (taken == outer.count && partial_save() != nullptr && (*chunks_)[number].place != 0) {
+    if (taken == outer.count) {
       chunk_bytes_ -= outer.bytes();
       size_ -= taken;
-      chunks_->save->take((*chunks_)[number]);
+      const bool is_unsaved = partial_save() != nullptr && (*chunks_)[number].place != 0;
+      is_unsaved ? chunks_->save->take((*chunks_)[number]) : removed.add(std::move(outer));
     } else {
       const char* cut = seek(outer, end == kFront ? taken : outer.count - taken);
       splice(outer, end == kFront ? outer.begin() : cut, end == kFront ? cut : outer.end(), 0,
@@ -364,7 +367,7 @@ void List::sort_chunks() {
   for (Chunk& chunk : *chunks_) chunk.place = 0;
 }
 
-void List::apply(ByteReader& changes) {
+void List::apply(ByteReader& changes, Reclaimer* reclaimer) {
   while (!changes.done()) {
     const uint8_t change = changes.byte();
     if (change == kRestoreChunk || change == kSortChunks) {
@@ -372,7 +375,7 @@ void List::apply(ByteReader& changes) {
       continue;
     }
     if (change == kPopFront || change == kPopBack) {
-      pop(change == kPopFront ? kFront : kBack, changes.varint(size_), nullptr);
+      pop(change == kPopFront ? kFront : kBack, changes.varint(size_), nullptr, reclaimer);
       continue;
     }
     const std::string_view element = take_element(changes);

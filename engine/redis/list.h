@@ -24,7 +24,7 @@ class List final : public Object {
 
   void push(End end, std::string_view element, Buffer* changes);
   // Removes `count` elements, which must be there.
-  void pop(End end, size_t count, Buffer* changes);
+  void pop(End end, size_t count, Buffer* changes, Reclaimer* reclaimer);
   // The new element gets `index`, which may be size().
   void insert(size_t index, std::string_view element, Buffer* changes);
   void replace(size_t index, std::string_view element, Buffer* changes);
@@ -36,7 +36,7 @@ class List final : public Object {
   std::string_view encoding() const override;
   bool is_spent() const override { return size_ == 0; }
   void save(FunctionRef<void(std::string_view)> emit) const override;
-  void apply(ByteReader& changes) override;
+  void apply(ByteReader& changes, Reclaimer* reclaimer) override;
   std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;
   PartialSave* partial_save() const override;
 

@@ -28,7 +28,7 @@ class LongString final : public Object {
   std::string_view encoding() const override { return "raw"; }
   bool is_spent() const override { return false; }
   void save(FunctionRef<void(std::string_view)> /*emit*/) const override {}
-  void apply(ByteReader& changes) override { changes.fail(); }
+  void apply(ByteReader& changes, Reclaimer* /*reclaimer*/) override { changes.fail(); }
   std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;
   PartialSave* partial_save() const override;
 

@@ -10,6 +10,7 @@
 namespace cellar {
 
 class PartialSave;
+class Reclaimer;
 struct SavedKey;
 
 // The numbers are stored in files.
@@ -24,7 +25,7 @@ constexpr std::string_view name_of(Type type) {
 // The value of a Redis key, unless that is a short string. Each type describes its changes in bytes of its own, which
 // go into the log and snapshots and so can never change meaning. Every function that changes a collection takes a
 // Buffer to describe the change in, or null. A change invalidates all views into the collection, and must not be given
-// one.
+// one. Those that can remove much at once also take a Reclaimer to free it, or null to free it on the spot.
 class Object {
  public:
   virtual ~Object() = default;
@@ -41,7 +42,7 @@ class Object {
   virtual void save(FunctionRef<void(std::string_view changes)> emit) const = 0;
   // Makes the changes, reading to the end. They may be any bytes: it fails the reader on what is malformed or does not
   // fit.
-  virtual void apply(ByteReader& changes) = 0;
+  virtual void apply(ByteReader& changes, Reclaimer* reclaimer) = 0;
 
   // Starts saving it for a snapshot. It must be larger than PartialSave::kLargestWhole, which no packed form is.
   virtual std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) = 0;

@@ -98,7 +98,7 @@ std::unique_ptr<PartialSave> Set::start_partial_save(const SavedKey& key) {
   });
 }
 
-void Set::apply(ByteReader& changes) {
+void Set::apply(ByteReader& changes, Reclaimer* /*reclaimer*/) {
   while (!changes.done()) {
     switch (const uint8_t change = changes.byte()) {
       case kAddMember:

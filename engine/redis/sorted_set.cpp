@@ -6,6 +6,7 @@
 
 #include "engine/containers/hash_index.h"
 #include "engine/containers/skip_list.h"
+#include "engine/core/reclaimer.h"
 #include "engine/redis/changes.h"
 #include "engine/redis/field_map.h"
 #include "engine/redis/object_save.h"
@@ -290,10 +291,26 @@ bool SortedSet::erase(std::string_view member, Buffer* changes) {
   return true;
 }
 
-void SortedSet::erase(Ranks ranks, Buffer* changes) {
+// Copies the members that stay. The old ones go whole to the snapshot that is saving them, or else to the reclaimer.
+void SortedSet::rebuild_without(Ranks ranks, Reclaimer& reclaimer) {
+  auto rebuilt = std::make_unique<Large>();
+  const auto keep = [&](std::string_view member, double score) { rebuilt->set(member, score); };
+  const size_t end = ranks.first + ranks.count;
+  for_each({0, ranks.first}, false, keep);
+  for_each({end, size() - end}, false, keep);
+  const size_t old_bytes = bytes();
+  std::unique_ptr<Large> old = std::exchange(large_, std::move(rebuilt));
+  if (Save* save = old->save) return save->adopt(std::move(old), old_bytes);
+  reclaimer.discard(std::move(old));
+}
+
+void SortedSet::erase(Ranks ranks, Buffer* changes, Reclaimer* reclaimer) {
   if (ranks.count == 0) return;
   describe(changes, kEraseRanks, ranks.first);
   if (changes != nullptr) changes->put_varint(ranks.count);
+  if (reclaimer != nullptr && ranks.count > size() / 2 && bytes() > Reclaimer::kLargestCollection) {
+    return rebuild_without(ranks, *reclaimer);
+  }
   if (large_) {
     for (size_t i = 0; i < ranks.count; ++i) {
       auto* entry = static_cast<Entry*>(large_->order.at(ranks.first).get());
@@ -320,7 +337,7 @@ void SortedSet::save(FunctionRef<void(std::string_view)> emit) const {
   for_each({0, size()}, false, [&](std::string_view at, double score) { describe_set(saver.next(), at, score); });
 }
 
-void SortedSet::apply(ByteReader& changes) {
+void SortedSet::apply(ByteReader& changes, Reclaimer* reclaimer) {
   while (!changes.done()) {
     switch (changes.byte()) {
       case kSetScore: {
@@ -338,7 +355,7 @@ void SortedSet::apply(ByteReader& changes) {
       case kUnpackScores: unpack(); break;
       case kEraseRanks: {
         const size_t first = changes.varint(size());
-        erase({first, changes.varint(size() - first)}, nullptr);
+        erase({first, changes.varint(size() - first)}, nullptr, reclaimer);
         break;
       }
       default: changes.fail();

@@ -43,14 +43,14 @@ class SortedSet final : public Object {
   // Adds the member, or moves it.
   void set(std::string_view member, double score, Buffer* changes);
   bool erase(std::string_view member, Buffer* changes);
-  void erase(Ranks ranks, Buffer* changes);
+  void erase(Ranks ranks, Buffer* changes, Reclaimer* reclaimer);
 
   Type type() const override { return kType; }
   size_t bytes() const override;
   std::string_view encoding() const override { return large_ ? "skiplist" : "listpack"; }
   bool is_spent() const override { return size() == 0; }
   void save(FunctionRef<void(std::string_view)> emit) const override;
-  void apply(ByteReader& changes) override;
+  void apply(ByteReader& changes, Reclaimer* reclaimer) override;
   std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;
   PartialSave* partial_save() const override;
 
@@ -61,6 +61,7 @@ class SortedSet final : public Object {
   const char* find_packed(std::string_view member) const;
   size_t count_before(std::string_view key) const;
   void unpack();
+  void rebuild_without(Ranks ranks, Reclaimer& reclaimer);
 
   Packed packed_;  // each entry is a string: the member's sort key
   std::unique_ptr<Large> large_;

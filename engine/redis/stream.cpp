@@ -8,6 +8,7 @@
 #include "engine/core/reclaimer.h"
 #include "engine/redis/changes.h"
 #include "engine/redis/object_save.h"
+#include "engine/redis/removed_blocks.h"
 
 namespace cellar {
 namespace {
@@ -243,19 +244,21 @@ void Stream::add(StreamId id, Fields fields, Buffer* changes) {
   ++size_;
 }
 
-void Stream::cut(size_t number, const char* from, const char* to, size_t entries) {
+Packed Stream::cut(size_t number, const char* from, const char* to, size_t entries) {
   Packed& packed = nodes_[number].packed;
   size_ -= entries;
   node_bytes_ -= packed.bytes();
   const bool empties = entries == packed.count;
   if (save_ != nullptr) save_->preserve(nodes_[number], from, to, entries);
   if (empties) {
+    Packed emptied = std::move(packed);
     nodes_.erase(nodes_.begin() + static_cast<ptrdiff_t>(number));
-    return;
+    return emptied;
   }
   packed.erase(from, to);
   packed.count -= entries;
   node_bytes_ += packed.bytes();
+  return {};
 }
 
 bool Stream::erase(StreamId id, Buffer* changes) {
@@ -270,7 +273,8 @@ bool Stream::erase(StreamId id, Buffer* changes) {
   return false;
 }
 
-void Stream::drop_oldest(size_t count) {
+void Stream::drop_oldest(size_t count, Reclaimer* reclaimer) {
+  RemovedBlocks removed(reclaimer);
   while (count > 0) {
     const size_t taken = std::min<size_t>(count, nodes_.front().packed.count);
     Reader reader(nodes_.front());
@@ -278,12 +282,12 @@ void Stream::drop_oldest(size_t count) {
     if (taken < nodes_.front().packed.count) {
       for (size_t i = 0; i < taken; ++i) reader.next();
     }
-    cut(0, first, taken < nodes_.front().packed.count ? reader.end() : nodes_.front().packed.end(), taken);
+    removed.add(cut(0, first, taken < nodes_.front().packed.count ? reader.end() : nodes_.front().packed.end(), taken));
     count -= taken;
   }
 }
 
-size_t Stream::trim(const Trim& trim, Buffer* changes) {
+size_t Stream::trim(const Trim& trim, Buffer* changes, Reclaimer* reclaimer) {
   const size_t excess = size_ - std::min(size_, trim.most_left);
   size_t count = 0;
   for (const Node& node : nodes_) {
@@ -298,7 +302,7 @@ size_t Stream::trim(const Trim& trim, Buffer* changes) {
     break;
   }
   if (count > 0) describe(changes, kDropOldest, count);
-  drop_oldest(count);
+  drop_oldest(count, reclaimer);
   return count;
 }
 
@@ -321,7 +325,7 @@ std::unique_ptr<PartialSave> Stream::start_partial_save(const SavedKey& key) {
 
 PartialSave* Stream::partial_save() const { return save_; }
 
-void Stream::apply(ByteReader& changes) {
+void Stream::apply(ByteReader& changes, Reclaimer* reclaimer) {
   std::vector<std::string_view> fields;
   while (!changes.done()) {
     switch (changes.byte()) {
@@ -340,7 +344,7 @@ void Stream::apply(ByteReader& changes) {
         if (!changes.ok() || !erase(id, nullptr)) changes.fail();
         break;
       }
-      case kDropOldest: drop_oldest(changes.varint(size_)); break;
+      case kDropOldest: drop_oldest(changes.varint(size_), reclaimer); break;
       case kSetLastId: {
         const StreamId id = take_id(changes);
         if (id < last_id_) changes.fail();

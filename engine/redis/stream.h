@@ -50,14 +50,14 @@ class Stream final : public Object {
   void add(StreamId id, Fields fields, Buffer* changes);
   bool erase(StreamId id, Buffer* changes);
   // Returns how many entries went.
-  size_t trim(const Trim& trim, Buffer* changes);
+  size_t trim(const Trim& trim, Buffer* changes, Reclaimer* reclaimer);
 
   Type type() const override { return kType; }
   size_t bytes() const override;
   std::string_view encoding() const override { return "stream"; }
   bool is_spent() const override { return false; }
   void save(FunctionRef<void(std::string_view)> emit) const override;
-  void apply(ByteReader& changes) override;
+  void apply(ByteReader& changes, Reclaimer* reclaimer) override;
   std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;
   PartialSave* partial_save() const override;
 
@@ -73,8 +73,9 @@ class Stream final : public Object {
 
   size_t node_for(StreamId id) const;
   char* extend(Node& node, size_t size);
-  void cut(size_t number, const char* from, const char* to, size_t entries);
-  void drop_oldest(size_t count);
+  // Returns the node's memory if that is left with no entry, and no snapshot has taken it.
+  Packed cut(size_t number, const char* from, const char* to, size_t entries);
+  void drop_oldest(size_t count, Reclaimer* reclaimer);
 
   std::deque<Node> nodes_;  // none empty
   StreamId last_id_;

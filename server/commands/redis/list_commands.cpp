@@ -40,7 +40,7 @@ Status pop_into(Reply& reply, OpenKey& key, List::End end, std::optional<size_t>
       reply.bulk(element);
       return --left > 0;
     });
-    list.pop(end, taken, changes);
+    list.pop(end, taken, changes, key.reclaimer());
   });
 }
 
@@ -86,7 +86,7 @@ Result<bool> move_element(const KeyLock& keys, List::End from, List::End to, Rep
   // Pushing first keeps a list of one that rotates from losing its key, and so its deadline.
   CELLAR_TRY(
       keys.open(1, Key::kWrite).edit<List>([&](List& list, Buffer* changes) { list.push(to, element, changes); }));
-  keys.open(0, Key::kWrite).change<List>([&](List& list, Buffer* changes) { list.pop(from, 1, changes); });
+  keys.open(0, Key::kWrite).change<List>([&](List& list, Buffer* changes) { list.pop(from, 1, changes, nullptr); });
   return true;
 }
 
@@ -135,11 +135,15 @@ Status lrange(Session& session, Arguments& args, Reply& reply) {
 Status ltrim(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);
   const IndexRange range = CELLAR_TRY(IndexRange::parse(args));
+  const IndexRange::Span kept = range.within(CELLAR_TRY(key.as<List>())->size());
   reply.ok();
+  if (kept.count == 0) {
+    key.erase();
+    return {};
+  }
   return key.edit<List>([&](List& list, Buffer* changes) {
-    const IndexRange::Span kept = range.within(list.size());
-    list.pop(List::kFront, kept.first, changes);
-    list.pop(List::kBack, list.size() - kept.count, changes);
+    list.pop(List::kFront, kept.first, changes, key.reclaimer());
+    list.pop(List::kBack, list.size() - kept.count, changes, key.reclaimer());
   });
 }
 

@@ -168,7 +168,7 @@ Status zremrange(Session& session, Arguments& args, Reply& reply) {
   const Range range = CELLAR_TRY(Range::parse(args.rest(), kBy, false));
   return key.edit<SortedSet>([&](SortedSet& set, Buffer* changes) {
     const Ranks ranks = range.ranks_in(set);
-    set.erase(ranks, changes);
+    set.erase(ranks, changes, key.reclaimer());
     reply.integer(ranks.count);
   });
 }

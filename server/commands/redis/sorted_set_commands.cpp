@@ -127,7 +127,7 @@ Status pop_into(Reply& reply, OpenKey& key, bool highest, size_t count, Layout l
       reply.bulk(member);
       reply.real(score);
     });
-    set.erase(ranks, changes);
+    set.erase(ranks, changes, key.reclaimer());
   });
 }
 

@@ -139,7 +139,7 @@ Status xadd(Session& session, Arguments& args, Reply& reply) {
   write_id(reply, id);
   return key.edit<Stream>([&](Stream& stream, Buffer* changes) {
     stream.add(id, fields, changes);
-    if (trim) stream.trim(*trim, changes);
+    if (trim) stream.trim(*trim, changes, key.reclaimer());
   });
 }
 
@@ -150,7 +150,8 @@ Status xtrim(Session& session, Arguments& args, Reply& reply) {
     if (!CELLAR_TRY(options.take(args))) return syntax_error();
   }
   const std::optional<Stream::Trim> trim = CELLAR_TRY(options.finish(true));
-  return key.edit<Stream>([&](Stream& stream, Buffer* changes) { reply.integer(stream.trim(*trim, changes)); });
+  return key.edit<Stream>(
+      [&](Stream& stream, Buffer* changes) { reply.integer(stream.trim(*trim, changes, key.reclaimer())); });
 }
 
 Status xdel(Session& session, Arguments& args, Reply& reply) {

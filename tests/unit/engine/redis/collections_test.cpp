@@ -23,7 +23,7 @@ template <typename Collection>
 std::unique_ptr<Collection> from_changes(std::string_view changes) {
   auto collection = std::make_unique<Collection>();
   ByteReader in(changes);
-  collection->apply(in);
+  collection->apply(in, nullptr);
   REQUIRE(in.ok());
   return collection;
 }
@@ -94,13 +94,13 @@ TEST_CASE("a collection that was given damaged changes can still be saved and lo
       }
       const auto object = make_object(type);
       ByteReader in(damaged);
-      object->apply(in);
+      object->apply(in, nullptr);
       refused += in.ok() ? 0 : 1;
 
       const std::string image = saved(*object);
       const auto copy = make_object(type);
       ByteReader again(image);
-      copy->apply(again);
+      copy->apply(again, nullptr);
       REQUIRE((again.ok() && saved(*copy).size() == image.size()));
     }
     CHECK(refused > 0);
@@ -133,7 +133,7 @@ TEST_CASE("a list of elements of any size behaves as a deque, and its changes re
       list.replace(place(1), element, &changes);
       model[index] = element;
     } else if (choice == 6) {
-      list.pop(end, count, &changes);
+      list.pop(end, count, &changes, nullptr);
       model.erase(model.begin(), model.begin() + count);
     } else {
       size_t left = count;
@@ -144,7 +144,7 @@ TEST_CASE("a list of elements of any size behaves as a deque, and its changes re
     if (step % 50 == 0) REQUIRE((elements_of(list, end) == Strings(model.begin(), model.end())));
   }
   CHECK((elements_of(*from_changes<List>(changes.view())) == Strings(model.begin(), model.end())));
-  list.pop(List::kFront, list.size(), nullptr);
+  list.pop(List::kFront, list.size(), nullptr, nullptr);
   CHECK(list.bytes() == List().bytes());
 }
 
