@@ -106,6 +106,7 @@ void Column::put(Timestamp timestamp, std::string_view value, bool compressed, B
 }
 
 void Column::put_among_few(const Version& added, Bucket& bucket) {
+  if (watcher != nullptr) (*watcher)({added.timestamp, added.timestamp + 1}, true);
   size_t rank = 0;
   while (rank < count_ && few_[rank].timestamp > added.timestamp) ++rank;
   if (rank == count_ || few_[rank].timestamp < added.timestamp) {
@@ -135,6 +136,7 @@ size_t Column::erase(TimeWindow window, Bucket& bucket) {
   Usage& usage = bucket.usage;
   const size_t before = size();
   if (history_ == nullptr) {
+    if (watcher != nullptr) (*watcher)(window, false);
     count_ = 0;
     for (size_t i = 0; i < before; ++i) {
       const Version& version = few_[i];

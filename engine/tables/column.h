@@ -183,7 +183,7 @@ class Column {
   Timestamp dead_below = 0;
   uint8_t rules_mark = 0;  // set only for a column of a wide row
 
-  // If set, it is called before the versions of a History change: with those that go, or the one that is added.
+  // If set, it is called before the versions change: with those that go, or the one that is added.
   using Watcher = FunctionRef<void(TimeWindow window, bool adds)>;
   const Watcher* watcher = nullptr;
 

@@ -22,10 +22,7 @@ bool DeferredChange::is_needed(const Row* row, const RangeSet& columns) {
 DeferredChange::DeferredChange(const Table& table, const RowKey& at, Timestamp now, const RangeSet& columns,
                                Action action)
     : table_(table.handle()), key_(at.key), rules_(table.copy_rules()), time_(now), action_(action) {
-  for (const auto& [from, before] : columns.ranges()) {
-    columns_.select({arena_.copy(from), before == end_of_keys() ? end_of_keys() : arena_.copy(before)});
-  }
-  columns_.normalize();
+  columns_ = columns.copy(arena_);
   next_ = columns_.ranges().front().from;
 }
 

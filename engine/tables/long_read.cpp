@@ -13,13 +13,13 @@ TimeWindow overlap(TimeWindow a, TimeWindow b) { return {std::max(a.since, b.sin
 // Merges the row as it is stored with what writers have kept.
 class LongRead::Slice {
  public:
-  Slice(LongRead& read, Context& context, const Query& query, Budget& budget, Consumer& consumer)
-      : read_(read), context_(context), query_(query), budget_(budget), consumer_(consumer) {}
+  Slice(LongRead& read, Context& context, Budget& budget, Consumer& consumer)
+      : read_(read), context_(context), budget_(budget), consumer_(consumer) {}
 
   // Returns whether the read has ended.
   bool run(const Table& table, const Bucket& bucket, const Row& row) {
     Arena arena;
-    RangeSet rest = query_.columns;
+    RangeSet rest = read_.columns_;
     if (const std::string_view from = arena.copy(read_.column_); !from.empty()) {
       rest.intersect(read_.shape_.columns_reversed ? KeyRange{"", just_after(from, arena)} : KeyRange{from});
     }
@@ -33,7 +33,7 @@ class LongRead::Slice {
       }
       const Timestamp floor = retention.floor(column);
       if (floor > 0 && column.at(column.size() - 1).timestamp < floor) context_.saw_expired();
-      Former unchanged{column.deadline, {floor}, false};
+      Former unchanged{column.deadline, {floor}};
       return read_column(column.name, unchanged, &column);
     });
     while (state_ == kReading && next_former() != end()) read_former(next_former(), nullptr);
@@ -52,7 +52,7 @@ class LongRead::Slice {
 
   // This and the next return whether to go on to another column.
   bool read_former(FormerAt former, const Column* stored) {
-    if (query_.columns.contains(former->first) && !read_column(former->first, former->second, stored)) return false;
+    if (!read_column(former->first, former->second, stored)) return false;
     read_.formers_.erase(former);
     return true;
   }
@@ -65,7 +65,7 @@ class LongRead::Slice {
     if (is_over()) {
       state_ = kPaused;
     } else {
-      read_versions(name, former, former.is_whole ? nullptr : stored);
+      read_versions(name, former, stored);
     }
     if (state_ == kPaused) read_.column_ = name;
     if (state_ != kReading) return false;
@@ -110,7 +110,6 @@ class LongRead::Slice {
 
   LongRead& read_;
   Context& context_;
-  const Query& query_;
   Budget& budget_;
   Consumer& consumer_;
   State state_ = kReading;
@@ -132,7 +131,7 @@ bool LongRead::run_slice(Context& context, const Query& query, Budget& budget, C
     consumer.start();
     has_cells = start(context, *table, bucket, row, query);
   }
-  if (has_cells && !Slice(*this, context, query, budget, consumer).run(*table, bucket, *row)) return false;
+  if (has_cells && !Slice(*this, context, budget, consumer).run(*table, bucket, *row)) return false;
   std::erase_if(bucket.long_reads, [&](const auto& read) { return read.expired() || read.lock().get() == this; });
   return true;
 }
@@ -140,7 +139,7 @@ bool LongRead::run_slice(Context& context, const Query& query, Budget& budget, C
 // Returns whether the row is there and passes the tests.
 bool LongRead::start(Context& context, const Table& table, Bucket& bucket, const Row* row, const Query& query) {
   if (std::exchange(table_, table.handle()) != table.handle()) bucket.long_reads.push_back(weak_from_this());
-  ++starts_;
+  if (++starts_ == 1) columns_ = query.columns.copy(arena_);
   must_start_ = false;
   alterations_ = table.alterations();
   now_ = context.now();
@@ -152,50 +151,69 @@ bool LongRead::start(Context& context, const Table& table, Bucket& bucket, const
   return row != nullptr && RowView(context, table, bucket, row).passes(query.tests, query.window.until);
 }
 
-// Returns the Former if it must hear of the changes to the column's versions.
-LongRead::Former* LongRead::keep_column(const Table& table, const Column& column, size_t& copied) {
-  if (must_start_ || (!column_.empty() && comes_before(column.name, column_))) return nullptr;
+// One read's interest in the column that is being changed.
+struct LongRead::Watch {
+  std::shared_ptr<LongRead> read;
+  Former& former;
+  bool next_is_free;  // see Copying::named
+};
+
+// Returns null if the read has no more use for the column.
+LongRead::Former* LongRead::keep_column(const Table& table, const Column& column) {
+  if (must_start_ || !columns_.contains(column.name)) return nullptr;
+  if (!column_.empty() && comes_before(column.name, column_)) return nullptr;
   const auto [entry, is_new] = formers_.try_emplace(std::string(column.name));
   Former& former = entry->second;
   if (is_new) {
     former.deadline = column.deadline;
-    former.live = overlap(window_, {Retention(table, now_).floor(column)});
-    former.is_whole = std::min<uint64_t>(column.size(), shape_.versions) <= Column::kMostPacked;
-    copied += Budget::kChange;
-    keep_versions(former, column, former.is_whole ? former.live : TimeWindow{0, 0}, shape_.versions, copied);
+    former.live = overlap(window_, {column.empty() ? kNoneLive : Retention(table, now_).floor(column)});
   }
-  return former.is_whole ? nullptr : &former;
+  return &former;
 }
 
-void LongRead::keep_versions(Former& former, const Column& column, TimeWindow window, uint64_t most, size_t& copied) {
-  column.for_each(overlap(window, former.live), shape_.oldest_first, [&](const Version& version) {
-    copied += Budget::kChange + version.length();
-    if (copied > Budget::kMostBytes) return false;
-    former.versions.try_emplace(order_of(version.timestamp), version.value());
-    return --most > 0;
+// Copies the versions in the window, which are about to go, as far as the read can get among them.
+void LongRead::keep_versions(Watch& watch, const Column& column, TimeWindow window, size_t& copied) {
+  window = overlap(window, watch.former.live);
+  if (column.name == column_) window = overlap(window, unread_);
+  if (must_start_ || window.since >= window.until) return;
+  auto& kept = watch.former.versions;
+  uint64_t wanted = shape_.versions;
+  column.for_each(window, shape_.oldest_first, [&](const Version& version) {
+    const auto known = kept.find(order_of(version.timestamp));
+    if (!std::exchange(watch.next_is_free, false)) {
+      copied += Budget::kChange + (known == kept.end() ? version.length() : 0);
+      must_start_ = copied > Budget::kMostBytes;
+      if (must_start_) return false;
+    }
+    if (known == kept.end()) {
+      kept.emplace(order_of(version.timestamp), version.value());
+    } else if (!known->second) {
+      kept.erase(known);  // it was added after the read's moment, and need be hidden no longer
+      return true;
+    }
+    return --wanted > 0;
   });
-  if (copied > Budget::kMostBytes) must_start_ = true;
 }
 
-void LongRead::change_column(const Table& table, const RowKey& at, Column& column, size_t& copied,
+void LongRead::change_column(const Table& table, const RowKey& at, Column& column, Copying& copying,
                              FunctionRef<void()> change) {
+  const bool is_named = copying.named > 0;
+  if (is_named) --copying.named;
   auto& reads = table.bucket(at).long_reads;
   std::erase_if(reads, [](const auto& read) { return read.expired(); });
-  std::vector<std::pair<std::shared_ptr<LongRead>, Former*>> watchers;
+  std::vector<Watch> watches;
   for (const auto& entry : reads) {
     std::shared_ptr<LongRead> read = entry.lock();
-    if (read == nullptr || read->key_ != at.key) continue;
-    if (Former* former = read->keep_column(table, column, copied)) watchers.emplace_back(std::move(read), former);
+    Former* former = read != nullptr && read->key_ == at.key ? read->keep_column(table, column) : nullptr;
+    if (former == nullptr) continue;
+    if (!is_named && (copying.bytes += Budget::kChange) > Budget::kMostBytes) read->must_start_ = true;
+    watches.push_back({std::move(read), *former, is_named});
   }
   const auto keep = [&](TimeWindow window, bool adds) {
-    for (const auto& [read, former] : watchers) {
-      if (former->is_whole) continue;
-      read->keep_versions(*former, column, window, UINT64_MAX, copied);
-      if (adds) {
-        former->versions.try_emplace(read->order_of(window.since));
-      } else if (window.since <= column.at(column.size() - 1).timestamp && window.until > column.at(0).timestamp) {
-        former->is_whole = true;  // the History goes, and with it these calls
-      }
+    for (Watch& watch : watches) {
+      watch.read->keep_versions(watch, column, window, copying.bytes);
+      const TimeWindow live = overlap(window, watch.former.live);
+      if (adds && live.since < live.until) watch.former.versions.try_emplace(watch.read->order_of(window.since));
     }
   };
   const Column::Watcher watcher(keep);

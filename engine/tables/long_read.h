@@ -9,8 +9,9 @@ namespace cellar {
 
 // Reads one row atomically, a slice at a time, where RowView::read_briefly() has given up.
 //
-// It gives the row as it was at its first slice. Writers do not wait: each first copies, for the read, what it is about
-// to change and the read has yet to reach. A change too large to copy makes the read start again instead.
+// It gives the row as it was at its first slice. Writers do not wait: each first copies, for the read, the versions
+// that it is about to remove and that the read has yet to reach. A change to very many columns at once, or a removal of
+// much more than its command names, makes the read start again instead.
 class LongRead : public std::enable_shared_from_this<LongRead> {
  public:
   struct Cell {
@@ -48,8 +49,14 @@ class LongRead : public std::enable_shared_from_this<LongRead> {
   // As RowView::skipped.
   size_t skipped() const { return skipped_; }
 
-  // For RowEditor, under the bucket's lock. `copied` counts what one operation has copied so far.
-  static void change_column(const Table& table, const RowKey& at, Column& column, size_t& copied,
+  // What one operation copies for a row's long reads.
+  struct Copying {
+    // How many more columns its command names. Each of those may lose one version, of any size, without being counted.
+    size_t named = 0;
+    size_t bytes = 0;  // of the rest
+  };
+  // For RowEditor, under the bucket's lock.
+  static void change_column(const Table& table, const RowKey& at, Column& column, Copying& copying,
                             FunctionRef<void()> change);
   // For a change that cannot be copied, such as the removal of the row.
   static void restart_all(Bucket& bucket, std::string_view key);
@@ -59,15 +66,15 @@ class LongRead : public std::enable_shared_from_this<LongRead> {
   struct Former {
     Deadline deadline;
     TimeWindow live;
-    bool is_whole;  // otherwise the stored column has the rest
-    // By order_of() their timestamps. An empty one hides a version that has been added.
+    // By order_of() their timestamps. An empty one hides a version that has been added. The stored column has the rest.
     std::map<int64_t, std::optional<std::string>> versions;
   };
   class Slice;
+  struct Watch;
 
   bool start(Context& context, const Table& table, Bucket& bucket, const Row* row, const Query& query);
-  Former* keep_column(const Table& table, const Column& column, size_t& copied);
-  void keep_versions(Former& former, const Column& column, TimeWindow window, uint64_t most, size_t& copied);
+  Former* keep_column(const Table& table, const Column& column);
+  void keep_versions(Watch& watch, const Column& column, TimeWindow window, size_t& copied);
   // Ascends in the order of reading. It is its own inverse.
   int64_t order_of(Timestamp timestamp) const { return shape_.oldest_first ? timestamp : -timestamp; }
   bool comes_before(std::string_view a, std::string_view b) const { return shape_.columns_reversed ? a > b : a < b; }
@@ -81,6 +88,8 @@ class LongRead : public std::enable_shared_from_this<LongRead> {
   bool must_start_ = true;
   uint64_t alterations_ = 0;
   Timestamp now_ = 0;
+  Arena arena_;
+  RangeSet columns_;  // a copy, since a writer may hold the read for longer than its query lasts
   TimeWindow window_;
   Shape shape_;  // its `columns` counts down
   std::map<std::string, Former, std::less<>> formers_;

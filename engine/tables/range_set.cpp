@@ -55,6 +55,15 @@ void RangeSet::intersect(std::span<const KeyRange> ranges) {
   ranges_.erase(ranges_.begin(), ranges_.begin() + static_cast<ptrdiff_t>(old));
 }
 
+RangeSet RangeSet::copy(Arena& arena) const {
+  RangeSet copied = *this;
+  for (auto& [from, before] : copied.ranges_) {
+    from = arena.copy(from);
+    if (before != end_of_keys()) before = arena.copy(before);
+  }
+  return copied;
+}
+
 bool RangeSet::search(std::string_view key) const {
   const auto found =
       std::partition_point(ranges_.begin(), ranges_.end(), [&](const KeyRange& range) { return range.before <= key; });

@@ -37,6 +37,9 @@ class RangeSet {
   void intersect(std::span<const KeyRange> ranges);
   void intersect(KeyRange range) { intersect({&range, 1}); }
 
+  // The same selection, with its ends kept in `arena`.
+  RangeSet copy(Arena& arena) const;
+
   // True until select() or intersect() is called.
   bool is_all() const { return all_; }
   bool contains(std::string_view key) const { return all_ || search(key); }

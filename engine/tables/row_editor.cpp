@@ -1,7 +1,6 @@
 #include "engine/tables/row_editor.h"
 
 #include "engine/tables/column_index.h"
-#include "engine/tables/long_read.h"
 #include "engine/tables/row_save.h"
 
 namespace cellar {
@@ -57,6 +56,7 @@ bool RowEditor::try_splice(const NewVersions& added) {
 
 void RowEditor::edit(std::span<const std::string_view> names, FunctionRef<void(Column&, size_t)> change) {
   begin();
+  copying_.named = names.size();
   Column column;
   if (row_ != nullptr && row_->kind == Row::kWide) {
     for (size_t i = 0; i < names.size(); ++i) {
@@ -94,6 +94,7 @@ void RowEditor::edit(std::span<const std::string_view> names, FunctionRef<void(C
 
 void RowEditor::edit(const RangeSet& selection, FunctionRef<void(Column&)> change) {
   begin();
+  copying_.named = selection.ranges().size();
   edit_existing(selection, [&](Column& column) { change_column(column, [&] { change(column); }); });
 }
 
@@ -160,7 +161,7 @@ std::shared_ptr<WideRow> RowEditor::remove_wide() {
 
 void RowEditor::change_watched(Column& column, FunctionRef<void()> change) {
   if (bucket_.long_reads.empty()) return change_indexed(column, change);
-  LongRead::change_column(table_, at_, column, copied_, [&] { change_indexed(column, change); });
+  LongRead::change_column(table_, at_, column, copying_, [&] { change_indexed(column, change); });
 }
 
 void RowEditor::change_indexed(Column& column, FunctionRef<void()> change) {

@@ -5,6 +5,7 @@
 #include "engine/core/context.h"
 #include "engine/tables/cell_position.h"
 #include "engine/tables/deferred_change.h"
+#include "engine/tables/long_read.h"
 #include "engine/tables/range_set.h"
 #include "engine/tables/retention.h"
 #include "engine/tables/splice.h"
@@ -80,7 +81,7 @@ class RowEditor {
   Row* row_;
   Timestamp next_expiry_ = kNever;
   bool is_advancing_ = false;
-  size_t copied_ = 0;  // for long reads
+  LongRead::Copying copying_;
 };
 
 }  // namespace cellar

@@ -182,6 +182,11 @@ Result<bool> scan_page(Context& context, std::string_view name, const Query& que
 }
 
 Result<bool> RangeJob::run_slice(Context& context) {
+  if (erased_) {
+    if (!erased_->finish(context)) return false;
+    rows_ += erased_->total > 0 ? 1 : 0;
+    erased_.reset();
+  }
   Table* table = handle_ ? context.engine().table(*handle_) : nullptr;
   if (table == nullptr) {
     if (handle_ && kind_ == kErase) return true;
@@ -194,11 +199,12 @@ Result<bool> RangeJob::run_slice(Context& context) {
     std::tie(bucket_, end_bucket_) = buckets_for(*table, query_.rows);
   }
 
-  for (Budget budget; bucket_ < end_bucket_ && !budget.is_spent();) {
+  for (Budget budget; bucket_ < end_bucket_ && !erased_ && !budget.is_spent();) {
     if (LongRead::AnyCell any; !large_row_) {
       work_on(context, *table, budget);
     } else if (large_row_->run_slice(context, query_, budget, any)) {
-      rows_ += any.found ? 1 : 0;
+      if (any.found && kind_ == kCount) ++rows_;
+      if (any.found && kind_ == kErase) erase_large_row(context, *table);
       large_row_.reset();
     }
     if (position_.done && !large_row_) {
@@ -206,7 +212,16 @@ Result<bool> RangeJob::run_slice(Context& context) {
       ++bucket_;
     }
   }
-  return bucket_ == end_bucket_;
+  return bucket_ == end_bucket_ && !erased_;
+}
+
+// The row may have changed since the long read's moment, so it is tested again, and counts only if it loses something.
+void RangeJob::erase_large_row(Context& context, Table& table) {
+  const RowKey at = table.locate(large_row_->key());
+  const BucketLock lock(context, table.bucket(at));
+  RowWriter writer(context, table, at);
+  if (!writer.view().passes(query_.tests, query_.window.until)) return;
+  erased_ = erases_whole_rows() ? writer.erase_all() : writer.erase(query_.columns, query_.window);
 }
 
 void RangeJob::work_on(Context& context, Table& table, Budget& budget) {
@@ -226,10 +241,7 @@ void RangeJob::work_on(Context& context, Table& table, Budget& budget) {
   walk<Row>({&list, 1}, query_.rows, false, position_, [&](size_t /*source*/, const Row& row) {
     const RowView view(context, table, *bucket, &row);
     std::optional<bool> found = view.passes(query_.tests, query_.window.until);
-    if (*found) {
-      found = kind_ == kCount ? view.has_any_briefly(query_.columns, query_.window)
-                              : view.has_any(query_.columns, query_.window);
-    }
+    if (*found) found = view.has_any_briefly(query_.columns, query_.window);
     budget.spend(view.cost());
     if (!found) {
       large_row_ = std::make_shared<LongRead>(table_, row.key());
@@ -244,10 +256,9 @@ void RangeJob::work_on(Context& context, Table& table, Budget& budget) {
   });
   if (doomed.empty()) return;
 
-  const bool whole_rows = query_.columns.is_all() && query_.window == TimeWindow();
   for (const std::string_view key : doomed) {
     RowWriter writer(context, table, {key, hash_key(key), bucket_});
-    whole_rows ? writer.erase_row() : void(writer.erase(query_.columns, query_.window));
+    erases_whole_rows() ? writer.erase_row() : void(writer.erase(query_.columns, query_.window));
   }
   budget.spend(Budget::kUnknown);
 }

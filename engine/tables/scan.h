@@ -3,6 +3,7 @@
 #include <string>
 
 #include "engine/tables/long_read.h"
+#include "engine/tables/row_count.h"
 
 // The operations on ranges of a table's rows. The caller holds the global lock, and may let go of it between slices.
 // The work resumes by key, so each row is seen atomically and at most once.
@@ -54,6 +55,8 @@ class RangeJob {
 
  private:
   void work_on(Context& context, Table& table, Budget& budget);
+  void erase_large_row(Context& context, Table& table);
+  bool erases_whole_rows() const { return query_.columns.is_all() && query_.window == TimeWindow(); }
 
   Kind kind_;
   std::string table_;
@@ -63,7 +66,8 @@ class RangeJob {
   uint32_t end_bucket_ = 0;
   ScanPosition position_;
   size_t rows_ = 0;
-  std::shared_ptr<LongRead> large_row_;  // the last one passed, if it has yet to be counted
+  std::shared_ptr<LongRead> large_row_;  // the last one passed, if it is not yet known to have a selected cell
+  std::optional<RowCount> erased_;       // from such a row, if it has yet to be counted
 };
 
 }  // namespace cellar

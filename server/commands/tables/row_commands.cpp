@@ -68,17 +68,17 @@ Result<size_t> write_rows(Session& session, std::string_view table, Arguments::L
   return written;
 }
 
-// The rows of a CGET or a CMGET that its first slice left.
+// The rows of a CGET or a CMGET that its first slice left. `is_large` says that the first of them was found too large.
 class RemainingRows {
  public:
-  [[gnu::noinline]] static Status write(Session& session, std::string_view table, Arguments::List rows, Reply& reply,
-                                        size_t reply_start) {
+  [[gnu::noinline]] static Status write(Session& session, std::string_view table, Arguments::List rows, bool is_large,
+                                        Reply& reply, size_t reply_start) {
     const auto job = std::make_shared<RemainingRows>(
-        SlicedRead(table, TableRequest::of(session.worker()), reply, reply_start), rows);
+        SlicedRead(table, TableRequest::of(session.worker()), reply, reply_start), rows, is_large);
     return run_in_slices(session, reply, [job](Session& own, Reply& to) { return job->run_slice(own, to); });
   }
 
-  RemainingRows(SlicedRead read, Arguments::List rows) : read_(std::move(read)) {
+  RemainingRows(SlicedRead read, Arguments::List rows, bool is_large) : read_(std::move(read)), is_large_(is_large) {
     for (const std::string_view row : rows) rows_.push_back(arena_.copy(row));
   }
 
@@ -86,16 +86,21 @@ class RemainingRows {
   Result<bool> run_slice(Session& session, Reply& to) {
     for (Budget budget; next_ < rows_.size();) {
       if (budget.is_spent()) return false;
+      if (!is_large_) {
+        const Arguments::List rest = Arguments::List(rows_).subspan(next_);
+        next_ += CELLAR_TRY(write_rows(session, read_.table, rest, read_.request, read_.reply, budget));
+        is_large_ = !budget.is_spent();
+        continue;
+      }
       if (!large_) {
         const std::string_view key = CELLAR_TRY(read_.request.key(rows_[next_]));
-        CELLAR_TRY(check_row_key(key));
         large_.emplace(session, read_.request, RowAddress{read_.table, key}, read_.reply);
       }
       if (!CELLAR_TRY(large_->run_slice(session.context(), budget))) return false;
       large_.reset();
       if (rows_.size() > 1) CELLAR_TRY(session.check_reply_size(read_.reply));
-      const Arguments::List rest = Arguments::List(rows_).subspan(++next_);
-      next_ += CELLAR_TRY(write_rows(session, read_.table, rest, read_.request, read_.reply, budget));
+      is_large_ = false;
+      ++next_;
     }
     read_.deliver(to);
     return true;
@@ -105,14 +110,15 @@ class RemainingRows {
   Arena arena_;
   std::vector<std::string_view> rows_;
   size_t next_ = 0;
-  std::optional<LargeRowWriter> large_;  // for the row at which write_rows() stopped
+  bool is_large_;                        // the next row
+  std::optional<LargeRowWriter> large_;  // for that row
 };
 
 CELLAR_FLATTEN Status cget(Session& session, Arguments& args, Reply& reply) {
   const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kRead));
   CellWriter writer(session, *command.request, reply);
   if (CELLAR_TRY(write_row(session, command.row, *command.request, writer))) return {};
-  return RemainingRows::write(session, command.row.table, {&command.operand, 1}, reply, reply.bytes().size());
+  return RemainingRows::write(session, command.row.table, {&command.operand, 1}, true, reply, reply.bytes().size());
 }
 
 Status cmget(Session& session, Arguments& args, Reply& reply) {
@@ -127,7 +133,8 @@ Status cmget(Session& session, Arguments& args, Reply& reply) {
   reply.array(count);
   Budget budget;
   const size_t written = CELLAR_TRY(write_rows(session, table, rows, request, reply, budget));
-  return written == count ? Status() : RemainingRows::write(session, table, rows.subspan(written), reply, start);
+  if (written == count) return {};
+  return RemainingRows::write(session, table, rows.subspan(written), !budget.is_spent(), reply, start);
 }
 
 Status cval(Session& session, Arguments& args, Reply& reply) {
