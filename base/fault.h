@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "base/status.h"
 
 namespace cellar {
@@ -17,7 +17,7 @@ class Fault {
 
   // Returns whether it was clear before.
   bool set(Status failure) {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     failure_ = std::move(failure);
     return !is_set_.exchange(true);
   }
@@ -26,13 +26,13 @@ class Fault {
 
  private:
   [[gnu::noinline]] Status locked_copy() const {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     return failure_;
   }
 
   std::atomic<bool> is_set_ = false;
-  mutable std::mutex mutex_;
-  Status failure_;
+  mutable Mutex mutex_;
+  Status failure_ GUARDED_BY(mutex_);
 };
 
 }  // namespace cellar

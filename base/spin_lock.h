@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "base/thread_annotations.h"
+
 namespace cellar {
 
 // Waits a little longer on each call: spins at first, then yields, then sleeps.
@@ -14,7 +16,10 @@ class Backoff {
 };
 
 // For sections of well under a millisecond that do no I/O. Not re-entrant.
-class SpinLock {
+//
+// The thread-safety analysis sees it held only through a ScopedLock. lock() and unlock() are not annotated, because
+// their callers choose locks at run time, as a command does its buckets.
+class CAPABILITY("spin lock") SpinLock {
  public:
   void lock() {
     if (held_.exchange(true, std::memory_order_acquire)) wait();

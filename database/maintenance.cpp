@@ -26,7 +26,7 @@ Maintenance::Maintenance(Store& store, Timestamp folder_made, std::function<void
 
 Maintenance::~Maintenance() {
   {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     stopping_ = true;
   }
   stop_signal_.notify_one();
@@ -37,8 +37,9 @@ void Maintenance::run() {
   for (bool finished = true;; finished = work()) {
     for (int slices = 1; !finished && slices < kSlicesInARow; ++slices) finished = work();
     if (finished) release_thread_cache();
-    std::unique_lock lock(mutex_);
-    if (stop_signal_.wait_for(lock, finished ? kIdlePause : kBusyPause, [&] { return stopping_; })) return;
+    const auto pause = finished ? kIdlePause : kBusyPause;
+    const ScopedLock lock(mutex_);
+    if (stop_signal_.wait_for(mutex_, pause, [&]() REQUIRES(mutex_) { return stopping_; })) return;
   }
 }
 

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.h"
 #include "database/timekeeper.h"
 #include "database/writer.h"
 #include "engine/catalog/background_jobs.h"
@@ -30,9 +29,9 @@ class Maintenance {
   Writer writer_;
   Timekeeper timekeeper_;
   ActiveExpiry expiry_;
-  std::mutex mutex_;
-  std::condition_variable stop_signal_;
-  bool stopping_ = false;
+  Mutex mutex_;
+  ConditionVariable stop_signal_;
+  bool stopping_ GUARDED_BY(mutex_) = false;
   std::thread thread_;
   std::jthread freeing_thread_;
 };

@@ -16,14 +16,14 @@ SnapshotScheduler::SnapshotScheduler(Storage& storage) : storage_(storage), sett
 }
 
 void SnapshotScheduler::start(std::function<void()> on_tick) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   last_success_ = last_folder_check_ = storage_.elapsed();
   thread_ = std::thread([this, on_tick = std::move(on_tick)] { run(on_tick); });
 }
 
 void SnapshotScheduler::stop() {
   {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     stopping_ = true;
   }
   signal_.notify_all();
@@ -31,7 +31,7 @@ void SnapshotScheduler::stop() {
 }
 
 void SnapshotScheduler::configure(StoreSettings settings) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   if (settings.appendonly && !settings_.appendonly) ++requested_;
   if (!settings.appendonly) storage_.durability.clear(DurabilityState::kOutdatedFiles);
   settings_ = std::move(settings);
@@ -40,12 +40,12 @@ void SnapshotScheduler::configure(StoreSettings settings) {
 }
 
 StoreSettings SnapshotScheduler::settings() const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return settings_;
 }
 
 SnapshotStats SnapshotScheduler::stats() const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   SnapshotStats stats = stats_;
   stats.changes = storage_.changes - saved_changes_;
   stats.saving |= requested_ > answered_;
@@ -53,26 +53,26 @@ SnapshotStats SnapshotScheduler::stats() const {
 }
 
 uint64_t SnapshotScheduler::request() {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   if (!stats_.saving) stats_.save_started = storage_.options.time->wall();
   signal_.notify_all();
   return ++requested_;
 }
 
 std::optional<Status> SnapshotScheduler::outcome(uint64_t ticket) const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return answered_ >= ticket ? std::optional(last_outcome_) : std::nullopt;
 }
 
 Status SnapshotScheduler::save() {
   const uint64_t ticket = request();
-  std::unique_lock lock(mutex_);
-  while (answered_ < ticket && !stopping_) signal_.wait(lock);
+  const ScopedLock lock(mutex_);
+  while (answered_ < ticket && !stopping_) signal_.wait(mutex_);
   return answered_ >= ticket ? last_outcome_ : error("the store is closing");
 }
 
 void SnapshotScheduler::post(std::function<void()> job) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   jobs_.push_back(std::move(job));
   signal_.notify_all();
 }
@@ -89,7 +89,7 @@ bool SnapshotScheduler::check_folder_if_due() {
 bool SnapshotScheduler::check_folder() {
   last_folder_check_ = storage_.elapsed();
   Status found = storage_.checkpointer.check_folder();
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   const bool has_just_gone = folder_state_ && !found;
   if (has_just_gone) {
     storage_.options.report(Severity::kWarning, fmt::format("{}; the data will be saved afresh", found.message()));
@@ -145,7 +145,7 @@ Status SnapshotScheduler::take_snapshot(bool is_final) {
   uint64_t ticket = 0;
   bool logs = false;
   {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     ticket = requested_;
     logs = settings_.appendonly;
     stats_.saving = true;
@@ -168,7 +168,7 @@ Status SnapshotScheduler::take_snapshot(bool is_final) {
     options.report(Severity::kWarning, outcome.message());
   }
 
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   stats_.saving = false;
   stats_.last_save_micros = ended - started;
   stats_.failures_in_a_row = outcome ? 0 : stats_.failures_in_a_row + 1;
@@ -193,7 +193,7 @@ void SnapshotScheduler::save_replaced_data() {
   ++storage_.changes;
   {
     // Until the snapshot succeeds, a restart finds the old data.
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     if (!settings_.writes_files()) return;
     if (settings_.appendonly) {
       storage_.durability.set(
@@ -220,12 +220,12 @@ void SnapshotScheduler::run(const std::function<void()>& on_tick) {
     bool saves = false;
     std::deque<std::function<void()>> jobs;
     {
-      std::unique_lock lock(mutex_);
+      const ScopedLock lock(mutex_);
       saves = is_due();
       jobs.swap(jobs_);
       if (!saves && jobs.empty() && !stopping_ && settings_.appendonly == now.appendonly) {
         release_thread_cache();
-        signal_.wait_for(lock, kTick);
+        signal_.wait_for(mutex_, kTick);
       }
     }
     // Each gets a turn, since either can be due again as soon as it ends.
@@ -236,7 +236,7 @@ void SnapshotScheduler::run(const std::function<void()>& on_tick) {
 
 bool SnapshotScheduler::needs_final_save() const {
   if (storage_.phase != Storage::kServing) return false;
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   if (!folder_state_ && settings_.writes_files()) return true;
   if (settings_.appendonly) return storage_.checkpointer.lacks_base();
   return !settings_.save.empty() && storage_.changes != saved_changes_;
@@ -247,7 +247,7 @@ Status SnapshotScheduler::save_finally(FinalSave final_save) {
   storage_.wal.retest();
   const bool needed = !storage_.wal.sync() || needs_final_save();
   if (final_save == FinalSave::kSave || (final_save == FinalSave::kIfNeeded && needed)) return take_snapshot(true);
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return needed && !last_outcome_ ? error("changes are lost, because {}", last_outcome_.message()) : Status();
 }
 

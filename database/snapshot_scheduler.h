@@ -1,10 +1,9 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <optional>
 
+#include "base/mutex.h"
 #include "database/storage.h"
 
 namespace cellar {
@@ -64,27 +63,26 @@ class SnapshotScheduler {
   bool check_folder();
   bool check_folder_if_due();
   Status take_snapshot(bool is_final);
-  // These need mutex_.
-  bool is_due() const;
-  void decide_on_writes();
+  bool is_due() const REQUIRES(mutex_);
+  void decide_on_writes() REQUIRES(mutex_);
 
   Storage& storage_;
   std::atomic<bool> stopping_ = false;
   int64_t last_folder_check_ = 0;  // only for the thread, or after it has ended
   std::thread thread_;
 
-  mutable std::mutex mutex_;
-  std::condition_variable signal_;
-  StoreSettings settings_;
-  SnapshotStats stats_;
-  uint64_t saved_changes_ = 0;
-  uint64_t requested_ = 0;  // tickets
-  uint64_t answered_ = 0;
-  Status last_outcome_;
-  int64_t last_success_ = 0;  // elapsed time
-  int64_t last_attempt_ = 0;
-  Status folder_state_;  // as Checkpointer::check_folder() last gave it
-  std::deque<std::function<void()>> jobs_;
+  mutable Mutex mutex_;
+  ConditionVariable signal_;
+  StoreSettings settings_ GUARDED_BY(mutex_);
+  SnapshotStats stats_ GUARDED_BY(mutex_);
+  uint64_t saved_changes_ GUARDED_BY(mutex_) = 0;
+  uint64_t requested_ GUARDED_BY(mutex_) = 0;  // tickets
+  uint64_t answered_ GUARDED_BY(mutex_) = 0;
+  Status last_outcome_ GUARDED_BY(mutex_);
+  int64_t last_success_ GUARDED_BY(mutex_) = 0;  // elapsed time
+  int64_t last_attempt_ GUARDED_BY(mutex_) = 0;
+  Status folder_state_ GUARDED_BY(mutex_);  // as Checkpointer::check_folder() last gave it
+  std::deque<std::function<void()>> jobs_ GUARDED_BY(mutex_);
 };
 
 }  // namespace cellar

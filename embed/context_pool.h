@@ -3,6 +3,8 @@
 #include <array>
 #include <memory>
 
+#include "base/mutex.h"
+#include "base/spin_lock.h"
 #include "database/writer.h"
 #include "engine/tables/table_clauses.h"
 
@@ -19,6 +21,7 @@ class ContextPool {
     TableClauses clauses;
     size_t unflushed_bytes = 0;
   };
+  // `lock` guards `borrowed`. It is not annotated, since the entry is chosen at run time and a Call keeps it locked.
   struct alignas(kApart) Entry {
     SpinLock lock;
     std::unique_ptr<Borrowed> borrowed;  // made when it is first needed
@@ -38,7 +41,7 @@ class ContextPool {
   // Waits for the calls that are under way.
   void clear() {
     for (Entry& entry : entries_) {
-      const std::lock_guard lock(entry.lock);
+      const ScopedLock lock(entry.lock);
       entry.borrowed.reset();
     }
   }

@@ -55,7 +55,7 @@ Core::Core(std::string folder, Durability durability, const Options& options)
     if (severity == Severity::kWarning) warn(line);
   };
   store.wake = [this] {
-    const std::lock_guard lock(wake_mutex_);
+    const ScopedLock lock(wake_mutex_);
     if (guest_) guest_->wake();
   };
   start_without_signals([&] {
@@ -69,32 +69,32 @@ void Core::warn(std::string_view message) const {
 }
 
 uint64_t Core::host(FunctionRef<std::unique_ptr<Guest>()> make) {
-  const std::lock_guard life(life_mutex_);
+  const ScopedLock life(life_mutex_);
   if (closed_) raise_closed();
   if (guest_) raise(error("this database already has a server; stop that one first"));
   std::unique_ptr<Guest> guest;
   start_without_signals([&] { guest = make(); });
-  const std::lock_guard lock(wake_mutex_);
+  const ScopedLock lock(wake_mutex_);
   guest_ = std::move(guest);
   guest_->wake();  // for what it missed while it started
   return ++ticket_;
 }
 
 void Core::dismiss(uint64_t ticket) {
-  const std::lock_guard life(life_mutex_);
+  const ScopedLock life(life_mutex_);
   if (ticket == ticket_) stop_guest();
 }
 
 void Core::stop_guest() {
   if (!guest_) return;
   guest_->stop();
-  std::unique_lock lock(wake_mutex_);
+  ScopedLock lock(wake_mutex_);
   const std::unique_ptr<Guest> gone = std::move(guest_);
   lock.unlock();  // destroying it takes the global lock, under which the store may call wake
 }
 
 Status Core::close() {
-  const std::lock_guard life(life_mutex_);
+  const ScopedLock life(life_mutex_);
   if (closed_.exchange(true)) return {};
   stop_guest();
   contexts_.clear();

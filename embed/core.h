@@ -2,6 +2,7 @@
 
 #include <cellar/v1/database.h>
 
+#include "base/mutex.h"
 #include "embed/context_pool.h"
 #include "embed/failure.h"
 #include "embed/no_files.h"
@@ -42,7 +43,7 @@ class Core {
  private:
   friend class Call;
 
-  void stop_guest();
+  void stop_guest() REQUIRES(life_mutex_);
 
   const std::string folder_;
   const bool flushes_each_call_;
@@ -50,10 +51,10 @@ class Core {
   const std::function<void(std::string_view)> on_warning_;
   std::atomic<bool> closed_ = false;
 
-  std::mutex life_mutex_;  // for the guest's coming and going, and for closing
-  std::mutex wake_mutex_;  // changing guest_ needs both
-  std::unique_ptr<Guest> guest_;
-  uint64_t ticket_ = 0;
+  Mutex life_mutex_;  // held to start or stop the guest, and to close; taken before wake_mutex_
+  Mutex wake_mutex_;
+  std::unique_ptr<Guest> guest_;  // changing it needs both mutexes, so either is enough to use it
+  uint64_t ticket_ GUARDED_BY(life_mutex_) = 0;
 
   NoFiles no_files_;
   std::unique_ptr<Engine> engine_;
@@ -89,7 +90,7 @@ class Call {
  private:
   Core& core_;
   ContextPool::Entry& entry_;
-  const std::lock_guard<SpinLock> lock_;
+  const ScopedLock<SpinLock> lock_;
 };
 
 }  // namespace cellar::v1::detail

@@ -3,8 +3,8 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "base/status.h"
 
 namespace cellar {
@@ -29,7 +29,7 @@ class DurabilityState {
 
   // `failure` has the code MISCONF. Each returns whether that changed anything.
   bool set(Trouble trouble, Status failure) {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     failures_[trouble] = std::move(failure);
     return (troubles_.fetch_or(bit(trouble)) & bit(trouble)) == 0;
   }
@@ -52,13 +52,13 @@ class DurabilityState {
     return found == 0 ? Status() : failure_for(found);
   }
   [[gnu::noinline]] Status failure_for(uint32_t found) const {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     return failures_[std::countr_zero(found)];
   }
 
   std::atomic<uint32_t> troubles_ = 0;
-  mutable std::mutex mutex_;
-  std::array<Status, kFullDisk + 1> failures_;
+  mutable Mutex mutex_;
+  std::array<Status, kFullDisk + 1> failures_ GUARDED_BY(mutex_);
 };
 
 }  // namespace cellar

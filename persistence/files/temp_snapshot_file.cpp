@@ -19,12 +19,12 @@ Status TempSnapshotFile::write(uint64_t offset, std::string_view bytes) {
 }
 
 std::optional<Status> TempSnapshotFile::outcome() const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return outcome_;
 }
 
 void TempSnapshotFile::finish(Status outcome) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   outcome_ = std::move(outcome);
 }
 

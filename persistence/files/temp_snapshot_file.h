@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "persistence/files/folder.h"
 
 namespace cellar {
@@ -30,8 +30,8 @@ class TempSnapshotFile final : public File {
  private:
   std::unique_ptr<File> file_;
   std::atomic<uint64_t> size_ = 0;
-  mutable std::mutex mutex_;
-  std::optional<Status> outcome_;
+  mutable Mutex mutex_;
+  std::optional<Status> outcome_ GUARDED_BY(mutex_);
 };
 
 }  // namespace cellar

@@ -13,12 +13,12 @@ constexpr size_t kBlockBytes = 128 * limits::kKiB;
 
 Backlog::Reader::Reader(Backlog& backlog, Sequence position, size_t limit, std::function<void()> wake)
     : backlog_(backlog), wake_(std::move(wake)), position_(position), limit_(limit) {
-  const std::lock_guard lock(backlog_.mutex_);
+  const ScopedLock lock(backlog_.mutex_);
   backlog_.readers_.push_back(this);
 }
 
 Backlog::Reader::~Reader() {
-  const std::lock_guard lock(backlog_.mutex_);
+  const ScopedLock lock(backlog_.mutex_);
   std::erase(backlog_.readers_, this);
   backlog_.trim();
 }
@@ -30,7 +30,7 @@ Status Backlog::Reader::check() const {
 }
 
 Status Backlog::Reader::move_to(Sequence position, size_t limit) {
-  const std::lock_guard lock(backlog_.mutex_);
+  const ScopedLock lock(backlog_.mutex_);
   position_ = position;
   limit_ = limit;
   backlog_.trim();
@@ -38,14 +38,15 @@ Status Backlog::Reader::move_to(Sequence position, size_t limit) {
 }
 
 Result<bool> Backlog::Reader::read(size_t most, FunctionRef<char*(size_t size)> room) {
-  std::unique_lock lock(backlog_.mutex_);
+  ScopedLock lock(backlog_.mutex_);
   CELLAR_TRY(check());
   waits_ = position_ >= backlog_.end_;
   if (waits_) return false;
 
   auto& blocks = backlog_.blocks_;
-  auto block = std::partition_point(blocks.begin(), blocks.end(), [&](const Block& b) { return b.end <= position_; });
-  const auto is_reached = [&](const Block::Mark& mark) { return mark.first <= position_; };
+  const Sequence position = position_;
+  auto block = std::partition_point(blocks.begin(), blocks.end(), [&](const Block& b) { return b.end <= position; });
+  const auto is_reached = [&](const Block::Mark& mark) { return mark.first <= position; };
   const Block::Mark start = *std::prev(std::partition_point(block->marks.begin(), block->marks.end(), is_reached));
   if (limit_ > 0 && block->entries.size() > std::max(limit_, kBlockBytes)) {
     // No connection may carry it, so no replica may resume from before it.
@@ -65,18 +66,18 @@ Result<bool> Backlog::Reader::read(size_t most, FunctionRef<char*(size_t size)> 
 }
 
 Backlog::Extent Backlog::extent() const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return {is_open_, first(), bytes_, readers_.size()};
 }
 
 void Backlog::set_size(size_t bytes) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   size_ = bytes;
   trim();
 }
 
 void Backlog::restart(bool open, Sequence next) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   is_open_ = open;
   blocks_.clear();
   spare_ = {};
@@ -87,7 +88,7 @@ void Backlog::restart(bool open, Sequence next) {
 }
 
 void Backlog::append(std::string_view entries, Sequence end) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   if (blocks_.empty() || blocks_.back().entries.size() + entries.size() > kBlockBytes) {
     blocks_.push_back(std::exchange(spare_, {}));
     blocks_.back().entries.reserve(kBlockBytes);
@@ -102,7 +103,7 @@ void Backlog::append(std::string_view entries, Sequence end) {
 }
 
 void Backlog::trim() {
-  const auto needs_oldest = [&](const Reader* reader) {
+  const auto needs_oldest = [&](const Reader* reader) REQUIRES(mutex_) {
     return !reader->cut_off_ && reader->position_ >= first() && reader->position_ < blocks_.front().end &&
            (reader->limit_ == 0 || bytes_ <= reader->limit_);
   };

@@ -2,9 +2,9 @@
 
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "persistence/files/format.h"
 
 namespace cellar {
@@ -29,14 +29,14 @@ class Backlog {
 
    private:
     friend class Backlog;
-    Status check() const;
+    Status check() const REQUIRES(backlog_.mutex_);
 
     Backlog& backlog_;
     std::function<void()> wake_;
-    Sequence position_;
-    size_t limit_;
-    bool waits_ = false;
-    bool cut_off_ = false;
+    Sequence position_ GUARDED_BY(&Backlog::mutex_);
+    size_t limit_ GUARDED_BY(&Backlog::mutex_);
+    bool waits_ GUARDED_BY(&Backlog::mutex_) = false;
+    bool cut_off_ GUARDED_BY(&Backlog::mutex_) = false;
   };
 
   struct Extent {
@@ -70,19 +70,19 @@ class Backlog {
     Sequence end = 0;
   };
 
-  Sequence first() const { return blocks_.empty() ? end_ : blocks_.front().marks.front().first; }
-  void trim();
-  void drop_oldest();
-  void wake_readers();
+  Sequence first() const REQUIRES(mutex_) { return blocks_.empty() ? end_ : blocks_.front().marks.front().first; }
+  void trim() REQUIRES(mutex_);
+  void drop_oldest() REQUIRES(mutex_);
+  void wake_readers() REQUIRES(mutex_);
 
-  mutable std::mutex mutex_;
-  bool is_open_ = false;
-  std::deque<Block> blocks_;
-  Block spare_;
-  Sequence end_ = 1;
-  size_t bytes_ = 0;
-  size_t size_ = 0;
-  std::vector<Reader*> readers_;
+  mutable Mutex mutex_;
+  bool is_open_ = false;  // only the log changes it, under mutex_, and so may read it without
+  std::deque<Block> blocks_ GUARDED_BY(mutex_);
+  Block spare_ GUARDED_BY(mutex_);
+  Sequence end_ GUARDED_BY(mutex_) = 1;
+  size_t bytes_ GUARDED_BY(mutex_) = 0;
+  size_t size_ GUARDED_BY(mutex_) = 0;
+  std::vector<Reader*> readers_ GUARDED_BY(mutex_);
 };
 
 }  // namespace cellar

@@ -9,8 +9,8 @@ constexpr int64_t kSyncInterval = kMicrosPerSecond - std::chrono::microseconds(k
 
 }  // namespace
 
-Syncer::Syncer(Wal& log, TimeSource& time, std::function<void()> on_synced)
-    : wal_(log), time_(time), on_synced_(std::move(on_synced)) {}
+Syncer::Syncer(Wal& wal, TimeSource& time, std::function<void()> on_synced)
+    : wal_(wal), time_(time), on_synced_(std::move(on_synced)) {}
 
 void Syncer::start() {
   last_sync_ = time_.elapsed();
@@ -19,7 +19,7 @@ void Syncer::start() {
 
 Syncer::~Syncer() {
   {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     stopping_ = true;
   }
   signal_.notify_one();
@@ -28,7 +28,7 @@ Syncer::~Syncer() {
 
 void Syncer::request() {
   {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     if (std::exchange(requested_, true)) return;
   }
   signal_.notify_one();
@@ -36,8 +36,9 @@ void Syncer::request() {
 
 void Syncer::run() {
   for (int64_t last_retest = last_sync_;;) {
-    std::unique_lock lock(mutex_);
-    const bool awaited = signal_.wait_for(lock, kSyncTick, [&] { return stopping_ || requested_; });
+    ScopedLock lock(mutex_);
+    const bool awaited =
+        signal_.wait_for(mutex_, kSyncTick, [&]() REQUIRES(mutex_) { return stopping_ || requested_; });
     if (stopping_) return;
     requested_ = false;
     lock.unlock();

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <condition_variable>
 #include <thread>
 
+#include "base/mutex.h"
 #include "persistence/wal/sync_policy.h"
 #include "persistence/wal/wal.h"
 
@@ -12,7 +12,7 @@ namespace cellar {
 class Syncer {
  public:
   // `on_synced` is called on that thread after each sync that somebody waits for, whether or not it worked.
-  Syncer(Wal& log, TimeSource& time, std::function<void()> on_synced);
+  Syncer(Wal& wal, TimeSource& time, std::function<void()> on_synced);
   Syncer(const Syncer&) = delete;
   Syncer& operator=(const Syncer&) = delete;
   ~Syncer();
@@ -33,10 +33,10 @@ class Syncer {
   std::function<void()> on_synced_;
   std::atomic<SyncPolicy> policy_ = SyncPolicy::kEverySecond;
   int64_t last_sync_ = 0;
-  std::mutex mutex_;
-  std::condition_variable signal_;
-  bool requested_ = false;
-  bool stopping_ = false;
+  Mutex mutex_;
+  ConditionVariable signal_;
+  bool requested_ GUARDED_BY(mutex_) = false;
+  bool stopping_ GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };
 

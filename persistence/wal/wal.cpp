@@ -9,7 +9,7 @@ namespace {
 
 constexpr int64_t kReserveStep = 4 * limits::kMiB;
 constexpr int64_t kEnoughRoom = kReserveStep / 4;
-// buffers borrow this much at a time, so that they seldom touch a shared counter.
+// Buffers borrow this much at a time, so that they seldom touch a shared counter.
 constexpr int64_t kLoan = 32 * limits::kKiB;
 // Never lent: it takes frame headers, and changes that turn out larger than was admitted.
 constexpr int64_t kMargin = 128 * limits::kKiB;
@@ -27,15 +27,15 @@ void Wal::WalBuffer::Batch::clear() {
   runs.clear();
 }
 
-Wal::WalBuffer::WalBuffer(Wal& log) : wal_(log) {
+Wal::WalBuffer::WalBuffer(Wal& wal) : wal_(wal) {
   filling_.clear();
   taken_.clear();
-  const std::lock_guard lock(wal_.write_mutex_);
+  const ScopedLock lock(wal_.write_mutex_);
   wal_.buffers_.push_back(this);
 }
 
 Wal::WalBuffer::~WalBuffer() {
-  const std::lock_guard lock(wal_.write_mutex_);
+  const ScopedLock lock(wal_.write_mutex_);
   // A failure stays in the durability state, where whoever waits for these entries finds it.
   if (!filling_.runs.empty()) static_cast<void>(wal_.write_pending());
   wal_.room_ += credit_;
@@ -43,7 +43,7 @@ Wal::WalBuffer::~WalBuffer() {
 }
 
 void Wal::WalBuffer::append(EntryKind kind, std::string_view bytes) {
-  const std::lock_guard lock(lock_);
+  const ScopedLock lock(lock_);
   // Numbered under the lock, so that whoever holds every buffer's lock sees no gap.
   const Sequence number = wal_.next_.fetch_add(1, std::memory_order_acq_rel);
   auto& [frame, runs] = filling_;
@@ -60,7 +60,7 @@ Status Wal::lend(WalBuffer& buffer, size_t bytes) {
   if (room_.fetch_sub(loan) - loan < kMargin) {
     room_ += loan;
     if (bytes == 0) return {"MISCONF", "the log has no room"};
-    const std::lock_guard lock(write_mutex_);
+    const ScopedLock lock(write_mutex_);
     if (!running_) return state_.log_works();
     const int64_t lacking = kMargin + loan - room_;
     if (lacking > 0 && !extend(lacking + kReserveStep)) {
@@ -98,40 +98,45 @@ Status Wal::check(Status outcome) {
 }
 
 void Wal::heal() {
-  const std::lock_guard lock(write_mutex_);
+  const ScopedLock lock(write_mutex_);
   if (!running_ && file_.file != nullptr) return;
   state_.clear(DurabilityState::kBrokenLog);
   state_.clear(DurabilityState::kFailedLog);
 }
 
 void Wal::resume_at(Sequence next) {
-  const std::lock_guard lock(write_mutex_);
+  const ScopedLock lock(write_mutex_);
   next_ = written_ = synced_ = next;
   backlog_.restart(backlog_.is_open(), next);
 }
 
 void Wal::keep_backlog(bool keep) {
-  const std::lock_guard lock(write_mutex_);
+  const ScopedLock lock(write_mutex_);
   backlog_.restart(keep, written());
+}
+
+void Wal::discard_batches() {
+  for (WalBuffer* buffer : buffers_) buffer->lock_.lock();
+  written_ = next();
+  for (WalBuffer* buffer : buffers_) {
+    buffer->filling_.clear();
+    buffer->lock_.unlock();
+  }
 }
 
 // Brings written() and synced() up to next(). What a failure left unwritten is forgotten.
 void Wal::settle_without_file() {
   if (!retry_stalled()) {
     stalled_ = {};
-    for (WalBuffer* buffer : buffers_) buffer->lock_.lock();
-    written_ = next();
-    for (WalBuffer* buffer : buffers_) {
-      buffer->filling_.clear();
-      buffer->lock_.unlock();
-    }
+    discard_batches();
     backlog_.restart(backlog_.is_open(), written());
   }
   synced_ = written();
 }
 
 void Wal::start(LogFile file) {
-  const std::scoped_lock lock(sync_mutex_, write_mutex_);
+  const ScopedLock sync_lock(sync_mutex_);
+  const ScopedLock write_lock(write_mutex_);
   settle_without_file();
   for (WalBuffer* buffer : buffers_) buffer->credit_ = 0;
   file_ = std::move(file);
@@ -146,8 +151,8 @@ Status Wal::rotate(LogFile& file) {
   CELLAR_TRY(sync());  // leaves little for the sync that holds writers up
   LogFile old;
   {
-    const std::lock_guard sync_lock(sync_mutex_);
-    const std::lock_guard write_lock(write_mutex_);
+    const ScopedLock sync_lock(sync_mutex_);
+    const ScopedLock write_lock(write_mutex_);
     CELLAR_TRY(write_pending());
     const uint64_t unused = reserved_ - std::min(reserved_, file_.end);
     if (unused > 0) CELLAR_TRY(file.file->reserve(file.end, unused));
@@ -164,20 +169,22 @@ Status Wal::rotate(LogFile& file) {
   return {};
 }
 
+Status Wal::close_file() {
+  // A frame with no entries marks a clean stop, so that damage before it is never taken for a torn write.
+  Frame::start(merged_);
+  Frame{written(), 0, written()}.seal(merged_, seed_);
+  CELLAR_TRY(file_.file->truncate(file_.end));
+  // The entries are safe without it, so a disk too full for it is no failure.
+  if (!file_.file->write(file_.end, merged_.view())) CELLAR_TRY(file_.file->truncate(file_.end));
+  return file_.file->sync();
+}
+
 Status Wal::stop() {
   retest();
   const Status synced = sync();
-  const std::scoped_lock lock(sync_mutex_, write_mutex_);
-  const auto close = [&]() -> Status {
-    // An empty frame vouches for all before it, so that damage there is never taken for a torn write.
-    Frame::start(merged_);
-    Frame{written(), 0, written()}.seal(merged_, seed_);
-    CELLAR_TRY(file_.file->truncate(file_.end));
-    // The entries are safe without it, so a disk too full for it is no failure.
-    if (!file_.file->write(file_.end, merged_.view())) CELLAR_TRY(file_.file->truncate(file_.end));
-    return file_.file->sync();
-  };
-  const Status closed = running_ && reserved_ > FileHeader::kSize ? close() : Status();
+  const ScopedLock sync_lock(sync_mutex_);
+  const ScopedLock write_lock(write_mutex_);
+  const Status closed = running_ && reserved_ > FileHeader::kSize ? close_file() : Status();
   running_ = false;
   state_.clear(DurabilityState::kFullDisk);
   file_ = {};
@@ -187,10 +194,13 @@ Status Wal::stop() {
 
 Status Wal::flush() {
   const Sequence wanted = next();
-  std::unique_lock lock(write_mutex_, std::defer_lock);
   // A write is over sooner than a thread can sleep and wake, and may well cover this one's entries.
-  for (Backoff backoff; written() < wanted && !lock.try_lock();) backoff.pause();
-  if (!lock || written() >= wanted) return {};
+  for (Backoff backoff;; backoff.pause()) {
+    if (written() >= wanted) return {};
+    if (write_mutex_.try_lock()) break;
+  }
+  ScopedLock lock(write_mutex_, std::adopt_lock);
+  if (written() >= wanted) return {};
   CELLAR_TRY(write_pending());
   lock.unlock();
   if (!state_.has(DurabilityState::kFullDisk)) reserve_ahead();
@@ -200,13 +210,13 @@ Status Wal::flush() {
 void Wal::reserve_ahead() {
   const auto is_short = [&] { return running_ && room_ < kEnoughRoom; };
   if (!is_short()) return;
-  const std::lock_guard lock(write_mutex_);
+  const ScopedLock lock(write_mutex_);
   if (is_short() && extend(kReserveStep)) state_.clear(DurabilityState::kFullDisk);
 }
 
 void Wal::retest() {
   if (!state_.has(DurabilityState::kFullDisk) && !is_stalled()) return;
-  const std::lock_guard lock(write_mutex_);
+  const ScopedLock lock(write_mutex_);
   if (!running_) return;
   // Reserving is cheap, and where it works at all it spares a large write that would fail.
   if (is_stalled() && file_.file->reserve(file_.end, stalled_.size())) static_cast<void>(retry_stalled());
@@ -214,7 +224,7 @@ void Wal::retest() {
 }
 
 bool Wal::is_file_intact() {
-  std::unique_lock lock(write_mutex_);
+  ScopedLock lock(write_mutex_);
   if (!running_) return true;
   // An older frame than the last, which would be there again if the file was overwritten before it was written.
   const uint64_t offset = std::exchange(checked_frame_, last_frame_);
@@ -225,23 +235,22 @@ bool Wal::is_file_intact() {
 }
 
 Status Wal::sync() {
-  const std::lock_guard sync_lock(sync_mutex_);
+  const ScopedLock sync_lock(sync_mutex_);
   // What was written before a stall is still worth syncing.
   Status flushed = flush();
   if (!running_) return state_.log_works();
   const Sequence covered = written();
   if (synced() >= covered) return flushed;
   if (Status outcome = file_.file->sync(); !outcome) {
-    const std::lock_guard write_lock(write_mutex_);
+    const ScopedLock write_lock(write_mutex_);
     return check(std::move(outcome));
   }
   synced_ = covered;
   return flushed;
 }
 
-Status Wal::write_pending() {
-  if (!running_ && has_failed()) return state_.log_works();
-  const Sequence from = stalled_.empty() ? written() : stalled_end_;
+// Moves each buffer's entries, which are those from `from` on, to its taken_.
+Wal::Taken Wal::take_batches(Sequence from) {
   for (WalBuffer* buffer : buffers_) buffer->lock_.lock();
   const Sequence end = next();
   WalBuffer* only = nullptr;
@@ -253,6 +262,13 @@ Status Wal::write_pending() {
     }
     buffer->lock_.unlock();
   }
+  return {end, only};
+}
+
+Status Wal::write_pending() {
+  if (!running_ && has_failed()) return state_.log_works();
+  const Sequence from = stalled_.empty() ? written() : stalled_end_;
+  const auto [end, only] = take_batches(from);
   if (end == from) return is_stalled() ? state_.log_works() : Status();
 
   Buffer& frame = only != nullptr ? only->taken_.frame : merge(from);

@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <functional>
-#include <mutex>
 #include <vector>
 
 #include "base/memory.h"
+#include "base/mutex.h"
 #include "base/spin_lock.h"
 #include "persistence/files/durability_state.h"
 #include "persistence/files/folder.h"
@@ -28,7 +28,7 @@ class Wal {
   // One thread's buffer. It is used under the engine's global lock, which is what keeps it still for start().
   class alignas(kApart) WalBuffer {
    public:
-    explicit WalBuffer(Wal& log);
+    explicit WalBuffer(Wal& wal);
     WalBuffer(const WalBuffer&) = delete;
     WalBuffer& operator=(const WalBuffer&) = delete;
     ~WalBuffer();
@@ -58,9 +58,9 @@ class Wal {
     Wal& wal_;
     int64_t credit_ = 0;  // bytes of the file that are set aside for this buffer
     SpinLock lock_;
-    Batch filling_;
-    Batch taken_;  // these two are the flusher's
-    size_t merged_runs_ = 0;
+    Batch filling_ GUARDED_BY(lock_);
+    Batch taken_ GUARDED_BY(&Wal::write_mutex_);
+    size_t merged_runs_ GUARDED_BY(&Wal::write_mutex_) = 0;
   };
 
   // It keeps its own troubles in `state`. `on_trouble` hears of each failure, and of the disk filling up, under the
@@ -104,14 +104,22 @@ class Wal {
   bool has_failed() const { return state_.has(DurabilityState::kBrokenLog) || state_.has(DurabilityState::kFailedLog); }
   bool is_stalled() const { return state_.has(DurabilityState::kStalledLog); }
   Status lend(WalBuffer& buffer, size_t bytes);
-  // These need write_mutex_.
-  Status extend(uint64_t bytes);
-  Status write_pending();
-  Status retry_stalled();
-  void settle_without_file();
-  Buffer& merge(Sequence first);
-  Status write_frame(Buffer& frame, Sequence end);
-  Status check(Status outcome);
+  Status extend(uint64_t bytes) REQUIRES(write_mutex_);
+  Status write_pending() REQUIRES(write_mutex_);
+  Status retry_stalled() REQUIRES(write_mutex_);
+  void settle_without_file() REQUIRES(write_mutex_);
+  Buffer& merge(Sequence first) REQUIRES(write_mutex_);
+  Status write_frame(Buffer& frame, Sequence end) REQUIRES(write_mutex_);
+  Status check(Status outcome) REQUIRES(write_mutex_);
+  Status close_file() REQUIRES(write_mutex_);
+
+  struct Taken {
+    Sequence end;
+    WalBuffer* only;  // the buffer that has every entry, if one does
+  };
+  // These two hold every buffer's lock at once, and the analysis cannot follow locks that are taken in a loop.
+  Taken take_batches(Sequence from) REQUIRES(write_mutex_) NO_THREAD_SAFETY_ANALYSIS;
+  void discard_batches() REQUIRES(write_mutex_) NO_THREAD_SAFETY_ANALYSIS;
 
   DurabilityState& state_;
   std::function<void(const Status&)> on_trouble_;
@@ -123,17 +131,18 @@ class Wal {
   std::atomic<uint64_t> bytes_written_ = 0;
   std::atomic<int64_t> room_ = 0;  // reserved bytes that are neither used nor lent
 
-  std::mutex sync_mutex_;   // taken first; replacing file_ needs both
-  std::mutex write_mutex_;  // covers the rest
-  std::vector<WalBuffer*> buffers_;
+  Mutex sync_mutex_;  // taken before write_mutex_
+  Mutex write_mutex_;
+  // Replacing these two needs both mutexes, so either is enough to use them. Moving file_.end needs write_mutex_.
   LogFile file_;
   uint64_t seed_ = 0;
-  uint64_t reserved_ = 0;
-  uint64_t last_frame_ = 0;     // where it starts in the file; 0 if none has been written
-  uint64_t checked_frame_ = 0;  // last_frame_ at the last is_file_intact()
-  Buffer merged_;
-  Buffer stalled_;  // a frame of the entries from written() up to stalled_end_, or empty
-  Sequence stalled_end_ = 0;
+  std::vector<WalBuffer*> buffers_ GUARDED_BY(write_mutex_);
+  uint64_t reserved_ GUARDED_BY(write_mutex_) = 0;
+  uint64_t last_frame_ GUARDED_BY(write_mutex_) = 0;     // where it starts in the file; 0 if none has been written
+  uint64_t checked_frame_ GUARDED_BY(write_mutex_) = 0;  // last_frame_ at the last is_file_intact()
+  Buffer merged_ GUARDED_BY(write_mutex_);
+  Buffer stalled_ GUARDED_BY(write_mutex_);  // a frame of the entries from written() up to stalled_end_, or empty
+  Sequence stalled_end_ GUARDED_BY(write_mutex_) = 0;
   Backlog backlog_;
 };
 

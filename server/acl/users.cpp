@@ -42,26 +42,26 @@ Users::Users(const Config& config) {
 }
 
 std::shared_ptr<const User> Users::find(std::string_view name) const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   const auto found = users_.find(name);
   return found == users_.end() ? nullptr : found->second;
 }
 
 Users::Map Users::all() const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return users_;
 }
 
 void Users::put(User user) {
   const auto shared = std::make_shared<const User>(std::move(user));
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   users_[shared->name()] = shared;
   ++version_;
 }
 
 bool Users::remove(std::string_view name) {
   CELLAR_ASSERT(name != kDefaultUser);
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   ++version_;
   return users_.erase(std::string(name)) > 0;
 }
@@ -80,7 +80,7 @@ Status Users::load(const Config& config) {
   }));
   loaded.emplace(kDefaultUser, std::make_shared<const User>(first_default_user(config)));
 
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   users_.swap(loaded);
   ++version_;
   return {};

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "server/acl/user.h"
 #include "server/config/config.h"
 #include "server/core/slots.h"
@@ -38,8 +38,8 @@ class Users {
   Status save(const Config& config) const;
 
  private:
-  mutable std::mutex mutex_;
-  Map users_;
+  mutable Mutex mutex_;
+  Map users_ GUARDED_BY(mutex_);
   std::atomic<uint64_t> version_ = 1;
 };
 

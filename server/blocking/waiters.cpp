@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/number.h"
-#include "server/acl/login.h"
 #include "server/blocking/key_lock.h"
 #include "server/core/command.h"
 
@@ -38,24 +37,17 @@ Status unblocked_by_demotion() {
   return {"UNBLOCKED", "force unblock from blocking operation, instance state changed (master -> replica?)"};
 }
 
-struct Waiters::Waiter {
-  explicit Waiter(const Session& session) : login(Login::of(session)), command(*session.command) {}
-
-  uint64_t ticket = 0;
-  uint64_t session_id = 0;
-  size_t database = 0;
-  std::vector<std::string> names;
-  std::vector<std::string_view> keys;  // into `names`
-  std::vector<uint32_t> buckets;       // of the keys that it waits for
-
-  // Whoever holds this decides, of a push, the timeout and a disconnection, which came first.
-  std::mutex mutex;
-  Login login;
-  const Command& command;
-  BlockedRequest request;
-  bool dismissed = false;
-  Reply reply;
-};
+Waiters::Waiter::Waiter(const Session& session, BlockedRequest blocked)
+    : session_id(session.id()),
+      database(session.database_number),
+      command(*session.command),
+      names(blocked.keys.begin(), blocked.keys.end()),
+      keys(names.begin(), names.end()),
+      login(Login::of(session)),
+      request(std::move(blocked)) {
+  request.keys = keys;
+  reply.set_resp3(session.reply.resp3());
+}
 
 // The blocked session's side.
 class Waiters::Wait final : public Suspension {
@@ -63,7 +55,7 @@ class Waiters::Wait final : public Suspension {
   Wait(Session& session, std::shared_ptr<Waiter> waiter)
       : waiters_(session.service<Waiters>()), waiter_(std::move(waiter)), since_(session.node().time().elapsed()) {}
   ~Wait() override {
-    const std::lock_guard lock(waiter_->mutex);
+    const ScopedLock lock(waiter_->mutex);
     waiters_.dismiss(*waiter_);
   }
 
@@ -71,7 +63,7 @@ class Waiters::Wait final : public Suspension {
     const bool takes = session.command->has(kWrite);
     // Nobody serves a reader whose key was filled by replication.
     if (!takes && session.can_read()) waiters_.serve_one(session, *waiter_, std::nullopt);
-    const std::lock_guard lock(waiter_->mutex);
+    const ScopedLock lock(waiter_->mutex);
     if (waiter_->dismissed) {
       reply.bytes().append(waiter_->reply.bytes().view());
       return kDone;
@@ -121,21 +113,15 @@ bool Waiters::is_promised(Session& session, const BlockedRequest& request, const
 }
 
 void Waiters::enlist(Session& session, BlockedRequest request, const KeyLock& keys) {
-  auto waiter = std::make_shared<Waiter>(session);
+  const size_t awaited = awaited_count(request);
+  auto waiter = std::make_shared<Waiter>(session, std::move(request));
   waiter->ticket = ++last_ticket_;
-  waiter->session_id = session.id();
-  waiter->database = session.database_number;
-  waiter->names.assign(request.keys.begin(), request.keys.end());
-  waiter->keys.assign(waiter->names.begin(), waiter->names.end());
-  for (size_t i = 0; i < awaited_count(request); ++i) waiter->buckets.push_back(keys.at(i).bucket);
-  waiter->request = std::move(request);
-  waiter->request.keys = waiter->keys;
-  waiter->reply.set_resp3(session.reply.resp3());
+  for (size_t i = 0; i < awaited; ++i) waiter->buckets.push_back(keys.at(i).bucket);
 
   ++size_;
   for (size_t i = 0; i < waiter->buckets.size(); ++i) {
     Shard& shard = shard_of(waiter->buckets[i]);
-    const std::lock_guard lock(shard.mutex);
+    const ScopedLock lock(shard.mutex);
     shard.queues[{waiter->database, waiter->names[i]}][waiter->ticket] = waiter;
     shard.keys = shard.queues.size();
   }
@@ -146,7 +132,7 @@ void Waiters::dismiss(Waiter& waiter) {
   if (std::exchange(waiter.dismissed, true)) return;
   for (size_t i = 0; i < waiter.buckets.size(); ++i) {
     Shard& shard = shard_of(waiter.buckets[i]);
-    const std::lock_guard lock(shard.mutex);
+    const ScopedLock lock(shard.mutex);
     const auto found = shard.queues.find({waiter.database, waiter.names[i]});
     if (found == shard.queues.end()) continue;  // it named the key twice
     found->second.erase(waiter.ticket);
@@ -158,7 +144,7 @@ void Waiters::dismiss(Waiter& waiter) {
 
 std::shared_ptr<Waiters::Waiter> Waiters::next_waiter(size_t database, const RowKey& at, uint64_t after) {
   Shard& shard = shard_of(at.bucket);
-  const std::lock_guard lock(shard.mutex);
+  const ScopedLock lock(shard.mutex);
   const auto queue = shard.queues.find({database, std::string(at.key)});
   if (queue == shard.queues.end()) return nullptr;
   const auto next = queue->second.upper_bound(after);
@@ -171,7 +157,7 @@ void Waiters::note(Worker& worker, size_t database, const RowKey& at) {
 
 void Waiters::offer_all(Worker& worker, size_t database) {
   for (Shard& shard : shards_) {
-    const std::lock_guard lock(shard.mutex);
+    const ScopedLock lock(shard.mutex);
     for (const auto& [key, queue] : shard.queues) {
       if (key.first == database) OfferedKeys::of(worker).push_back(key);
     }
@@ -181,7 +167,7 @@ void Waiters::offer_all(Worker& worker, size_t database) {
 void Waiters::wake_all(const Node& node) {
   if (size() == 0) return;
   for (Shard& shard : shards_) {
-    const std::lock_guard lock(shard.mutex);
+    const ScopedLock lock(shard.mutex);
     for (const auto& [key, queue] : shard.queues) {
       for (const auto& [ticket, waiter] : queue) node.wake(waiter->session_id);
     }
@@ -202,7 +188,7 @@ void Waiters::serve(Session& session) {
 
 // With no key, any of the waiter's will do. Returns whether the key may have something for the next waiter.
 bool Waiters::serve_one(Session& session, Waiter& waiter, std::optional<std::string_view> key) {
-  const std::lock_guard lock(waiter.mutex);
+  const ScopedLock lock(waiter.mutex);
   if (waiter.dismissed) return true;
   const bool may_have_more = attempt_for(session, waiter, key);
   // A pop goes into the log before the waiter can see its reply.

@@ -5,12 +5,13 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 
+#include "base/mutex.h"
 #include "engine/core/row.h"
 #include "engine/redis/object.h"
 #include "protocol/reply.h"
+#include "server/acl/login.h"
 #include "server/core/arguments.h"
 #include "server/core/worker.h"
 
@@ -72,12 +73,30 @@ class Waiters {
   size_t size() const { return size_.load(std::memory_order_relaxed); }
 
  private:
-  struct Waiter;
+  struct Waiter {
+    Waiter(const Session& session, BlockedRequest blocked);
+
+    // These do not change once it is in a queue.
+    uint64_t ticket = 0;
+    uint64_t session_id;
+    size_t database;
+    const Command& command;
+    std::vector<std::string> names;
+    std::vector<std::string_view> keys;  // into `names`
+    std::vector<uint32_t> buckets;       // of the keys that it waits for
+
+    // A push, the timeout and a disconnection can race to end the wait. The first to take this wins.
+    Mutex mutex;
+    Login login GUARDED_BY(mutex);
+    BlockedRequest request GUARDED_BY(mutex);
+    bool dismissed GUARDED_BY(mutex) = false;
+    Reply reply GUARDED_BY(mutex);
+  };
   class Wait;
   using Queue = std::map<uint64_t, std::shared_ptr<Waiter>>;  // by order of arrival
   struct Shard {
-    std::mutex mutex;
-    std::map<std::pair<size_t, std::string>, Queue> queues;  // by database and key
+    Mutex mutex;
+    std::map<std::pair<size_t, std::string>, Queue> queues GUARDED_BY(mutex);  // by database and key
     std::atomic<size_t> keys = 0;
   };
 
@@ -89,10 +108,9 @@ class Waiters {
   std::shared_ptr<Waiter> next_waiter(size_t database, const RowKey& at, uint64_t after);
   bool is_promised(Session& session, const BlockedRequest& request, const KeyLock& keys);
   void enlist(Session& session, BlockedRequest request, const KeyLock& keys);
-  void dismiss(Waiter& waiter);
+  void dismiss(Waiter& waiter) REQUIRES(waiter.mutex);
   bool serve_one(Session& session, Waiter& waiter, std::optional<std::string_view> key);
-
-  bool attempt_for(Session& session, Waiter& waiter, std::optional<std::string_view> key);
+  bool attempt_for(Session& session, Waiter& waiter, std::optional<std::string_view> key) REQUIRES(waiter.mutex);
 
   std::array<Shard, 16> shards_;
   std::atomic<uint64_t> last_ticket_ = 0;

@@ -56,12 +56,12 @@ Node::~Node() {
 }
 
 std::shared_ptr<const Config> Node::config() const {
-  const std::lock_guard lock(config_mutex_);
+  const ScopedLock lock(config_mutex_);
   return config_;
 }
 
 void Node::reconfigure(Config config) {
-  const std::lock_guard lock(config_mutex_);
+  const ScopedLock lock(config_mutex_);
   configure_store(store_, config);
   on_reconfigure(*config_, config);
   config_ = std::make_shared<const Config>(std::move(config));

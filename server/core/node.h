@@ -5,9 +5,9 @@
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "database/store.h"
 #include "server/config/config.h"
 #include "server/core/client_memory.h"
@@ -85,8 +85,8 @@ class Node {
   std::unique_ptr<Store> own_store_;
   Store& store_;
 
-  mutable std::mutex config_mutex_;
-  std::shared_ptr<const Config> config_;
+  mutable Mutex config_mutex_;
+  std::shared_ptr<const Config> config_ GUARDED_BY(config_mutex_);
   std::atomic<uint64_t> config_version_ = 1;
 
   std::atomic<uint64_t> last_session_id_ = 0;

@@ -5,13 +5,13 @@ namespace cellar {
 Session::Session(Worker& worker, uint64_t id, Transport& transport, void (*set_up)(Session&))
     : connected_at(worker.node().time().elapsed()), worker_(worker), id_(id), transport_(transport) {
   set_up(*this);
-  const std::lock_guard lock(worker_.sessions_mutex_);
+  const ScopedLock lock(worker_.sessions_mutex_);
   worker_.sessions_[id_] = this;
 }
 
 Session::~Session() {
   {
-    const std::lock_guard lock(worker_.sessions_mutex_);
+    const ScopedLock lock(worker_.sessions_mutex_);
     worker_.sessions_.erase(id_);
   }
   suspension.reset();

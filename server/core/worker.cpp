@@ -30,7 +30,7 @@ void Worker::refresh_config() {
 }
 
 void Worker::post(std::function<void()> task) {
-  const std::lock_guard lock(mailbox_mutex_);
+  const ScopedLock lock(mailbox_mutex_);
   mailbox_.push_back(std::move(task));
   if (doorbell_ && mailbox_.size() == 1) doorbell_();
 }
@@ -38,14 +38,14 @@ void Worker::post(std::function<void()> task) {
 void Worker::run_posted() {
   std::vector<std::function<void()>> tasks;
   {
-    const std::lock_guard lock(mailbox_mutex_);
+    const ScopedLock lock(mailbox_mutex_);
     tasks.swap(mailbox_);
   }
   for (const auto& task : tasks) task();
 }
 
 void Worker::set_doorbell(std::function<void()> ring) {
-  const std::lock_guard lock(mailbox_mutex_);
+  const ScopedLock lock(mailbox_mutex_);
   doorbell_ = std::move(ring);
   if (doorbell_) doorbell_();
 }
@@ -56,7 +56,7 @@ Session* Worker::find(uint64_t id) const {
 }
 
 void Worker::for_each_session(FunctionRef<void(Session&)> visit) const {
-  const std::lock_guard lock(sessions_mutex_);
+  const ScopedLock lock(sessions_mutex_);
   for (const auto& [id, session] : sessions_) visit(*session);
 }
 

@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <functional>
-#include <mutex>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "database/writer.h"
 #include "server/core/node.h"
 
@@ -70,7 +70,7 @@ class Worker {
   // From another thread, a session's command state may be read only under the exclusive lock.
   void for_each_session(FunctionRef<void(Session&)> visit) const;
   // Holds for_each_session() off, for a command that runs without the global lock.
-  std::unique_lock<std::mutex> lock_sessions() const { return std::unique_lock(sessions_mutex_); }
+  std::unique_lock<Mutex> lock_sessions() const { return std::unique_lock(sessions_mutex_); }
 
   WorkerStats stats;
   Slots<WorkerSlot> locals;
@@ -86,11 +86,11 @@ class Worker {
   std::shared_ptr<const Config> config_;
   uint64_t config_version_ = 0;
 
-  std::mutex mailbox_mutex_;
-  std::vector<std::function<void()>> mailbox_;
-  std::function<void()> doorbell_;
+  Mutex mailbox_mutex_;
+  std::vector<std::function<void()>> mailbox_ GUARDED_BY(mailbox_mutex_);
+  std::function<void()> doorbell_ GUARDED_BY(mailbox_mutex_);
 
-  mutable std::mutex sessions_mutex_;  // taken to change the map, and by other threads to read it
+  mutable Mutex sessions_mutex_;  // held to change the map; only the worker's own thread may read it without
   std::unordered_map<uint64_t, Session*> sessions_;
 };
 

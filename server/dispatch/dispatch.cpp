@@ -93,7 +93,7 @@ Status check_session_state(const Session& session, const Command& command, bool 
 // For a session that queues, subscribes or has been killed, and for any while the global lock is stalled. A command
 // that runs without the global lock must not then wait for it, since its next holder may want the sessions.
 [[gnu::noinline]] Status run_with_care(Session& session, const Command& command, Arguments::List request, bool held) {
-  const auto lock = held ? std::unique_lock<std::mutex>() : session.worker().lock_sessions();
+  const auto lock = held ? std::unique_lock<Mutex>() : session.worker().lock_sessions();
   CELLAR_TRY(check_session_state(session, command, held));
   if (session.state.find<Subscriber>()) session.state.find<Subscriber>()->deliver();
   if (session.killed) session.ending = Session::kAtOnce;
@@ -118,7 +118,7 @@ Status transaction_discarded(const Status& cause) {
 }
 
 AtomicRun::~AtomicRun() {
-  step_.reset();
+  atomic_scope_.reset();
   session_.command = command_;
   session_.atomic = was_atomic_;
 }
@@ -150,7 +150,7 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
     run(session, *command, request);
   }
   if (!status) {
-    const auto lock = held ? std::unique_lock<std::mutex>() : session.worker().lock_sessions();
+    const auto lock = held ? std::unique_lock<Mutex>() : session.worker().lock_sessions();
     refuse(session, command, status);
   }
   return true;

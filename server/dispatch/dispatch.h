@@ -22,7 +22,7 @@ class AtomicRun {
  public:
   explicit AtomicRun(Session& session)
       : session_(session),
-        step_(std::in_place, session.context()),
+        atomic_scope_(std::in_place, session.context()),
         command_(session.command),
         was_atomic_(std::exchange(session.atomic, true)) {}
   AtomicRun(const AtomicRun&) = delete;
@@ -34,7 +34,7 @@ class AtomicRun {
 
  private:
   Session& session_;
-  std::optional<Context::AtomicScope> step_;
+  std::optional<Context::AtomicScope> atomic_scope_;
   const Command* command_;
   bool was_atomic_;
 };

@@ -94,7 +94,7 @@ void CommandMetrics::count_error(std::string_view code, const Command* command, 
   if (command != nullptr) (commands_[command->index].*kind).add();
   const auto is_plain = [](char c) { return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || c == '_'; };
   if (code.empty() || code.size() > kLongestErrorCode || !std::all_of(code.begin(), code.end(), is_plain)) code = "ERR";
-  const std::lock_guard lock(errors_mutex_);
+  const ScopedLock lock(errors_mutex_);
   if (errors_.size() < kMostErrorCodes || errors_.contains(code)) ++errors_[std::string(code)];
 }
 
@@ -116,7 +116,7 @@ void CommandMetrics::sample() {
 }
 
 void CommandMetrics::add_errors_to(std::map<std::string, uint64_t>& totals) const {
-  const std::lock_guard lock(errors_mutex_);
+  const ScopedLock lock(errors_mutex_);
   for (const auto& [code, count] : errors_) totals[code] += count;
 }
 
@@ -129,7 +129,7 @@ void CommandMetrics::reset() {
                            &stats.keyspace_hits, &stats.keyspace_misses}) {
     counter->reset();
   }
-  const std::lock_guard lock(errors_mutex_);
+  const ScopedLock lock(errors_mutex_);
   errors_.clear();
 }
 

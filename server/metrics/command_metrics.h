@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "base/ticks.h"
 #include "server/core/command.h"
 #include "server/core/slots.h"
@@ -82,8 +82,8 @@ class CommandMetrics {
   const uint64_t quick_ticks_ = static_cast<uint64_t>(10 * ticks_per_microsecond_);
   std::vector<CommandStats> commands_;  // by Command::index
 
-  mutable std::mutex errors_mutex_;
-  std::map<std::string, uint64_t, std::less<>> errors_;  // by code
+  mutable Mutex errors_mutex_;
+  std::map<std::string, uint64_t, std::less<>> errors_ GUARDED_BY(errors_mutex_);  // by code
 
   struct Sample {
     int64_t time = 0;

@@ -21,29 +21,29 @@ std::vector<std::string> Diagnostics::abridge(std::span<const std::string_view> 
 }
 
 void Diagnostics::add_slow(SlowCommand command, size_t most) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   command.id = next_id_++;
   slow_.push_front(std::move(command));
   slow_.resize(std::min(most, slow_.size()));
 }
 
 std::vector<Diagnostics::SlowCommand> Diagnostics::slow_commands(size_t most) const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return {slow_.begin(), slow_.begin() + static_cast<ptrdiff_t>(std::min(most, slow_.size()))};
 }
 
 size_t Diagnostics::slow_count() const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return slow_.size();
 }
 
 void Diagnostics::keep_slow(size_t most) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   slow_.resize(std::min(most, slow_.size()));
 }
 
 void Diagnostics::add_spike(std::string_view event, int64_t second, int64_t millis) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   Spikes& spikes = spikes_[std::string(event)];
   spikes.last_millis =
       std::exchange(spikes.last_second, second) == second ? std::max(spikes.last_millis, millis) : millis;
@@ -51,12 +51,12 @@ void Diagnostics::add_spike(std::string_view event, int64_t second, int64_t mill
 }
 
 Diagnostics::SpikesByEvent Diagnostics::spikes() const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return spikes_;
 }
 
 size_t Diagnostics::forget_spikes(std::span<const std::string_view> events) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return std::erase_if(spikes_, [&](const auto& entry) {
     return events.empty() || std::find(events.begin(), events.end(), entry.first) != events.end();
   });

@@ -3,11 +3,11 @@
 #include <atomic>
 #include <deque>
 #include <map>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "server/core/slots.h"
 
 namespace cellar {
@@ -51,10 +51,10 @@ class Diagnostics {
   void forget_peak_memory() { peak_memory_ = 0; }
 
  private:
-  mutable std::mutex mutex_;
-  std::deque<SlowCommand> slow_;
-  uint64_t next_id_ = 0;
-  SpikesByEvent spikes_;
+  mutable Mutex mutex_;
+  std::deque<SlowCommand> slow_ GUARDED_BY(mutex_);
+  uint64_t next_id_ GUARDED_BY(mutex_) = 0;
+  SpikesByEvent spikes_ GUARDED_BY(mutex_);
   std::atomic<size_t> peak_memory_ = 0;
 };
 

@@ -30,7 +30,7 @@ size_t PubSub::publish(std::string_view channel, std::string_view message) {
     for (Subscriber* subscriber : audience) subscriber->receive(encoded);
     reached += audience.size();
   };
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   const Audiences& channels = audiences(Topic::kChannel);
   if (const auto found = channels.find(channel); found != channels.end()) {
     send(found->second, encode({"message", channel, message}));
@@ -43,24 +43,24 @@ size_t PubSub::publish(std::string_view channel, std::string_view message) {
 
 void PubSub::tell_monitors(std::string_view line) {
   const auto encoded = std::make_shared<const std::string>(fmt::format("+{}\r\n", line));
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   for (const auto& [name, audience] : audiences(Topic::kCommands)) {
     for (Subscriber* subscriber : audience) subscriber->receive(encoded);
   }
 }
 
 size_t PubSub::names(Topic topic) const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return audiences(topic).size();
 }
 
 void PubSub::for_each_name(Topic topic, FunctionRef<void(std::string_view)> visit) const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   for (const auto& [name, audience] : audiences(topic)) visit(name);
 }
 
 size_t PubSub::subscribers(Topic topic, std::string_view name) const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   const auto found = audiences(topic).find(name);
   return found == audiences(topic).end() ? 0 : found->second.size();
 }
@@ -76,7 +76,7 @@ void Subscriber::join(Topic topic, std::string_view name) {
   names_[static_cast<size_t>(topic)].emplace(name);
   update_class();
   PubSub& pubsub = session_.service<PubSub>();
-  const std::lock_guard lock(pubsub.mutex_);
+  const ScopedLock lock(pubsub.mutex_);
   pubsub.audiences(topic)[std::string(name)].insert(this);
   if (topic == Topic::kCommands) pubsub.has_monitors_ = true;
 }
@@ -101,7 +101,7 @@ void Subscriber::leave_all() {
 
 void Subscriber::unregister(Topic topic, std::string_view name) {
   PubSub& pubsub = session_.service<PubSub>();
-  const std::lock_guard lock(pubsub.mutex_);
+  const ScopedLock lock(pubsub.mutex_);
   const auto found = pubsub.audiences(topic).find(name);
   found->second.erase(this);
   if (found->second.empty()) pubsub.audiences(topic).erase(found);
@@ -118,7 +118,7 @@ void Subscriber::update_class() {
 }
 
 void Subscriber::receive(const Message& message) {
-  const std::lock_guard lock(inbox_mutex_);
+  const ScopedLock lock(inbox_mutex_);
   if (overflowed_) return;
   if (inbox_.empty()) session_.node().post(session_.id(), deliver_when_woken);
   inbox_.push_back(message);
@@ -132,7 +132,7 @@ void Subscriber::deliver() {
   std::vector<Message> messages;
   bool overflowed = false;
   {
-    const std::lock_guard lock(inbox_mutex_);
+    const ScopedLock lock(inbox_mutex_);
     messages.swap(inbox_);
     inbox_bytes_ = 0;
     overflowed = overflowed_;

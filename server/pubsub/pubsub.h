@@ -4,12 +4,12 @@
 #include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "base/function_ref.h"
+#include "base/mutex.h"
 #include "server/core/slots.h"
 
 // Output that a client has not asked for: published messages, and MONITOR's lines.
@@ -49,11 +49,11 @@ class PubSub {
   friend class Subscriber;
   using Audiences = std::map<std::string, std::set<Subscriber*>, std::less<>>;
 
-  Audiences& audiences(Topic topic) { return audiences_[static_cast<size_t>(topic)]; }
-  const Audiences& audiences(Topic topic) const { return audiences_[static_cast<size_t>(topic)]; }
+  Audiences& audiences(Topic topic) REQUIRES(mutex_) { return audiences_[static_cast<size_t>(topic)]; }
+  const Audiences& audiences(Topic topic) const REQUIRES(mutex_) { return audiences_[static_cast<size_t>(topic)]; }
 
-  mutable std::mutex mutex_;
-  std::array<Audiences, 3> audiences_;
+  mutable Mutex mutex_;
+  std::array<Audiences, 3> audiences_ GUARDED_BY(mutex_);
   std::atomic<bool> has_monitors_ = false;
   std::atomic<size_t> clients_ = 0;
 };
@@ -94,11 +94,11 @@ class Subscriber {
   Session& session_;
   std::array<Names, 3> names_;
 
-  std::mutex inbox_mutex_;
-  std::vector<Message> inbox_;
-  size_t inbox_bytes_ = 0;
+  Mutex inbox_mutex_;
+  std::vector<Message> inbox_ GUARDED_BY(inbox_mutex_);
+  size_t inbox_bytes_ GUARDED_BY(inbox_mutex_) = 0;
   std::atomic<size_t> inbox_limit_ = 0;  // the client's thread may be too busy to apply its output limit
-  bool overflowed_ = false;
+  bool overflowed_ GUARDED_BY(inbox_mutex_) = false;
 };
 
 // Whether the session is in RESP2's subscriber mode, where replies and messages could not be told apart.

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <optional>
 #include <thread>
 
 #include "base/function_ref.h"
+#include "base/mutex.h"
 #include "net/outbound_client.h"
 #include "server/config/config.h"
 
@@ -35,7 +35,7 @@ class Link {
   // Waits for the reply. An error reply is a failure with its code.
   Result<Answer> call(Request request);
   // Whether a failure of call() was the connection's, rather than a reply.
-  bool has_failed() const { return client_->has_failed(); }
+  bool has_failed() const;
   // Sends CSYNC ALIVE regularly, until the connection ends.
   void start_heartbeats(std::function<size_t()> priority);
   // Sends a last request, and gives the primary a moment to read it, even after interrupt().
@@ -45,17 +45,16 @@ class Link {
   void sleep(uint64_t milliseconds);
 
  private:
-  // Needs loop_mutex_.
-  void run_until(FunctionRef<bool()> is_done, uint64_t most_millis);
+  void run_until(FunctionRef<bool()> is_done, uint64_t most_millis) REQUIRES(loop_mutex_);
 
   std::atomic<bool> is_interrupted_ = false;
-  std::mutex loop_mutex_;  // held by whoever runs the loop
-  uv_loop_t loop_ = {};
+  mutable Mutex loop_mutex_;  // held by whoever runs the loop
+  uv_loop_t loop_ GUARDED_BY(loop_mutex_) = {};
   uv_async_t alarm_ = {};
-  uv_timer_t deadline_ = {};
-  uv_timer_t heartbeat_ = {};
-  std::optional<OutboundClient> client_;
-  std::function<size_t()> priority_;
+  uv_timer_t deadline_ GUARDED_BY(loop_mutex_) = {};
+  uv_timer_t heartbeat_ GUARDED_BY(loop_mutex_) = {};
+  std::optional<OutboundClient> client_ GUARDED_BY(loop_mutex_);
+  std::function<size_t()> priority_ GUARDED_BY(loop_mutex_);
   std::jthread stand_in_;  // while there are heartbeats
 };
 

@@ -235,9 +235,9 @@ ReplicaClient::ReplicaClient(Node& node) : node_(node) {
 ReplicaClient::~ReplicaClient() { stop(); }
 
 void ReplicaClient::restart() {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   ++generation_;
-  set_down();
+  set_down(status_);
   status_.down_since = node_.time().elapsed();
   status_.failure.clear();
   link_.interrupt();
@@ -250,17 +250,17 @@ void ReplicaClient::stop() {
 }
 
 LinkStatus ReplicaClient::status() const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return status_;
 }
 
 void ReplicaClient::report(uint64_t generation, FunctionRef<void(LinkStatus&)> change) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   if (generation == generation_) change(status_);
 }
 
-void ReplicaClient::set_down() {
-  if (std::exchange(status_.state, LinkStatus::kDown) == LinkStatus::kUp) status_.down_since = node_.time().elapsed();
+void ReplicaClient::set_down(LinkStatus& status) const {
+  if (std::exchange(status.state, LinkStatus::kDown) == LinkStatus::kUp) status.down_since = node_.time().elapsed();
 }
 
 void ReplicaClient::run() {
@@ -279,7 +279,7 @@ void ReplicaClient::run() {
       const std::string failure =
           ended.code() == "ERR" ? std::string(ended.message()) : fmt::format("{} {}", ended.code(), ended.message());
       report(generation, [&](LinkStatus& status) {
-        set_down();
+        set_down(status);
         if (std::exchange(status.failure, failure) == failure) return;
         log(LogLevel::kWarning, "no link to primary {}: {}", config->primary.name(), failure);
       });

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <thread>
 
 #include "base/function_ref.h"
+#include "base/mutex.h"
 #include "server/replication/link.h"
 
 namespace cellar {
@@ -44,15 +44,15 @@ class ReplicaClient {
 
   void run();
   void report(uint64_t generation, FunctionRef<void(LinkStatus&)> change);
-  void set_down();
+  void set_down(LinkStatus& status) const;
 
   Node& node_;
   Link link_;
   std::atomic<uint64_t> generation_ = 0;  // counts restarts
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> accepts_any_ = false;
-  mutable std::mutex mutex_;
-  LinkStatus status_;
+  mutable Mutex mutex_;
+  LinkStatus status_ GUARDED_BY(mutex_);
   std::thread thread_;
 };
 

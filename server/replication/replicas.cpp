@@ -7,7 +7,7 @@
 namespace cellar {
 
 void Replicas::add(uint64_t session_id, Replica replica) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   std::erase_if(replicas_, [&](const auto& other) {
     if (other.second.run_id != replica.run_id) return false;
     node_.post(other.first, [](Session& stale) { stale.ending = Session::kAtOnce; });
@@ -19,18 +19,18 @@ void Replicas::add(uint64_t session_id, Replica replica) {
 }
 
 void Replicas::remove(uint64_t session_id) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   replicas_.erase(session_id);
 }
 
 void Replicas::note_loading(uint64_t session_id) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   const auto found = replicas_.find(session_id);
   if (found != replicas_.end() && !found->second.online) found->second.heard_at = node_.time().elapsed();
 }
 
 void Replicas::acknowledge(uint64_t session_id, Sequence position) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   const auto found = replicas_.find(session_id);
   if (found == replicas_.end()) return;
   Replica& replica = found->second;
@@ -43,13 +43,13 @@ void Replicas::acknowledge(uint64_t session_id, Sequence position) {
 }
 
 void Replicas::forget_acknowledgements() {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   for (auto& [id, replica] : replicas_) replica.acknowledged = 0;
   for (const auto& [waiter, wanted] : waiters_) node_.wake(waiter);
 }
 
 std::vector<Replica> Replicas::list() const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   std::vector<Replica> all;
   all.reserve(replicas_.size());
   for (const auto& [id, replica] : replicas_) all.push_back(replica);
@@ -62,7 +62,7 @@ size_t Replicas::count_holding(Sequence position) const {
 }
 
 size_t Replicas::holding(Sequence position) const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return count_holding(position);
 }
 
@@ -74,17 +74,17 @@ size_t Replicas::within_lag(size_t seconds) const {
   const auto is_good = [&](const auto& entry) {
     return entry.second.online && lag_of(entry.second) <= static_cast<int64_t>(seconds);
   };
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return static_cast<size_t>(std::count_if(replicas_.begin(), replicas_.end(), is_good));
 }
 
 void Replicas::wait_for(uint64_t session_id, Sequence position, size_t count) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   waiters_[session_id] = {position, count};
 }
 
 void Replicas::stop_waiting(uint64_t session_id) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   waiters_.erase(session_id);
 }
 

@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <map>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "persistence/files/format.h"
 
 namespace cellar {
@@ -56,12 +56,12 @@ class Replicas {
     Sequence position;
     size_t count;
   };
-  size_t count_holding(Sequence position) const;
+  size_t count_holding(Sequence position) const REQUIRES(mutex_);
 
   Node& node_;
-  mutable std::mutex mutex_;
-  std::map<uint64_t, Replica> replicas_;
-  std::map<uint64_t, Wanted> waiters_;
+  mutable Mutex mutex_;
+  std::map<uint64_t, Replica> replicas_ GUARDED_BY(mutex_);
+  std::map<uint64_t, Wanted> waiters_ GUARDED_BY(mutex_);
 };
 
 }  // namespace cellar

@@ -20,7 +20,7 @@ SyncMonitor::SyncMonitor(Node& node) : node_(node), is_waiting_(node.workers().s
 
 void SyncMonitor::stop() {
   {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     stopping_ = true;
   }
   signal_.notify_one();
@@ -29,7 +29,7 @@ void SyncMonitor::stop() {
 
 void SyncMonitor::update(FunctionRef<void(InSyncSet&)> event, const Worker* own) {
   {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     const bool was_empty = set_.empty();
     set_.observe(node_.time().elapsed());
     event(set_);
@@ -72,6 +72,7 @@ bool SyncMonitor::publish_standing() {
 
 void SyncMonitor::change_role(bool is_primary) {
   update([&](InSyncSet& set) {
+    mutex_.assume_held();
     set.restart();
     is_primary_ = is_primary;
     standing_ = InSyncSet::Standing::kLeading;
@@ -84,7 +85,7 @@ void SyncMonitor::change_role(bool is_primary) {
 }
 
 bool SyncMonitor::ask(FunctionRef<bool(const InSyncSet&)> question) const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   return question(set_);
 }
 
@@ -96,6 +97,7 @@ Sequence SyncMonitor::confirmed(const Worker& worker, Sequence wanted) const {
 }
 
 void SyncMonitor::run() {
+  constexpr auto kTick = std::chrono::microseconds(InSyncSet::kTick);
   // A tick is skipped until every serving thread has had a turn and the global lock can be had. So whatever keeps the
   // replicas from being served, be it a script, a slow disk or a stopped process, shows as a gap and is not held
   // against them.
@@ -103,9 +105,9 @@ void SyncMonitor::run() {
   Context context(node_.engine());
   for (Sequence last_safe = 0, last_end = 0;;) {
     {
-      std::unique_lock lock(mutex_);
-      signal_.wait(lock, [&] { return stopping_ || !set_.empty(); });
-      if (signal_.wait_for(lock, std::chrono::microseconds(InSyncSet::kTick), [&] { return stopping_; })) return;
+      const ScopedLock lock(mutex_);
+      signal_.wait(mutex_, [&]() REQUIRES(mutex_) { return stopping_ || !set_.empty(); });
+      if (signal_.wait_for(mutex_, kTick, [&]() REQUIRES(mutex_) { return stopping_; })) return;
     }
     if (*turns_left > 0 || !context.hold(GlobalLock::kShared, true)) continue;
     context.release();

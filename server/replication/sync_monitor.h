@@ -1,12 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 
 #include "base/fault.h"
 #include "base/function_ref.h"
+#include "base/mutex.h"
 #include "server/replication/in_sync_set.h"
 
 namespace cellar {
@@ -45,9 +44,8 @@ class SyncMonitor {
 
  private:
   void run();
-  // These need mutex_.
-  void settle_members();
-  bool publish_standing();
+  void settle_members() REQUIRES(mutex_);
+  bool publish_standing() REQUIRES(mutex_);
 
   Node& node_;
   std::atomic<Sequence> confirmed_ = InSyncSet::kEverything;
@@ -56,13 +54,13 @@ class SyncMonitor {
   // For each worker: whether it has replies that wait for replicas, so that it must be woken when they confirm more.
   mutable std::vector<std::atomic<bool>> is_waiting_;
 
-  mutable std::mutex mutex_;
-  std::condition_variable signal_;
-  InSyncSet set_;
-  size_t members_ = 0;
-  bool is_primary_ = true;
-  bool stopping_ = false;
-  std::thread thread_;  // from the first replica on
+  mutable Mutex mutex_;
+  ConditionVariable signal_;
+  InSyncSet set_ GUARDED_BY(mutex_);
+  size_t members_ GUARDED_BY(mutex_) = 0;
+  bool is_primary_ GUARDED_BY(mutex_) = true;
+  bool stopping_ GUARDED_BY(mutex_) = false;
+  std::thread thread_;  // started under mutex_ for the first replica, and never once stopping_ is set
 };
 
 }  // namespace cellar

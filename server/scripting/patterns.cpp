@@ -91,7 +91,7 @@ class PatternMatcher {
   void push_capture(size_t number) const {
     if (number == 0 && capture_count_ == 0) return push_data(state_, whole());
     if (number >= capture_count_) fail("invalid capture index");
-    const SnapshotIterator& capture = captures_[number];
+    const Capture& capture = captures_[number];
     if (capture.size == kOpen) fail("unfinished capture");
     if (capture.size == kPosition) return lua_pushinteger(state_, static_cast<lua_Integer>(capture.start) + 1);
     push_data(state_, subject_.substr(capture.start, capture.size));
@@ -110,7 +110,7 @@ class PatternMatcher {
   static constexpr size_t kMostCaptures = LUA_MAXCAPTURES;
   static constexpr size_t kStepsBetweenChecks = 16384;
 
-  struct SnapshotIterator {
+  struct Capture {
     size_t start;
     size_t size;  // or kOpen, or kPosition
   };
@@ -199,7 +199,7 @@ class PatternMatcher {
     size_t number = capture_count_;
     while (number > 0 && captures_[number - 1].size != kOpen) --number;
     if (number == 0) fail("invalid pattern capture");
-    SnapshotIterator& capture = captures_[number - 1];
+    Capture& capture = captures_[number - 1];
     capture.size = at - capture.start;
     const size_t end = match(at, rest, depth);
     if (end == kNoMatch) capture.size = kOpen;
@@ -249,7 +249,7 @@ class PatternMatcher {
   bool anchored_;
   size_t start_ = 0;
   size_t end_ = 0;
-  SnapshotIterator captures_[kMostCaptures];
+  Capture captures_[kMostCaptures];
   size_t capture_count_ = 0;
   size_t steps_ = 0;
 };

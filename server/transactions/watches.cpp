@@ -8,7 +8,7 @@ namespace {
 
 bool stores(const Table& database, std::string_view key) {
   const RowKey at = database.locate(key);
-  const std::lock_guard lock(database.bucket(at).lock);
+  const ScopedLock lock(database.bucket(at).lock);
   return database.bucket(at).find(at) != nullptr;
 }
 
@@ -34,7 +34,7 @@ void Watches::row_changed(const Table& table, std::string_view key) {
   const std::string_view name = table.is_database() ? key : table.name();
   Shard& shard = shard_of(name);
   if (!shard.in_use.load(std::memory_order_relaxed)) return;
-  const std::lock_guard lock(shard.mutex);
+  const ScopedLock lock(shard.mutex);
   const auto found = shard.watchers.find(name);
   if (found == shard.watchers.end()) return;
   for (const auto& [database, list] : found->second) {
@@ -46,7 +46,7 @@ void Watches::table_changed(const Table& table) {
   if (!table.is_database()) return row_changed(table, {});
   // Locking a bucket second is safe here: under the exclusive lock, nobody who holds one wants a shard.
   for (Shard& shard : shards_) {
-    const std::lock_guard lock(shard.mutex);
+    const ScopedLock lock(shard.mutex);
     for (const auto& [name, watchers] : shard.watchers) {
       for (const auto& [database, list] : watchers) {
         if (database == table.database_number() && stores(table, name)) list->mark_dirty();
@@ -68,7 +68,7 @@ WatchList::WatchList(Watches& watches) : watches_(watches) {
 WatchList::~WatchList() {
   for (const auto& [database, name] : names_) {
     Watches::Shard& shard = watches_.shard_of(name);
-    const std::lock_guard lock(shard.mutex);
+    const ScopedLock lock(shard.mutex);
     const auto found = shard.watchers.find(name);
     found->second.erase({database, this});
     if (found->second.empty()) shard.watchers.erase(found);
@@ -87,7 +87,7 @@ void WatchList::add(Context& context, size_t database, std::string_view name) {
   first_deadline_ = std::min(first_deadline_, Key(context, table, at, Key::kPeek).deadline());
 
   Watches::Shard& shard = watches_.shard_of(name);
-  const std::lock_guard lock(shard.mutex);
+  const ScopedLock lock(shard.mutex);
   shard.watchers[std::string(name)].emplace(database, this);
   shard.in_use = true;
 }

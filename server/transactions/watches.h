@@ -3,10 +3,10 @@
 #include <array>
 #include <atomic>
 #include <map>
-#include <mutex>
 #include <set>
 #include <string>
 
+#include "base/mutex.h"
 #include "engine/core/context.h"
 #include "server/core/slots.h"
 
@@ -34,8 +34,9 @@ class Watches final : public ChangeListener {
 
   // Its mutex is taken after any bucket's lock.
   struct Shard {
-    std::mutex mutex;
-    std::map<std::string, std::set<std::pair<size_t, WatchList*>>, std::less<>> watchers;  // with their databases
+    Mutex mutex;
+    // For each name: the lists that watch it, each with the number of its database.
+    std::map<std::string, std::set<std::pair<size_t, WatchList*>>, std::less<>> watchers GUARDED_BY(mutex);
     std::atomic<bool> in_use = false;
   };
 

@@ -163,7 +163,7 @@ Status csync_leave(Session& session, Arguments& args, Reply& reply) {
 }
 
 constexpr uint32_t kChangesRole = kAdmin | kNoScript | kStale | kExclusive;
-constexpr uint32_t kFeeds = kAdmin | kNoScript | kNoMulti | kSkipSlowlog;
+constexpr uint32_t kFromReplica = kAdmin | kNoScript | kNoMulti | kSkipSlowlog;
 
 constexpr CommandSpec kReplicationCommands[] = {
     {"replicaof", 3, kChangesRole, 0, kNoKeys, replicaof, "(host port|NO ONE)",
@@ -173,14 +173,14 @@ constexpr CommandSpec kReplicationCommands[] = {
      "Says whether the server is a primary or a replica, and how far it has got."},
     {"wait", 3, kBlocking, acl::kConnection, kNoKeys, wait_for_replicas, "numreplicas timeout",
      "Waits until that many replicas have every write so far, and returns how many do."},
-    {"csync|start", -3, kFeeds | kExclusive, 0, kNoKeys, csync_start, "version runid host port history next",
+    {"csync|start", -3, kFromReplica | kExclusive, 0, kNoKeys, csync_start, "version runid host port history next",
      "For a replica: says where it is, and learns whether it can resume."},
-    {"csync|snapshot", 2, kFeeds, 0, kNoKeys, csync_snapshot, "", "For a replica: returns more of a full sync."},
-    {"csync|log", 3, kFeeds, 0, kNoKeys, csync_log, "next",
+    {"csync|snapshot", 2, kFromReplica, 0, kNoKeys, csync_snapshot, "", "For a replica: returns more of a full sync."},
+    {"csync|log", 3, kFromReplica, 0, kNoKeys, csync_log, "next",
      "For a replica: acknowledges the entries before this one, and returns more."},
-    {"csync|alive", -2, kFeeds | kLoading | kAllowBusy, 0, kNoKeys, csync_alive, "[priority]",
+    {"csync|alive", -2, kFromReplica | kLoading | kAllowBusy, 0, kNoKeys, csync_alive, "[priority]",
      "For a replica: says that it is there and whether it may be promoted, and returns the time."},
-    {"csync|leave", 3, kFeeds | kLoading | kAllowBusy, 0, kNoKeys, csync_leave, "(STOP|DETACH)",
+    {"csync|leave", 3, kFromReplica | kLoading | kAllowBusy, 0, kNoKeys, csync_leave, "(STOP|DETACH)",
      "For a replica: says that it is going on purpose."},
 };
 
