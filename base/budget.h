@@ -30,7 +30,7 @@ class Budget {
 
   size_t spent_ = 0;
   size_t next_look_ = kUnknown;
-  uint64_t end_ = 0;  // in ticks; set by the first look
+  uint64_t end_ = 0;  // in ticks; set when the clock is first read
   bool is_spent_ = false;
 };
 

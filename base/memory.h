@@ -37,7 +37,8 @@ void release_thread_cache();
 void restart_allocator_thread();
 
 constexpr size_t kCacheLine = 64;
-// Processors fetch cache lines in pairs, so what different threads write lies this far apart.
+// Processors fetch cache lines in pairs, so data that different threads write is kept this far apart, to avoid false
+// sharing.
 constexpr size_t kApart = 2 * kCacheLine;
 
 // Starts loading `size` bytes into the cache. The address need not be valid.

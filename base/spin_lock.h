@@ -26,7 +26,7 @@ class CAPABILITY("spin lock") SpinLock {
   }
   bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
   void unlock() { held_.store(false, std::memory_order_release); }
-  // Lets threads that are waiting take the lock first. Whoever relocks at once, slice after slice, calls this between.
+  // Lets threads that are waiting take the lock first. A job that runs in slices calls this between them.
   void let_waiters_pass() const;
 
  private:

@@ -24,7 +24,7 @@ class [[nodiscard]] Status {
   ~Status() = default;
 
   // What an operation returns, having changed nothing, when it must be run again under the exclusive global lock.
-  // It is no error, and no code or message can be taken for it.
+  // It is not an error, and is never confused with one, whatever that error's code and message.
   static Status retry_exclusively();
 
   explicit operator bool() const { return failure_ == nullptr; }

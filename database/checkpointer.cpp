@@ -158,7 +158,8 @@ void Checkpointer::drain_snapshot() {
 
 Status Checkpointer::cut(FunctionRef<Status()> go_on) {
   if (is_partial_) return error("a full sync has not finished loading");
-  // An ALTER may come just before the exclusive lock does, and its sweep must not hold that for long.
+  // An ALTER may run just before the exclusive lock is granted, and finishing its sweep must not keep that lock for
+  // long.
   const auto is_swept_under = [&](GlobalLock::Mode mode) {
     return context_.hold(mode, true) && sweep_tables(context_);
   };

@@ -13,13 +13,13 @@
 
 namespace cellar {
 
-// Keeps a folder in step with an engine: it loads it, turns the log on and off, and takes snapshots, in such an order
-// that the folder can be loaded after a crash at any step. One thread at a time calls it, holding no global lock,
-// except where a function says otherwise.
+// Keeps a folder up to date with an engine: it takes over what recovery loaded, turns the log on and off, and takes
+// snapshots, in such an order that the folder can be loaded after a crash at any step. One thread at a time calls it,
+// holding no global lock, except where a function says otherwise.
 class Checkpointer {
  public:
-  Checkpointer(Engine& engine, Folder& folder, Wal& log)
-      : engine_(engine), folder_(folder), wal_(log), wal_buffer_(log), context_(engine) {}
+  Checkpointer(Engine& engine, Folder& folder, Wal& wal)
+      : engine_(engine), folder_(folder), wal_(wal), wal_buffer_(wal), context_(engine) {}
 
   // From now on `context` reports to `sink` while the log or the stream is on, and otherwise to nothing. Thread-safe.
   void attach(Context& context, EffectSink& sink);
@@ -40,8 +40,9 @@ class Checkpointer {
   // old ones until the next snapshot. After a failure no snapshot can be taken until another call succeeds.
   Status replace(FrameReader& snapshot, unsigned threads, FunctionRef<Status()> go_on);
 
-  // Any thread may call these two under the exclusive lock, and the two after them under any.
-  // While the stream is on, changes reach the backlog whether or not they reach a file.
+  // Any thread may call the next two under the exclusive lock, and the two after them under the global lock in either
+  // mode.
+  // While the replication stream is on, changes reach the backlog whether or not they reach a file.
   void set_streaming(bool on);
   void begin_history(const HistoryId& history);
   bool is_streaming() const { return streaming_; }
@@ -65,7 +66,8 @@ class Checkpointer {
   OwnFiles own_files() const { return {newest_log_.identity, snapshot_log_, snapshot_bytes_}; }
   Status prepare_log(bool continues);
   Status take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on);
-  // Makes snapshot_, and returns with the global lock held exclusively.
+  // Makes the cut, which is the moment whose data the snapshot holds. It creates snapshot_, and returns with the global
+  // lock held exclusively.
   Status cut(FunctionRef<Status()> go_on);
   void drain_snapshot();
   void resume_at(const Position& position);

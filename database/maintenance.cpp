@@ -4,7 +4,7 @@ namespace cellar {
 namespace {
 
 constexpr auto kIdlePause = std::chrono::milliseconds(100);
-// After this many slices of each job, so that one busy job takes about half of a core.
+// The thread pauses after this many slices of each job, so that one busy job takes about half of a core.
 constexpr int kSlicesInARow = 4;
 constexpr auto kBusyPause = std::chrono::milliseconds(1);
 

@@ -9,12 +9,12 @@
 
 namespace cellar {
 
-// The thread that checks the clock, removes expired data and finishes sweeps, index builds and evictions, ten times a
-// second; and the one that frees what the engine discards, which can take seconds and so must not hold the first up.
+// Runs two background threads. Ten times a second, one checks the clock, removes expired data and goes on with sweeps,
+// index builds and evictions. The other frees what the engine discards, which can take seconds.
 class Maintenance {
  public:
-  // If the files were stored while the clock was ahead, it has returned by the time that this does. The last two
-  // arguments are the Timekeeper's.
+  // If the files were stored while the system clock was ahead, this sets the server's clock back before it returns. The
+  // last two arguments are the Timekeeper's.
   Maintenance(Store& store, Timestamp folder_made, std::function<void(std::string_view)> warn);
   Maintenance(const Maintenance&) = delete;
   Maintenance& operator=(const Maintenance&) = delete;

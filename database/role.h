@@ -7,7 +7,7 @@
 
 namespace cellar {
 
-// A store's part in replication: whether it makes its own changes or repeats a primary's, where it is in their
+// A store's part in replication: whether it makes its own changes or applies a primary's, where it is in their
 // history, and the snapshots that a full sync sends and receives. A replica's log repeats its primary's, number for
 // number, so a Position means the same in both. Thread-safe.
 class Role {
@@ -23,7 +23,7 @@ class Role {
 
   // These need the global lock.
   Position position() const { return {storage_.checkpointer.lineage().current(), storage_.wal.next()}; }
-  // Whether the backlog leads from there to here.
+  // Whether the backlog has every entry from that position on, so that a replica can resume there.
   bool can_resume(const Position& from) const;
   // Whether this store's data is, or since its start has been, a version of what that history describes.
   bool is_related_to(const HistoryId& history) const { return storage_.checkpointer.has_held(origin_of(history)); }

@@ -20,7 +20,7 @@ struct SnapshotStats {
 
 // The one thread that changes a store's folder. It takes snapshots when they are asked for or fall due, turns the log
 // off, notices a folder that has gone, and refuses writes while only a snapshot could keep them.
-// Thread-safe. Only the functions that wait forbid their caller the global lock.
+// Thread-safe. The functions that wait must not be called under the global lock; the others may be.
 class SnapshotScheduler {
  public:
   explicit SnapshotScheduler(Storage& storage);

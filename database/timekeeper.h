@@ -15,7 +15,8 @@ class Timekeeper {
   // `folder_made` is 0 if there is no folder, or its age is not known.
   Timekeeper(Timestamp folder_made, std::function<void(std::string_view)> warn);
 
-  // Needs the global lock. A return is a change like any other, which must be made under the exclusive one.
+  // Needs the global lock. Setting the clock back is logged like any other change, and needs the lock exclusively;
+  // without that, this returns Status::retry_exclusively().
   Status check(Context& context);
 
  private:

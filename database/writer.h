@@ -30,16 +30,16 @@ struct Access {
 //   4. Its outcome is released once Store::safe() has reached the position that flush() gave.
 //
 // run() does the first two for a caller that may wait, and wait_until_safe() the last two. Reads take the same steps,
-// since they remove expired keys and may show what has just been written. It must go before the Store does.
+// since they remove expired keys and may show what has just been written. A Writer must be destroyed before its Store.
 class Writer final : private EffectSink {
  public:
   enum Source : uint8_t {
     kUser,
-    kPrimary,     // what a replica repeats
+    kPrimary,     // what a replica applies from its primary's log
     kBackground,  // what follows from earlier writes, such as expiry
   };
 
-  // No thread may be holding the global lock while it waits for this one.
+  // This takes the exclusive lock, so no thread that holds the global lock may be waiting for the caller.
   Writer(Store& store, Source source);
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
@@ -65,12 +65,12 @@ class Writer final : private EffectSink {
     if (access.kind == Access::kRead) return storage_.durability.can_read();
     if (source_ == kUser && store_.role().is_replica()) return refusal_of_replica();
     CELLAR_TRY(reserve(access.logged_bytes));
-    // A request that has already changed something is let finish.
+    // A request that has already changed something is allowed to finish.
     return access.kind == Access::kAdd && full_at_ == context_.changes ? refusal_at_memory_limit() : Status();
   }
-  // Runs the operation that was last admitted, which returns a Status, and commits what it changed. One that needs
-  // the exclusive lock is admitted and run again under that, unless a script has stalled it; then that need is
-  // returned.
+  // Runs the operation that was last admitted, which returns a Status, and commits what it changed. One that needs the
+  // exclusive lock is admitted and run again under it. If a script has stalled the lock, the operation's
+  // Status::retry_exclusively() is returned instead.
   template <typename Operation>
   CELLAR_INLINE Status apply(const Operation& operation) {
     for (;;) {
@@ -97,10 +97,10 @@ class Writer final : private EffectSink {
     if (!messages_.empty()) log_queued_messages();
   }
 
-  // These need no lock to be held.
+  // Call these with no lock held.
 
-  // Hands every thread's changes so far to the system. After a failure no write may be acknowledged, and
-  // DurabilityState::can_read() says whether what was read may be shown.
+  // Writes every thread's changes so far to the log, without syncing it. After a failure no write may be acknowledged,
+  // and DurabilityState::can_read() says whether what was read may be shown.
   Result<Sequence> flush();
   Status wait_until_safe();
 

@@ -10,8 +10,8 @@
 
 namespace cellar::v1::detail {
 
-// What a thread needs to use the store. The host's threads come and go unseen, so each call borrows one of 64 sets,
-// each with its own context and WAL buffer. Thread-safe.
+// A pool of 64 Writers, each with its own context and WAL buffer. The library cannot tell when the host's threads start
+// and end, so each call borrows one. Thread-safe.
 class ContextPool {
  public:
   struct Borrowed {
@@ -28,7 +28,7 @@ class ContextPool {
   };
 
   // Returns an entry with its lock held. Each thread goes back to the one that it last found free, so that threads
-  // soon stop meeting.
+  // soon stop contending.
   Entry& lock_entry() {
     thread_local size_t usual = 0;
     for (Backoff backoff; !entries_[usual].lock.try_lock();) {

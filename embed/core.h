@@ -10,7 +10,7 @@
 // In cellar::v1 the public names hide the engine's, which are spelled cellar::Table and so on.
 namespace cellar::v1::detail {
 
-// What serves a database to others, and must stop before it closes.
+// An embedded server, as the database sees it. It must stop before the database closes.
 class Guest {
  public:
   virtual ~Guest() = default;
@@ -23,7 +23,7 @@ class Guest {
 // What a database's handles share. It lasts as long as any of them, and is an empty shell once closed. Thread-safe.
 class Core {
  public:
-  // With an empty folder's name, it is in memory.
+  // If `folder` is empty, the database is in memory only.
   Core(std::string folder, Durability durability, const Options& options);
 
   // These last until close(), and may be used in a Call or by a Guest.
@@ -34,7 +34,8 @@ class Core {
   const StoreSettings& settings() const { return settings_; }
   void warn(std::string_view message) const;
 
-  // Keeps what `make` returns, and gives a ticket with which to dismiss it. Its threads take no signals.
+  // Starts a guest with `make` and keeps it, and returns a ticket for dismiss(). The guest's threads have signals
+  // blocked.
   uint64_t host(FunctionRef<std::unique_ptr<Guest>()> make);
   // Does nothing if that guest has gone.
   void dismiss(uint64_t ticket);

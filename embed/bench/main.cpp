@@ -1,4 +1,4 @@
-// Measures the library for scripts/bench_embedded.sh. Each line of output is a name and a figure.
+// Measures the library for the benchmark program in bench/. Each line of output is a name and a figure.
 #include <cellar/cellar.h>
 
 #include <array>

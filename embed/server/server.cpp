@@ -43,7 +43,7 @@ class Service final : public detail::Guest {
   void wake() override { server_.wake_workers(); }
 
   void stop() override {
-    // This ends a script that has not written. Of the kinds of request, it is the one that never ends the process.
+    // This ends a script that has not written. It is the only kind of stop request that never ends the process.
     server_.request_stop(FinalSave::kSave);
     server_.wind_down();
     network_.reset();

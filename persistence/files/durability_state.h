@@ -41,7 +41,7 @@ class DurabilityState {
   Status can_acknowledge() const { return worst_through(kStalledLog); }
   Status can_admit() const { return worst_through(kUnsaved); }
   Status takes_writes() const { return worst_through(kFullDisk); }
-  // The same for the log's own troubles alone, but for a full disk.
+  // Fails only if the log is broken, failed or stalled.
   Status log_works() const { return worst_of(bit(kBrokenLog) | bit(kFailedLog) | bit(kStalledLog)); }
 
  private:

@@ -50,7 +50,7 @@ class FileSystem {
 
   // False only if there is certainly nothing at `path`.
   virtual bool exists(const std::string& path) = 0;
-  // Creates a private folder, and its parents, for good. It may exist already.
+  // Creates a private folder, and its parents, so that they survive a power cut. It may exist already.
   virtual Status make_folder(const std::string& path) = 0;
   virtual Result<std::vector<std::string>> list(const std::string& folder) = 0;
   // Makes the folder's names survive a power cut.

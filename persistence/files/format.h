@@ -29,12 +29,13 @@ struct Identity {
   std::array<uint8_t, 16> store = {};
 };
 
-// Names the entries that one primary made in one spell, inside which sequence numbers can be compared between stores.
+// Names the entries that one primary made in one term, much as Redis's replication id does. Sequence numbers can be
+// compared between stores only within one history.
 // Its first bytes are the data's origin. Each history takes them over from the one before, so all copies of the same
 // data share them, through any number of failovers and restarts, while a store that starts empty gets others.
 using HistoryId = std::array<uint8_t, 20>;
 using Origin = uint64_t;
-// That of data which has never been replicated.
+// The history of data that has never been replicated.
 constexpr HistoryId kNoHistory = {};
 inline Origin origin_of(const HistoryId& id) { return load<Origin>(reinterpret_cast<const char*>(id.data())); }
 // A new history for the data that `former` led to.
@@ -50,7 +51,7 @@ enum class FileKind : uint32_t { kManifest = 1, kSnapshot = 2, kLog = 3 };
 struct FileHeader {
   static constexpr size_t kSize = 84;
 
-  // A failure's message reads on from the file's name.
+  // A failure's message is worded to follow the file's name.
   static Result<FileHeader> decode(std::string_view bytes);
   std::string encode() const;
   // Seeds the checksums of the file's frames, so that another file's are never taken for its own.

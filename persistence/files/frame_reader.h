@@ -14,7 +14,7 @@ class FrameReader {
     bool has_hole = false;  // a sector before the first later frame reads as if it had never been written
     uint64_t frames = 0;    // the good frames further on
     uint64_t entries = 0;
-    Sequence synced = 0;  // the highest that they state
+    Sequence synced = 0;  // the highest Frame::synced among them
   };
 
   static Result<FrameReader> open(FileSystem& files, const std::string& path, FileKind kind);

@@ -24,7 +24,7 @@ class TempSnapshotFile final : public File {
   std::optional<Status> outcome() const;
   void finish(Status outcome);
 
-  // The reader has lost interest.
+  // Set by the reader when it no longer wants the snapshot, so that the writer stops.
   std::atomic<bool> abandoned = false;
 
  private:

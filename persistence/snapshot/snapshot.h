@@ -20,7 +20,7 @@ struct SnapshotExtent {
 // Gives a snapshot's records to `replayer`, which the caller then finishes; with none, it only checks the frames.
 Status read_snapshot(FrameReader& file, Replayer* replayer, SnapshotExtent& good, FunctionRef<Status()> go_on);
 
-// `outcome`, with a failure to apply a record put down to the file that held it.
+// Returns `outcome`, but reports a record that could not be applied as a fault of the file that held it.
 Status applied_from(const FrameReader& file, const Status& outcome);
 
 }  // namespace cellar

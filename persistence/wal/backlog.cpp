@@ -49,7 +49,7 @@ Result<bool> Backlog::Reader::read(size_t most, FunctionRef<char*(size_t size)> 
   const auto is_reached = [&](const Block::Mark& mark) { return mark.first <= position; };
   const Block::Mark start = *std::prev(std::partition_point(block->marks.begin(), block->marks.end(), is_reached));
   if (limit_ > 0 && block->entries.size() > std::max(limit_, kBlockBytes)) {
-    // No connection may carry it, so no replica may resume from before it.
+    // This block is too large to send to any replica, so no replica may resume from before it.
     while (position_ >= backlog_.first()) backlog_.drop_oldest();
     return error("one change is larger than client-output-buffer-limit allows");
   }

@@ -12,10 +12,12 @@ namespace cellar {
 // The log's latest entries, kept in memory for replicas, which all share them. Thread-safe.
 class Backlog {
  public:
-  // One replica's place. What it has yet to read is kept until the backlog passes `limit` bytes; 0 is no limit.
+  // One replica's position in the backlog. What it has yet to read is kept until the backlog passes `limit` bytes; 0 is
+  // no limit.
   class Reader {
    public:
-    // `wake` is called once, under the log's locks, when there is news after a read() that found none.
+    // `wake` is called once, under the log's locks, when entries arrive, or the reader is cut off, after a read() that
+    // found nothing.
     Reader(Backlog& backlog, Sequence position, size_t limit, std::function<void()> wake);
     Reader(const Reader&) = delete;
     Reader& operator=(const Reader&) = delete;
@@ -46,7 +48,7 @@ class Backlog {
     size_t readers = 0;
   };
   Extent extent() const;
-  // How much is kept that no reader needs.
+  // Sets how many bytes are kept even if no reader needs them: Redis's repl-backlog-size.
   void set_size(size_t bytes);
 
   // The rest is for the log, which makes one call at a time.

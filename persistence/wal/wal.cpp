@@ -9,9 +9,10 @@ namespace {
 
 constexpr int64_t kReserveStep = 4 * limits::kMiB;
 constexpr int64_t kEnoughRoom = kReserveStep / 4;
-// Buffers borrow this much at a time, so that they seldom touch a shared counter.
+// Each buffer claims this much of the reserved file space at a time, so that it seldom touches a shared counter.
 constexpr int64_t kLoan = 32 * limits::kKiB;
-// Never lent: it takes frame headers, and changes that turn out larger than was admitted.
+// Reserved space that no buffer may claim. It is for frame headers, and for changes that turn out larger than was
+// admitted.
 constexpr int64_t kMargin = 128 * limits::kKiB;
 constexpr size_t kKeptBuffer = 2 * limits::kMiB;
 
@@ -194,7 +195,8 @@ Status Wal::stop() {
 
 Status Wal::flush() {
   const Sequence wanted = next();
-  // A write is over sooner than a thread can sleep and wake, and may well cover this one's entries.
+  // This spins rather than sleeps: another thread's write ends sooner than a thread can sleep and wake, and often
+  // includes this thread's entries.
   for (Backoff backoff;; backoff.pause()) {
     if (written() >= wanted) return {};
     if (write_mutex_.try_lock()) break;
@@ -226,7 +228,8 @@ void Wal::retest() {
 bool Wal::is_file_intact() {
   ScopedLock lock(write_mutex_);
   if (!running_) return true;
-  // An older frame than the last, which would be there again if the file was overwritten before it was written.
+  // This checks the frame that was last at the previous call. The newest would prove nothing, since it may have been
+  // written after somebody overwrote the file.
   const uint64_t offset = std::exchange(checked_frame_, last_frame_);
   lock.unlock();
   char header[Frame::kHeaderSize];

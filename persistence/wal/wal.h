@@ -13,8 +13,8 @@
 
 namespace cellar {
 
-// Gathers entries from many threads and writes them, in the order of their numbers, to a file if it has one and to
-// the backlog if that is open. Thread-safe.
+// The write-ahead log. It gathers entries from many threads and writes them, in the order of their numbers, to a file
+// if it has one and to the backlog if that is open. Thread-safe.
 // Positions are exclusive: written() is the number of the first entry that has not been written.
 //
 // Room is reserved before a change is admitted, but a change can turn out larger, and some file systems reserve
@@ -25,7 +25,8 @@ namespace cellar {
 // been started and heal() says that a snapshot covers what was lost.
 class Wal {
  public:
-  // One thread's buffer. It is used under the engine's global lock, which is what keeps it still for start().
+  // One thread's buffer. It is used only under the engine's global lock, so start(), whose caller holds that
+  // exclusively, sees no append.
   class alignas(kApart) WalBuffer {
    public:
     explicit WalBuffer(Wal& wal);
@@ -63,19 +64,21 @@ class Wal {
     size_t merged_runs_ GUARDED_BY(&Wal::write_mutex_) = 0;
   };
 
-  // It keeps its own troubles in `state`. `on_trouble` hears of each failure, and of the disk filling up, under the
-  // log's locks.
+  // The log records its failures in `state`. `on_trouble` is called, under the log's locks, for each failure and when
+  // the disk fills up.
   Wal(DurabilityState& state, std::function<void(const Status&)> on_trouble)
       : state_(state), on_trouble_(std::move(on_trouble)) {}
 
-  // Sets the next number, which may be a lower one, and empties the backlog. There is no file, and no buffer appends.
+  // Sets the next number, which may be a lower one, and empties the backlog. The log must have no file, and no thread
+  // may be appending.
   void resume_at(Sequence next);
   // Begins on a file, which takes the entries from next() on. The caller holds the global lock exclusively.
   void start(LogFile file);
-  // Goes on in another file, which is taken only on success. The old one is synced first.
+  // Switches to another file, and moves from `file` only on success. The old one is synced first.
   Status rotate(LogFile& file);
   // Syncs and closes the file.
   Status stop();
+  // Clears a failure once a snapshot covers what it lost. Does nothing while the failed file is still the log's.
   void heal();
 
   Backlog& backlog() { return backlog_; }

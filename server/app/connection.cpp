@@ -266,7 +266,7 @@ void Connection::withhold_output(const Status& failure) {
 // Returns whether some output is waiting to be committed. After a failure, none of it may be sent.
 Result<bool> Connection::release_output(const CommitProgress& progress) {
   if (!held_.empty()) {
-    // A full sync can set the numbers back.
+    // A full sync can lower the log's sequence numbers.
     held_until_ = std::min(held_until_, progress.position());
     if (!CELLAR_TRY(progress.allows(session_, held_contents_, held_until_))) return true;
     write(held_);
@@ -392,7 +392,7 @@ void Connection::drop(std::string_view reason) {
 void Connection::close() {
   if (std::exchange(closed_, true)) return;
   if (tls_ && sending_.empty()) {
-    // Its last word, which may be why it failed, goes if the socket has room.
+    // TLS's last message, which may say why it failed, is sent if the socket has room.
     tls_->finish(encrypted_);
     const uv_buf_t bytes = {encrypted_.data(), encrypted_.size()};
     if (!encrypted_.empty()) uv_try_write(stream(), &bytes, 1);

@@ -77,7 +77,7 @@ class Connection final : public Transport {
   bool closed_ = false;
   bool reading_ = false;
   bool input_ended_ = false;
-  bool has_logged_in_ = false;  // ever
+  bool has_logged_in_ = false;  // at any time so far
 
   RequestParser parser_;
   Buffer input_;  // what has been read and not run starts at input_start_

@@ -56,7 +56,7 @@ class Waiters {
  public:
   static constexpr auto kSlot = NodeSlot::kWaiters;
 
-  // Makes the attempt, and if it finds nothing suspends the session, or replies with null where that may not be.
+  // Makes the attempt, and if it finds nothing suspends the session, or replies with null if the command may not block.
   Status take_or_wait(Session& session, BlockedRequest request, Reply& reply);
 
   // Notes that a key, whose bucket is locked, may now have something for those who wait.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -40,7 +39,8 @@ struct SlicedTime {
   std::vector<std::string> request;  // as the slow log shows it
 };
 
-// What some output holds, which decides what it must wait for before it is sent (server/dispatch/commit_progress.h).
+// The kinds of reply in some output, which decide what it must wait for before it is sent
+// (server/dispatch/commit_progress.h).
 struct OutputContents {
   bool shows_data = false;
   bool acknowledges_write = false;
@@ -59,7 +59,7 @@ class Suspension {
   virtual ~Suspension() = default;
   // Called under the shared global lock. A failure is its reply.
   virtual Result<Progress> resume(Session& session, Reply& reply) = 0;
-  // Called instead, without the global lock, while a script has stalled that. Returns whether it has replied.
+  // Called instead, without the global lock, while a script has stalled the lock. Returns whether it has replied.
   virtual bool give_way(Session& /*session*/, Reply& /*reply*/) { return false; }
   // Whether it is a write that is partly done.
   virtual bool must_finish() const { return false; }

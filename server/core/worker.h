@@ -52,7 +52,7 @@ class Worker {
   Context& context() const { return writer().context(); }
   // Runs `work` with a writer that holds nothing, in the middle of a script whose own holds the global lock.
   void with_spare_writer(FunctionRef<void()> work);
-  // Before the store goes. Only post() may be called afterwards.
+  // Destroys the writers, which must happen before the store is destroyed. Only post() may be called afterwards.
   void leave_store();
 
   // The settings as of the last refresh_config(), which comes between commands.
@@ -62,10 +62,11 @@ class Worker {
   // Queues a task for this thread. Any lock may be held.
   void post(std::function<void()> task);
   void run_posted();
-  // What post() calls to get run_posted() called soon. Empty while nothing serves.
+  // Sets the callback with which post() wakes the worker's event loop, so that it calls run_posted(). It is empty while
+  // no loop is running.
   void set_doorbell(std::function<void()> ring);
 
-  // Null when it has gone.
+  // The session with that id, or null when it has gone.
   Session* find(uint64_t id) const;
   // From another thread, a session's command state may be read only under the exclusive lock.
   void for_each_session(FunctionRef<void(Session&)> visit) const;

@@ -9,7 +9,7 @@
 namespace cellar {
 
 // The tuned path: parses up to 32 pipelined requests without copying, prefetches their rows together, and runs them in
-// order under one hold of the global lock. One serves all of a thread's sessions.
+// order under one hold of the global lock. Each thread has one, for all of its sessions.
 class Batch {
  public:
   enum Outcome : uint8_t {

@@ -11,7 +11,8 @@ CommitProgress::CommitProgress(Worker& worker) {
   const Result<Sequence> flushed = worker.writer().flush();
   log_.reached = store.safe();
   position_ = flushed ? *flushed : log_.reached;
-  // Faults are read last: a new log counts what the failed one lost as safe before a snapshot has made it so.
+  // The durability state is read after safe(). Once a failed log has been replaced, safe() passes the entries that it
+  // lost, although they are safe only when a snapshot has succeeded.
   log_.refusal = flushed ? store.durability().can_acknowledge() : flushed.status();
   if (!log_.refusal) log_.reached = 0;
   health_ = store.durability().can_read();

@@ -8,7 +8,7 @@ namespace cellar {
 // How far the log and the replicas have got, as a serving thread sees it before it sends replies.
 class CommitProgress {
  public:
-  // Writes the log first.
+  // Flushes the log, and then reads how far it and the replicas have got.
   explicit CommitProgress(Worker& worker);
 
   // What output that has been made by now must wait for.

@@ -70,7 +70,7 @@ CELLAR_INLINE void run(Session& session, const Command& command, Arguments::List
   if (CommandMetrics::of(worker).is_stopped() || context.is_exclusive()) CommandMetrics::of(worker).start();
   if (const Status status = execute(session, command, request, session.reply); !status) session.reply.error(status);
   session.writer().log_messages();
-  // While a script stalls the global lock, what it has offered must wait for its end.
+  // While a script stalls the global lock, clients that are blocked on the keys it has filled must wait for its end.
   if (!OfferedKeys::of(worker).empty() && !command.has(kAllowBusy)) session.service<Waiters>().serve(session);
   // A batch of quick commands shares one reading of the clock.
   if (!CommandMetrics::of(worker).last_was_quick() || command.has(kAdmin) || context.is_exclusive()) {
@@ -91,7 +91,8 @@ Status check_session_state(const Session& session, const Command& command, bool 
 }
 
 // For a session that queues, subscribes or has been killed, and for any while the global lock is stalled. A command
-// that runs without the global lock must not then wait for it, since its next holder may want the sessions.
+// that runs without the global lock must not then wait for it, since the lock's next holder may be waiting for
+// Worker::lock_sessions().
 [[gnu::noinline]] Status run_with_care(Session& session, const Command& command, Arguments::List request, bool held) {
   const auto lock = held ? std::unique_lock<Mutex>() : session.worker().lock_sessions();
   CELLAR_TRY(check_session_state(session, command, held));
@@ -135,7 +136,8 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
     return true;
   }
   Context& context = session.context();
-  // A stranger's command will be refused, and must not stop the other threads for that.
+  // A client that has not logged in will be refused, so its command must not take the exclusive lock and stop the other
+  // threads.
   const bool exclusive = command != nullptr && command->has(kExclusive) && Login::of(session).is_authenticated();
   const bool held = context.hold(exclusive ? GlobalLock::kExclusive : GlobalLock::kShared, true);
 

@@ -35,11 +35,11 @@ class InSyncSet {
     kReplaced,  // one was detached around a pause or a full disk of this server, as a failover does
   };
 
-  // The primary's own.
+  // The state of the primary's own storage.
   enum class Condition : uint8_t {
     kFit,
     kUnfit,   // it cannot store writes, and so has been asking Sentinel to replace it
-    kBroken,  // it cannot feed its replicas either
+    kBroken,  // it cannot send its log to its replicas either
   };
 
   // Call every kTick while !empty(), but only if the primary has been able to answer since the last call: a longer gap

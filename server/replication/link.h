@@ -14,7 +14,7 @@ namespace cellar {
 // A replica's connection to its primary, with the event loop that it runs on.
 //
 // The thread that applies changes runs that loop itself while it waits for a reply, so that no hand-over between
-// threads delays an acknowledgement. While it is busy with a large change, a second thread turns the loop instead. The
+// threads delays an acknowledgement. While it is busy with a large change, a second thread runs the loop instead. The
 // heartbeats then go on, and the replica is not taken for one that is cut off.
 class Link {
  public:

@@ -189,7 +189,7 @@ class ReplicaClient::Attempt {
     return error("its log has an entry that this Cellar cannot read; upgrade replicas first");
   }
 
-  // As with pipelined commands, a batch takes the global lock once and waits for memory once.
+  // As with pipelined commands, a batch takes the global lock once and prefetches its rows together.
   Status apply_batch() {
     context_.hold(GlobalLock::kShared);
     prefetch_records(context_.engine(), entries_);

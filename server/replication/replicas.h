@@ -22,7 +22,7 @@ struct Replica {
   uint64_t session_id = 0;
 };
 
-// The replicas that a server feeds, by session id, and the clients that wait for them. Thread-safe.
+// A server's connected replicas, by session id, and the clients that wait for them. Thread-safe.
 class Replicas {
  public:
   explicit Replicas(Node& node) : node_(node) {}

@@ -112,7 +112,7 @@ void SyncMonitor::run() {
     if (*turns_left > 0 || !context.hold(GlobalLock::kShared, true)) continue;
     context.release();
 
-    // A log whose sync is not returning holds every reply back, PING's too, although the threads still turn.
+    // A log whose sync is not returning holds every reply back, PING's too, although the event loops still run.
     const Store& store = node_.store();
     const DurabilityState& durability = store.durability();
     const Sequence safe = store.safe();

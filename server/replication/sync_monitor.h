@@ -13,7 +13,8 @@ namespace cellar {
 class Node;
 class Worker;
 
-// Runs a server's InSyncSet: it feeds it the time, is its arbiter, and tells the serving threads what follows from it.
+// Runs a server's InSyncSet: it reports the time to the set, agrees to the members that the set proposes, and publishes
+// the results to the serving threads.
 // Thread-safe.
 class SyncMonitor {
  public:

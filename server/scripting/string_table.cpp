@@ -99,7 +99,7 @@ void StringTable::push(lua_State* state, std::string_view text) {
   };
   if (text.size() <= kHashedWhole || globals_ == nullptr || !is_long(chain_of(text))) return lua::push(state, text);
 
-  // This gives the garbage collector the turn that the disguise denies it.
+  // The garbage collector is held off while a chain is disguised, so this gives it a turn.
   lua::push(state, "");
   lua_pop(state, 1);
 

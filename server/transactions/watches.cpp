@@ -44,7 +44,8 @@ void Watches::row_changed(const Table& table, std::string_view key) {
 
 void Watches::table_changed(const Table& table) {
   if (!table.is_database()) return row_changed(table, {});
-  // Locking a bucket second is safe here: under the exclusive lock, nobody who holds one wants a shard.
+  // This locks a bucket after a shard, against the usual order. It cannot deadlock: under the exclusive lock, no thread
+  // that holds a bucket waits for a shard.
   for (Shard& shard : shards_) {
     const ScopedLock lock(shard.mutex);
     for (const auto& [name, watchers] : shard.watchers) {

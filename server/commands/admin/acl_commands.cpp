@@ -7,7 +7,7 @@
 #include "server/core/session.h"
 #include "server/pubsub/pubsub.h"
 
-// ACL. Those that change users hold the global lock exclusively, which keeps other sessions still.
+// ACL. Those that change users hold the global lock exclusively, so no other session runs a command meanwhile.
 namespace cellar {
 namespace {
 

@@ -10,7 +10,8 @@
 #include "server/transactions/transaction.h"
 #include "server/transactions/watches.h"
 
-// CLIENT. Those that look at other sessions hold the global lock exclusively, which keeps them still.
+// CLIENT. Those that look at other sessions hold the global lock exclusively, so those sessions run no command
+// meanwhile.
 namespace cellar {
 namespace {
 
