@@ -1,4 +1,3 @@
-#include "base/number.h"
 #include "server/blocking/waiters.h"
 #include "server/commands/groups.h"
 #include "server/commands/redis/key_arguments.h"
