@@ -6,7 +6,7 @@
 namespace cellar {
 
 void PartialLoads::count(const Table& table, const RowKey& at, int change) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   const auto row = rows_.try_emplace(name_of(table, at)).first;
   row->second += change;
   if (row->second == 0) rows_.erase(row);
@@ -16,19 +16,22 @@ void PartialLoads::Release::operator()(LoneVersion* version) const { version->re
 
 PartialLoads::Value PartialLoads::take_value(const Table& table, const RowKey& at, std::string_view column,
                                              Timestamp timestamp) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   auto found = values_.extract({name_of(table, at), std::string(column), timestamp});
   return found ? std::move(found.mapped()) : Value();
 }
 
 void PartialLoads::keep_value(const Table& table, const RowKey& at, std::string_view column, Value value) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   const Timestamp timestamp = value.version->timestamp();
   values_[{name_of(table, at), std::string(column), timestamp}] = std::move(value);
 }
 
 void PartialLoads::erase_unfinished(Context& context) {
-  for (const auto& [name, count] : rows_) {
+  ScopedLock rows_lock(mutex_);
+  const auto unfinished = std::exchange(rows_, {});
+  rows_lock.unlock();
+  for (const auto& [name, count] : unfinished) {
     const auto& [id, bucket, key] = name;
     Table* found = context.engine().table_by_id(id);
     if (found == nullptr) continue;
@@ -42,7 +45,7 @@ void PartialLoads::erase_unfinished(Context& context) {
 }
 
 void PartialLoads::clear() {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   rows_.clear();
   values_.clear();
 }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <string>
 #include <tuple>
 
+#include "base/mutex.h"
 #include "engine/core/table.h"
 
 namespace cellar {
@@ -39,9 +39,9 @@ class PartialLoads {
 
   static Name name_of(const Table& table, const RowKey& at) { return {table.id(), at.bucket, std::string(at.key)}; }
 
-  std::mutex mutex_;
-  std::map<Name, int64_t> rows_;
-  std::map<std::tuple<Name, std::string, Timestamp>, Value> values_;
+  Mutex mutex_;
+  std::map<Name, int64_t> rows_ GUARDED_BY(mutex_);
+  std::map<std::tuple<Name, std::string, Timestamp>, Value> values_ GUARDED_BY(mutex_);
 };
 
 }  // namespace cellar

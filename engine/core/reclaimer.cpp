@@ -7,7 +7,7 @@ namespace cellar {
 
 void Reclaimer::discard(std::shared_ptr<void> gone) {
   {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     discarded_.push_back(std::move(gone));
     has_discarded_ = true;
   }
@@ -18,7 +18,7 @@ size_t Reclaimer::free_discarded() {
   size_t count = 0;
   // Destroying one thing may discard another.
   while (has_discarded_) {
-    std::unique_lock lock(mutex_);
+    ScopedLock lock(mutex_);
     const std::vector<std::shared_ptr<void>> taken = std::exchange(discarded_, {});
     has_discarded_ = false;
     lock.unlock();
@@ -28,19 +28,19 @@ size_t Reclaimer::free_discarded() {
 }
 
 bool Reclaimer::wait(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  return arrival_.wait(lock, stop, [&] { return !discarded_.empty(); }) && !stop.stop_requested();
+  const ScopedLock lock(mutex_);
+  return arrival_.wait(mutex_, stop, [&]() REQUIRES(mutex_) { return !discarded_.empty(); }) && !stop.stop_requested();
 }
 
 void Reclaimer::lend(size_t bytes) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   lent_ += bytes;
   largest_loan_ = std::max(largest_loan_, bytes);
   lent_besides_largest_ = lent_ - largest_loan_;
 }
 
 void Reclaimer::take_back(size_t bytes) {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   lent_ -= bytes;
   largest_loan_ = std::min(largest_loan_, lent_);
   lent_besides_largest_ = lent_ - largest_loan_;

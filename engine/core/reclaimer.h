@@ -3,11 +3,11 @@
 #include <atomic>
 #include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 #include <vector>
 
 #include "base/limits.h"
+#include "base/mutex.h"
 
 namespace cellar {
 
@@ -38,12 +38,12 @@ class Reclaimer {
   size_t lent_besides_largest() const { return lent_besides_largest_.load(std::memory_order_relaxed); }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any arrival_;
-  std::vector<std::shared_ptr<void>> discarded_;
+  std::vector<std::shared_ptr<void>> discarded_ GUARDED_BY(mutex_);
   std::atomic<bool> has_discarded_ = false;
-  size_t lent_ = 0;
-  size_t largest_loan_ = 0;  // since there were none
+  size_t lent_ GUARDED_BY(mutex_) = 0;
+  size_t largest_loan_ GUARDED_BY(mutex_) = 0;  // since there were none
   std::atomic<size_t> lent_besides_largest_ = 0;
 };
 
