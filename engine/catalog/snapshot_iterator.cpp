@@ -69,12 +69,12 @@ void SnapshotIterator::save(Table& table, Bucket& bucket, uint32_t number, Row& 
 
 void SnapshotIterator::save_in_parts(const SavedRow& row, std::unique_ptr<PartialSave> save, Buffer& out) {
   put_row_effect(out, Effect::kBeginParts, row.table.id(), row.bucket, row.key);
-  const std::lock_guard lock(saves_lock_);
+  const ScopedLock lock(saves_lock_);
   saves_.push_back(std::move(save));
 }
 
 void SnapshotIterator::preserve(Table& table, uint32_t number, Row& row) {
-  const std::lock_guard lock(queue_lock_);
+  const ScopedLock lock(queue_lock_);
   if (queue_.empty() || !last_takes_rows_ || queue_.back().size() >= kRecordBytes) {
     // Between parts, such a record may end up with only a row or two.
     start_record(queue_.emplace_back(), last_takes_rows_ ? kRecordBytes : 0);
@@ -88,14 +88,14 @@ void SnapshotIterator::preserve(Table& table, uint32_t number, Row& row) {
 }
 
 void SnapshotIterator::queue_part(Buffer record) {
-  const std::lock_guard lock(queue_lock_);
+  const ScopedLock lock(queue_lock_);
   queued_ += record.size();
   queue_.push_back(std::move(record));
   last_takes_rows_ = false;
 }
 
 bool SnapshotIterator::take_queued(Buffer& record) {
-  const std::lock_guard lock(queue_lock_);
+  const ScopedLock lock(queue_lock_);
   if (queue_.empty()) return false;
   record = std::move(queue_.front());
   queue_.pop_front();
@@ -134,7 +134,7 @@ bool SnapshotIterator::advance(Walk& walk, Buffer& record) {
 // Queues another part of something large. Returns false if there is no such thing.
 bool SnapshotIterator::advance_partial_save() {
   if (current_save_ == nullptr || steps_left_ == 0) {
-    const std::lock_guard lock(saves_lock_);
+    const ScopedLock lock(saves_lock_);
     if (current_save_ != nullptr) saves_.push_back(std::move(current_save_));
     if (saves_.empty()) return false;
     current_save_ = std::move(saves_.front());

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "base/mutex.h"
 #include "engine/core/context.h"
 #include "engine/core/partial_save.h"
 
@@ -73,12 +74,12 @@ class SnapshotIterator {
   size_t steps_left_ = 0;  // in its turn
 
   SpinLock queue_lock_;
-  std::deque<Buffer> queue_;
-  bool last_takes_rows_ = false;  // the queue's last record is of whole rows, and not a part
+  std::deque<Buffer> queue_ GUARDED_BY(queue_lock_);
+  bool last_takes_rows_ GUARDED_BY(queue_lock_) = false;  // the queue's last record is of whole rows, and not a part
   std::atomic<size_t> queued_ = 0;
 
   SpinLock saves_lock_;  // may be taken under queue_lock_
-  std::deque<std::unique_ptr<PartialSave>> saves_;
+  std::deque<std::unique_ptr<PartialSave>> saves_ GUARDED_BY(saves_lock_);
 };
 
 }  // namespace cellar

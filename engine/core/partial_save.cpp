@@ -28,12 +28,12 @@ PartialSave::~PartialSave() {
 Reclaimer& PartialSave::reclaimer() const { return snapshot_.engine().reclaimer(); }
 
 PartialSave::Home PartialSave::home() {
-  const std::lock_guard lock(home_lock_);
+  const ScopedLock lock(home_lock_);
   return home_;
 }
 
 void PartialSave::move_to(Table& table, Bucket& bucket) {
-  const std::lock_guard lock(home_lock_);
+  const ScopedLock lock(home_lock_);
   home_ = {table.shared_from_this(), &bucket};
 }
 
@@ -46,7 +46,7 @@ bool PartialSave::step() {
   for (;;) {
     const Home locked = home();
     locked.bucket->lock.let_waiters_pass();
-    const std::lock_guard lock(locked.bucket->lock);
+    const ScopedLock lock(locked.bucket->lock);
     if (home().bucket != locked.bucket) continue;
     in_step_ = true;
     pieces_in_step_ = 0;

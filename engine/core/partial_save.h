@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/limits.h"
+#include "base/mutex.h"
 #include "base/spin_lock.h"
 #include "engine/core/effects.h"
 
@@ -80,7 +81,7 @@ class PartialSave {
   const uint32_t bucket_;
   const std::string key_;
   SpinLock home_lock_;
-  Home home_;
+  Home home_ GUARDED_BY(home_lock_);
   Buffer record_;
   bool in_step_ = false;
   size_t pieces_in_step_ = 0;

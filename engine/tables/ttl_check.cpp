@@ -1,7 +1,6 @@
 #include "engine/tables/ttl_check.h"
 
-#include <mutex>
-
+#include "base/mutex.h"
 #include "base/text.h"
 
 namespace cellar {
@@ -24,7 +23,7 @@ class TtlTrial {
   }
 
   Status verdict() {
-    const std::lock_guard lock(lock_);
+    const ScopedLock lock(lock_);
     return verdict_;
   }
 
@@ -32,7 +31,7 @@ class TtlTrial {
 
  private:
   void refuse(const Table& table, const Family& family, const Row& row, Timestamp timestamp) {
-    const std::lock_guard lock(lock_);
+    const ScopedLock lock(lock_);
     if (!verdict_) return;
     verdict_ = error(
         "that TTL would remove versions of family '{0}' stamped before 1973, such as TS {1} in row '{2}'; timestamps "
@@ -42,7 +41,7 @@ class TtlTrial {
   }
 
   SpinLock lock_;
-  Status verdict_;
+  Status verdict_ GUARDED_BY(lock_);
 };
 
 namespace {
