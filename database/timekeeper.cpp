@@ -2,6 +2,8 @@
 
 #include <fmt/chrono.h>
 
+#include "engine/catalog/alterations.h"
+
 namespace cellar {
 namespace {
 
@@ -42,7 +44,7 @@ Status Timekeeper::check(Context& context) {
   if (!context.is_exclusive()) return Status::retry_exclusively();
   context.tick();
   const Timestamp ahead = context.now();
-  context.engine().return_clock(context, system);
+  return_clock(context, system);
   warn_(fmt::format(
       "the server's clock has returned from {} to the system's, {}: the system clock was set back, or was ahead when "
       "the data was stored. What had expired by the later time stays expired",

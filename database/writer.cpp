@@ -1,5 +1,6 @@
 #include "database/writer.h"
 
+#include "engine/catalog/apply.h"
 #include "engine/catalog/background_jobs.h"
 
 namespace cellar {

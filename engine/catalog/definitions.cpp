@@ -1,9 +1,11 @@
 #include "engine/catalog/definitions.h"
 
 #include "base/text.h"
+#include "engine/catalog/alterations.h"
 #include "engine/catalog/background_jobs.h"
 #include "engine/tables/column_name.h"
 #include "engine/tables/index_builder.h"
+#include "engine/tables/index_entries.h"
 #include "engine/tables/row_operations.h"
 
 namespace cellar {
@@ -15,7 +17,7 @@ Status add_family(Context& context, Table& table, std::string_view family) {
   Schema schema = table.schema();
   schema.set(schema.default_family(family));
   CELLAR_TRY(schema.check());
-  context.engine().alter(context, table, std::move(schema));
+  alter_table(context, table, std::move(schema));
   return {};
 }
 
@@ -68,7 +70,7 @@ Result<bool> AlterJob::run_slice(Context& context) {
     if (!CELLAR_TRY(ttl_check_.run_slice(context, table, schema, budget))) return false;
     if (!context.is_exclusive()) return Status::retry_exclusively();
     CELLAR_TRY(check_room(context, growth_, "COMPRESS none"));
-    engine.alter(context, table, std::move(schema));
+    alter_table(context, table, std::move(schema));
     table.sweep_room.add(engine, growth_);
     altered_ = table.handle();
     alterations_ = table.alterations();
@@ -161,9 +163,9 @@ bool IndexJob::survey(Context& context, const Table& table, Budget& budget) {
                             [&](const Row& row, const Column& column, Timestamp& /*until*/) {
                               const std::string_view value = column.at(0).value();
                               budget.spend(value.size());
-                              if (!planned.admits(value))
+                              if (!check_indexed_value(planned, value))
                                 return true;  // the build fails on it, unless it has gone by then
-                              planned.entry_key(value, row.key(), entry);
+                              make_index_entry(planned, value, row.key(), entry);
                               growth_ += ColumnIndex::memory_for(entry);
                               return true;
                             });

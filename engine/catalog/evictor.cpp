@@ -11,21 +11,11 @@ constexpr size_t kNeighbours = 16;
 constexpr uint8_t kRecentUses = 4;      // the most that count under -lru
 constexpr uint64_t kLfuAgingOdds = 16;  // -lfu ages one time in this many
 
-bool is_volatile(EvictionPolicy policy) { return policy >= EvictionPolicy::kVolatileLru; }
 bool is_lru(EvictionPolicy policy) {
   return policy == EvictionPolicy::kAllKeysLru || policy == EvictionPolicy::kVolatileLru;
 }
 bool is_lfu(EvictionPolicy policy) {
   return policy == EvictionPolicy::kAllKeysLfu || policy == EvictionPolicy::kVolatileLfu;
-}
-
-bool is_evictable(const Table& table) { return table.is_database() || table.schema().cache; }
-
-// At most, in a bucket of an evictable table.
-size_t evictable_rows(const Table& table, const Bucket& bucket, EvictionPolicy policy) {
-  if (!is_volatile(policy)) return bucket.index.size();
-  if (table.is_database()) return bucket.usage.deadlines;
-  return bucket.next_expiry.time() != kNever ? bucket.index.size() : 0;
 }
 
 struct Candidate {
@@ -133,19 +123,6 @@ bool Evictor::evict_from(Context& context, const Source& source, EvictionPolicy 
   budget.spend(Budget::kChange + std::min(before - bucket.bytes(), Budget::kUnknown));
   context.engine().evicted_rows.fetch_add(1, std::memory_order_relaxed);
   return true;
-}
-
-size_t evictable_bytes(const Engine& engine) {
-  const EvictionPolicy policy = engine.eviction_policy;
-  size_t total = 0;
-  for (const auto& [id, table] : engine.everything()) {
-    if (policy == EvictionPolicy::kNoEviction || !is_evictable(*table)) continue;
-    for (const Bucket& bucket : table->buckets()) {
-      const size_t rows = evictable_rows(*table, bucket, policy);
-      if (rows > 0) total += bucket.bytes() / bucket.index.size() * rows;
-    }
-  }
-  return total;
 }
 
 }  // namespace cellar

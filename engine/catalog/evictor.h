@@ -44,7 +44,4 @@ class Evictor {
   uint64_t random_state_ = reinterpret_cast<uint64_t>(this);
 };
 
-// About how much the policy allows to be evicted. Needs the exclusive lock, and takes no bucket's lock.
-size_t evictable_bytes(const Engine& engine);
-
 }  // namespace cellar

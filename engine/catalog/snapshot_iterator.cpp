@@ -17,14 +17,14 @@ constexpr size_t kLeastHeld = 2 * limits::kMiB;
 }  // namespace
 
 SnapshotIterator::SnapshotIterator(Context& context)
-    : engine_(context.engine()), time_(context.now()), memory_at_cut_(engine_.memory()) {
+    : RunningSnapshot(context.engine(), context.now()), memory_at_cut_(engine().memory()) {
   CELLAR_ASSERT(context.is_exclusive());
   while (!sweep_tables(context)) {
   }
-  header_.put_fixed(time_);
+  header_.put_fixed(time());
   header_.put_fixed(Scope::kEngine);
-  engine_.describe(header_);
-  engine_.snapshot = this;
+  engine().describe(header_);
+  engine().snapshot = this;
   for (const auto& [id, table] : context.engine().everything()) {
     for (Bucket& bucket : table->buckets()) {
       if (bucket.index.empty()) continue;
@@ -41,14 +41,14 @@ SnapshotIterator::~SnapshotIterator() {
   Buffer discarded;
   while (next(discarded)) {
   }
-  if (engine_.snapshot == this) engine_.snapshot = nullptr;
+  if (engine().snapshot == this) engine().snapshot = nullptr;
 }
 
 bool SnapshotIterator::is_behind() const {
   size_t held = queued_.load(std::memory_order_relaxed);
   // What has been removed but is still to be saved costs nothing more until new data has taken its place.
-  if (const size_t lent = engine_.reclaimer().lent_besides_largest(); lent > 0) {
-    held += lent - std::min(lent, memory_at_cut_ - std::min(memory_at_cut_, engine_.memory()));
+  if (const size_t lent = engine().reclaimer().lent_besides_largest(); lent > 0) {
+    held += lent - std::min(lent, memory_at_cut_ - std::min(memory_at_cut_, engine().memory()));
   }
   return held > std::max(memory_at_cut_ / kHeldShare, kLeastHeld);
 }
@@ -56,7 +56,7 @@ bool SnapshotIterator::is_behind() const {
 void SnapshotIterator::start_record(Buffer& record, size_t bytes) const {
   record.clear();
   record.reserve(bytes + bytes / 8);
-  record.put_fixed(time_);
+  record.put_fixed(time());
   record.put_fixed(Scope::kEngine);
 }
 

@@ -18,37 +18,20 @@ namespace cellar {
 // Applying header() and then the other records recreates those contents in any engine. They may be applied on any
 // threads (under the shared global lock, whatever their scope), provided that those with the same RecordHeader::bucket
 // keep their order.
-class SnapshotIterator {
+class SnapshotIterator final : public RunningSnapshot {
  public:
-  // About how large a record is.
-  static constexpr size_t kRecordBytes = 128 * limits::kKiB;
-
   // Makes the cut; the context holds the global lock exclusively. It first finishes any ALTER's sweep, so finish those
   // beforehand (sweep_tables) to keep that short.
   explicit SnapshotIterator(Context& context);
-  SnapshotIterator(const SnapshotIterator&) = delete;
-  SnapshotIterator& operator=(const SnapshotIterator&) = delete;
   // Reads out and discards whatever is left. No other thread may be in the engine, unless a later cut has been made.
-  ~SnapshotIterator();
+  ~SnapshotIterator() override;
 
   std::string_view header() const { return header_.view(); }
   // Replaces `record` with the next one; false when there are no more. It needs no global lock, and locks one bucket
   // for a fraction of a millisecond.
   bool next(Buffer& record);
 
-  // Whether it holds so much memory that whatever changes data should wait, holding no lock. Thread-safe.
-  bool is_behind() const;
-
-  // The rest is for the engine, under the lock of the row's bucket.
-
-  void preserve(Table& table, uint32_t bucket, Row& row);
-  // Takes on the saving of a row, or of something in it, and notes in `out` that the row has parts to come.
-  void save_in_parts(const SavedRow& row, std::unique_ptr<PartialSave> save, Buffer& out);
-  // Empties `record`, and starts it with room for about `bytes`.
-  void start_record(Buffer& record, size_t bytes) const;
-  void queue_part(Buffer record);
-  Engine& engine() const { return engine_; }
-  Timestamp time() const { return time_; }
+  bool is_behind() const override;
 
  private:
   struct Walk {
@@ -59,13 +42,16 @@ class SnapshotIterator {
     uint64_t cursor = 0;  // and databases by hash
   };
 
+  void preserve(Table& table, uint32_t number, Row& row) override;
+  void save_in_parts(const SavedRow& row, std::unique_ptr<PartialSave> save, Buffer& out) override;
+  void start_record(Buffer& record, size_t bytes) const override;
+  void queue_part(Buffer record) override;
+
   void save(Table& table, Bucket& bucket, uint32_t number, Row& row, Buffer& out);
   bool advance(Walk& walk, Buffer& record);
   bool advance_partial_save();
   bool take_queued(Buffer& record);
 
-  Engine& engine_;
-  const Timestamp time_;
   const size_t memory_at_cut_;
   Buffer header_;
   std::deque<Walk> walks_;

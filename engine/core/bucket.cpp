@@ -1,7 +1,6 @@
 #include "engine/core/bucket.h"
 
-#include "engine/redis/key_row.h"
-#include "engine/tables/packing.h"
+#include <utility>
 
 namespace cellar {
 
@@ -11,7 +10,8 @@ Bucket::~Bucket() {
   index.for_each([&](Row* row) { release(row); });
 }
 
-[[gnu::noinline]] Row* Bucket::add(const RowKey& at, Row::Kind kind, size_t body_size, uint8_t rules_mark) {
+[[gnu::noinline]] Row* Bucket::add(const RowKey& at, Row::Kind kind, size_t body_size, uint8_t rules_mark,
+                                   ReleaseContents release_contents) {
   const Row header{kind,
                    snapshot_mark,
                    rules_mark,
@@ -22,6 +22,7 @@ Bucket::~Bucket() {
   const size_t bytes = size_class(header.size());
   usage.bytes += bytes;
   row_bytes_ += bytes;
+  release_contents_ = release_contents;
   Row* row = new (allocate(bytes)) Row(header);
   copy_bytes(reinterpret_cast<char*>(row + 1), at.key);
   index.insert(at.hash, row);
@@ -74,11 +75,7 @@ void Bucket::update_order() {
 }
 
 void Bucket::release(Row* row) {
-  if (ordered) {
-    release_columns(*this, *row);
-  } else {
-    release_value(*this, *row);
-  }
+  release_contents_(*this, *row);
   usage.bytes -= size_class(row->size());
   row_bytes_ -= size_class(row->size());
   std::free(row);

@@ -9,10 +9,10 @@
 #include "base/memory.h"
 #include "base/spin_lock.h"
 #include "engine/containers/hash_index.h"
+#include "engine/containers/name_dictionary.h"
 #include "engine/containers/skip_list.h"
 #include "engine/core/alarm.h"
 #include "engine/core/row.h"
-#include "engine/tables/column_names.h"
 
 namespace cellar {
 
@@ -29,6 +29,9 @@ struct Usage {
 // One shard of a table, and the unit of locking. Nothing in it points into another. `lock` covers everything else.
 class alignas(kApart) Bucket {
  public:
+  // Frees what a row owns besides its own allocation. Only the data model that wrote the row's body knows what that is.
+  using ReleaseContents = void (*)(Bucket& bucket, const Row& row);
+
   Bucket() = default;
   ~Bucket();
 
@@ -39,8 +42,8 @@ class alignas(kApart) Bucket {
       return same_bytes(row.key(), at.key);
     });
   }
-  // Adds a row whose body the caller then writes.
-  Row* add(const RowKey& at, Row::Kind kind, size_t body_size, uint8_t rules_mark);
+  // Adds a row whose body the caller then writes. Every row of one bucket comes with the same `release_contents`.
+  Row* add(const RowKey& at, Row::Kind kind, size_t body_size, uint8_t rules_mark, ReleaseContents release_contents);
   // Gives a row a body of another size, keeping the first `keep` bytes of it. The row may move.
   Row* resize(const RowKey& at, Row* row, size_t body_size, size_t keep = 0) {
     const size_t old_bytes = size_class(row->size());
@@ -84,7 +87,7 @@ class alignas(kApart) Bucket {
   bool snapshot_mark = false;
   uint32_t number = 0;  // in its table
   SkipList<Row> order;
-  ColumnNames names;
+  NameDictionary names;
 
   Reclaimer* reclaimer = nullptr;  // takes what is too large to free under the lock; null while it is destroyed
   std::vector<std::weak_ptr<LongRead>> long_reads;  // of its rows
@@ -97,6 +100,7 @@ class alignas(kApart) Bucket {
   void note_for_order(Row* old, Row* row);
 
   size_t row_bytes_ = 0;  // without what the rows own
+  ReleaseContents release_contents_ = nullptr;
   std::vector<SkipListCore::Change> unordered_;
 };
 

@@ -1,14 +1,12 @@
 #include "engine/core/context.h"
 
 #include "base/limits.h"
-#include "engine/catalog/snapshot_iterator.h"
 
 namespace cellar {
 
 bool Context::switch_to(GlobalLock::Mode mode, bool unless_stalled) {
   release();
-  if (!engine_.global_lock().enter(mode, unless_stalled)) return false;
-  mode_ = mode;
+  if (!hold_.enter(mode, unless_stalled)) return false;
   replayed_until_ = 0;
   tick();
   return true;
@@ -19,12 +17,8 @@ void Context::release() {
   commit();
   publish_memory();
   scratch.reset(limits::kMiB);
-  found_ = nullptr;
-  engine_.global_lock().leave(std::exchange(mode_, GlobalLock::kNone));
-}
-
-void Context::publish_memory() {
-  if (uncounted_ != 0) engine_.memory_.fetch_add(std::exchange(uncounted_, 0), std::memory_order_relaxed);
+  lookups_.clear();
+  hold_.leave();
 }
 
 Context::Replay::Replay(Context& context, Timestamp time) : context_(context), sink_(context.sink_) {
@@ -40,18 +34,9 @@ Context::Replay::~Replay() {
   context_.sink_ = sink_;
 }
 
-void Context::start_record(Scope scope) {
-  record_.put_fixed(now_);
-  record_.put_fixed(scope);
-}
-
 Buffer* Context::report(Effect effect) {
   ++changes;
-  if (sink_ == nullptr) return nullptr;
-  if (record_.empty()) start_record(Scope::kEngine);
-  store(record_.data() + sizeof(Timestamp), Scope::kEngine);
-  record_.put_fixed(effect);
-  return &record_;
+  return sink_ == nullptr ? nullptr : &record_.add(now_, effect);
 }
 
 Buffer* Context::report(Effect effect, const Table& table, const RowKey& at) {
@@ -59,15 +44,7 @@ Buffer* Context::report(Effect effect, const Table& table, const RowKey& at) {
   ++bucket.writes;
   ++changes;
   engine_.listeners().notify({effect, table, at.key});
-  if (sink_ == nullptr) return nullptr;
-  if (record_.empty()) {
-    start_record(Scope::kBucket);
-    record_bucket_ = &bucket;
-  } else if (record_bucket_ != &bucket) {
-    store(record_.data() + sizeof(Timestamp), Scope::kEngine);
-  }
-  put_row_effect(record_, effect, table.id(), at.bucket, at.key);
-  return &record_;
+  return sink_ == nullptr ? nullptr : &record_.add(now_, effect, table.id(), bucket, at);
 }
 
 void Context::commit_record() {
@@ -76,13 +53,11 @@ void Context::commit_record() {
   if (!record_.empty()) {
     sink_->append(record_.view());
   } else if (now_ > engine_.reported_time_ && may_remove_expired()) {
-    start_record(Scope::kBucket);
+    record_.start(now_);
     sink_->append(record_.view());
     engine_.reported_time_ = now_;
   }
-  for (Bucket* bucket : uncommitted_) bucket->lock.unlock();
-  uncommitted_.clear();
-  record_.reset(limits::kMiB);
+  record_.finish();
 }
 
 void Context::save_for_snapshot(Table& table, const RowKey& at, Row& row) {

@@ -1,19 +1,23 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "base/buffer.h"
 #include "engine/core/engine.h"
+#include "engine/core/lookup_cache.h"
+#include "engine/core/memory_tally.h"
+#include "engine/core/record_builder.h"
 
 namespace cellar {
 
-// One thread's way into the engine: its hold on the global lock, its reading of the clock, and the record that it is
-// making.
+// One thread's way into the engine. It divides the thread's work into steps, each of which happens at one time and
+// makes one record, and it keeps four parts in time with those: a GlobalLockHold, a RecordBuilder, a MemoryTally and a
+// LookupCache.
 class Context {
  public:
   // Changes are reported to `sink`, if there is one.
-  explicit Context(Engine& engine, EffectSink* sink = nullptr) : engine_(engine), sink_(sink) {}
+  explicit Context(Engine& engine, EffectSink* sink = nullptr)
+      : engine_(engine), sink_(sink), hold_(engine.global_lock()), memory_(engine.memory_) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() { release(); }
@@ -22,12 +26,12 @@ class Context {
   void set_sink(EffectSink* sink) { sink_ = sink; }
 
   // Takes the global lock in `mode`, first letting go if it is held in another, and then reads the clock. After letting
-  // go, everything must be looked up again. False, holding nothing, only as GlobalLock::enter says.
+  // go, everything must be looked up again. It returns false, holding nothing, only if GlobalLock::enter() gives up.
   bool hold(GlobalLock::Mode mode, bool unless_stalled = false) {
-    return mode_ == mode || switch_to(mode, unless_stalled);
+    return hold_.mode() == mode || switch_to(mode, unless_stalled);
   }
   void release();
-  bool is_exclusive() const { return mode_ == GlobalLock::kExclusive; }
+  bool is_exclusive() const { return hold_.mode() == GlobalLock::kExclusive; }
   // The time of the current step. Locking a bucket may move it on, to what that bucket has already seen.
   Timestamp now() const { return now_; }
   // Reads the clock again, unless a step is under way.
@@ -73,24 +77,16 @@ class Context {
     EffectSink* sink_;
   };
 
-  // Engine::find. No table comes or goes under the shared global lock, so the last one found is remembered while that
-  // is held.
+  // As Engine::find(). No table comes or goes under the shared global lock, so the answer is cached while that is held.
   Table* find(std::string_view name) {
-    if (mode_ != GlobalLock::kShared) return engine_.find(name);
-    if (found_ == nullptr || !same_bytes(found_->name(), name)) found_ = engine_.find(name);
-    return found_;
+    return hold_.mode() == GlobalLock::kShared ? lookups_.find(engine_, name) : engine_.find(name);
   }
 
-  // Table::locate, unless the answer was worked out ahead for this very string (see locate_ahead.h).
+  // As Table::locate(), but it takes the answer from `hint` if that has it.
   RowKey locate(const Table& table, std::string_view key) const {
-    const bool known = hint != nullptr && hint->at.key.data() == key.data() && hint->at.key.size() == key.size() &&
-                       hint->table == table.handle().serial;
-    return known ? hint->at : table.locate(key);
+    return hint != nullptr && hint->is_for(table, key) ? hint->at : table.locate(key);
   }
-  struct Hint {
-    uint64_t table = 0;  // TableHandle::serial
-    RowKey at;
-  };
+  using Hint = LocationHint;
   const Hint* hint = nullptr;
 
   // The rest is for the engine's own operations, inside a step.
@@ -111,7 +107,7 @@ class Context {
   bool may_remove_expired() const { return engine_.removes_expired && (sink_ == nullptr || sink_->reserve(0)); }
 
   // Brings Engine::memory() up to date with this context's changes.
-  void publish_memory();
+  void publish_memory() { memory_.publish(); }
 
   // For one operation at a time.
   Buffer scratch;
@@ -129,26 +125,18 @@ class Context {
     return depth_++ == 0;
   }
   [[gnu::noinline]] void commit_record();
-  void start_record(Scope scope);
   [[gnu::noinline]] void save_for_snapshot(Table& table, const RowKey& at, Row& row);
-  void count_memory(int64_t change) {
-    constexpr int64_t kSlack = 4096;
-    uncounted_ += change;
-    if (uncounted_ > kSlack || uncounted_ < -kSlack) publish_memory();
-  }
 
   Engine& engine_;
   EffectSink* sink_;
-  GlobalLock::Mode mode_ = GlobalLock::kNone;
-  Table* found_ = nullptr;
+  GlobalLockHold hold_;
+  RecordBuilder record_;
+  MemoryTally memory_;
+  LookupCache lookups_;
   Timestamp now_ = 0;
   Timestamp replayed_until_ = 0;  // the clock has been raised to this, and cannot go back while the global lock is held
-  int depth_ = 0;
+  int depth_ = 0;                 // how many AtomicScopes, Replays and BucketLocks are open
   bool saw_expired_ = false;
-  Buffer record_;
-  const Bucket* record_bucket_ = nullptr;
-  std::vector<Bucket*> uncommitted_;  // still locked, since the record holds changes to them
-  int64_t uncounted_ = 0;
 };
 
 // Locks buckets for one step. If the step changed something, they stay locked until Context::commit().
@@ -169,9 +157,9 @@ class BucketLock {
     const bool stay_locked = --context_.depth_ == 0 && !context_.record_.empty() && !context_.is_exclusive();
     for (Bucket* bucket : buckets_) {
       bytes_ -= bucket->bytes();
-      stay_locked ? context_.uncommitted_.push_back(bucket) : bucket->lock.unlock();
+      stay_locked ? context_.record_.keep_locked(bucket) : bucket->lock.unlock();
     }
-    context_.count_memory(-static_cast<int64_t>(bytes_));
+    context_.memory_.add(-static_cast<int64_t>(bytes_));
   }
 
  private:
@@ -190,21 +178,5 @@ class BucketLock {
   std::span<Bucket* const> buckets_;
   size_t bytes_ = 0;
 };
-
-// Writes the start of an effect on a row.
-inline void put_row_effect(Buffer& out, Effect effect, TableId table, uint32_t bucket, std::string_view key) {
-  char* to = out.reserve(2 + 2 * kMaxVarintSize + key.size());
-  to = store(store_varint(store(to, effect), table), static_cast<uint8_t>(bucket));
-  out.commit(copy_bytes(store_varint(to, key.size()), key));
-}
-
-// Deadlines in effects: 0 is none.
-inline void put_deadline(Buffer& out, Deadline deadline) {
-  out.put_varint(deadline == kNever ? 0 : static_cast<uint64_t>(std::max<Deadline>(deadline, 1)));
-}
-inline Deadline take_deadline(ByteReader& in) {
-  const auto deadline = static_cast<Deadline>(in.varint(kNever));
-  return deadline == 0 ? kNever : deadline;
-}
 
 }  // namespace cellar

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
+#include "base/buffer.h"
+#include "base/byte_reader.h"
 #include "base/clock.h"
 #include "base/status.h"
 
@@ -14,7 +17,8 @@
 // Numbers are varints and strings have a varint size. "Row" is a table's id, a bucket (1 byte) and a key.
 namespace cellar {
 
-class Context;
+// Names a table in the log. Never reused: truncating a table gives it a new one.
+using TableId = uint64_t;
 
 enum class Effect : uint8_t {
   kDefineTable = 1,    // id, name, Schema: creates or alters
@@ -72,9 +76,20 @@ class EffectSink {
   virtual void append(std::string_view record) = 0;
 };
 
-// Raises the engine's clock to a record's time, and makes the changes in it. The caller holds the global lock as the
-// record's scope requires. Nothing is reported to the context's sink. The record may be any bytes; a malformed one is
-// an error, and may be left partly applied.
-Status apply_record(Context& context, std::string_view record);
+// Writes the start of an effect on a row.
+inline void put_row_effect(Buffer& out, Effect effect, TableId table, uint32_t bucket, std::string_view key) {
+  char* to = out.reserve(2 + 2 * kMaxVarintSize + key.size());
+  to = store(store_varint(store(to, effect), table), static_cast<uint8_t>(bucket));
+  out.commit(copy_bytes(store_varint(to, key.size()), key));
+}
+
+// Deadlines in effects: 0 is none.
+inline void put_deadline(Buffer& out, Deadline deadline) {
+  out.put_varint(deadline == kNever ? 0 : static_cast<uint64_t>(std::max<Deadline>(deadline, 1)));
+}
+inline Deadline take_deadline(ByteReader& in) {
+  const auto deadline = static_cast<Deadline>(in.varint(kNever));
+  return deadline == 0 ? kNever : deadline;
+}
 
 }  // namespace cellar

@@ -3,14 +3,11 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "engine/catalog/background_jobs.h"
-#include "engine/tables/column_name.h"
-#include "engine/tables/index_builder.h"
+#include "engine/core/column_index.h"
+#include "engine/core/context.h"
 
 namespace cellar {
 namespace {
-
-constexpr TableId kHighestId = uint64_t{1} << 62;
 
 void encode_definition(const Table& table, Buffer& out) {
   out.put_varint(table.id());
@@ -45,7 +42,11 @@ Result<std::shared_ptr<Table>> Engine::draft(std::string_view name, Schema schem
   if (tables_.size() >= max_tables) {
     return error("there are already {} tables; drop one, or raise max-tables", tables_.size());
   }
-  return std::make_shared<Table>(next_id_, std::string(name), std::move(schema), stamp_floor_);
+  return draft_with_id(next_id_, name, std::move(schema));
+}
+
+std::shared_ptr<Table> Engine::draft_with_id(TableId id, std::string_view name, Schema schema) const {
+  return std::make_shared<Table>(id, std::string(name), std::move(schema), stamp_floor_);
 }
 
 void Engine::add(Context& context, std::shared_ptr<Table> table) {
@@ -55,15 +56,9 @@ void Engine::add(Context& context, std::shared_ptr<Table> table) {
   install(std::move(table));
 }
 
-void Engine::alter(Context& context, Table& table, Schema schema) {
+void Engine::redefine(Context& context, Table& table, Schema schema) {
   const Context::AtomicScope scope(context);
   listeners_.notify({Effect::kDefineTable, table});
-  for (Budget budget; table.changes_limits(schema) && !table.can_start_sweep(); budget = {}) {
-    sweep_table(context, table, budget);
-  }
-  for (const auto& index : std::vector(table.indexes())) {
-    if (schema.find(family_of(index->column)) == nullptr) drop_index(context, table, index->column);
-  }
   table.redefine(std::move(schema), context.now());
   if (table.buckets_to_sweep > 0) may_have_sweeps = true;
   if (Buffer* out = context.report(Effect::kDefineTable)) encode_definition(table, *out);
@@ -167,73 +162,24 @@ void Engine::describe(Buffer& out) const {
     for (const auto& index : table->indexes()) {
       if (!index->is_logged) continue;
       out.put_byte(static_cast<uint8_t>(Effect::kCreateIndex));
-      encode_index(*table, *index, out);
+      out.put_varint(table->id());
+      index->encode(out);
     }
   }
 }
 
-Status Engine::apply(Context& context, Effect effect, ByteReader& in) {
-  const auto inconsistent = [](TableId id) { return error("a change to table {} does not fit those before it", id); };
-  switch (effect) {
-    case Effect::kDefineTable: {
-      const TableId id = in.varint(kHighestId);
-      const std::string_view name = in.string();
-      Schema schema = CELLAR_TRY(Schema::decode(in));
-      CELLAR_TRY(check_table_name(name));
-      Table* table = table_by_id(id);
-      if (table != find(name) || (table != nullptr && table->schema().buckets != schema.buckets)) {
-        return inconsistent(id);
-      }
-      if (table != nullptr) {
-        alter(context, *table, std::move(schema));
-      } else {
-        add(context, std::make_shared<Table>(id, std::string(name), std::move(schema), stamp_floor_));
-      }
-      return {};
-    }
-    case Effect::kDropTable: {
-      const TableId id = in.varint();
-      Table* table = table_by_id(id);
-      if (table == nullptr || table->is_database()) return inconsistent(id);
-      drop(context, *table);
-      return {};
-    }
-    case Effect::kTruncate: {
-      const TableId id = in.varint();
-      const TableId new_id = in.varint(kHighestId);
-      Table* table = table_by_id(id);
-      if (table == nullptr || table_by_id(new_id) != nullptr) return inconsistent(id);
-      replace_with_empty(*table, new_id);
-      return {};
-    }
-    case Effect::kStart: {
-      // Ids and times come from the history that is being loaded, whatever this engine had reached.
-      clear(context);
-      partial_loads_.clear();
-      for (const auto& database : databases_) retire(*database);
-      next_id_ = in.varint(kHighestId);
-      stamp_floor_ = static_cast<Timestamp>(in.varint(limits::kTimestamp));
-      set_clock(context, context.now());
-      for (size_t number = 0; number < kDatabases; ++number) {
-        const TableId id = in.varint(kHighestId);
-        if (table_by_id(id) != nullptr) in.fail();
-        start_database(number, in.ok() ? id : next_id_);
-      }
-      return {};
-    }
-    case Effect::kReturnClock: {
-      const auto time = static_cast<Timestamp>(in.varint(limits::kTimestamp));
-      if (in.ok()) return_clock(context, time);
-      return {};
-    }
-    case Effect::kCreateIndex:
-    case Effect::kDropIndex: return apply_to_index(context, effect, in);
-    case Effect::kSwapDatabases: {
-      const size_t first = in.varint(kDatabases - 1);
-      swap_databases(context, first, in.varint(kDatabases - 1));
-      return {};
-    }
-    default: in.fail(); return {};
+void Engine::start_over(Context& context, ByteReader& in) {
+  // Ids and times come from the history that is being loaded, whatever this engine had reached.
+  clear(context);
+  partial_loads_.clear();
+  for (const auto& database : databases_) retire(*database);
+  next_id_ = in.varint(kHighestId);
+  stamp_floor_ = static_cast<Timestamp>(in.varint(limits::kTimestamp));
+  set_clock(context, context.now());
+  for (size_t number = 0; number < kDatabases; ++number) {
+    const TableId id = in.varint(kHighestId);
+    if (table_by_id(id) != nullptr) in.fail();
+    start_database(number, in.ok() ? id : next_id_);
   }
 }
 

@@ -7,35 +7,26 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "engine/catalog/partial_loads.h"
 #include "engine/core/change_events.h"
 #include "engine/core/effects.h"
+#include "engine/core/eviction_policy.h"
 #include "engine/core/global_lock.h"
+#include "engine/core/partial_loads.h"
 #include "engine/core/reclaimer.h"
+#include "engine/core/running_snapshot.h"
 #include "engine/core/table.h"
 
 namespace cellar {
 
-class SnapshotIterator;
 class Context;
 
-// Redis's maxmemory-policy. The volatile ones come last, and take only what would expire anyway.
-enum class EvictionPolicy : uint8_t {
-  kNoEviction,
-  kAllKeysLru,
-  kAllKeysLfu,
-  kAllKeysRandom,
-  kVolatileLru,
-  kVolatileLfu,
-  kVolatileRandom,
-  kVolatileTtl
-};
-
-// All the data: the tables, and Redis's databases. It knows nothing of sockets, files or RESP.
+// All the data: the tables, and Redis's databases. It knows nothing of what rows hold, or of sockets, files or RESP.
 // Threads reach it through a Context each. Lookups need the global lock; whatever takes a Context needs it exclusively.
 class Engine {
  public:
   static constexpr size_t kDatabases = 16;
+  // A record that gives a table a higher id is malformed.
+  static constexpr TableId kHighestId = uint64_t{1} << 62;
   using Tables = std::map<std::string, std::shared_ptr<Table>, std::less<>>;
 
   explicit Engine(TimeSource& time = TimeSource::system());
@@ -57,18 +48,23 @@ class Engine {
 
   // A table that does not exist until it is given to add(), so that a write can be checked before it creates anything.
   Result<std::shared_ptr<Table>> draft(std::string_view name, Schema schema) const;
+  // The same for a table that a record defines, which has its id already and is not held to max_tables.
+  std::shared_ptr<Table> draft_with_id(TableId id, std::string_view name, Schema schema) const;
   void add(Context& context, std::shared_ptr<Table> table);
-  // The new limits bind at once; sweep_table() then brings the stored rows into line.
-  void alter(Context& context, Table& table, Schema schema);
+  // Replaces a table's definition. New limits bind at once, and a sweep then brings the stored rows into line. That is
+  // enough to add a family; any other change goes through alter_table(), which first makes the table ready for it.
+  void redefine(Context& context, Table& table, Schema schema);
   // These leave the old rows to the reclaimer, and `table` is no longer in use afterwards.
   void drop(Context& context, Table& table);
   void truncate(Context& context, Table& table);
+  // As truncate(), for a record that names the new table's id. Nothing is logged.
+  void replace_with_empty(Table& table, TableId id);
   // Drops every table and empties every database.
   void clear(Context& context);
   void swap_databases(Context& context, size_t a, size_t b);
-  // Takes the clock back to `time`. What has expired stays expired, and sweep_tables() then
-  // removes it.
-  void return_clock(Context& context, Timestamp time);
+  // Takes the clock back to `time`. What has expired stays expired, and a sweep then removes it.
+  // Each table that has rows must be able to start a sweep, which return_clock() sees to.
+  void rewind(Context& context, Timestamp time);
   // For a replica whose own clock is ahead of its primary's. It has removed nothing by that clock, so what it hid as
   // expired shows again, and nothing is logged.
   void correct_clock(Context& context, Timestamp time);
@@ -80,7 +76,8 @@ class Engine {
 
   // The effects that give any engine just these tables and databases, less their rows.
   void describe(Buffer& out) const;
-  Status apply(Context& context, Effect effect, ByteReader& in);
+  // Empties the engine, and takes its ids and times from the fields of a kStart effect. Malformed ones fail the reader.
+  void start_over(Context& context, ByteReader& in);
 
   // The bytes that the tables and their buckets count. It may trail each Context by a few KiB while that holds the
   // global lock.
@@ -102,7 +99,7 @@ class Engine {
   std::atomic<bool> may_have_sweeps = false;
   std::atomic<bool> may_have_index_builds = false;
   // The latest snapshot, which may have ended. It changes under the exclusive lock.
-  SnapshotIterator* snapshot = nullptr;
+  RunningSnapshot* snapshot = nullptr;
 
  private:
   friend class Context;
@@ -110,10 +107,8 @@ class Engine {
 
   void install(std::shared_ptr<Table> table);
   void start_database(size_t number, TableId id);
-  void replace_with_empty(Table& table, TableId id);
   void retire(Table& table);
   void set_clock(Context& context, Timestamp time);
-  Status apply_to_index(Context& context, Effect effect, ByteReader& in);
   Timestamp highest_stamp(const Table& table) const;
 
   GlobalLock global_lock_;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 #include "base/memory.h"
 
@@ -37,6 +38,25 @@ class GlobalLock {
   std::atomic<uint32_t> writers_ = 0;  // holding or waiting
   std::atomic<bool> held_ = false;
   std::atomic<bool> stalled_ = false;
+};
+
+// One thread's hold on the global lock, which may be none. Its owner calls leave() before it goes.
+class GlobalLockHold {
+ public:
+  explicit GlobalLockHold(GlobalLock& lock) : lock_(lock) {}
+
+  GlobalLock::Mode mode() const { return mode_; }
+  // As GlobalLock::enter(). Nothing may be held yet.
+  bool enter(GlobalLock::Mode mode, bool unless_stalled) {
+    if (!lock_.enter(mode, unless_stalled)) return false;
+    mode_ = mode;
+    return true;
+  }
+  void leave() { lock_.leave(std::exchange(mode_, GlobalLock::kNone)); }
+
+ private:
+  GlobalLock& lock_;
+  GlobalLock::Mode mode_ = GlobalLock::kNone;
 };
 
 }  // namespace cellar

@@ -1,9 +1,26 @@
 #include "engine/core/memory_limit.h"
 
 #include "base/limits.h"
-#include "engine/catalog/evictor.h"
+#include "engine/core/context.h"
 
 namespace cellar {
+namespace {
+
+// About how much the policy allows to be evicted. Needs the exclusive lock, and takes no bucket's lock.
+size_t evictable_bytes(const Engine& engine) {
+  const EvictionPolicy policy = engine.eviction_policy;
+  size_t total = 0;
+  for (const auto& [id, table] : engine.everything()) {
+    if (policy == EvictionPolicy::kNoEviction || !is_evictable(*table)) continue;
+    for (const Bucket& bucket : table->buckets()) {
+      const size_t rows = evictable_rows(*table, bucket, policy);
+      if (rows > 0) total += bucket.bytes() / bucket.index.size() * rows;
+    }
+  }
+  return total;
+}
+
+}  // namespace
 
 Status check_room(Context& context, size_t bytes, std::string_view what) {
   // Any write may pass the limit by this much.

@@ -1,6 +1,6 @@
 #include "engine/core/partial_save.h"
 
-#include "engine/catalog/snapshot_iterator.h"
+#include "engine/core/context.h"
 
 namespace cellar {
 namespace {
@@ -59,11 +59,11 @@ bool PartialSave::step() {
 }
 
 bool PartialSave::has_room() {
-  return ++pieces_in_step_ <= kPiecesInStep && record_.size() < SnapshotIterator::kRecordBytes + 2 * key_.size();
+  return ++pieces_in_step_ <= kPiecesInStep && record_.size() < RunningSnapshot::kRecordBytes + 2 * key_.size();
 }
 
 void PartialSave::open_record() {
-  if (record_.empty()) snapshot_.start_record(record_, in_step_ ? SnapshotIterator::kRecordBytes : kLeastQueued);
+  if (record_.empty()) snapshot_.start_record(record_, in_step_ ? RunningSnapshot::kRecordBytes : kLeastQueued);
 }
 
 Buffer& PartialSave::start_effect(Effect effect) {

@@ -9,17 +9,17 @@
 #include "base/mutex.h"
 #include "base/spin_lock.h"
 #include "engine/core/effects.h"
+#include "engine/core/running_snapshot.h"
 
 namespace cellar {
 
 class Bucket;
-class SnapshotIterator;
 class Reclaimer;
 class Table;
 
 // A row as it was named at a snapshot's cut.
 struct SavedRow {
-  SnapshotIterator& snapshot;
+  RunningSnapshot& snapshot;
   Table& table;
   uint32_t bucket;
   std::string_view key;
@@ -76,7 +76,7 @@ class PartialSave {
   Home home();
   void queue_record();
 
-  SnapshotIterator& snapshot_;
+  RunningSnapshot& snapshot_;
   const std::shared_ptr<Table> table_;
   const uint32_t bucket_;
   const std::string key_;

@@ -16,9 +16,9 @@ struct RowKey {
 struct Row {
   // What the body holds.
   enum Kind : uint8_t {
-    kPacked,  // a table's columns (cells/packing.h)
+    kPacked,  // a table's columns (tables/packing.h)
     kWide,    // a pointer to a WideRow
-    kString,  // a short Redis string (types/key.h)
+    kString,  // a short Redis string (redis/key_row.h)
     kObject,  // a pointer to an Object
   };
 

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "engine/core/column_index.h"
 #include "engine/keys/md5.h"
-#include "engine/tables/column_index.h"
 
 namespace cellar {
 namespace {
@@ -68,10 +68,10 @@ Bucket* Table::count_read(uint32_t number) const {
   return bucket_in(slot);
 }
 
-void Table::join(Reclaimer& reclaimer, Alarm& engine_wake, std::atomic<int64_t>& memory) {
+void Table::join(Reclaimer& reclaimer, Alarm& engine_expiry, std::atomic<int64_t>& memory) {
   reclaimer_ = &reclaimer;
   for (Bucket& bucket : buckets()) bucket.reclaimer = &reclaimer;
-  next_expiry.set_parent(engine_wake);
+  next_expiry.set_parent(engine_expiry);
   if (is_database()) return;
   memory_ = &memory;
   memory += overhead_;

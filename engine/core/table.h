@@ -7,17 +7,15 @@
 #include <string>
 
 #include "engine/core/bucket.h"
+#include "engine/core/cell_position.h"
+#include "engine/core/effects.h"
 #include "engine/core/memory_limit.h"
 #include "engine/core/schema.h"
-#include "engine/tables/cell_position.h"
 
 namespace cellar {
 
 class ColumnIndex;
 class TtlTrial;
-
-// Names a table in the log. Never reused: truncating a table gives it a new one.
-using TableId = uint64_t;
 
 // Names a table for work that lets go of the global lock between slices. The id alone would not do, since a full sync
 // brings ids from another history, where the same one may be a table of another shape.
@@ -106,7 +104,7 @@ class Table : public std::enable_shared_from_this<Table> {
   std::atomic<size_t> deferred_rows = 0;  // in all the buckets' lists; the sweep finishes their changes too
   bool needs_sweep() const { return buckets_to_sweep > 0 || deferred_rows > 0; }
   Reservation sweep_room;  // for the values that the sweep will decompress
-  // Of the ALTERs that are checking a new TTL (cells/ttl_check.h). The list changes only under the exclusive lock.
+  // Of the ALTERs that are checking a new TTL (tables/ttl_check.h). The list changes only under the exclusive lock.
   std::vector<std::weak_ptr<TtlTrial>> ttl_trials;
   // Whether that definition would need a sweep.
   bool changes_limits(const Schema& schema) const;
@@ -125,7 +123,7 @@ class Table : public std::enable_shared_from_this<Table> {
   [[gnu::noinline]] Bucket* count_read(uint32_t number) const;
 
   // Between these two, `memory` counts what a table takes besides its rows. A database's own is not counted.
-  void join(Reclaimer& reclaimer, Alarm& engine_wake, std::atomic<int64_t>& memory);
+  void join(Reclaimer& reclaimer, Alarm& engine_expiry, std::atomic<int64_t>& memory);
   void leave();
   // Call after its definition has changed.
   void count_definition();

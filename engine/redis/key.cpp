@@ -1,7 +1,6 @@
 #include "engine/redis/key.h"
 
 #include "base/limits.h"
-#include "engine/catalog/snapshot_iterator.h"
 #include "engine/redis/object_save.h"
 
 namespace cellar {
@@ -18,7 +17,7 @@ char* Key::reshape(Row::Kind kind, size_t value_size, Deadline deadline, size_t 
   const bool has_deadline = deadline != kNever;
   const size_t offset = value_offset(has_deadline);
   if (row_ == nullptr) {
-    row_ = bucket_.add(at_, kind, offset + value_size, false);
+    row_ = bucket_.add(at_, kind, offset + value_size, 0, release_value);
     note_use();
   } else {
     const size_t old_offset = value_offset(row_->has_deadline);

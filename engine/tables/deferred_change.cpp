@@ -1,6 +1,6 @@
 #include "engine/tables/deferred_change.h"
 
-#include "engine/catalog/snapshot_iterator.h"
+#include "engine/core/context.h"
 #include "engine/tables/row_editor.h"
 
 namespace cellar {
@@ -64,7 +64,7 @@ bool DeferredChange::finish(Context& context) {
   Table* table = context.engine().table(table_);
   if (table == nullptr) return true;
   // Like any writer, it waits for a snapshot that is behind.
-  if (const SnapshotIterator* snapshot = context.engine().snapshot; snapshot != nullptr && snapshot->is_behind())
+  if (const RunningSnapshot* snapshot = context.engine().snapshot; snapshot != nullptr && snapshot->is_behind())
     return false;
   const RowKey at = table->locate(key_);
   context.let_waiters_pass(table->bucket(at));

@@ -1,5 +1,6 @@
 #include "engine/tables/index_builder.h"
 
+#include "engine/tables/index_entries.h"
 #include "engine/tables/row_view.h"
 
 namespace cellar {
@@ -17,11 +18,12 @@ void index_rows(Context& context, Table& table, ColumnIndex& index, uint32_t num
     budget.spend(Budget::kVisit + row->body_size);
     if (!find_column(bucket, *row, index.column, column)) return;
     const std::string_view value = column.at(0).value();
-    if (!index.is_logged && !index.admits(value) && RowView(context, table, bucket, row).newest(index.column)) {
+    if (!index.is_logged && !check_indexed_value(index, value) &&
+        RowView(context, table, bucket, row).newest(index.column)) {
       index.state = ColumnIndex::kFailed;
       return;
     }
-    index.entry_key(value, row->key(), entry);
+    make_index_entry(index, value, row->key(), entry);
     index.replace({row->key(), 0, number}, {}, entry, bucket.usage);
     budget.spend(Budget::kChange + value.size());
   });
@@ -41,7 +43,10 @@ void finish_build(Context& context, const Table& table, ColumnIndex& index) {
   index.room.release();
   if (!index.is_logged) {
     const Context::AtomicScope scope(context);
-    if (Buffer* out = context.report(Effect::kCreateIndex)) encode_index(table, index, *out);
+    if (Buffer* out = context.report(Effect::kCreateIndex)) {
+      out->put_varint(table.id());
+      index.encode(*out);
+    }
   }
   index.is_logged = true;
   index.state = ColumnIndex::kReady;
@@ -72,12 +77,6 @@ bool build_index(Context& context, Table& table, ColumnIndex& index, Budget& bud
     if (last) finish_build(context, table, index);
   }
   return index.state != ColumnIndex::kBuilding;
-}
-
-void encode_index(const Table& table, const ColumnIndex& index, Buffer& out) {
-  out.put_varint(table.id());
-  out.put_string(index.column);
-  out.put_byte(index.numeric ? 1 : 0);
 }
 
 }  // namespace cellar

@@ -6,7 +6,7 @@
 // How columns lie in memory. None of this reaches a file.
 //
 //   packed row   a timestamp, then for each column: name, versions
-//   name         its id in ColumnNames; or 255, a varint size and the bytes
+//   name         its id in NameDictionary; or 255, a varint size and the bytes
 //   versions     [kDeadline, deadline, since], then kHistory and a pointer, or one or more of: tag, [delta], value
 //   since        a varint: 0, or 1 + the zigzag of Column::temporary_since less the previous column's newest timestamp
 //   tag          a varint: the value's size + 2 (1 for a pointer to a LoneVersion), "another follows", "has a delta"
@@ -28,16 +28,16 @@ struct ColumnCodec {
   static constexpr uint64_t kHistory = 1;
   static constexpr uint64_t kHasDelta = 1;
   static constexpr uint64_t kMore = 2;
-  static constexpr uint8_t kSpelledOut = ColumnNames::kMost;
+  static constexpr uint8_t kSpelledOut = NameDictionary::kMost;
 
-  static std::string_view unpack_name(const char*& from, const ColumnNames& ids) {
+  static std::string_view unpack_name(const char*& from, const NameDictionary& ids) {
     const auto id = static_cast<uint8_t>(*from++);
     if (id != kSpelledOut) return ids.name(id);
     const size_t size = take_varint(from);
     return {std::exchange(from, from + size), size};
   }
   // Needs 1 + kMaxVarintSize bytes besides the name's.
-  static char* pack_name(char* to, std::string_view name, ColumnNames& ids) {
+  static char* pack_name(char* to, std::string_view name, NameDictionary& ids) {
     if (const std::optional<uint8_t> id = ids.intern(name)) return store(to, *id);
     return copy_bytes(store_varint(store(to, kSpelledOut), name.size()), name);
   }
@@ -111,12 +111,13 @@ struct ColumnCodec {
 // Reads a packed row's columns in order.
 class PackedReader {
  public:
-  PackedReader(const ColumnNames& names, std::string_view body) : names_(names), at_(body.begin()), end_(body.end()) {
+  PackedReader(const NameDictionary& names, std::string_view body)
+      : names_(names), at_(body.begin()), end_(body.end()) {
     if (done()) return;
     base_ = load<Timestamp>(at_);
     at_ += sizeof(Timestamp);
   }
-  PackedReader(const ColumnNames& names, const Row& row) : PackedReader(names, {row.body(), row.body_size}) {}
+  PackedReader(const NameDictionary& names, const Row& row) : PackedReader(names, {row.body(), row.body_size}) {}
 
   bool done() const { return at_ == end_; }
 
@@ -130,7 +131,7 @@ class PackedReader {
   }
 
  private:
-  const ColumnNames& names_;
+  const NameDictionary& names_;
   const char* at_;
   const char* end_;
   Timestamp base_ = 0;

@@ -1,6 +1,6 @@
 #include "engine/tables/row_editor.h"
 
-#include "engine/tables/column_index.h"
+#include "engine/tables/index_entries.h"
 #include "engine/tables/row_save.h"
 
 namespace cellar {
@@ -15,7 +15,7 @@ std::string_view packed_body(const Row* row) {
 // Writes a packed row's body, column by column in order.
 class RowEditor::Packer {
  public:
-  Packer(ColumnNames& names, Buffer& out) : names_(names), out_(out) { out_.clear(); }
+  Packer(NameDictionary& names, Buffer& out) : names_(names), out_(out) { out_.clear(); }
 
   // `packed_name` is empty for a column that is new to the row.
   void add(const Column& column, std::string_view packed_name) {
@@ -37,7 +37,7 @@ class RowEditor::Packer {
   bool fits() const { return fits_packed(cells_, out_.size()); }
 
  private:
-  ColumnNames& names_;
+  NameDictionary& names_;
   Buffer& out_;
   Timestamp base_ = 0;
   size_t cells_ = 0;
@@ -169,7 +169,7 @@ void RowEditor::change_indexed(Column& column, FunctionRef<void()> change) {
   if (index == nullptr || index->state == ColumnIndex::kFailed) return change();
   thread_local std::string entries[2];
   const auto note_entry = [&](std::string& entry) {
-    column.empty() ? entry.clear() : index->entry_key(column.at(0).value(), at_.key, entry);
+    column.empty() ? entry.clear() : make_index_entry(*index, column.at(0).value(), at_.key, entry);
   };
   note_entry(entries[0]);
   change();
@@ -289,7 +289,8 @@ bool RowEditor::sweep(CellPosition& from, Budget& budget) {
 }
 
 void RowEditor::resize_body(size_t size) {
-  row_ = row_ != nullptr ? bucket_.resize(at_, row_, size) : bucket_.add(at_, Row::kPacked, size, table_.rules_mark());
+  row_ = row_ != nullptr ? bucket_.resize(at_, row_, size)
+                         : bucket_.add(at_, Row::kPacked, size, table_.rules_mark(), release_columns);
 }
 
 void RowEditor::store_packed(const Packer& packer) {

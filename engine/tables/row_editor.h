@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "engine/core/cell_position.h"
 #include "engine/core/context.h"
-#include "engine/tables/cell_position.h"
 #include "engine/tables/deferred_change.h"
 #include "engine/tables/long_read.h"
 #include "engine/tables/range_set.h"

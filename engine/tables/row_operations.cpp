@@ -1,6 +1,6 @@
 #include "engine/tables/row_operations.h"
 
-#include "engine/tables/column_index.h"
+#include "engine/tables/index_entries.h"
 #include "engine/tables/row_writer.h"
 #include "engine/tables/ttl_check.h"
 
@@ -59,7 +59,7 @@ class WriteTarget {
     if (missing_->table) {
       context.engine().add(context, missing_->table);
     } else {
-      context.engine().alter(context, *table_, std::move(missing_->schema));
+      context.engine().redefine(context, *table_, std::move(missing_->schema));
     }
   }
 
@@ -127,7 +127,8 @@ Status stamp(const RowWriter& writer, const Bucket& bucket, const RangeSet* dele
 Status check_indexed(const Table& table, const RowWriter::Put& put) {
   for (size_t i = 0; !table.indexes().empty() && i < put.names.size(); ++i) {
     const ColumnIndex* index = table.index_on(put.names[i]);
-    if (index != nullptr && index->state != ColumnIndex::kFailed) CELLAR_TRY(index->admits(put.values[i]));
+    if (index != nullptr && index->state != ColumnIndex::kFailed)
+      CELLAR_TRY(check_indexed_value(*index, put.values[i]));
   }
   return {};
 }

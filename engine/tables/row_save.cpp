@@ -1,6 +1,6 @@
 #include "engine/tables/row_save.h"
 
-#include "engine/catalog/snapshot_iterator.h"
+#include "engine/core/context.h"
 #include "engine/tables/row_view.h"
 
 namespace cellar {
@@ -30,7 +30,7 @@ class ValueSave final : public PartialSave {
 
  private:
   bool save_more() override {
-    const std::string_view part = version_.stored().substr(offset_, SnapshotIterator::kRecordBytes);
+    const std::string_view part = version_.stored().substr(offset_, RunningSnapshot::kRecordBytes);
     Buffer& out = start_effect(Effect::kRestoreValue);
     out.append(fields_.view());
     out.put_varint(offset_);

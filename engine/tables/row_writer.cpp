@@ -63,6 +63,16 @@ struct Decoded {
   std::vector<std::string_view> values;
 };
 
+// A large value of which a snapshot has so far given only the first `filled` bytes.
+struct PartialVersion final : PartialLoads::Value {
+  struct Release {
+    void operator()(LoneVersion* lone) const { lone->release(); }
+  };
+
+  std::unique_ptr<LoneVersion, Release> version;
+  size_t filled = 0;
+};
+
 // Sets or clears the deadline of a column that is about to gain a version. Clearing it removes the versions that were
 // written as temporary, which would otherwise stay for ever.
 void give_deadline(Column& column, const RowWriter::Put& put, Bucket& bucket) {
@@ -281,13 +291,15 @@ void RowWriter::restore_value(ByteReader& in) {
   if (!in.ok()) return;
 
   PartialLoads& loads = context_.engine().partial_loads();
-  PartialLoads::Value value = loads.take_value(table_, at_, name[0], timestamp);
+  std::unique_ptr<PartialLoads::Value> kept = loads.take_value(table_, at_, name[0], timestamp);
+  if (kept == nullptr) kept = std::make_unique<PartialVersion>();
+  auto& value = static_cast<PartialVersion&>(*kept);
   if (value.version == nullptr) value.version.reset(LoneVersion::make_blank(timestamp, size, full_size));
   const std::string_view stored = value.version->stored();
   if (offset != value.filled || part.size() > stored.size() - offset) return in.fail();
   copy_bytes(value.version->data() + offset, part);
   value.filled += part.size();
-  if (value.filled < stored.size()) return loads.keep_value(table_, at_, name[0], std::move(value));
+  if (value.filled < stored.size()) return loads.keep_value(table_, at_, name[0], timestamp, std::move(kept));
 
   if (value.version->is_compressed() && !decompresses_to(stored, value.version->length())) return in.fail();
   bucket_.highest_given = std::max(bucket_.highest_given, timestamp);

@@ -4,6 +4,7 @@
 #include "engine/containers/merge.h"
 #include "engine/keys/md5.h"
 #include "engine/tables/index_builder.h"
+#include "engine/tables/index_entries.h"
 #include "engine/tables/row_operations.h"
 #include "engine/tables/row_writer.h"
 
@@ -156,7 +157,7 @@ Result<bool> scan_index(Context& context, Table* table, const Query& query, Scan
   }
   Arena arena;
   RangeSet entries;
-  index->narrow(query, entries, arena);
+  narrow_index_scan(*index, query, entries, arena);
   const auto list_of = [&](uint32_t bucket) -> const auto& { return index->part(bucket).entries; };
   const auto row_of = [&](const Bucket& bucket, const IndexEntry& entry) -> const Row* {
     const std::string_view key = entry.row_key();

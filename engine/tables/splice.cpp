@@ -17,7 +17,7 @@ class Splicer {
         to_(store(out, timestamp)),
         base_(timestamp) {}
 
-  bool run(const NewVersions& added, const Schema& schema, ColumnNames& ids) {
+  bool run(const NewVersions& added, const Schema& schema, NameDictionary& ids) {
     const Family* family = nullptr;
     for (size_t i = 0; i < added.names.size(); ++i) {
       const std::string_view name = added.names[i];
@@ -146,7 +146,7 @@ class Splicer {
 
 }  // namespace
 
-CELLAR_FLATTEN bool splice(std::string_view body, const NewVersions& added, const Schema& schema, ColumnNames& ids,
+CELLAR_FLATTEN bool splice(std::string_view body, const NewVersions& added, const Schema& schema, NameDictionary& ids,
                            Buffer& out, size_t& cells) {
   size_t bytes = 0;
   for (size_t i = 0; i < added.names.size(); ++i) {

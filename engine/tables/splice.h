@@ -17,7 +17,7 @@ struct NewVersions {
 // The usual write to a packed row, without unpacking it: writes `body` to `out` with the versions at the front of their
 // columns, less those that VERSIONS then drops, and adds what the row gains to `cells`. Returns false if more would be
 // involved: a deadline, a long history, a large value, a version that is not the newest, or a row that must widen.
-[[gnu::noinline]] bool splice(std::string_view body, const NewVersions& added, const Schema& schema, ColumnNames& ids,
-                              Buffer& out, size_t& cells);
+[[gnu::noinline]] bool splice(std::string_view body, const NewVersions& added, const Schema& schema,
+                              NameDictionary& ids, Buffer& out, size_t& cells);
 
 }  // namespace cellar

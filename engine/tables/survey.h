@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/budget.h"
-#include "engine/tables/cell_position.h"
+#include "engine/core/cell_position.h"
 #include "engine/tables/row_view.h"
 
 namespace cellar {

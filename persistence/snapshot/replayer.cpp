@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "engine/catalog/apply.h"
 
 namespace cellar {
 namespace {
@@ -82,7 +83,7 @@ Status Replayer::finish() {
 Status Replayer::break_off() {
   CELLAR_TRY(finish());
   context_.hold(GlobalLock::kExclusive);
-  engine_.partial_loads().erase_unfinished(context_);
+  erase_unfinished_rows(context_);
   context_.release();
   return {};
 }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "database/timekeeper.h"
+#include "engine/catalog/alterations.h"
 #include "engine/catalog/background_jobs.h"
 #include "engine/catalog/snapshot_iterator.h"
 #include "tests/model/generator.h"
@@ -197,7 +198,7 @@ class Trial final : EffectSink {
       const uint64_t versions = family.versions == INT64_MAX ? Family::kAllVersions : family.versions;
       schema.set({name, versions, static_cast<uint64_t>(family.min_versions), family.ttl, family.compress});
     }
-    context_.engine().alter(context_, table, std::move(schema));
+    alter_table(context_, table, std::move(schema));
     context_.release();
   }
 
@@ -255,7 +256,7 @@ TEST_CASE("a dropped family stays gone when a write adds it again before the swe
     Context context(local.server().engine());
     context.hold(GlobalLock::kExclusive);
     Table& table = *context.engine().find("t");
-    context.engine().alter(context, table, must(SchemaChange{.dropped = {"g"}}.applied_to(table.schema())));
+    alter_table(context, table, must(SchemaChange{.dropped = {"g"}}.applied_to(table.schema())));
   }
   local("CPUT t new g:a 2");
   CHECK(local("CGET t old") == R"([["f:a", 1, "1"]])");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/catalog/apply.h"
 #include "tests/support/local_session.h"
 #include "tests/support/test.h"
 

@@ -1,5 +1,5 @@
 #include "engine/catalog/definitions.h"
-#include "engine/tables/column_index.h"
+#include "engine/core/column_index.h"
 #include "engine/tables/column_name.h"
 #include "server/acl/login.h"
 #include "server/commands/groups.h"

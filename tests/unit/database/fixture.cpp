@@ -1,5 +1,6 @@
 #include "tests/unit/database/fixture.h"
 
+#include "engine/catalog/alterations.h"
 #include "engine/catalog/background_jobs.h"
 #include "engine/redis/key.h"
 #include "engine/tables/row_operations.h"
@@ -49,7 +50,7 @@ void change_table(Context& context, std::mt19937_64& random, Table& table) {
     case 0: context.engine().drop(context, table); break;
     case 1: context.engine().truncate(context, table); break;
     case 2: context.engine().swap_databases(context, 0, 1); break;
-    default: context.engine().alter(context, table, schema);
+    default: alter_table(context, table, schema);
   }
 }
 

@@ -1,7 +1,7 @@
 #include "engine/catalog/background_jobs.h"
 
 #include "engine/catalog/definitions.h"
-#include "engine/tables/column_index.h"
+#include "engine/core/column_index.h"
 #include "engine/tables/row_operations.h"
 #include "tests/support/test.h"
 

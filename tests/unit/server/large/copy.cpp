@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/catalog/apply.h"
 #include "engine/tables/row_view.h"
 
 namespace cellar::test {
@@ -105,7 +106,7 @@ void SteppedSnapshot::load_into(LocalSession& copy, Random& random) const {
     chosen->second.pop_front();
     if (chosen->second.empty()) left.erase(chosen);
   }
-  context.engine().partial_loads().erase_unfinished(context);
+  erase_unfinished_rows(context);
 }
 
 Value Local::run(const Request& request) {

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "engine/catalog/alterations.h"
 #include "engine/catalog/background_jobs.h"
 #include "tests/unit/server/large/copy.h"
 
@@ -183,7 +184,7 @@ TEST_CASE("CDEL ALL takes a large row at once, and then counts only the versions
     Context context(local.engine());
     context.hold(GlobalLock::kExclusive);
     Table& table = *local.engine().find("t");
-    local.engine().alter(context, table, must(SchemaChange{.dropped = {"f"}}.applied_to(table.schema())));
+    alter_table(context, table, must(SchemaChange{.dropped = {"f"}}.applied_to(table.schema())));
   }
   while (!local.client.step()) {
   }

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "engine/tables/column_index.h"
+#include "engine/core/column_index.h"
 #include "tests/support/replicas.h"
 #include "tests/unit/server/slices/two_clients.h"
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/catalog/apply.h"
 #include "engine/catalog/background_jobs.h"
 #include "engine/catalog/snapshot_iterator.h"
 #include "tests/support/follower.h"

@@ -6,14 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "base/buffer.h"
 #include "engine/core/bucket.h"
 #include "engine/core/memory_limit.h"
 
 namespace cellar {
-
-struct Query;
-class RangeSet;
-class Arena;
 
 // A row's place in an index. Its key follows: the value in a form that sorts as bytes, and then the row's key.
 struct IndexEntry {
@@ -52,16 +49,12 @@ class ColumnIndex {
   // Leaves a new, empty part in its place.
   std::unique_ptr<Part> take_part(uint32_t bucket) { return std::exchange(parts_[bucket], std::make_unique<Part>()); }
 
-  // Makes `entry` the key for this value and row; empty if the value is left out of the index.
-  void entry_key(std::string_view value, std::string_view row_key, std::string& entry) const;
   // About how much memory an entry with that key takes, with its share of the skip list.
   static size_t memory_for(std::string_view entry);
   // Changes a row's entry. Either key may be empty, and during the build the old entry may be missing.
   void replace(const RowKey& at, std::string_view old_entry, std::string_view new_entry, Usage& usage) const;
-  // Fails for a value too long to be written to the column.
-  Status admits(std::string_view value) const;
-  // Narrows `entries` to where rows that pass the query's tests on this column can be.
-  void narrow(const Query& query, RangeSet& entries, Arena& arena) const;
+  // Writes the fields of Effect::kCreateIndex that follow the table's id.
+  void encode(Buffer& out) const;
 
   const std::string column;
   const bool numeric;

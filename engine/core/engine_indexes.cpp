@@ -1,7 +1,8 @@
+// The part of Engine that adds and drops indexes.
 #include <algorithm>
 
-#include "engine/tables/column_name.h"
-#include "engine/tables/index_builder.h"
+#include "engine/core/column_index.h"
+#include "engine/core/context.h"
 
 namespace cellar {
 
@@ -33,27 +34,6 @@ bool Engine::drop_index(Context& context, Table& table, std::string_view column)
   indexes.erase(place);
   table.count_definition();
   return state != ColumnIndex::kFailed;
-}
-
-Status Engine::apply_to_index(Context& context, Effect effect, ByteReader& in) {
-  const TableId id = in.varint();
-  const std::string_view column = in.string();
-  const bool numeric = effect == Effect::kCreateIndex && in.varint(1) != 0;
-  Table* table = table_by_id(id);
-  if (!in.ok() || table == nullptr || column.find('\0') == std::string_view::npos ||
-      table->schema().find(family_of(column)) == nullptr) {
-    return error("a change to an index of table {} does not fit those before it", id);
-  }
-  if (effect == Effect::kCreateIndex) {
-    // The rows of a large table are left to background work, so that the records after this one need not wait.
-    ColumnIndex& index = start_index(context, *table, column, numeric);
-    index.is_logged = true;
-    Budget budget;
-    build_index(context, *table, index, budget);
-  } else {
-    drop_index(context, *table, column);
-  }
-  return {};
 }
 
 }  // namespace cellar

@@ -1,18 +1,17 @@
 // The part of Engine that takes its clock back.
 #include <algorithm>
 
-#include "engine/catalog/background_jobs.h"
+#include "engine/core/context.h"
 
 namespace cellar {
 
-void Engine::return_clock(Context& context, Timestamp time) {
+void Engine::rewind(Context& context, Timestamp time) {
   const Context::AtomicScope scope(context);
   for (const auto& [id, table] : by_id_) {
     if (BucketStats::of(*table).rows > 0) {
       // Whatever has expired is only hidden until it is removed, and the earlier time would show it again. So, as after
       // an ALTER, the rows stay bound by this moment until a sweep has reached them.
       listeners_.notify({Effect::kReturnClock, *table});
-      for (Budget budget; !table->can_start_sweep(); budget = {}) sweep_table(context, *table, budget);
       table->start_sweep(table->schema(), context.now());
       may_have_sweeps = true;
     }

@@ -7,9 +7,9 @@
 
 namespace cellar {
 
-// A bucket's one-byte ids for column names, which are never taken back. Qualifiers are often data, so only the first
-// short names get one; rows spell out the rest.
-class ColumnNames {
+// Gives names one-byte ids, which are never taken back. Only the first kMost short names get one, and the caller spells
+// out the rest. Each bucket has one for its column names.
+class NameDictionary {
  public:
   static constexpr size_t kMost = 255;
 

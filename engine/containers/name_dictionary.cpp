@@ -1,11 +1,11 @@
-#include "engine/tables/column_names.h"
+#include "engine/containers/name_dictionary.h"
 
 #include "base/bytes.h"
 #include "engine/containers/hash_index.h"
 
 namespace cellar {
 
-std::optional<uint8_t> ColumnNames::intern(std::string_view text) {
+std::optional<uint8_t> NameDictionary::intern(std::string_view text) {
   if (text.size() > sizeof(Name::bytes)) return std::nullopt;
   if (!table_) table_ = std::make_unique<Table>();
   uint8_t* slot = nullptr;

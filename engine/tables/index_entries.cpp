@@ -1,4 +1,4 @@
-#include "engine/tables/column_index.h"
+#include "engine/tables/index_entries.h"
 
 #include "base/text.h"
 #include "engine/tables/column_name.h"
@@ -44,29 +44,11 @@ void append_number(const Number& number, std::string& out) {
   if (needs_digits) append_digits(number.digits, nearest < 0, out);
 }
 
-size_t allocation_for(std::string_view entry) { return size_class(sizeof(IndexEntry) + entry.size()); }
-
 }  // namespace
 
-ColumnIndex::Part::~Part() {
-  for (auto at = entries.first(); at; at.next()) std::free(at.get());
-}
-
-ColumnIndex::ColumnIndex(std::string_view column_name, bool is_numeric, size_t buckets)
-    : column(column_name), numeric(is_numeric), parts_to_build(buckets), parts_(buckets) {
-  for (auto& part : parts_) part = std::make_unique<Part>();
-}
-
-size_t ColumnIndex::memory_for(std::string_view entry) {
-  // Keys that come in no order leave nodes two thirds full. Each node has a separator, which may be as long as a key.
-  constexpr size_t kEntriesInNode = SkipListCore::kWidth * 2 / 3;
-  const size_t node = size_class(sizeof(SkipListCore::Node)) * 11 / 10 + allocation_for(entry);
-  return entry.empty() ? 0 : allocation_for(entry) + node / kEntriesInNode;
-}
-
-void ColumnIndex::entry_key(std::string_view value, std::string_view row_key, std::string& entry) const {
+void make_index_entry(const ColumnIndex& index, std::string_view value, std::string_view row_key, std::string& entry) {
   entry.clear();
-  if (!numeric) {
+  if (!index.numeric) {
     append_bytes(value, entry);
   } else if (const std::optional<Number> number = parse_number(value)) {
     append_number(*number, entry);
@@ -76,46 +58,26 @@ void ColumnIndex::entry_key(std::string_view value, std::string_view row_key, st
   entry.append(row_key);
 }
 
-void ColumnIndex::replace(const RowKey& at, std::string_view old_entry, std::string_view new_entry,
-                          Usage& usage) const {
-  if (old_entry == new_entry) return;
-  Part& own = part(at.bucket);
-  usage.bytes -= own.bytes();
-  if (!old_entry.empty() && (!own.build_cursor || own.entries.find(old_entry) != nullptr)) {
-    std::free(own.entries.erase(old_entry));
-    own.entry_bytes -= allocation_for(old_entry);
-  }
-  if (!new_entry.empty()) {
-    auto* entry = new (allocate(allocation_for(new_entry)))
-        IndexEntry{static_cast<uint32_t>(new_entry.size()), static_cast<uint32_t>(new_entry.size() - at.key.size())};
-    copy_bytes(reinterpret_cast<char*>(entry + 1), new_entry);
-    IndexEntry* same = own.entries.insert_or_replace(entry);
-    if (same == nullptr) own.entry_bytes += allocation_for(new_entry);
-    std::free(same);
-  }
-  usage.bytes += own.bytes();
-}
-
-Status ColumnIndex::admits(std::string_view value) const {
-  if (numeric || value.size() <= limits::kIndexedValue) return {};
-  return error("a value in the index on '{}' is at most {} bytes, and one is {}", printable(written_name(column)),
+Status check_indexed_value(const ColumnIndex& index, std::string_view value) {
+  if (index.numeric || value.size() <= limits::kIndexedValue) return {};
+  return error("a value in the index on '{}' is at most {} bytes, and one is {}", printable(written_name(index.column)),
                limits::kIndexedValue, value.size());
 }
 
-void ColumnIndex::narrow(const Query& query, RangeSet& entries, Arena& arena) const {
+void narrow_index_scan(const ColumnIndex& index, const Query& query, RangeSet& entries, Arena& arena) {
   for (const Predicate& test : query.tests) {
-    if (test.column != column) continue;
+    if (test.column != index.column) continue;
     std::string start;
     uint8_t orders = test.orders;
-    if (!numeric && test.kind == Predicate::kBytes) {
+    if (!index.numeric && test.kind == Predicate::kBytes) {
       append_bytes(test.text, start);
-    } else if (!numeric && (test.kind == Predicate::kPrefix || test.kind == Predicate::kMatch)) {
+    } else if (!index.numeric && (test.kind == Predicate::kPrefix || test.kind == Predicate::kMatch)) {
       append_escaped(test.kind == Predicate::kMatch ? test.text.substr(0, test.text.find_first_of("*?[\\")) : test.text,
                      start);
       orders = Predicate::kEqual;
-    } else if (numeric && test.kind == Predicate::kNumber) {
+    } else if (index.numeric && test.kind == Predicate::kNumber) {
       append_number(test.number, start);
-    } else if (numeric && test.kind == Predicate::kBytes && orders == Predicate::kEqual) {
+    } else if (index.numeric && test.kind == Predicate::kBytes && orders == Predicate::kEqual) {
       const std::optional<Number> number = parse_number(test.text);
       number ? append_number(*number, start) : void(orders = 0);
     } else if (test.kind == Predicate::kMissing) {

@@ -1,0 +1,166 @@
+#include "engine/catalog/apply.h"
+
+#include "base/limits.h"
+#include "engine/catalog/alterations.h"
+#include "engine/core/context.h"
+#include "engine/redis/key.h"
+#include "engine/tables/index_builder.h"
+#include "engine/tables/row_writer.h"
+
+namespace cellar {
+namespace {
+
+struct NamedRow {
+  Table* table;
+  RowKey at;
+};
+
+Result<NamedRow> take_row(const Context& context, ByteReader& in) {
+  const TableId id = in.varint();
+  const uint8_t bucket = in.byte();
+  const std::string_view key = in.string();
+  Table* table = context.engine().table_by_id(id);
+  if (!in.ok() || table == nullptr || bucket >= table->bucket_count()) {
+    return error("a change names table {} or its bucket {}, which does not exist", id, bucket);
+  }
+  return NamedRow{table, {key, hash_key(key), bucket}};
+}
+
+Status apply_move(Context& context, const NamedRow& from, ByteReader& in) {
+  const NamedRow to = CELLAR_TRY(take_row(context, in));
+  Bucket* buckets[] = {&from.table->bucket(from.at), &to.table->bucket(to.at)};
+  const bool one_bucket = buckets[0] == buckets[1];
+  if (!from.table->is_database() || !to.table->is_database() || (one_bucket && from.at.key == to.at.key)) {
+    in.fail();
+    return {};
+  }
+  if (std::less<>()(buckets[1], buckets[0])) std::swap(buckets[0], buckets[1]);
+  const BucketLock lock(context, std::span(buckets, one_bucket ? 1 : 2));
+  Key source(context, *from.table, from.at, Key::kWrite);
+  if (!source.exists() || source.object() == nullptr) in.fail();
+  if (in.ok()) Key(context, *to.table, to.at, Key::kWrite).take_object_of(source);
+  return {};
+}
+
+Status apply_to_row(Context& context, Effect effect, ByteReader& in) {
+  const auto [table, at] = CELLAR_TRY(take_row(context, in));
+  if (effect == Effect::kMoveObject) return apply_move(context, {table, at}, in);
+  if (effect == Effect::kBeginParts || effect == Effect::kEndParts) {
+    context.engine().partial_loads().count(*table, at, effect == Effect::kBeginParts ? 1 : -1);
+    return {};
+  }
+  const BucketLock lock(context, table->bucket(at));
+  if (table->is_database()) return Key(context, *table, at, Key::kWrite).apply(effect, in);
+  CELLAR_TRY(check_row_key(at.key));
+  return RowWriter(context, *table, at).apply(effect, in);
+}
+
+Status misfit(TableId id) { return error("a change to table {} does not fit those before it", id); }
+
+Status apply_definition(Context& context, TableId id, ByteReader& in) {
+  Engine& engine = context.engine();
+  if (id > Engine::kHighestId) in.fail();
+  const std::string_view name = in.string();
+  Schema schema = CELLAR_TRY(Schema::decode(in));
+  CELLAR_TRY(check_table_name(name));
+  Table* table = engine.table_by_id(id);
+  if (table != engine.find(name) || (table != nullptr && table->schema().buckets != schema.buckets)) return misfit(id);
+  if (table != nullptr) {
+    alter_table(context, *table, std::move(schema));
+  } else {
+    engine.add(context, engine.draft_with_id(id, name, std::move(schema)));
+  }
+  return {};
+}
+
+Status apply_to_index(Context& context, Effect effect, TableId id, ByteReader& in) {
+  Engine& engine = context.engine();
+  const std::string_view column = in.string();
+  const bool numeric = effect == Effect::kCreateIndex && in.varint(1) != 0;
+  Table* table = engine.table_by_id(id);
+  if (!in.ok() || table == nullptr || column.find('\0') == std::string_view::npos ||
+      table->schema().find(family_of(column)) == nullptr) {
+    return error("a change to an index of table {} does not fit those before it", id);
+  }
+  if (effect == Effect::kCreateIndex) {
+    // The rows of a large table are left to background work, so that the records after this one need not wait.
+    ColumnIndex& index = engine.start_index(context, *table, column, numeric);
+    index.is_logged = true;
+    Budget budget;
+    build_index(context, *table, index, budget);
+  } else {
+    engine.drop_index(context, *table, column);
+  }
+  return {};
+}
+
+// Applies an effect on a whole table or on all of them.
+Status apply_to_engine(Context& context, Effect effect, ByteReader& in) {
+  Engine& engine = context.engine();
+  const TableId id =
+      effect == Effect::kStart || effect == Effect::kReturnClock || effect == Effect::kSwapDatabases ? 0 : in.varint();
+  switch (effect) {
+    case Effect::kDefineTable: return apply_definition(context, id, in);
+    case Effect::kDropTable: {
+      Table* table = engine.table_by_id(id);
+      if (table == nullptr || table->is_database()) return misfit(id);
+      engine.drop(context, *table);
+      return {};
+    }
+    case Effect::kTruncate: {
+      const TableId new_id = in.varint(Engine::kHighestId);
+      Table* table = engine.table_by_id(id);
+      if (table == nullptr || engine.table_by_id(new_id) != nullptr) return misfit(id);
+      engine.replace_with_empty(*table, new_id);
+      return {};
+    }
+    case Effect::kStart: engine.start_over(context, in); return {};
+    case Effect::kReturnClock: {
+      const auto time = static_cast<Timestamp>(in.varint(limits::kTimestamp));
+      if (in.ok()) return_clock(context, time);
+      return {};
+    }
+    case Effect::kCreateIndex:
+    case Effect::kDropIndex: return apply_to_index(context, effect, id, in);
+    case Effect::kSwapDatabases: {
+      const size_t first = in.varint(Engine::kDatabases - 1);
+      engine.swap_databases(context, first, in.varint(Engine::kDatabases - 1));
+      return {};
+    }
+    default: in.fail(); return {};
+  }
+}
+
+}  // namespace
+
+Status apply_record(Context& context, std::string_view record) {
+  const RecordHeader header = CELLAR_TRY(RecordHeader::of(record));
+  const Context::Replay replay(context, header.time);
+  for (ByteReader in(record.substr(RecordHeader::kSize)); !in.done();) {
+    const auto effect = static_cast<Effect>(in.byte());
+    if (effect >= Effect::kPut) {
+      CELLAR_TRY(apply_to_row(context, effect, in));
+    } else if (header.scope == Scope::kEngine) {
+      CELLAR_TRY(apply_to_engine(context, effect, in));
+    } else {
+      in.fail();
+    }
+    if (!in.ok()) return error("a change of kind {} is malformed or unknown", static_cast<int>(effect));
+  }
+  return {};
+}
+
+void erase_unfinished_rows(Context& context) {
+  PartialLoads& loads = context.engine().partial_loads();
+  for (const auto& [id, bucket, key] : loads.unfinished()) {
+    Table* table = context.engine().table_by_id(id);
+    if (table == nullptr) continue;
+    const RowKey at{key, hash_key(key), bucket};
+    const BucketLock lock(context, table->bucket(at));
+    table->is_database() ? void(Key(context, *table, at, Key::kWrite).erase())
+                         : RowWriter(context, *table, at).erase_row();
+  }
+  loads.clear();
+}
+
+}  // namespace cellar
