@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "engine/catalog/alterations.h"
 #include "engine/core/context.h"
+#include "engine/core/effect_decoder.h"
 #include "engine/redis/key.h"
 #include "engine/tables/index_builder.h"
 #include "engine/tables/row_writer.h"
@@ -15,19 +16,18 @@ struct NamedRow {
   RowKey at;
 };
 
-Result<NamedRow> take_row(const Context& context, ByteReader& in) {
-  const TableId id = in.varint();
-  const uint8_t bucket = in.byte();
-  const std::string_view key = in.string();
-  Table* table = context.engine().table_by_id(id);
-  if (!in.ok() || table == nullptr || bucket >= table->bucket_count()) {
-    return error("a change names table {} or its bucket {}, which does not exist", id, bucket);
+Result<NamedRow> row_named_by(const Context& context, const EffectHead& head) {
+  Table* table = context.engine().table_by_id(head.table);
+  if (table == nullptr || head.bucket >= table->bucket_count()) {
+    return error("a change names table {} or its bucket {}, which does not exist", head.table, head.bucket);
   }
-  return NamedRow{table, {key, hash_key(key), bucket}};
+  return NamedRow{table, {head.key, hash_key(head.key), head.bucket}};
 }
 
 Status apply_move(Context& context, const NamedRow& from, ByteReader& in) {
-  const NamedRow to = CELLAR_TRY(take_row(context, in));
+  const EffectHead target = EffectHead::read_row(Effect::kMoveObject, in);
+  if (!in.ok()) return {};
+  const NamedRow to = CELLAR_TRY(row_named_by(context, target));
   Bucket* buckets[] = {&from.table->bucket(from.at), &to.table->bucket(to.at)};
   const bool one_bucket = buckets[0] == buckets[1];
   if (!from.table->is_database() || !to.table->is_database() || (one_bucket && from.at.key == to.at.key)) {
@@ -42,8 +42,9 @@ Status apply_move(Context& context, const NamedRow& from, ByteReader& in) {
   return {};
 }
 
-Status apply_to_row(Context& context, Effect effect, ByteReader& in) {
-  const auto [table, at] = CELLAR_TRY(take_row(context, in));
+Status apply_to_row(Context& context, const EffectHead& head, ByteReader& in) {
+  const Effect effect = head.kind;
+  const auto [table, at] = CELLAR_TRY(row_named_by(context, head));
   if (effect == Effect::kMoveObject) return apply_move(context, {table, at}, in);
   if (effect == Effect::kBeginParts || effect == Effect::kEndParts) {
     context.engine().partial_loads().count(*table, at, effect == Effect::kBeginParts ? 1 : -1);
@@ -95,10 +96,8 @@ Status apply_to_index(Context& context, Effect effect, TableId id, ByteReader& i
 }
 
 // Applies an effect on a whole table or on all of them.
-Status apply_to_engine(Context& context, Effect effect, ByteReader& in) {
+Status apply_to_engine(Context& context, Effect effect, TableId id, ByteReader& in) {
   Engine& engine = context.engine();
-  const TableId id =
-      effect == Effect::kStart || effect == Effect::kReturnClock || effect == Effect::kSwapDatabases ? 0 : in.varint();
   switch (effect) {
     case Effect::kDefineTable: return apply_definition(context, id, in);
     case Effect::kDropTable: {
@@ -131,23 +130,27 @@ Status apply_to_engine(Context& context, Effect effect, ByteReader& in) {
   }
 }
 
+// Makes each change as it is decoded. The functions above leave malformed fields to the decoder, by failing the reader.
+class Applier final : public EffectHandler {
+ public:
+  explicit Applier(Context& context) : context_(context) {}
+
+  Status on_effect(const EffectHead& head, EffectFields& fields) override {
+    ByteReader& in = fields.reader();
+    return head.has_row() ? apply_to_row(context_, head, in) : apply_to_engine(context_, head.kind, head.table, in);
+  }
+
+ private:
+  Context& context_;
+};
+
 }  // namespace
 
 Status apply_record(Context& context, std::string_view record) {
   const RecordHeader header = CELLAR_TRY(RecordHeader::of(record));
   const Context::Replay replay(context, header.time);
-  for (ByteReader in(record.substr(RecordHeader::kSize)); !in.done();) {
-    const auto effect = static_cast<Effect>(in.byte());
-    if (effect >= Effect::kPut) {
-      CELLAR_TRY(apply_to_row(context, effect, in));
-    } else if (header.scope == Scope::kEngine) {
-      CELLAR_TRY(apply_to_engine(context, effect, in));
-    } else {
-      in.fail();
-    }
-    if (!in.ok()) return error("a change of kind {} is malformed or unknown", static_cast<int>(effect));
-  }
-  return {};
+  Applier applier(context);
+  return decode_record(record, applier);
 }
 
 void erase_unfinished_rows(Context& context) {

@@ -1,5 +1,6 @@
 #include "engine/catalog/background_jobs.h"
 
+#include "engine/core/effect_decoder.h"
 #include "engine/redis/key.h"
 #include "engine/tables/index_builder.h"
 #include "engine/tables/row_writer.h"
@@ -118,9 +119,9 @@ bool sweep_tables(Context& context) {
 }
 
 void sweep_before_applying(Context& context, std::string_view record) {
-  ByteReader in(record.substr(RecordHeader::kSize));
-  if (static_cast<Effect>(in.byte()) != Effect::kDefineTable) return;
-  for (const TableId id = in.varint();; context.release()) {
+  const std::optional<EffectHead> head = first_effect(record);
+  if (!head || head->kind != Effect::kDefineTable) return;
+  for (const TableId id = head->table;; context.release()) {
     context.hold(GlobalLock::kShared);
     Table* table = context.engine().table_by_id(id);
     if (table == nullptr || table->can_start_sweep()) return;

@@ -1,6 +1,7 @@
 #include "engine/core/effects.h"
 
 #include "base/limits.h"
+#include "engine/core/effect_decoder.h"
 
 namespace cellar {
 
@@ -8,9 +9,7 @@ Result<RecordHeader> RecordHeader::of(std::string_view record) {
   ByteReader in(record);
   RecordHeader header{in.fixed<Timestamp>(), static_cast<Scope>(in.varint(1)), 0};
   if (!in.ok() || header.time < 0 || header.time > limits::kTimestamp) return error("a record's header is malformed");
-  in.byte();
-  in.varint();
-  header.bucket = in.byte();
+  if (const std::optional<EffectHead> first = first_effect(record)) header.bucket = first->bucket;
   return header;
 }
 

@@ -14,11 +14,15 @@
 //
 // A record is the effects of one atomic step: its time (8 bytes), its Scope (1 byte), then each effect as an Effect
 // byte and the fields listed below. Applying the records in order, each at its own time, gives the same data.
+// effect_decoder.h reads them.
 // Numbers are varints and strings have a varint size. "Row" is a table's id, a bucket (1 byte) and a key.
 namespace cellar {
 
 // Names a table in the log. Never reused: truncating a table gives it a new one.
 using TableId = uint64_t;
+
+// How many Redis databases there are. Effect::kStart gives an id for each.
+constexpr size_t kDatabaseCount = 16;
 
 enum class Effect : uint8_t {
   kDefineTable = 1,    // id, name, Schema: creates or alters
@@ -55,6 +59,9 @@ enum class Scope : uint8_t {
   kEngine = 1,  // anything else: apply it alone, under the exclusive lock
 };
 
+// The bits of a kPut effect's flags. A deadline follows them if kForcesDeadline or kSetsDeadline is set.
+enum PutFlags : uint8_t { kFromClock = 1, kForcesDeadline = 2, kSetsDeadline = 4, kAppends = 8 };
+
 struct RecordHeader {
   static constexpr size_t kSize = 9;
 
@@ -63,7 +70,7 @@ struct RecordHeader {
 
   Timestamp time;
   Scope scope;
-  uint8_t bucket;  // under Scope::kBucket
+  uint8_t bucket;  // of the first effect's row, or 0; under Scope::kBucket, of every row
 };
 
 // Takes one thread's records.

@@ -24,7 +24,7 @@ class Context;
 // Threads reach it through a Context each. Lookups need the global lock; whatever takes a Context needs it exclusively.
 class Engine {
  public:
-  static constexpr size_t kDatabases = 16;
+  static constexpr size_t kDatabases = kDatabaseCount;
   // A record that gives a table a higher id is malformed.
   static constexpr TableId kHighestId = uint64_t{1} << 62;
   using Tables = std::map<std::string, std::shared_ptr<Table>, std::less<>>;

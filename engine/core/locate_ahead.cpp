@@ -1,5 +1,6 @@
 #include "engine/core/locate_ahead.h"
 
+#include "engine/core/effect_decoder.h"
 #include "engine/keys/md5.h"
 
 namespace cellar {
@@ -62,14 +63,11 @@ void prefetch_records(const Engine& engine, std::span<const std::string_view> re
   Upcoming batch[kMostUpcoming];
   size_t size = 0;
   for (const std::string_view record : records) {
-    ByteReader in(record);
-    in.bytes(RecordHeader::kSize);
-    if (in.fixed<Effect>() < Effect::kPut) continue;
-    const Table* table = engine.table_by_id(in.varint());
-    const uint8_t bucket = in.byte();
-    const std::string_view key = in.string();
-    if (!in.ok() || table == nullptr || bucket >= table->bucket_count()) continue;
-    batch[size++] = {table, {table->id(), {key, hash_key(key), bucket}}};
+    const std::optional<EffectHead> head = first_effect(record);
+    if (!head || !head->has_row()) continue;
+    const Table* table = engine.table_by_id(head->table);
+    if (table == nullptr || head->bucket >= table->bucket_count()) continue;
+    batch[size++] = {table, {table->id(), {head->key, hash_key(head->key), head->bucket}}};
   }
   prefetch_rows({batch, size});
 }

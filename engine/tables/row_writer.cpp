@@ -5,8 +5,6 @@
 namespace cellar {
 namespace {
 
-enum PutFlags : uint8_t { kFromClock = 1, kForcesDeadline = 2, kSetsDeadline = 4, kAppends = 8 };
-
 // A range's upper end is empty when it has none.
 void put_ranges(Buffer& out, const RangeSet& set) {
   out.put_varint(set.ranges().size());
