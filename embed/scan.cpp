@@ -7,6 +7,41 @@
 namespace cellar::v1 {
 namespace detail {
 
+// Copies one page of a scan's rows for the caller.
+class CopyingSink final : public RowSink {
+ public:
+  CopyingSink(const TableClauses& clauses, size_t most_rows, std::vector<Row>& rows)
+      : clauses_(clauses), most_rows_(most_rows), rows_(rows) {}
+
+  Taken take(const RowView& view) override {
+    const Query& query = clauses_.query;
+    std::optional<std::vector<Cell>> cells(std::in_place);
+    std::optional<bool> found;
+    if (clauses_.has(Keyword::kKeysOnly)) {
+      found = view.has_any_briefly(query.columns, query.window);
+    } else if (cells = copy_briefly(view, query); cells) {
+      found = !cells->empty();
+    }
+    if (!found) large_key = view.key();
+    if (found != true) return found ? Taken::kNo : Taken::kYesAndFull;
+    size_t copied = view.key().size();
+    for (const Cell& cell : *cells) copied += sizeof cell + cell.column.size() + cell.value.size();
+    bytes_ += copied;
+    budget.spend(copied);
+    rows_.push_back({std::string(view.key()), std::move(*cells)});
+    return rows_.size() == most_rows_ || bytes_ > limits::kPageBytes ? Taken::kYesAndFull : Taken::kYes;
+  }
+
+  Budget budget;          // of the slice under way
+  std::string large_key;  // of the row that ended the page, if that was too large to copy in one slice
+
+ private:
+  const TableClauses& clauses_;
+  size_t most_rows_;
+  std::vector<Row>& rows_;
+  size_t bytes_ = 0;
+};
+
 // A scan's place, and the page of rows that it is handing out.
 class Cursor {
  public:
@@ -38,35 +73,15 @@ class Cursor {
 
   // Ends early at a large row.
   void read_page(ScanPosition& position, std::vector<Row>& rows) const {
-    const Query& query = clauses_.query;
     const ScanOrder order{clauses_.has(Keyword::kRev), clauses_.has(Keyword::kBy) ? clauses_.text(Keyword::kBy) : ""};
     position = {std::move(position.after)};
-    size_t bytes = 0;
-    Budget budget;
-    std::string large;
-    const auto take = [&](const RowView& view) {
-      std::optional<std::vector<Cell>> cells(std::in_place);
-      std::optional<bool> found;
-      if (clauses_.has(Keyword::kKeysOnly)) {
-        found = view.has_any_briefly(query.columns, query.window);
-      } else if (cells = copy_briefly(view, query); cells) {
-        found = !cells->empty();
-      }
-      if (!found) large = view.key();
-      if (found != true) return found ? Taken::kNo : Taken::kYesAndFull;
-      size_t copied = view.key().size();
-      for (const Cell& cell : *cells) copied += sizeof cell + cell.column.size() + cell.value.size();
-      bytes += copied;
-      budget.spend(copied);
-      rows.push_back({std::string(view.key()), std::move(*cells)});
-      return rows.size() == page_rows_ || bytes > limits::kPageBytes ? Taken::kYesAndFull : Taken::kYes;
-    };
+    CopyingSink sink(clauses_, page_rows_, rows);
     Call call(core_);
     call.run_slices(Access::kRead, [&](Context& context) {
-      budget = {};
-      return scan_page(context, table_, query, order, position, budget, take);
+      sink.budget = {};
+      return scan_page(context, table_, clauses_.query, order, position, sink.budget, sink);
     });
-    if (!large.empty()) read_large_row(call, large, rows);
+    if (!sink.large_key.empty()) read_large_row(call, sink.large_key, rows);
   }
 
   void read_large_row(Call& call, const std::string& key, std::vector<Row>& rows) const {

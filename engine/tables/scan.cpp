@@ -75,9 +75,8 @@ bool has_ended(const ScanPosition& page) { return page.done || page.skipped >= l
 // One slice of a page of a scan over some of a table's buckets.
 class Page {
  public:
-  Page(Context& context, const Table& table, const Query& query, Budget& budget,
-       FunctionRef<Taken(const RowView&)> take)
-      : context_(context), table_(table), query_(query), budget_(budget), take_(take) {
+  Page(Context& context, const Table& table, const Query& query, Budget& budget, RowSink& sink)
+      : context_(context), table_(table), query_(query), budget_(budget), sink_(sink) {
     std::tie(first_, end_) = buckets_for(table, query.rows);
   }
 
@@ -127,7 +126,7 @@ class Page {
   Taken offer(const Bucket& bucket, const Row* row, ScanPosition& position) {
     const RowView view(context_, table_, bucket, row);
     const bool passes = row != nullptr && (query_.tests.empty() || view.passes(query_.tests, query_.window.until));
-    const Taken taken = passes ? take_(view) : Taken::kNo;
+    const Taken taken = passes ? sink_.take(view) : Taken::kNo;
     if (taken != Taken::kLater) position.pass_over(view.skipped, taken);
     budget_.spend(view.cost());
     return taken;
@@ -137,13 +136,13 @@ class Page {
   const Table& table_;
   const Query& query_;
   Budget& budget_;
-  FunctionRef<Taken(const RowView&)> take_;
+  RowSink& sink_;
   uint32_t first_ = 0;
   uint32_t end_ = 0;
 };
 
 Result<bool> scan_index(Context& context, Table* table, const Query& query, ScanOrder order, ScanPosition& position,
-                        Budget& budget, FunctionRef<Taken(const RowView&)> take) {
+                        Budget& budget, RowSink& sink) {
   ColumnIndex* index = table != nullptr ? table->index_on(order.by) : nullptr;
   if (index == nullptr || !index->is_logged) {
     return error("BY needs a finished index on '{}'; CINDEX CREATE makes one", printable(written_name(order.by)));
@@ -164,22 +163,22 @@ Result<bool> scan_index(Context& context, Table* table, const Query& query, Scan
     const Row* row = query.rows.contains(key) ? bucket.find({key, hash_key(key)}) : nullptr;
     return RowView(context, *table, bucket, row).newest(order.by) ? row : nullptr;
   };
-  return Page(context, *table, query, budget, take)
+  return Page(context, *table, query, budget, sink)
       .fill<IndexEntry>(entries, order.reversed, position, list_of, row_of);
 }
 
 }  // namespace
 
 Result<bool> scan_page(Context& context, std::string_view name, const Query& query, ScanOrder order,
-                       ScanPosition& position, Budget& budget, FunctionRef<Taken(const RowView&)> take) {
+                       ScanPosition& position, Budget& budget, RowSink& sink) {
   if (has_ended(position)) return true;
   Table* table = CELLAR_TRY(open_table(context, name, query));
-  if (!order.by.empty()) return scan_index(context, table, query, order, position, budget, take);
+  if (!order.by.empty()) return scan_index(context, table, query, order, position, budget, sink);
   position.done = table == nullptr;
   if (table == nullptr) return true;
   const auto list_of = [&](uint32_t bucket) -> const auto& { return table->bucket(bucket).order; };
   const auto row_of = [](const Bucket& /*bucket*/, const Row& row) { return &row; };
-  return Page(context, *table, query, budget, take).fill<Row>(query.rows, order.reversed, position, list_of, row_of);
+  return Page(context, *table, query, budget, sink).fill<Row>(query.rows, order.reversed, position, list_of, row_of);
 }
 
 Result<bool> RangeJob::run_slice(Context& context) {

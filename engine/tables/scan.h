@@ -4,18 +4,11 @@
 
 #include "engine/tables/long_read.h"
 #include "engine/tables/row_count.h"
+#include "engine/tables/row_sink.h"
 
 // The operations on ranges of a table's rows. The caller holds the global lock, and may let go of it between slices.
 // The work resumes by key, so each row is seen atomically and at most once.
 namespace cellar {
-
-// What a scan's caller did with a row that passed the tests.
-enum class Taken : uint8_t {
-  kNo,
-  kYes,
-  kYesAndFull,
-  kLater,  // it will use a LongRead before the next slice, so this one must end
-};
 
 struct ScanPosition {
   // Counts a row in which a read passed over so many cells.
@@ -33,12 +26,12 @@ struct ScanOrder {
   std::string_view by;  // an indexed column, or empty for key order
 };
 
-// Offers a slice of one page's rows in order, from `position`, and moves that on. Returns whether the page has ended,
-// which it does when `take` says that it is full, or once limits::kPageSkips rows or cells have been passed over.
-// The next page starts from a new position with the same `after`. `take` should spend what it copies from the budget.
-// If a BY index is being rebuilt, slices go to that first.
+// Offers `sink` a slice of one page's rows in order, from `position`, and moves that on. Returns whether the page has
+// ended, which it does when `sink` says that it is full, or once limits::kPageSkips rows or cells have been passed
+// over. The next page starts from a new position with the same `after`. If a BY index is being rebuilt, slices go to
+// that first.
 Result<bool> scan_page(Context& context, std::string_view table, const Query& query, ScanOrder order,
-                       ScanPosition& position, Budget& budget, FunctionRef<Taken(const RowView&)> take);
+                       ScanPosition& position, Budget& budget, RowSink& sink);
 
 // Counts the rows that a scan would return, or erases their selected versions, a slice at a time.
 class RangeJob {

@@ -50,30 +50,39 @@ class PageWriter {
     return {table_, request_->has(Keyword::kRev), request_->has(Keyword::kBy) ? request_->text(Keyword::kBy) : ""};
   }
 
-  // This and write_large_row() do a slice, and return whether the page has ended.
-  Result<bool> scan(Session& session) {
-    CellWriter cells(session, *request_, *reply_);
-    Budget budget;
-    Status failure;
-    const auto take = [&](const RowView& row) {
-      start_row(row.key());
-      Result<size_t> found = request_->has(Keyword::kKeysOnly) ? count_any(row) : cells.write(row);
+  // Writes the rows of one slice to the page as RESP.
+  struct RespSink final : RowSink {
+    RespSink(PageWriter& writer, Session& session) : page(writer), cells(session, *writer.request_, *writer.reply_) {}
+
+    Taken take(const RowView& row) override {
+      page.start_row(row.key());
+      Result<size_t> found = page.request_->has(Keyword::kKeysOnly) ? page.count_any(row) : cells.write(row);
       if (!found) {
         failure = std::move(found).status();
         return Taken::kYesAndFull;
       }
       if (*found != CellWriter::kLarge) {
-        budget.spend(reply_->bytes().size() - row_start_);
-        return end_row(*found);
+        budget.spend(page.reply_->bytes().size() - page.row_start_);
+        return page.end_row(*found);
       }
-      reply_->bytes().truncate(row_start_);
-      large_key_ = row.key();
+      page.reply_->bytes().truncate(page.row_start_);
+      page.large_key_ = row.key();
       return Taken::kLater;
-    };
+    }
+
+    PageWriter& page;
+    CellWriter cells;
+    Budget budget;
+    Status failure;
+  };
+
+  // This and write_large_row() do a slice, and return whether the page has ended.
+  Result<bool> scan(Session& session) {
+    RespSink sink(*this, session);
     const CursorScope order = scope();
-    const bool ended = CELLAR_TRY(
-        scan_page(session.context(), table_, request_->query, {order.reversed, order.index}, position_, budget, take));
-    CELLAR_TRY(std::move(failure));
+    const bool ended = CELLAR_TRY(scan_page(session.context(), table_, request_->query, {order.reversed, order.index},
+                                            position_, sink.budget, sink));
+    CELLAR_TRY(std::move(sink.failure));
     return ended;
   }
 
