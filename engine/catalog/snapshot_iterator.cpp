@@ -16,16 +16,18 @@ constexpr size_t kLeastHeld = 2 * limits::kMiB;
 
 }  // namespace
 
-SnapshotIterator::SnapshotIterator(Context& context)
-    : RunningSnapshot(context.engine(), context.now()), memory_at_cut_(engine().memory()) {
+SnapshotIterator::SnapshotIterator(Context& context, SnapshotFilter filter)
+    : RunningSnapshot(context.engine(), context.now()), filter_(std::move(filter)), memory_at_cut_(engine().memory()) {
   CELLAR_ASSERT(context.is_exclusive());
   while (!sweep_tables(context)) {
   }
   header_.put_fixed(time());
   header_.put_fixed(Scope::kEngine);
-  engine().describe(header_);
+  const auto wanted = [&](const Table& table) { return !filter_.wants_table || filter_.wants_table(table); };
+  engine().describe(header_, wanted);
   engine().snapshot = this;
   for (const auto& [id, table] : context.engine().everything()) {
+    if (!wanted(*table)) continue;
     for (Bucket& bucket : table->buckets()) {
       if (bucket.index.empty()) continue;
       // Rows that join the order later are new, or were saved before they moved.
@@ -63,6 +65,7 @@ void SnapshotIterator::start_record(Buffer& record, size_t bytes) const {
 void SnapshotIterator::save(Table& table, Bucket& bucket, uint32_t number, Row& row, Buffer& out) {
   if (row.snapshot_mark == bucket.snapshot_mark) return;
   row.snapshot_mark = bucket.snapshot_mark;
+  if (filter_.wants_row && !filter_.wants_row(table.id(), row.key())) return;
   const SavedRow saved{*this, table, number, row.key()};
   table.is_database() ? save_key(saved, row, out) : save_cells(saved, row, out);
 }

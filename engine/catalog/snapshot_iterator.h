@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -11,18 +12,28 @@
 
 namespace cellar {
 
+// The part of the data that a snapshot holds. A function that is left empty accepts everything.
+struct SnapshotFilter {
+  // Is asked only at the cut. A table that it refuses is left out, definition and all, and a database is left empty.
+  // Writes to those then cost the snapshot nothing.
+  std::function<bool(const Table& table)> wants_table = {};
+  // Is asked once about each row of the wanted tables, with the id that its table had at the cut. Any thread may ask,
+  // with the row's bucket locked, so it must be quick and thread-safe.
+  std::function<bool(TableId table, std::string_view key)> wants_row = {};
+};
+
 // The engine's contents at one moment, read out as records while writers go on; no fork is needed. A row that is about
 // to change before it has been read out is first saved into a queue here, or if it is large is given a PartialSave. One
 // is under way at a time.
 //
-// Applying header() and then the other records recreates those contents in any engine. They may be applied on any
-// threads (under the shared global lock, whatever their scope), provided that those with the same RecordHeader::bucket
-// keep their order.
+// Applying header() and then the other records recreates those contents in any engine, in place of all that it held.
+// They may be applied on any threads (under the shared global lock, whatever their scope), provided that those with the
+// same RecordHeader::bucket keep their order.
 class SnapshotIterator final : public RunningSnapshot {
  public:
   // Makes the cut; the context holds the global lock exclusively. It first finishes any ALTER's sweep, so finish those
   // beforehand (sweep_tables) to keep that short.
-  explicit SnapshotIterator(Context& context);
+  explicit SnapshotIterator(Context& context, SnapshotFilter filter = {});
   // Reads out and discards whatever is left. No other thread may be in the engine, unless a later cut has been made.
   ~SnapshotIterator() override;
 
@@ -52,6 +63,7 @@ class SnapshotIterator final : public RunningSnapshot {
   bool advance_partial_save();
   bool take_queued(Buffer& record);
 
+  const SnapshotFilter filter_;
   const size_t memory_at_cut_;
   Buffer header_;
   std::deque<Walk> walks_;

@@ -149,7 +149,7 @@ Timestamp Engine::highest_stamp(const Table& table) const {
   return highest;
 }
 
-void Engine::describe(Buffer& out) const {
+void Engine::describe(Buffer& out, FunctionRef<bool(const Table&)> wanted) const {
   Timestamp highest = stamp_floor_;
   for (const auto& [name, table] : tables_) highest = std::max(highest, highest_stamp(*table));
   out.put_byte(static_cast<uint8_t>(Effect::kStart));
@@ -157,6 +157,7 @@ void Engine::describe(Buffer& out) const {
   out.put_varint(static_cast<uint64_t>(highest));
   for (const auto& database : databases_) out.put_varint(database->id());
   for (const auto& [name, table] : tables_) {
+    if (!wanted(*table)) continue;
     out.put_byte(static_cast<uint8_t>(Effect::kDefineTable));
     encode_definition(*table, out);
     for (const auto& index : table->indexes()) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/function_ref.h"
 #include "engine/core/change_events.h"
 #include "engine/core/effects.h"
 #include "engine/core/eviction_policy.h"
@@ -74,8 +75,8 @@ class Engine {
   // Returns whether there was one.
   bool drop_index(Context& context, Table& table, std::string_view column);
 
-  // The effects that give any engine just these tables and databases, less their rows.
-  void describe(Buffer& out) const;
+  // The effects that give any engine the databases and just the wanted tables, less their rows.
+  void describe(Buffer& out, FunctionRef<bool(const Table&)> wanted) const;
   // Empties the engine, and takes its ids and times from the fields of a kStart effect. Malformed ones fail the reader.
   void start_over(Context& context, ByteReader& in);
 
