@@ -22,9 +22,9 @@ struct SnapshotFilter {
   std::function<bool(TableId table, std::string_view key)> wants_row = {};
 };
 
-// The engine's contents at one moment, read out as records while writers go on; no fork is needed. A row that is about
-// to change before it has been read out is first saved into a queue here, or if it is large is given a PartialSave. One
-// is under way at a time.
+// The engine's contents at one moment, the cut, read out as records while writers go on. It does the job of Redis's
+// fork by copying rows on write: a row that is about to change before it has been read out is first saved into a queue
+// here, or is given a PartialSave if it is large. Only one snapshot may be under way at a time.
 //
 // Applying header() and then the other records recreates those contents in any engine, in place of all that it held.
 // They may be applied on any threads (under the shared global lock, whatever their scope), provided that those with the

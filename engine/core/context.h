@@ -11,8 +11,7 @@
 namespace cellar {
 
 // One thread's way into the engine. It divides the thread's work into steps, each of which happens at one time and
-// makes one record, and it keeps four parts in time with those: a GlobalLockHold, a RecordBuilder, a MemoryTally and a
-// LookupCache.
+// makes one record. Its parts do the rest: a GlobalLockHold, a RecordBuilder, a MemoryTally and a LookupCache.
 class Context {
  public:
   // Changes are reported to `sink`, if there is one.
@@ -96,8 +95,8 @@ class Context {
     const Bucket& bucket = table.bucket(at);
     if (row != nullptr && row->snapshot_mark != bucket.snapshot_mark) save_for_snapshot(table, at, *row);
   }
-  // Start an effect, and return where its other fields go; null when nobody listens. The second also counts a write
-  // and tells the listeners.
+  // These start an effect and return where its other fields go, or null if there is no sink. The second also counts a
+  // write and tells the listeners.
   Buffer* report(Effect effect);
   Buffer* report(Effect effect, const Table& table, const RowKey& at);
   // Call on treating something as expired without removing it. The time is then recorded, so that it stays expired
@@ -109,9 +108,9 @@ class Context {
   // Brings Engine::memory() up to date with this context's changes.
   void publish_memory() { memory_.publish(); }
 
-  // For one operation at a time.
+  // A buffer that any operation may use until it returns.
   Buffer scratch;
-  // Changes made through this context.
+  // The number of changes made through this context.
   uint64_t changes = 0;
 
  private:

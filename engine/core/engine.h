@@ -22,7 +22,7 @@ namespace cellar {
 class Context;
 
 // All the data: the tables, and Redis's databases. It knows nothing of what rows hold, or of sockets, files or RESP.
-// Threads reach it through a Context each. Lookups need the global lock; whatever takes a Context needs it exclusively.
+// Threads reach it through a Context each. Lookups need the global lock; changes need it exclusively.
 class Engine {
  public:
   static constexpr size_t kDatabases = kDatabaseCount;
@@ -44,7 +44,7 @@ class Engine {
   Table* table(TableHandle handle) const;
   const Tables& tables() const { return tables_; }
   Table& database(size_t number) const { return *databases_[number]; }
-  // Tables and databases alike.
+  // The tables and the databases together, by id.
   const std::map<TableId, std::shared_ptr<Table>>& everything() const { return by_id_; }
 
   // A table that does not exist until it is given to add(), so that a write can be checked before it creates anything.
@@ -90,7 +90,7 @@ class Engine {
   // False on a replica, which hides what has expired and waits to be told to remove it.
   std::atomic<bool> removes_expired = true;
   std::atomic<uint64_t> expired_keys = 0;
-  // For Evictor. 0 is no limit.
+  // Redis's maxmemory, which Evictor enforces. 0 is no limit.
   std::atomic<size_t> max_memory = 0;
   std::atomic<EvictionPolicy> eviction_policy = EvictionPolicy::kNoEviction;
   std::atomic<uint64_t> evicted_rows = 0;

@@ -21,8 +21,7 @@ class RowSink {
 
   // Is called in the scan's order, once for each row that is in range and passes the predicates. The scan's buckets are
   // locked meanwhile, so it must not wait, do I/O or call into the engine, and it must copy whatever it keeps of `row`.
-  // It should spend what it copies from the slice's Budget. A sink that fails keeps its error, and says that it is
-  // full.
+  // It should spend what it copies from the slice's Budget. On an error, it keeps that and returns kYesAndFull.
   virtual Taken take(const RowView& row) = 0;
 };
 
