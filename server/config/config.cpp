@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/limits.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "net/tls/tls.h"
@@ -78,6 +79,15 @@ Config Config::defaults() {
 }
 
 size_t Config::memory_limit() const { return max_memory.value_or(memory_for_data(usable_memory)); }
+
+size_t Config::client_memory_limit() const {
+  const auto& [kind, amount] = max_client_memory;
+  if (kind == ClientMemoryLimit::kBytes) return amount;
+  if (kind == ClientMemoryLimit::kPercent) return memory_limit() / 100 * amount;
+  constexpr size_t kLeast = 16 * limits::kMiB;
+  const size_t whole = memory_limit() > 0 ? memory_limit() : usable_memory;
+  return whole == 0 ? 0 : std::max(whole / 10, kLeast);
+}
 
 Status Setting::set(Config& config, Words words) const {
   if ((traits & kList) == 0) {

@@ -55,6 +55,8 @@ struct Config : StoreSettings, ListenSettings, TlsSettings {
   static Config defaults();
   // The maxmemory that is in effect; 0 is no limit.
   size_t memory_limit() const;
+  // The bytes that maxmemory-clients stands for; 0 is no limit.
+  size_t client_memory_limit() const;
 
   std::string file;  // the configuration file that was read, if any
 

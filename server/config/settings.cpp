@@ -7,7 +7,6 @@
 #include "server/config/password.h"
 #include "server/config/resources.h"
 #include "server/config/setting_types.h"
-#include "server/core/client_memory.h"
 
 namespace cellar {
 namespace {
@@ -91,7 +90,7 @@ std::string show_client_memory(const Config& config) {
 
 std::string report_client_memory(const Config& config) {
   const bool is_derived = config.max_client_memory.kind == ClientMemoryLimit::kAuto;
-  return is_derived ? std::to_string(client_memory_limit(config)) : show_client_memory(config);
+  return is_derived ? std::to_string(config.client_memory_limit()) : show_client_memory(config);
 }
 
 Status parse_save_points(Config& config, Words words) {

@@ -54,7 +54,4 @@ class ClientMemory {
   std::atomic<size_t> spared_ = 0;
 };
 
-// The bytes that maxmemory-clients stands for; 0 is no limit.
-size_t client_memory_limit(const Config& config);
-
 }  // namespace cellar

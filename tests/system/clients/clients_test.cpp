@@ -86,6 +86,7 @@ TEST_CASE_METHOD(Clients, "Node's clients, caches, session stores and rate limit
 }
 
 TEST_CASE_METHOD(Clients, "prometheus-redis-exporter finds the metrics that dashboards show") {
+  cli("CONFIG SET maxmemory 1000000000");
   cli("SET k v EX 100");
   cli("GET k");
   const int port = free_port();
@@ -105,7 +106,7 @@ TEST_CASE_METHOD(Clients, "prometheus-redis-exporter finds the metrics that dash
   for (const std::string line :
        {"up 1", "commands_total{cmd=\"get\"} 1", "db_keys{db=\"db0\"} 1", "db_keys_expiring{db=\"db0\"} 1",
         "keyspace_hits_total 1", "evicted_keys_total 0", "expired_keys_total 0", "blocked_clients 0",
-        "connected_slaves 0", "memory_max_bytes 0", "memory_used_bytes ", "config_maxclients ", "slowlog_length ",
+        "connected_slaves 0", "memory_max_bytes 1e+09", "memory_used_bytes ", "config_maxclients ", "slowlog_length ",
         "instance_info{"}) {
     CAPTURE(line);
     CHECK(contains(metrics, "\nredis_" + line));
