@@ -149,6 +149,7 @@ TEST_CASE("the library's snapshot is a backup, and buffered writes reach the fil
   std::atomic<bool> warned = false;
   Database doomed = Database::open(dir / "gone", Durability::kWritten, {.on_warning = [&](auto) { warned = true; }});
   std::filesystem::remove_all(dir / "gone");
+  write_file(dir / "gone", "a file, so that the folder cannot be made again");
   check_throws(Error::Code::kStorage, "snapshot failed", [&] { doomed.snapshot(); });
   CHECK(warned);
 }
