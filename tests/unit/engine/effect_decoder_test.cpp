@@ -110,6 +110,25 @@ TEST_CASE("the decoder finds the end of every kind of effect") {
   CHECK(kinds == std::set{1, 2, 3, 4, 5, 6, 7, 8, 16, 17, 18, 20, 21, 24, 25, 26, 32, 33, 34, 35, 36});
 }
 
+TEST_CASE("the decoder knows that a column restored by format 1 has only one deadline") {
+  Buffer fields;
+  fields.put_varint(1);
+  fields.put_string(std::string_view("f\0q", 3));
+  put_deadline(fields, 1000);
+  fields.put_varint(1);
+  fields.put_signed(-5);
+  fields.put_string("value");
+  Buffer record;
+  record.put_fixed(Timestamp{10});
+  record.put_fixed(Scope::kBucket);
+  put_row_effect(record, Effect::kRestoreCellsFormat1, 16, 0, "row");
+  record.append(fields.view());
+
+  EffectList list;
+  must(decode_record(record.view(), list));
+  CHECK(list.payloads == std::vector{fields.view()});
+}
+
 TEST_CASE("the decoder takes any bytes, and refuses an effect that is cut short or unknown") {
   const uint64_t random_seed = seed(14);
   CAPTURE(random_seed);
