@@ -36,6 +36,8 @@ if(CELLAR_BUILD_SERVER)
   cellar_shareable(cellar_server cellar_protocol)
   find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
   target_link_libraries(cellar_public_server PUBLIC cellar_public_cellar PRIVATE cellar_server OpenSSL::Crypto)
+  # mold would take the engine from its archive although the shared library before it has it, and so make a second copy.
+  target_link_options(cellar_public_server PRIVATE -fuse-ld=bfd)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL OR CELLAR_BUILD_TESTS)
