@@ -143,7 +143,7 @@ Predicate Clauses::test_for(const Condition& condition) {
 
 Clauses& Clauses::add(const Conditions& conditions, Keyword keyword) {
   for (const Condition& condition : conditions) {
-    or_throw(check_test(into_.query.tests.emplace_back(test_for(condition)), name_of(keyword)));
+    or_throw(check_test(into_.query.predicates.emplace_back(test_for(condition)), name_of(keyword)));
     flag(keyword);
   }
   return *this;

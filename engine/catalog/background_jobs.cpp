@@ -161,7 +161,7 @@ bool ActiveExpiry::run_slice(Context& context) {
       *this = {};
       table_ = table.handle();
     }
-    if (!step_in(context, table, budget)) return false;
+    if (!run_slice_in(context, table, budget)) return false;
     table.next_expiry.clear();
     for (const Bucket& bucket : table.buckets()) table.next_expiry.lower(bucket.next_expiry.time());
   }
@@ -172,7 +172,7 @@ bool ActiveExpiry::run_slice(Context& context) {
 }
 
 // Returns whether it has reached the end of the table.
-bool ActiveExpiry::step_in(Context& context, Table& table, Budget& budget) {
+bool ActiveExpiry::run_slice_in(Context& context, Table& table, Budget& budget) {
   while (bucket_ < table.bucket_count()) {
     if (budget.is_spent()) return false;
     Bucket* bucket = table.find_bucket(bucket_);

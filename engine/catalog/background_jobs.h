@@ -27,7 +27,7 @@ class ActiveExpiry {
   bool run_slice(Context& context);
 
  private:
-  bool step_in(Context& context, Table& table, Budget& budget);
+  bool run_slice_in(Context& context, Table& table, Budget& budget);
   void find_due(Context& context, Table& table, Budget& budget);
   void expire_row(Context& context, Table& table, Budget& budget);
 

@@ -145,7 +145,7 @@ bool SnapshotIterator::advance_partial_save() {
     steps_left_ = kStepsInTurn;
   }
   --steps_left_;
-  if (!current_save_->step()) current_save_.reset();
+  if (!current_save_->run_slice()) current_save_.reset();
   return true;
 }
 

@@ -42,7 +42,7 @@ void PartialSave::adopt(std::shared_ptr<void> removed, size_t bytes) {
   adopted_.emplace_back(std::move(removed), bytes);
 }
 
-bool PartialSave::step() {
+bool PartialSave::run_slice() {
   for (;;) {
     const Home locked = home();
     locked.bucket->lock.let_waiters_pass();

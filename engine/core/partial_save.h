@@ -41,7 +41,7 @@ class PartialSave {
   virtual ~PartialSave();
 
   // For the snapshot's thread, which holds no lock. Queues the next part, and returns whether any is left.
-  bool step();
+  bool run_slice();
 
   // Keeps something that has left the data, until the save is finished.
   void adopt(std::shared_ptr<void> removed, size_t bytes);
@@ -54,7 +54,7 @@ class PartialSave {
   // Completes the last effect, if it was left open for more pieces.
   virtual void close_effect() {}
 
-  // Whether this step may look at another piece.
+  // Whether this slice may look at another piece.
   bool has_room();
   // Starts an effect on the row, and returns where its other fields go.
   Buffer& start_effect(Effect effect);

@@ -65,7 +65,7 @@ Status check_indexed_value(const ColumnIndex& index, std::string_view value) {
 }
 
 void narrow_index_scan(const ColumnIndex& index, const Query& query, RangeSet& entries, Arena& arena) {
-  for (const Predicate& test : query.tests) {
+  for (const Predicate& test : query.predicates) {
     if (test.column != index.column) continue;
     std::string start;
     uint8_t orders = test.orders;

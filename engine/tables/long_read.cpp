@@ -148,7 +148,7 @@ bool LongRead::start(Context& context, const Table& table, Bucket& bucket, const
   formers_.clear();
   column_.clear();
   skipped_ = 0;
-  return row != nullptr && RowView(context, table, bucket, row).passes(query.tests, query.window.until);
+  return row != nullptr && RowView(context, table, bucket, row).passes(query.predicates, query.window.until);
 }
 
 // One read's interest in the column that is being changed.

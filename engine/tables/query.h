@@ -41,7 +41,7 @@ struct Query {
     columns.select_all();
     window = {};
     shape = {};
-    tests.clear();
+    predicates.clear();
     families.clear();
     arena.clear();
   }
@@ -65,7 +65,7 @@ struct Query {
   RangeSet columns;
   TimeWindow window;
   Shape shape;
-  std::vector<Predicate> tests;
+  std::vector<Predicate> predicates;
   std::vector<std::string_view> families;
   Arena arena;
 

@@ -140,11 +140,11 @@ Result<std::optional<RowCount>> change_existing(Context& context, RowAddress row
   Table* table = CELLAR_TRY(open_table(context, row.table, query));
   const RowKey at = table != nullptr ? context.locate(*table, row.key) : RowKey();
   if (table == nullptr || table->find_bucket(at.bucket) == nullptr) {
-    return RowView(context).passes(query.tests) ? std::optional(RowCount()) : std::nullopt;
+    return RowView(context).passes(query.predicates) ? std::optional(RowCount()) : std::nullopt;
   }
   const BucketLock lock(context, table->bucket(at));
   RowWriter writer(context, *table, at);
-  return writer.view().passes(query.tests) ? std::optional(change(writer)) : std::nullopt;
+  return writer.view().passes(query.predicates) ? std::optional(change(writer)) : std::nullopt;
 }
 
 }  // namespace
@@ -195,7 +195,7 @@ CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, RowAdd
   if (!request.keep_deadlines) put.deadline = request.expiry.deadline(context.now());
   CELLAR_TRY(check_indexed(table, put));
   if (request.timestamp) CELLAR_TRY(check_not_aged_out(table, put, context.now()));
-  if (!query.tests.empty() && !writer.view().passes(query.tests)) return std::optional<Timestamp>();
+  if (!query.predicates.empty() && !writer.view().passes(query.predicates)) return std::optional<Timestamp>();
   if (!request.timestamp) CELLAR_TRY(stamp(writer, table.bucket(at), deleted, put));
 
   target.create(context);
@@ -214,7 +214,7 @@ Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, s
   const RowKey at = context.locate(table, row.key);
   const BucketLock lock(context, table.bucket(at));
   RowWriter writer(context, table, at);
-  if (!writer.view().passes(query.tests)) return false;
+  if (!writer.view().passes(query.predicates)) return false;
 
   const auto old = writer.view().newest(name);
   const std::string_view value = CELLAR_TRY(compute(old ? std::optional(old->version.value()) : std::nullopt));

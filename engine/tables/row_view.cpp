@@ -49,8 +49,8 @@ bool RowView::finds_any(const RangeSet& columns, TimeWindow window, size_t most_
   return found;
 }
 
-bool RowView::passes(std::span<const Predicate> tests, Timestamp until) const {
-  return std::all_of(tests.begin(), tests.end(), [&](const Predicate& test) {
+bool RowView::passes(std::span<const Predicate> predicates, Timestamp until) const {
+  return std::all_of(predicates.begin(), predicates.end(), [&](const Predicate& test) {
     if (test.kind == Predicate::kRowExists || test.kind == Predicate::kRowMissing) {
       return has_any(all_columns(), {}) == (test.kind == Predicate::kRowExists);
     }

@@ -64,8 +64,8 @@ class RowView {
   };
   // A column's newest live version before `until`.
   [[gnu::noinline]] std::optional<Newest> newest(std::string_view name, Timestamp until = kNoneLive) const;
-  // Whether all the tests hold, each looking at its column's newest version before `until`.
-  [[gnu::noinline]] bool passes(std::span<const Predicate> tests, Timestamp until = kNoneLive) const;
+  // Whether all the predicates hold, each looking at its column's newest version before `until`.
+  [[gnu::noinline]] bool passes(std::span<const Predicate> predicates, Timestamp until = kNoneLive) const;
   // Whether any cell is selected.
   bool has_any(const RangeSet& columns, TimeWindow window) const { return finds_any(columns, window, SIZE_MAX); }
   // The same, but empty if finding out takes a LongRead.

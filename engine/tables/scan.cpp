@@ -125,7 +125,8 @@ class Page {
 
   Taken offer(const Bucket& bucket, const Row* row, ScanPosition& position) {
     const RowView view(context_, table_, bucket, row);
-    const bool passes = row != nullptr && (query_.tests.empty() || view.passes(query_.tests, query_.window.until));
+    const bool passes =
+        row != nullptr && (query_.predicates.empty() || view.passes(query_.predicates, query_.window.until));
     const Taken taken = passes ? sink_.take(view) : Taken::kNo;
     if (taken != Taken::kLater) position.pass_over(view.skipped, taken);
     budget_.spend(view.cost());
@@ -220,7 +221,7 @@ void RangeJob::erase_large_row(Context& context, Table& table) {
   const RowKey at = table.locate(large_row_->key());
   const BucketLock lock(context, table.bucket(at));
   RowWriter writer(context, table, at);
-  if (!writer.view().passes(query_.tests, query_.window.until)) return;
+  if (!writer.view().passes(query_.predicates, query_.window.until)) return;
   erased_ = erases_whole_rows() ? writer.erase_all() : writer.erase(query_.columns, query_.window);
 }
 
@@ -240,7 +241,7 @@ void RangeJob::work_on(Context& context, Table& table, Budget& budget) {
   const SkipList<Row>* const list = &bucket->order;
   walk<Row>({&list, 1}, query_.rows, false, position_, [&](size_t /*source*/, const Row& row) {
     const RowView view(context, table, *bucket, &row);
-    std::optional<bool> found = view.passes(query_.tests, query_.window.until);
+    std::optional<bool> found = view.passes(query_.predicates, query_.window.until);
     if (*found) found = view.has_any_briefly(query_.columns, query_.window);
     budget.spend(view.cost());
     if (!found) {

@@ -9,12 +9,12 @@ bool Survey::run_slice(Context& context, const Table& table, const RangeSet& col
     context.let_waiters_pass(bucket);
     const BucketLock lock(context, bucket);
     bucket.update_order();
-    if (!step_in(bucket, columns, budget, visit)) return false;
+    if (!run_slice_in(bucket, columns, budget, visit)) return false;
   }
   return true;
 }
 
-bool Survey::step_in(const Bucket& bucket, const RangeSet& columns, Budget& budget, Visit visit) {
+bool Survey::run_slice_in(const Bucket& bucket, const RangeSet& columns, Budget& budget, Visit visit) {
   const CellPosition from = std::exchange(position_, {});
   RangeSet rest = columns;
   rest.intersect({from.column});

@@ -22,7 +22,7 @@ class Survey {
   bool run_slice(Context& context, const Table& table, const RangeSet& columns, Budget& budget, Visit visit);
 
  private:
-  bool step_in(const Bucket& bucket, const RangeSet& columns, Budget& budget, Visit visit);
+  bool run_slice_in(const Bucket& bucket, const RangeSet& columns, Budget& budget, Visit visit);
 
   TableHandle table_;
   uint32_t bucket_ = 0;

@@ -82,7 +82,7 @@ std::optional<int64_t> plain_integer(const std::string& text) {
   return std::to_string(value) == text ? std::optional(value) : std::nullopt;
 }
 
-bool Test::passes(const Versions::value_type* version) const {
+bool Predicate::passes(const Versions::value_type* version) const {
   const std::string& kind = words[0];
   if (version == nullptr || kind == "MISSING") return version == nullptr && kind == "MISSING";
   if (kind == "EXISTS") return true;
@@ -115,7 +115,7 @@ Clauses::Clauses(const Words& words, size_t start, bool takes_values) {
     } else if (word == "COLPREFIX") {
       selectors.push_back({column_name(next()), true});
     } else if (word == "IF" || word == "WHERE") {
-      Test& test = tests.emplace_back();
+      Predicate& test = predicates.emplace_back();
       if (const std::string subject = next(); subject != "ROW") test.column = column_name(subject);
       const std::string kind = next();
       test.words = {kind};

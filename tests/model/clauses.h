@@ -33,7 +33,7 @@ struct Selector {
   bool is_prefix;
 };
 
-struct Test {
+struct Predicate {
   std::optional<ColumnName> column;  // none for ROW
   Words words;
 
@@ -56,7 +56,7 @@ struct Clauses {
   std::map<std::string, std::string> options;  // flags have an empty value
   std::vector<Selector> selectors;             // for CPUT, those of DEL
   std::map<ColumnName, std::string> values;
-  std::vector<Test> tests;
+  std::vector<Predicate> predicates;
   int64_t earliest = 0;
   int64_t latest = INT64_MAX;
 };

@@ -49,7 +49,7 @@ void check_families(const Table& table, const Clauses& clauses) {
   };
   for (const Selector& selector : clauses.selectors) check(selector.column);
   for (const auto& [column, value] : clauses.values) check(column);
-  for (const Test& test : clauses.tests) {
+  for (const Predicate& test : clauses.predicates) {
     if (test.column) check(*test.column);
   }
 }
@@ -67,7 +67,7 @@ const Versions::value_type* newest(const Row& row, const ColumnName& name, int64
 }
 
 bool passes(const Row& row, const Clauses& clauses, int64_t latest = INT64_MAX) {
-  return std::all_of(clauses.tests.begin(), clauses.tests.end(), [&](const Test& test) {
+  return std::all_of(clauses.predicates.begin(), clauses.predicates.end(), [&](const Predicate& test) {
     if (test.column) return test.passes(newest(row, *test.column, latest));
     return row.empty() == (test.words[0] == "MISSING");
   });

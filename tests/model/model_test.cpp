@@ -4,8 +4,8 @@
 #include "engine/catalog/background_jobs.h"
 #include "engine/catalog/snapshot_iterator.h"
 #include "tests/model/generator.h"
-#include "tests/support/follower.h"
 #include "tests/support/manual_time.h"
+#include "tests/support/replica_engine.h"
 #include "tests/support/test.h"
 
 namespace cellar::test {
@@ -222,8 +222,8 @@ class Trial final : EffectSink {
   Random random_;
   Model model_{ManualTime::kStart};
   model::Generator generator_;
-  Follower replica_{time_};
-  std::optional<Follower> restored_;
+  ReplicaEngine replica_{time_};
+  std::optional<ReplicaEngine> restored_;
   std::vector<std::string> since_capture_;
   LocalSession real_{time_};
   Context context_{real_.server().engine(), this};

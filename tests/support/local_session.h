@@ -26,14 +26,14 @@ class LocalSession final : public Commander, Transport {
   Server& server() { return server_; }
   Session& session() { return session_; }
 
-  // Runs a command as far as its first slice. Returns whether it has replied; if not, step() does another slice.
+  // Runs a command as far as its first slice. Returns whether it has replied; if not, run_slice() does another slice.
   bool start(const Request& request) {
     const std::string bytes = encode(request);
     std::string_view input = bytes;
     batch_.run(session_, parser_, input);
     return session_.suspension == nullptr;
   }
-  bool step() {
+  bool run_slice() {
     const bool done = resume(session_) == Suspension::kDone;
     session_.context().release();
     return done;
@@ -46,7 +46,7 @@ class LocalSession final : public Commander, Transport {
   }
 
   Value call(const Request& request) override {
-    for (bool done = start(request); !done;) done = step();
+    for (bool done = start(request); !done;) done = run_slice();
     return take_reply();
   }
 

@@ -49,8 +49,8 @@ Status read_selector(Arguments& args, Query& query) {
       break;
     case Takes::kSpecial:
       if (word == Keyword::kDel) return read_selector(args, request.query);
-      request.query.tests.push_back(CELLAR_TRY(parse_test(args, name, request.query)));
-      return check_test(request.query.tests.back(), name);
+      request.query.predicates.push_back(CELLAR_TRY(parse_test(args, name, request.query)));
+      return check_test(request.query.predicates.back(), name);
   }
   return {};
 }

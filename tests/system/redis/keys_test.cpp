@@ -59,9 +59,9 @@ TEST_CASE("XREAD can wait on very many streams") {
   read.insert(read.end(), kStreams, "$");
   client("XADD 7 1-1 f v");
   REQUIRE_FALSE(client.start(read));
-  CHECK_FALSE(client.step());
+  CHECK_FALSE(client.run_slice());
   time.advance(5 * kMicrosPerMilli);
-  REQUIRE(client.step());
+  REQUIRE(client.run_slice());
   CHECK(client.take_reply().is_null());
 }
 

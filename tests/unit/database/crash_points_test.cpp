@@ -146,9 +146,9 @@ TEST_CASE("a crash at any point in a full sync leaves the old data or the new, a
   must(replica.store.snapshots().save());
   const std::set<std::string> old_and_new = {replica.contents(), primary.contents()};
   const auto sync = [&](std::string_view bytes) {
-    const std::shared_ptr<TempSnapshotFile> spool = must(replica.store.role().create_temp_snapshot());
-    must(spool->write(0, bytes));
-    return replica.store.role().replace(spool, [] { return true; }).get();
+    const std::shared_ptr<TempSnapshotFile> snapshot = must(replica.store.role().create_temp_snapshot());
+    must(snapshot->write(0, bytes));
+    return replica.store.role().replace(snapshot, [] { return true; }).get();
   };
 
   const std::string snapshot = primary_disk.after_kill().at(kSnapshot);

@@ -186,7 +186,7 @@ TEST_CASE("CDEL ALL takes a large row at once, and then counts only the versions
     Table& table = *local.engine().find("t");
     alter_table(context, table, must(SchemaChange{.dropped = {"f"}}.applied_to(table.schema())));
   }
-  while (!local.client.step()) {
+  while (!local.client.run_slice()) {
   }
   CHECK(local.client.take_reply().integer() == kColumns - 1);
 }

@@ -9,12 +9,12 @@ TEST_CASE("CDEL and CEXPIRE of many columns take effect at once, and are carried
   constexpr int64_t kColumns = 70'000;
   clients.fill_row("big", kColumns, "v");
   clients.run("CPUT t big g:kept 1 TS 1");
-  Follower replica(clients.time);
+  ReplicaEngine replica(clients.time);
 
   REQUIRE_FALSE(clients.slow.start(split("CEXPIRE t big FAMILY f EX 100")));
   CHECK(clients.run("CTTL t big f:169999").integer() == 100);
   clients.run("CPUT t big f:169998 permanent f:new permanent TS 2");
-  while (!clients.slow.step()) {
+  while (!clients.slow.run_slice()) {
   }
   CHECK(clients.slow.take_reply().integer() == kColumns);
   clients.feed(replica);
@@ -36,7 +36,7 @@ TEST_CASE("CDEL and CEXPIRE of many columns take effect at once, and are carried
 
   SECTION("left to finish") {}
   SECTION("with the row deleted meanwhile") { CHECK(clients.run("CDEL t big ALL").integer() == 2); }
-  while (!clients.slow.step()) {
+  while (!clients.slow.run_slice()) {
   }
   CHECK(clients.slow.take_reply().integer() == kColumns + 2);
 }
@@ -84,7 +84,7 @@ TEST_CASE("deferred changes to a wide row give what the same changes give column
   Random random(start);
   TwoClients deferring;
   TwoClients plain;
-  Follower replica(deferring.time);
+  ReplicaEngine replica(deferring.time);
   for (TwoClients* clients : {&deferring, &plain}) {
     clients->fill_row("big", kColumns, "1");
     clients->run("CINDEX CREATE t f:101200");
@@ -101,7 +101,7 @@ TEST_CASE("deferred changes to a wide row give what the same changes give column
     } else {
       REQUIRE(deferring.run(change.broad).str() == expected);
     }
-    if (awaited && random.percent(40) && deferring.slow.step()) {
+    if (awaited && random.percent(40) && deferring.slow.run_slice()) {
       REQUIRE(deferring.slow.take_reply().str() == *std::exchange(awaited, {}));
     }
     const int64_t pause = random.between(0, kMicrosPerSecond);
@@ -114,7 +114,7 @@ TEST_CASE("deferred changes to a wide row give what the same changes give column
       REQUIRE((replica.local.call(split(read)).raw == cells));
     }
   }
-  Follower restored(deferring.time);
+  ReplicaEngine restored(deferring.time);
   copy_engine(replica.engine(), restored.engine());
   CHECK((restored.local("CGET t big VERSIONS ALL WITHEXPIRY") == plain.other("CGET t big VERSIONS ALL WITHEXPIRY")));
 }

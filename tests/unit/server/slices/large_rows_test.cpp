@@ -24,7 +24,7 @@ TEST_CASE("ALTER sweeps a wide row in slices, and a write meanwhile sweeps only 
   CHECK(stored_cells(clients) == left);
   const std::string expected = R"([["f:169999", 0, "new"], ["g:kept", 1, "1"]])";
   CHECK(clients.run("CGET t big VERSIONS ALL").str() == expected);
-  while (!clients.slow.step()) {
+  while (!clients.slow.run_slice()) {
   }
   CHECK(stored_cells(clients) == 2);
   CHECK(clients.run("CGET t big VERSIONS ALL").str() == expected);
@@ -44,7 +44,7 @@ TEST_CASE("a second ALTER waits in slices for the sweep of the first") {
   CHECK(clients.in_slices("CTABLE ALTER t FAMILY g VERSIONS 1", check_progress).str() == "+OK");
   check_progress();
   CHECK(left == 1);
-  CHECK(clients.other.step());
+  CHECK(clients.other.run_slice());
 }
 
 TEST_CASE("ALTER compresses a long history in slices, and the memory of what it removes is counted exactly") {

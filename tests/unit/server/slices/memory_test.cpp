@@ -28,7 +28,7 @@ TEST_CASE("COMPRESS none is refused beforehand unless the values fit") {
   CHECK(clients.engine().memory() <= clients.engine().max_memory);
   CHECK(clients.engine().committed_memory() == clients.engine().memory());
 
-  Follower replica(clients.time);
+  ReplicaEngine replica(clients.time);
   replica.engine().max_memory = 1;
   clients.feed(replica);
   finish(replica.engine(), sweep_tables);

@@ -17,7 +17,7 @@ TEST_CASE("a replica goes on applying records while it builds an index") {
   primary.run("CINDEX CREATE t f:n NUM");
   primary.run("CPUT t r0 f:n -1");
   primary.run("CDEL t r1 ALL");
-  Follower replica(primary.time);
+  ReplicaEngine replica(primary.time);
   primary.feed(replica);
   Engine& engine = replica.engine();
   REQUIRE(engine.find("t")->indexes().at(0)->state == ColumnIndex::kBuilding);
@@ -37,7 +37,7 @@ TEST_CASE("a replica goes on applying records while it builds an index") {
     CHECK(replica.local(scan) == primary.run(scan).str());
   }
   SECTION("a snapshot taken meanwhile has it") {
-    Follower chained(primary.time);
+    ReplicaEngine chained(primary.time);
     copy_engine(engine, chained.engine());
     CHECK(chained.local(scan) == primary.run(scan).str());
   }
@@ -80,7 +80,7 @@ TEST_CASE("a replica takes further ALTERs before it has swept, and each removes 
   primary.run("CTABLE ALTER t FAMILY f VERSIONS ALL FAMILY g");
   for (const char* row : {"late", "wide"}) primary.run(fmt::format("CPUT t {} f:a 6 g:b 6 TS 6", row));
   primary.run("CTABLE ALTER t FAMILY f VERSIONS 10");
-  Follower replica(primary.time);
+  ReplicaEngine replica(primary.time);
   primary.feed(replica);
   Engine& engine = replica.engine();
   CHECK(BucketStats::of(*engine.find("t")).cells > BucketStats::of(*primary.engine().find("t")).cells);

@@ -3,8 +3,8 @@
 #include "engine/catalog/apply.h"
 #include "engine/catalog/background_jobs.h"
 #include "engine/catalog/snapshot_iterator.h"
-#include "tests/support/follower.h"
 #include "tests/support/manual_time.h"
+#include "tests/support/replica_engine.h"
 
 namespace cellar::test {
 
@@ -30,7 +30,7 @@ class TwoClients final : EffectSink {
     slices = 1;
     for (bool done = slow.start(split(line)); !done; ++slices) {
       between();
-      done = slow.step();
+      done = slow.run_slice();
     }
     return slow.take_reply();
   }
@@ -50,7 +50,7 @@ class TwoClients final : EffectSink {
   }
   static std::string column_name(size_t number) { return "f:" + std::to_string(100000 + number); }
 
-  void feed(Follower& replica) {
+  void feed(ReplicaEngine& replica) {
     for (const std::string& record : std::exchange(records_, {})) replica.apply(record);
   }
 

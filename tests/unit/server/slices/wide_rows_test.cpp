@@ -73,7 +73,7 @@ TEST_CASE("CDELRANGE looks through a wide row in slices, and writes only if it f
   const auto change = [&] { clients.run(std::exchange(meanwhile, "PING")); };
   CHECK(clients.in_slices(removal, change).integer() == rows);
   CHECK(stats_of_t(clients).cells == cells);
-  Follower replica(clients.time);
+  ReplicaEngine replica(clients.time);
   clients.feed(replica);
   CHECK(replica.local("CVAL t big f:z") == clients.other("CVAL t big f:z"));
 }

@@ -124,7 +124,7 @@ TEST_CASE_METHOD(Clocks, "a watched key that expired while the clock was ahead f
 
 TEST_CASE_METHOD(Clocks, "a replica's clock returns only with its primary's, whatever its own system clock does") {
   ManualTime own_time;
-  Follower other(own_time);
+  ReplicaEngine other(own_time);
   other.engine().clock().set_replica(true);
   Context others_context(other.engine());
   std::string logged;
@@ -150,7 +150,7 @@ TEST_CASE_METHOD(Clocks, "a replica's clock returns only with its primary's, wha
 }
 
 TEST_CASE_METHOD(Clocks, "a replica that missed its primary's return takes the time from a full sync") {
-  Follower other(time);
+  ReplicaEngine other(time);
   other.engine().clock().set_replica(true);
   also_feed = &other;
   step(kYear);

@@ -2,8 +2,8 @@
 
 #include "engine/catalog/background_jobs.h"
 #include "engine/catalog/snapshot_iterator.h"
-#include "tests/support/follower.h"
 #include "tests/support/manual_time.h"
+#include "tests/support/replica_engine.h"
 
 namespace cellar::test {
 
@@ -22,7 +22,7 @@ class Copies : EffectSink {
 
   void take_snapshot() { load_snapshot_into(restored_.emplace(time)); }
 
-  void load_snapshot_into(Follower& copy) {
+  void load_snapshot_into(ReplicaEngine& copy) {
     context.hold(GlobalLock::kExclusive);
     while (!sweep_tables(context)) {
     }
@@ -53,10 +53,10 @@ class Copies : EffectSink {
   size_t logged_bytes() const { return logged_bytes_; }
 
   ManualTime time;
-  Follower replica{time};
+  ReplicaEngine replica{time};
   LocalSession primary{time};
   Context context{primary.server().engine(), this};  // for the primary's background work
-  Follower* also_feed = nullptr;
+  ReplicaEngine* also_feed = nullptr;
 
  private:
   Status reserve(size_t /*bytes*/) override { return {}; }
@@ -67,7 +67,7 @@ class Copies : EffectSink {
     if (also_feed != nullptr) also_feed->apply(record);
   }
 
-  std::optional<Follower> restored_;
+  std::optional<ReplicaEngine> restored_;
   size_t logged_bytes_ = 0;
 };
 

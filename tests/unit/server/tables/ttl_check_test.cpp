@@ -58,7 +58,7 @@ TEST_CASE("a write between the slices of ALTER's check cannot slip past it") {
 
   // Row "a" comes first, so the check has passed it by now.
   REQUIRE_FALSE(server.start(split("CTABLE ALTER t FAMILY f TTL 60 MINVERSIONS 1")));
-  REQUIRE_FALSE(server.step());
+  REQUIRE_FALSE(server.run_slice());
   {
     Context context(server.server().engine());
     context.hold(GlobalLock::kShared);
@@ -67,7 +67,7 @@ TEST_CASE("a write between the slices of ALTER's check cannot slip past it") {
     put.add(must(query.use("f:pair")), "v");
     must(put_row(context, {"t", "a"}, query, put));
   }
-  while (!server.step()) {
+  while (!server.run_slice()) {
   }
   CHECK(contains(server.take_reply().text, "row 'a'"));
   CHECK(server.call(split("CGET t a VERSIONS ALL")).elements.size() == 2);

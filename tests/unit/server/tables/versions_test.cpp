@@ -90,7 +90,7 @@ std::string format_1_put(const Table& table, Timestamp timestamp, Deadline deadl
 
 TEST_CASE("a put logged in format 1 gives its deadline even if it is back-dated, and removes nothing") {
   ManualTime time;
-  Follower loaded(time);
+  ReplicaEngine loaded(time);
   loaded.local("CTABLE CREATE t FAMILY f VERSIONS ALL");
   const Table& table = *loaded.engine().find("t");
   const Deadline deadline = ManualTime::kStart / kMicrosPerMilli + 50'000;

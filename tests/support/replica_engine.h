@@ -7,8 +7,8 @@
 namespace cellar::test {
 
 // An engine that follows another by its records, as a replica or a restart does.
-struct Follower {
-  explicit Follower(TimeSource& time) : local(time) { engine().removes_expired = false; }
+struct ReplicaEngine {
+  explicit ReplicaEngine(TimeSource& time) : local(time) { engine().removes_expired = false; }
 
   Engine& engine() { return local.server().engine(); }
 
