@@ -43,7 +43,7 @@ void Maintenance::run() {
   }
 }
 
-// A refusal, such as a full disk's, only puts work off.
+// A failure, such as a full disk's, only puts work off.
 void Maintenance::run_job(FunctionRef<Status(Context&)> job) {
   Context& context = writer_.context();
   if (!context.hold(GlobalLock::kShared, true)) return;

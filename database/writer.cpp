@@ -12,7 +12,8 @@ Writer::Writer(Store& store, Source source)
 
 Writer::~Writer() {
   context_.release();
-  storage_.changes += context_.changes - counted_changes_;
+  // What expired or was evicted is no reason for another snapshot.
+  if (source_ != kBackground) storage_.changes += context_.changes - counted_changes_;
   storage_.checkpointer.detach(context_);
 }
 

@@ -61,7 +61,9 @@ class Writer final : private EffectSink {
   // again, before it changes anything.
   Status admit(Access access) {
     access_ = access;
-    if (source_ != kBackground && storage_.is_loading()) return refusal_while_loading();
+    // Sweeps log nothing, and a job that does log asks Context::may_remove_expired() first.
+    if (source_ == kBackground) return {};
+    if (storage_.is_loading()) return refusal_while_loading();
     if (access.kind == Access::kRead) return storage_.durability.can_read();
     if (source_ == kUser && store_.role().is_replica()) return refusal_of_replica();
     CELLAR_TRY(reserve(access.logged_bytes));

@@ -190,9 +190,13 @@ void Waiters::serve(Session& session) {
 bool Waiters::serve_one(Session& session, Waiter& waiter, std::optional<std::string_view> key) {
   const ScopedLock lock(waiter.mutex);
   if (waiter.dismissed) return true;
-  const bool may_have_more = attempt_for(session, waiter, key);
-  // A pop goes into the log before the waiter can see its reply.
-  session.context().commit();
+  // The pop was admitted with the command that made it possible. It is committed before the waiter can see its reply.
+  bool may_have_more = false;
+  static_cast<void>(session.writer().apply([&] {
+    waiter.mutex.assume_held();
+    may_have_more = attempt_for(session, waiter, key);
+    return Status();
+  }));
   if (waiter.dismissed) session.node().wake(waiter.session_id);
   return may_have_more;
 }

@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "engine/catalog/alterations.h"
 #include "engine/catalog/background_jobs.h"
 #include "engine/redis/key.h"
 #include "engine/tables/row_operations.h"
@@ -211,6 +212,44 @@ TEST_CASE("with neither a log nor save points nothing is written unless a snapsh
   FakeDisk copy(saved);
   CHECK(Instance(copy, kNoFiles).contents() == instance.contents());
   CHECK(copy.after_kill() == saved);
+}
+
+TEST_CASE("a key that has expired since the last snapshot is no reason for one at the close") {
+  FakeDisk disk;
+  Instance instance(disk, kSnapshotsOnly);
+  instance.engine.removes_expired = true;
+  must(instance.writer.run({Access::kAdd}, GlobalLock::kShared, [&] {
+    Table& database = instance.engine.database(0);
+    const RowKey at = database.locate("k");
+    const BucketLock lock(instance.context, database.bucket(at));
+    Key(instance.context, database, at, Key::kWrite).set_string("v", Expiry{10, true}.deadline(instance.context.now()));
+    return Status();
+  }));
+  instance.context.release();
+  must(instance.writer.wait_until_safe());
+  must(instance.store.snapshots().save());
+  instance.time.advance(20 * kMicrosPerSecond);
+  REQUIRE(eventually([&] { return instance.engine.expired_keys == 1; }));
+  must(instance.store.close(FinalSave::kIfNeeded));
+  CHECK(instance.store.stats().saves == 1);
+}
+
+TEST_CASE("a sweep goes on while a failing disk has writes refused") {
+  FakeDisk disk;
+  disk.before = [](std::string_view name, const std::string& path) { return !is_draft_write(name, path); };
+  Instance instance(disk, kSnapshotsOnly);
+  must(instance.put("a", "value"));
+  CHECK_FALSE(instance.store.snapshots().save());
+  REQUIRE(instance.put("b", "value").code() == "MISCONF");
+
+  instance.context.hold(GlobalLock::kExclusive);
+  Table& table = *instance.engine.tables().begin()->second;
+  Schema schema = table.schema();
+  schema.set({"f", 1});
+  alter_table(instance.context, table, schema);
+  REQUIRE(table.needs_sweep());
+  instance.context.release();
+  CHECK(eventually([&] { return !table.needs_sweep(); }));
 }
 
 TEST_CASE("a snapshot starts by itself at a save point, and when the log outgrows the data") {
