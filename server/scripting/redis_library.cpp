@@ -5,6 +5,7 @@
 #include "base/double_text.h"
 #include "base/number.h"
 #include "base/version.h"
+#include "server/dispatch/admission.h"
 #include "server/scripting/interpreter.h"
 #include "server/scripting/scripts.h"
 #include "server/scripting/values.h"

@@ -2,6 +2,7 @@
 #include "engine/core/column_index.h"
 #include "engine/tables/column_name.h"
 #include "server/acl/login.h"
+#include "server/acl/user.h"
 #include "server/commands/groups.h"
 #include "server/commands/tables/discarding.h"
 #include "server/commands/tables/schema_request.h"
