@@ -56,9 +56,10 @@ Contents contents_of(LocalSession& client) {
     }
   }
   const Timestamp now = client.server().engine().clock().now();
-  for (const auto& [name, table] : client.server().engine().tables()) {
-    for (const Bucket& bucket : table->buckets()) {
-      bucket.index.for_each([&](const Row* row) { add_row(*table, bucket, *row, now, contents); });
+  for (const auto& named : client.server().engine().tables()) {
+    const Table& table = *named.second;
+    for (const Bucket& bucket : table.buckets()) {
+      bucket.index.for_each([&](const Row* row) { add_row(table, bucket, *row, now, contents); });
     }
   }
   return contents;
