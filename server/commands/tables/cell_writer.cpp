@@ -13,11 +13,8 @@ Status row_too_large(std::string_view key) {
 
 }  // namespace
 
-inline bool CellWriter::add(const LongRead::Cell& cell) {
+inline void CellWriter::add(const LongRead::Cell& cell) {
   const auto [name, deadline, timestamp, value] = cell;
-  // Any value that could be written can be read back alone.
-  fits_ = cells_++ == 0 || bytes_ + value.size() <= limit_;
-  if (!fits_) return false;
   if (timestamp != timestamp_) {
     timestamp_ = timestamp;
     timestamp_size_ = static_cast<size_t>(resp::write_header(timestamp_text_, ':', timestamp) - timestamp_text_);
@@ -29,23 +26,23 @@ inline bool CellWriter::add(const LongRead::Cell& cell) {
   to = resp::write_bulk(to + timestamp_size_, value);
   if (with_expiry_) to = resp::write_header(to, ':', deadline == kNever ? -1 : deadline);
   reply_.bytes().commit(to);
-  bytes_ += static_cast<size_t>(to - start);
-  return true;
 }
 
-CELLAR_FLATTEN Result<size_t> CellWriter::write(const RowView& row) {
+CELLAR_FLATTEN size_t CellWriter::write(const RowView& row) {
   const size_t opened = reply_.open();
-  start_row();
+  size_t cells = 0;
   const auto visit = [&](const Column& column, const Version& version) {
-    return add({column.name, column.deadline, version.timestamp, version.value()});
+    add({column.name, column.deadline, version.timestamp, version.value()});
+    ++cells;
+    return true;
   };
-  if (!row.read_briefly(query_.columns, query_.window, query_.shape, visit)) {
+  const bool is_brief = row.read_briefly(query_.columns, query_.window, query_.shape, visit);
+  if (!is_brief || reply_.bytes().size() - opened > limit_) {
     reply_.bytes().truncate(opened);
     return kLarge;
   }
-  if (!fits_) return row_too_large(row.key());
-  reply_.close_array(opened, cells_);
-  return cells_;
+  reply_.close_array(opened, cells);
+  return cells;
 }
 
 Result<std::optional<size_t>> LargeRowWriter::run_slice(Context& context, Budget& budget) {
@@ -56,28 +53,35 @@ Result<std::optional<size_t>> LargeRowWriter::run_slice(Context& context, Budget
   if (!has_read_) {
     has_read_ = read_->run_slice(context, writer_.query_, budget, *this);
     if (!has_read_) return Cells();
-    if (!writer_.fits_) return row_too_large(read_->key());
+    if (!fits_) return row_too_large(read_->key());
     end_chunk();
-    reply_.array(writer_.cells_);
-    reply_.bytes().reserve(writer_.bytes_ + kChunkBytes);  // with room for what follows, such as a cursor
+    reply_.array(cells_);
+    reply_.bytes().reserve(bytes_ + kChunkBytes);  // with room for what follows, such as a cursor
   }
   for (; !chunks_.empty(); chunks_.pop_front()) {
     if (budget.is_spent()) return Cells();
     reply_.bytes().append(chunks_.front().view());
     budget.spend(chunks_.front().size());
   }
-  return Cells(writer_.cells_);
+  return Cells(cells_);
 }
 
 void LargeRowWriter::start() {
   chunks_.clear();
   chunk_.bytes().clear();
-  writer_.start_row();
+  cells_ = bytes_ = 0;
+  fits_ = true;
 }
 
 bool LargeRowWriter::take(const LongRead::Cell& cell) {
   if (chunk_.bytes().size() >= kChunkBytes) end_chunk();
-  return writer_.add(cell);
+  // Any value that could be written can be read back alone.
+  fits_ = cells_++ == 0 || bytes_ + cell.value.size() <= writer_.limit_;
+  if (!fits_) return false;
+  const size_t before = chunk_.bytes().size();
+  writer_.add(cell);
+  bytes_ += chunk_.bytes().size() - before;
+  return true;
 }
 
 void LargeRowWriter::end_chunk() { chunks_.push_back(std::move(chunk_.bytes())); }

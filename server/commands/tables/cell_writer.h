@@ -19,27 +19,18 @@ class CellWriter {
 
   // Writes one row's array of cells, and returns their number. For a row that needs a LargeRowWriter it writes nothing
   // and returns kLarge.
-  [[gnu::noinline]] Result<size_t> write(const RowView& row);
+  [[gnu::noinline]] size_t write(const RowView& row);
   static constexpr size_t kLarge = SIZE_MAX;
 
  private:
   friend class LargeRowWriter;
 
-  void start_row() {
-    cells_ = bytes_ = 0;
-    fits_ = true;
-  }
-  // Returns whether the cell fits.
-  bool add(const LongRead::Cell& cell);
+  void add(const LongRead::Cell& cell);
 
   const Query& query_;
   bool with_expiry_;
   size_t limit_;
   Reply& reply_;
-  // Of the row so far.
-  size_t cells_ = 0;
-  size_t bytes_ = 0;
-  bool fits_ = true;
   // Cells that were written together share a timestamp, which is formatted once.
   Timestamp timestamp_ = -1;
   char timestamp_text_[resp::kMaxHeader] = {};
@@ -74,6 +65,10 @@ class LargeRowWriter final : LongRead::Consumer {
   std::shared_ptr<LongRead> read_;
   bool keys_only_;
   bool has_read_ = false;
+  // Of the row so far.
+  size_t cells_ = 0;
+  size_t bytes_ = 0;
+  bool fits_ = true;
 };
 
 // What a read keeps once it turns out to need more slices, since meanwhile the worker parses other requests and sends

@@ -56,14 +56,10 @@ class PageWriter {
 
     Taken take(const RowView& row) override {
       page.start_row(row.key());
-      Result<size_t> found = page.request_->has(Keyword::kKeysOnly) ? page.count_any(row) : cells.write(row);
-      if (!found) {
-        failure = std::move(found).status();
-        return Taken::kYesAndFull;
-      }
-      if (*found != CellWriter::kLarge) {
+      const size_t found = page.request_->has(Keyword::kKeysOnly) ? page.count_any(row) : cells.write(row);
+      if (found != CellWriter::kLarge) {
         budget.spend(page.reply_->bytes().size() - page.row_start_);
-        return page.end_row(*found);
+        return page.end_row(found);
       }
       page.reply_->bytes().truncate(page.row_start_);
       page.large_key_ = row.key();
@@ -73,17 +69,14 @@ class PageWriter {
     PageWriter& page;
     CellWriter cells;
     Budget budget;
-    Status failure;
   };
 
   // This and write_large_row() do a slice, and return whether the page has ended.
   Result<bool> scan(Session& session) {
     RespSink sink(*this, session);
     const CursorScope order = scope();
-    const bool ended = CELLAR_TRY(scan_page(session.context(), table_, request_->query, {order.reversed, order.index},
-                                            position_, sink.budget, sink));
-    CELLAR_TRY(std::move(sink.failure));
-    return ended;
+    return scan_page(session.context(), table_, request_->query, {order.reversed, order.index}, position_, sink.budget,
+                     sink);
   }
 
   Result<bool> write_large_row(Session& session) {

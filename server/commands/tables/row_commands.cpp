@@ -48,7 +48,7 @@ CELLAR_FLATTEN Status cput(Session& session, Arguments& args, Reply& reply) {
 Result<bool> write_row(Session& session, RowAddress row, const TableRequest& request, CellWriter& writer) {
   size_t cells = 0;
   CELLAR_TRY(read_row(session.context(), row, request.query, [&](const RowView& view) -> Status {
-    cells = CELLAR_TRY(writer.write(view));
+    cells = writer.write(view);
     return {};
   }));
   return cells != CellWriter::kLarge;
