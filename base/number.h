@@ -37,7 +37,7 @@ struct Number {
   std::string_view digits;
 
   std::weak_ordering operator<=>(const Number& other) const;
-  bool operator==(const Number& other) const { return (*this <=> other) == 0; }
+  bool operator==(const Number& other) const { return std::is_eq(*this <=> other); }
 };
 std::optional<Number> parse_number(std::string_view text);
 

@@ -241,12 +241,12 @@ void List::pop(End end, size_t count, Buffer* changes, Reclaimer* reclaimer) {
       size_ -= taken;
       const bool is_unsaved = partial_save() != nullptr && (*chunks_)[number].place != 0;
       is_unsaved ? chunks_->save->take((*chunks_)[number]) : removed.add(std::move(outer));
+      drop_chunks(number, 1);
     } else {
       const char* cut = seek(outer, end == kFront ? taken : outer.count - taken);
       splice(outer, end == kFront ? outer.begin() : cut, end == kFront ? cut : outer.end(), 0,
              -static_cast<ptrdiff_t>(taken));
     }
-    if (outer.count == 0) drop_chunks(number, 1);
     count -= taken;
   }
 }

@@ -119,7 +119,7 @@ class ReplicaClient::Attempt {
     const std::string& password = config_->primary_password;
     if (password.empty()) return {};
     const std::string& user = config_->primary_user;
-    const Status outcome = (user.empty() ? ask({"AUTH", password}) : ask({"AUTH", user, password})).status();
+    Status outcome = (user.empty() ? ask({"AUTH", password}) : ask({"AUTH", user, password})).status();
     if (outcome || link_.has_failed()) return outcome;
     // That reply would quote the password.
     if (outcome.message().starts_with("unknown command")) return not_cellar();

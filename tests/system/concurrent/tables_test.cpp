@@ -192,7 +192,9 @@ TEST_CASE("a row that is read and changed in slices is seen at one moment") {
     expect(cells.front()[2].text == cells.back()[2].text, "a read saw half of a CPUT");
     expect(cells[1][3].text == cells[kColumns][3].text, "a read saw half of a CEXPIRE");
   });
-  CHECK(clients.finish() == "");
+  const std::string fault = clients.finish();
+  CAPTURE(fault);
+  CHECK(fault.empty());
 }
 
 }  // namespace
