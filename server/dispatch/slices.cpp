@@ -1,9 +1,31 @@
 #include "server/dispatch/slices.h"
 
+#include <array>
+
 #include "server/dispatch/admission.h"
+#include "server/replication/replication.h"
 
 namespace cellar {
 namespace {
+
+// Other clients' replies wait until the replicas have applied all that came before them. So a long write keeps only a
+// few slices ahead of the replicas in sync.
+class ReplicaPacing {
+ public:
+  bool must_wait(const Session& session) const {
+    if (!session.config().wait_for_replicas) return false;
+    const Sequence oldest = ends_[next_];
+    return session.service<Replication>().sync().confirmed(session.worker(), oldest) < oldest;
+  }
+  void end_slice(const Session& session) {
+    ends_[next_] = session.service<Replication>().position().next;
+    next_ = (next_ + 1) % ends_.size();
+  }
+
+ private:
+  std::array<Sequence, 8> ends_ = {};  // where the log stood after each of the latest slices
+  size_t next_ = 0;
+};
 
 class SlicedCommand final : public Suspension {
  public:
@@ -20,7 +42,7 @@ class SlicedCommand final : public Suspension {
 
   Result<Progress> resume(Session& session, Reply& reply) override {
     CELLAR_TRY(writes_ ? admit_write(session, Access::kSliceBytes) : session.can_read());
-    if (writes_ && session.writer().must_wait()) return try_again_after(session, 1);
+    if (writes_ && (session.writer().must_wait() || pacing_.must_wait(session))) return try_again_after(session, 1);
     bool done = false;
     const Status outcome = session.writer().apply([&]() -> Status {
       done = CELLAR_TRY(slice_(session, reply));
@@ -28,6 +50,7 @@ class SlicedCommand final : public Suspension {
     });
     if (outcome.needs_exclusive_lock()) return try_again_after(session, 10);
     if (!outcome) return outcome;
+    if (writes_) pacing_.end_slice(session);
     return done ? kDone : kAgain;
   }
 
@@ -40,6 +63,7 @@ class SlicedCommand final : public Suspension {
   Node& node_;
   bool writes_;
   Slice slice_;
+  ReplicaPacing pacing_;
 };
 
 Status start_slices(Session& session, Reply& reply, Slice slice, bool writes) {

@@ -69,6 +69,31 @@ TEST_CASE("a replica that freezes holds a write up only until it has left the se
   CHECK(has_in_sync(group.primary, 1));
 }
 
+TEST_CASE("a long write does not run far ahead of a replica in sync") {
+  constexpr int kRows = 50'000;
+  Group group(1, {"--save", ""});
+  Client writer = group.primary_server.connect();
+  for (int row = 0; row < kRows;) {
+    std::string puts;
+    for (int i = 0; i < 1000; ++i) puts += encode({"CPUT", "t", std::to_string(row++), "f:a", "v"});
+    writer.send(puts);
+    for (int i = 0; i < 1000; ++i) writer.read();
+  }
+  REQUIRE(has_in_sync(group.primary, 1));
+  const auto changes = [&] { return std::stoll(info_field(group.primary, "rdb_changes_since_last_save")); };
+  const int64_t before = changes();
+
+  group.signal_replicas(SIGSTOP);
+  writer.send(encode(split("CDELRANGE t FROM 0")));
+  CHECK(eventually([&] {
+    const int64_t deleted = changes() - before;
+    const bool is_in_sync = info_field(group.primary, "in_sync_slaves") == "1";
+    REQUIRE_FALSE((is_in_sync && deleted > kRows / 2));
+    return deleted >= kRows;
+  }));
+  group.signal_replicas(SIGCONT);
+}
+
 TEST_CASE("a replica leaves the set when its priority becomes 0") {
   Group group(1);
   CHECK(group.replicas[0].connect()("CONFIG SET replica-priority 0") == "+OK");
