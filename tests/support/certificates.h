@@ -9,7 +9,7 @@ namespace cellar::test {
 class Certificates {
  public:
   Certificates() {
-    make("ca", {});
+    make("ca", {"-addext", "keyUsage=critical,keyCertSign"});
     issue("server", "DNS:localhost,IP:127.0.0.1");
     issue("client", "DNS:client.test");
   }

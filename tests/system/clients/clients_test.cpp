@@ -1,5 +1,6 @@
 // Programs and libraries that were written for Redis, unchanged.
 #include <filesystem>
+#include <sstream>
 
 #include "tests/support/conversation.h"
 
@@ -47,7 +48,9 @@ TEST_CASE_METHOD(Clients, "redis-cli pipes, scans, sizes keys and speaks RESP3")
   CHECK(contains(cli("--pipe", commands), "errors: 0, replies: 501"));
   CHECK(cli("--scan --pattern key:49[9]") == "key:499\n");
   const std::string big = cli("--bigkeys");
-  CHECK((contains(big, "key:499\"' has 500 bytes") && contains(big, "has 3 items")));
+  // redis-cli 7 puts a second pair of quotes around the name.
+  CHECK((contains(big, "key:499\"' has 500 bytes") || contains(big, "key:499\" has 500 bytes")));
+  CHECK(contains(big, "has 3 items"));
   CHECK(contains(cli("--memkeys"), "Sampled 501 keys"));
   cli("HSET h a 1");
   CHECK(cli("-3 --no-raw HGETALL h") == "1# \"a\" => \"1\"\n");
@@ -111,7 +114,12 @@ TEST_CASE_METHOD(Clients, "prometheus-redis-exporter finds the metrics that dash
     CAPTURE(line);
     CHECK(contains(metrics, "\nredis_" + line));
   }
-  CHECK_FALSE(contains(exporter.err(), "level=error"));
+  // Newer exporters say once that there is no LATENCY HISTOGRAM, which the manual lists as left out.
+  std::istringstream log(exporter.err());
+  for (std::string line; std::getline(log, line);) {
+    CAPTURE(line);
+    CHECK((!contains(line, "level=error") || contains(line, "ONCE ONLY: cmd LATENCY HISTOGRAM")));
+  }
 }
 
 constexpr std::string_view kExampleOutput = "com.cnn.www contents: Friday\norg.w3.www contents: Standards\n";
