@@ -55,7 +55,7 @@ Value Client::call(const Request& request) {
 
 void Client::send(std::string_view bytes) const {
   while (!bytes.empty()) {
-    const ssize_t sent = ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    const ssize_t sent = TEMP_FAILURE_RETRY(::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL));
     if (sent < 0) fail("send");
     bytes.remove_prefix(static_cast<size_t>(sent));
   }
@@ -65,7 +65,7 @@ bool Client::receive() {
   input_.erase(0, std::exchange(taken_, 0));
   // Taking all that has arrived keeps a long reply from being parsed again for each piece.
   char bytes[65536];
-  ssize_t size = recv(socket_, bytes, sizeof bytes, 0);
+  ssize_t size = TEMP_FAILURE_RETRY(recv(socket_, bytes, sizeof bytes, 0));
   if (size < 0 && errno != ECONNRESET) fail("recv");
   const bool open = size > 0;
   for (; size > 0; size = recv(socket_, bytes, sizeof bytes, MSG_DONTWAIT))

@@ -55,8 +55,17 @@ class Database {
   }
 
  private:
+  // SQLite's last error. Newer versions quote a missing column's name and add advice, which this takes off again.
+  std::string message() const {
+    constexpr std::string_view kQuoted = "no such column: \"";
+    const std::string_view said = sqlite3_errmsg(handle_.get());
+    const size_t advice = said.rfind("\" - should this be a string literal");
+    if (!said.starts_with(kQuoted) || advice == std::string_view::npos) return std::string(said);
+    return fmt::format("no such column: {}", said.substr(kQuoted.size(), advice - kQuoted.size()));
+  }
+
   Status failure() const {
-    const std::string_view why = sqlite3_errmsg(handle_.get());
+    const std::string why = message();
     const std::string shown = for_terminal(why);
     if (why.starts_with("no such table")) return error("{}; CTABLE LIST names the tables", shown);
     if (why.starts_with("unrecognized token: \":") || why.starts_with("near \":")) {
@@ -90,20 +99,20 @@ class Database {
         return Statement(prepared, sqlite3_finalize);
       }
       const Status why = failure();
-      if (!CELLAR_TRY(find_missing_column(sqlite3_errmsg(handle_.get())))) return why;
+      if (!CELLAR_TRY(find_missing_column(message()))) return why;
       CELLAR_TRY(add_virtual_tables(handle_.get(), catalog_));
     }
   }
 
   // The column may be in rows that were not sampled.
-  Result<bool> find_missing_column(std::string_view message) {
+  Result<bool> find_missing_column(std::string_view said) {
     constexpr std::string_view kMissing = "no such column: ";
-    if (!message.starts_with(kMissing)) return false;
-    message.remove_prefix(kMissing.size());
+    if (!said.starts_with(kMissing)) return false;
+    said.remove_prefix(kMissing.size());
     // It may have a table's name and a dot in front, and a family may have dots too.
-    for (; message.find(':') != std::string_view::npos; message.remove_prefix(message.find('.') + 1)) {
-      if (CELLAR_TRY(catalog_->look_for(std::string(message)))) return true;
-      if (message.find('.') == std::string_view::npos) break;
+    for (; said.find(':') != std::string_view::npos; said.remove_prefix(said.find('.') + 1)) {
+      if (CELLAR_TRY(catalog_->look_for(std::string(said)))) return true;
+      if (said.find('.') == std::string_view::npos) break;
     }
     return false;
   }
