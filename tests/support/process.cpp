@@ -32,7 +32,11 @@ Process::~Process() {
 }
 
 void Process::signal(int number) const {
-  if (!status_) kill(pid_, number);
+  if (status_) return;
+  kill(pid_, number);
+  // The process's threads run on for a moment after kill() has returned.
+  siginfo_t stopped;
+  if (number == SIGSTOP) waitid(P_PID, static_cast<id_t>(pid_), &stopped, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 void Process::reap(int options) {
