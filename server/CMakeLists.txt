@@ -3,7 +3,7 @@ find_package(spdlog REQUIRED)
 cellar_library(server
   FOLDERS config core acl blocking pubsub transactions metrics replication dispatch scripting
     commands/tables commands/redis commands/admin app
-  USES cellar_database cellar_net spdlog::spdlog)
+  USES cellar_database cellar_rdb cellar_net spdlog::spdlog)
 
 # The extensions' pkg-config files would also link Lua's C build, whose errors skip destructors.
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
