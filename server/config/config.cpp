@@ -124,6 +124,8 @@ Result<Config> read_config(Words arguments) {
     while (at < arguments.size() && !arguments[at].starts_with("--")) words.push_back(arguments[at++]);
     CELLAR_TRY(apply(config, named, name, words));
   }
+  config.names_dir = named.contains(find_setting("dir"));
+  config.names_appendonly = named.contains(find_setting("appendonly"));
   return config;
 }
 

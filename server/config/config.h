@@ -10,6 +10,7 @@
 #include "database/settings.h"
 #include "net/listen_settings.h"
 #include "net/tls/tls_settings.h"
+#include "persistence/rdb/settings.h"
 #include "server/config/log.h"
 
 namespace cellar {
@@ -51,7 +52,7 @@ struct Address {
 };
 
 // The server's settings. Their names, defaults and meanings are in settings.cpp.
-struct Config : StoreSettings, ListenSettings, TlsSettings {
+struct Config : StoreSettings, ListenSettings, TlsSettings, rdb::Settings {
   static Config defaults();
   // The maxmemory that is in effect; 0 is no limit.
   size_t memory_limit() const;
@@ -78,6 +79,16 @@ struct Config : StoreSettings, ListenSettings, TlsSettings {
   LogLevel log_level = LogLevel::kNotice;
   std::string log_file;
   std::string dir;
+
+  // Where Redis's files are, and how they are read.
+  std::string rdb_name;
+  std::string aof_name;
+  std::string aof_folder_name;
+  bool loads_truncated_aof = false;
+  uint8_t payload_sanitizing = 0;  // only shown, since every payload is checked in full
+  // Whether the file or the flags named these settings, whose defaults differ from Redis's.
+  bool names_dir = false;
+  bool names_appendonly = false;
 
   size_t databases = 0;
   size_t max_tables = 0;

@@ -17,6 +17,8 @@ constexpr std::string_view kPolicies[] = {"noeviction",   "allkeys-lru",  "allke
                                           "volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl"};
 constexpr std::string_view kClientAuths[] = {"no", "yes", "optional"};
 constexpr std::string_view kTlsVersions[] = {"TLSv1.2", "TLSv1.3"};
+constexpr std::string_view kRdbTargets[] = {"auto", "valkey", "redis-7.0"};
+constexpr std::string_view kSanitizings[] = {"no", "yes", "clients"};
 constexpr std::string_view kClientClasses[] = {"normal", "slave", "pubsub"};
 
 Result<size_t> parse_threads(std::string_view text, size_t least, size_t most) {
@@ -166,6 +168,15 @@ Status parse_announced_host(Config& config, Words words) {
   return {};
 }
 
+template <auto kMember>
+constexpr Setting::Access kFileName = {[](Config& config, Words words) {
+                                         if (words[0].empty() || words[0].find('/') != std::string_view::npos) {
+                                           return error("expected a name without a path; dir gives the folder");
+                                         }
+                                         return kText<kMember>.parse(config, words);
+                                       },
+                                       kText<kMember>.show};
+
 constexpr uint8_t kAtStart = Setting::kAtStart;
 constexpr uint8_t kLive = Setting::kLive;
 constexpr uint8_t kList = Setting::kList;
@@ -237,6 +248,20 @@ constexpr Setting kSettings[] = {
      "The log's size below which it never causes a snapshot"},
     {"auto-aof-rewrite-percentage", "100", kLive, kCount<&Config::rewrite_percentage, 0, 1000000>,
      "The log's size, as a percentage of the data's, that causes a snapshot; 0 is never"},
+
+    {"dbfilename", "dump.rdb", kLive, kFileName<&Config::rdb_name>,
+     "Redis's snapshot, which is loaded if the folder has none of Cellar's files"},
+    {"appendfilename", "appendonly.aof", kAtStart, kFileName<&Config::aof_name>, "Redis's AOF, likewise"},
+    {"appenddirname", "appendonlydir", kAtStart, kFileName<&Config::aof_folder_name>,
+     "The folder of Redis's multi-part AOF"},
+    {"aof-load-truncated", "yes", kLive, kSwitch<&Config::loads_truncated_aof>,
+     "Load Redis's AOF even if its last command or transaction is cut short"},
+    {"rdbchecksum", "yes", kAtStart, kSwitch<&Config::rdb_checksum>, "Verify and write the checksums of RDB files"},
+    {"rdbcompression", "yes", kLive, kSwitch<&Config::rdb_compression>, "Compress the strings in RDB files and DUMP"},
+    {"rdb-target", "auto", kLive, kChoice<&Config::rdb_target, kRdbTargets>,
+     "The server that RDB files and DUMP are for: auto (the oldest Redis that holds the data), valkey or redis-7.0"},
+    {"sanitize-dump-payload", "no", kLive, kChoice<&Config::payload_sanitizing, kSanitizings>,
+     "Without effect: every RDB file and payload is checked in full"},
 
     {"replicaof", "", kList, {parse_primary, show_primary}, "The host and port of a primary to follow"},
     {"masteruser", "", kLive, kText<&Config::primary_user>, "The user that a replica logs in to its primary as"},
