@@ -148,7 +148,7 @@ class Applier final : public EffectHandler {
 
 Status apply_record(Context& context, std::string_view record) {
   const RecordHeader header = CELLAR_TRY(RecordHeader::of(record));
-  const Context::Replay replay(context, header.time);
+  const Context::Replay replay(context, header);
   Applier applier(context);
   return decode_record(record, applier);
 }

@@ -21,8 +21,11 @@ void Context::release() {
   hold_.leave();
 }
 
-Context::Replay::Replay(Context& context, Timestamp time) : context_(context), sink_(context.sink_) {
+Context::Replay::Replay(Context& context, const RecordHeader& header)
+    : context_(context), sink_(context.sink_), flags_(context.record_.flags) {
   CELLAR_ASSERT(context.begin_step());
+  const Timestamp time = header.time;
+  context.record_.flags = header.defers_expiry ? RecordHeader::kDefersExpiry : 0;
   context.sink_ = nullptr;
   if (time > context.replayed_until_) context.engine_.clock().raise(context.replayed_until_ = time);
   context.now_ = time;
@@ -32,6 +35,7 @@ Context::Replay::~Replay() {
   --context_.depth_;
   context_.saw_expired_ = false;
   context_.sink_ = sink_;
+  context_.record_.flags = flags_;
 }
 
 Buffer* Context::report(Effect effect) {

@@ -33,6 +33,11 @@ class Context {
   bool is_exclusive() const { return hold_.mode() == GlobalLock::kExclusive; }
   // The time of the current step. Locking a bucket may move it on, to what that bucket has already seen.
   Timestamp now() const { return now_; }
+  // The time with which the deadlines of Redis's keys and fields are compared: now(), or 0 while expiry is deferred.
+  Timestamp expiry_time() const { return record_.flags == 0 ? now_ : 0; }
+  // For repeating the commands of another server, which says itself when a key or a field expires. Its commands may
+  // arrive after a deadline that had not passed when it ran them. The records made meanwhile carry this with them.
+  void defer_expiry() { record_.flags = RecordHeader::kDefersExpiry; }
   // Reads the clock again, unless a step is under way.
   void tick() {
     if (depth_ == 0 && record_.empty()) now_ = engine_.clock().now();
@@ -66,7 +71,7 @@ class Context {
   // A step at a recorded time, whose changes are not reported again.
   class Replay {
    public:
-    Replay(Context& context, Timestamp time);
+    Replay(Context& context, const RecordHeader& header);
     Replay(const Replay&) = delete;
     Replay& operator=(const Replay&) = delete;
     ~Replay();
@@ -74,6 +79,7 @@ class Context {
    private:
     Context& context_;
     EffectSink* sink_;
+    uint8_t flags_;
   };
 
   // As Engine::find(). No table comes or goes under the shared global lock, so the answer is cached while that is held.

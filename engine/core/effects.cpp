@@ -7,7 +7,9 @@ namespace cellar {
 
 Result<RecordHeader> RecordHeader::of(std::string_view record) {
   ByteReader in(record);
-  RecordHeader header{in.fixed<Timestamp>(), static_cast<Scope>(in.varint(1)), 0};
+  const auto time = in.fixed<Timestamp>();
+  const uint64_t bits = in.varint(kScopeBit | kDefersExpiry);
+  RecordHeader header{time, static_cast<Scope>(bits & kScopeBit), 0, (bits & kDefersExpiry) != 0};
   if (!in.ok() || header.time < 0 || header.time > limits::kTimestamp) return error("a record's header is malformed");
   if (const std::optional<EffectHead> first = first_effect(record)) header.bucket = first->bucket;
   return header;

@@ -12,8 +12,8 @@
 // The engine reports every change as an effect: what happened, with nothing left to chance or to the clock.
 // The log, snapshots and replication carry these bytes, so they are a stored format: add to it, never change it.
 //
-// A record is the effects of one atomic step: its time (8 bytes), its Scope (1 byte), then each effect as an Effect
-// byte and the fields listed below. Applying the records in order, each at its own time, gives the same data.
+// A record is the effects of one atomic step: its time (8 bytes), its Scope and flag (1 byte), then each effect as
+// an Effect byte and the fields listed below. Applying the records in order, each at its own time, gives the same data.
 // effect_decoder.h reads them.
 // Numbers are varints and strings have a varint size. "Row" is a table's id, a bucket (1 byte) and a key.
 namespace cellar {
@@ -64,13 +64,17 @@ enum PutFlags : uint8_t { kFromClock = 1, kForcesDeadline = 2, kSetsDeadline = 4
 
 struct RecordHeader {
   static constexpr size_t kSize = 9;
+  // The scope's byte holds the Scope in one bit, and this flag in the next.
+  static constexpr uint8_t kScopeBit = 1;
+  static constexpr uint8_t kDefersExpiry = 2;
 
   // Fails if the record is too short or its scope unknown.
   static Result<RecordHeader> of(std::string_view record);
 
   Timestamp time;
   Scope scope;
-  uint8_t bucket;  // of the first effect's row, or 0; under Scope::kBucket, of every row
+  uint8_t bucket;      // of the first effect's row, or 0; under Scope::kBucket, of every row
+  bool defers_expiry;  // nothing counts as expired while it is applied; see Context::defer_expiry()
 };
 
 // Takes one thread's records.

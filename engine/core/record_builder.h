@@ -18,7 +18,7 @@ class RecordBuilder {
   // Starts a record that has no effect yet. One that stays so only tells the time.
   void start(Timestamp time) {
     record_.put_fixed(time);
-    record_.put_fixed(Scope::kBucket);
+    record_.put_byte(flags);
   }
   // These start an effect, and the record too if it is empty. They return where the effect's other fields go.
   Buffer& add(Timestamp time, Effect effect) {
@@ -47,8 +47,11 @@ class RecordBuilder {
     record_.reset(limits::kMiB);
   }
 
+  // What a record's header starts with beside Scope::kBucket: RecordHeader::kDefersExpiry, or 0.
+  uint8_t flags = 0;
+
  private:
-  void widen_scope() { store(record_.data() + sizeof(Timestamp), Scope::kEngine); }
+  void widen_scope() { store<uint8_t>(record_.data() + sizeof(Timestamp), flags | RecordHeader::kScopeBit); }
 
   Buffer record_;
   const Bucket* first_bucket_ = nullptr;

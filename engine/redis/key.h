@@ -29,7 +29,7 @@ class Key {
   // `at.key` must not point into the row.
   Key(Context& context, Table& database, const RowKey& at, Intent intent)
       : context_(context), table_(database), bucket_(database.bucket(at)), at_(at), row_(bucket_.find(at)) {
-    if (row_ != nullptr && has_expired(table_, *row_, context.now())) expire(intent);
+    if (row_ != nullptr && has_expired(table_, *row_, context.expiry_time())) expire(intent);
     if (intent == kRead) ++bucket_.reads;
     if (row_ == nullptr || intent == kPeek) return;
     note_use();

@@ -42,7 +42,7 @@ Status Replayer::queue(uint8_t bucket, std::string_view record, size_t batch) {
   share.waiting.put_byte(bucket);
   share.waiting.put_string(record);
   // With this scope, an effect on more than a row is refused rather than run beside other threads.
-  store(share.waiting.data() + share.waiting.size() - record.size() + sizeof(Timestamp), Scope::kBucket);
+  share.waiting.data()[share.waiting.size() - record.size() + sizeof(Timestamp)] &= ~RecordHeader::kScopeBit;
   return share.waiting.size() < batch ? Status() : launch(share);
 }
 

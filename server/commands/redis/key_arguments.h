@@ -38,7 +38,7 @@ inline constexpr TimeUnit kAtMillis = {1, true};
 Status invalid_expire_time(const Session& session);
 // Redis removes a key at once when it is given a deadline that is not in the future.
 inline bool is_due(const Session& session, Deadline deadline) {
-  return deadline <= session.context().now() / kMicrosPerMilli;
+  return deadline <= session.context().expiry_time() / kMicrosPerMilli;
 }
 
 // The part of a sequence from `start` to `stop`, both included, where negative indexes count from the end.
