@@ -42,10 +42,21 @@ Status apply_move(Context& context, const NamedRow& from, ByteReader& in) {
   return {};
 }
 
+void repeat_event(Context& context, const NamedRow& row, ByteReader& in) {
+  const auto kind = in.fixed<KeyEvent::Class>();
+  const std::string_view name = in.string();
+  if (kind >= KeyEvent::kMiss || !row.table->is_database()) in.fail();
+  if (in.ok()) context.engine().key_events().tell({kind, name, row.table->database_number(), row.at.key});
+}
+
 Status apply_to_row(Context& context, const EffectHead& head, ByteReader& in) {
   const Effect effect = head.kind;
   const auto [table, at] = CELLAR_TRY(row_named_by(context, head));
   if (effect == Effect::kMoveObject) return apply_move(context, {table, at}, in);
+  if (effect == Effect::kKeyEvent) {
+    repeat_event(context, {table, at}, in);
+    return {};
+  }
   if (effect == Effect::kBeginParts || effect == Effect::kEndParts) {
     context.engine().partial_loads().count(*table, at, effect == Effect::kBeginParts ? 1 : -1);
     return {};

@@ -117,8 +117,11 @@ bool Evictor::evict_from(Context& context, const Source& source, EvictionPolicy 
   key = victim.row->key();
   const RowKey at{key, hash_key(key), source.bucket};
   const size_t before = bucket.bytes();
-  table->is_database() ? void(Key(context, *table, at, Key::kPeek).erase())
-                       : RowWriter(context, *table, at).erase_row();
+  if (!table->is_database()) {
+    RowWriter(context, *table, at).erase_row();
+  } else if (Key(context, *table, at, Key::kPeek).erase()) {
+    context.notify(KeyEvent::kEvicted, "evicted", *table, at);
+  }
   // Freeing takes far less time than reading as many bytes, and a slice must be able to make room for a large value.
   budget.spend(Budget::kChange + std::min(before - bucket.bytes(), Budget::kUnknown));
   context.engine().evicted_rows.fetch_add(1, std::memory_order_relaxed);

@@ -27,6 +27,7 @@ Context::Replay::Replay(Context& context, const RecordHeader& header)
   const Timestamp time = header.time;
   context.record_.flags = header.defers_expiry ? RecordHeader::kDefersExpiry : 0;
   context.sink_ = nullptr;
+  context.is_replaying_ = true;
   if (time > context.replayed_until_) context.engine_.clock().raise(context.replayed_until_ = time);
   context.now_ = time;
 }
@@ -34,6 +35,7 @@ Context::Replay::Replay(Context& context, const RecordHeader& header)
 Context::Replay::~Replay() {
   --context_.depth_;
   context_.saw_expired_ = false;
+  context_.is_replaying_ = false;
   context_.sink_ = sink_;
   context_.record_.flags = flags_;
 }
@@ -49,6 +51,15 @@ Buffer* Context::report(Effect effect, const Table& table, const RowKey& at) {
   ++changes;
   engine_.listeners().notify({effect, table, at.key});
   return sink_ == nullptr ? nullptr : &record_.add(now_, effect, table.id(), bucket, at);
+}
+
+void Context::raise_event(KeyEvent::Class kind, std::string_view name, const Table& database, const RowKey& at) {
+  if (is_replaying_) return;
+  engine_.key_events().tell({kind, name, database.database_number(), at.key});
+  if (sink_ == nullptr || kind == KeyEvent::kMiss || (engine_.key_events().logged() & KeyEvent::bit(kind)) == 0) return;
+  Buffer& out = record_.add(now_, Effect::kKeyEvent, database.id(), database.bucket(at), at);
+  out.put_fixed(kind);
+  out.put_string(name);
 }
 
 void Context::commit_record() {

@@ -105,6 +105,12 @@ class Context {
   // write and tells the listeners.
   Buffer* report(Effect effect);
   Buffer* report(Effect effect, const Table& table, const RowKey& at);
+  // Raises a keyspace event for a key whose bucket is locked. A replay raises only those that its record has.
+  void notify(KeyEvent::Class kind, std::string_view name, const Table& database, const RowKey& at) {
+    if (engine_.key_events().is_wanted(kind)) [[unlikely]] {
+      raise_event(kind, name, database, at);
+    }
+  }
   // Call on treating something as expired without removing it. The time is then recorded, so that it stays expired
   // after a restart with the clock set back.
   void saw_expired() { saw_expired_ = true; }
@@ -130,6 +136,8 @@ class Context {
     return depth_++ == 0;
   }
   [[gnu::noinline]] void commit_record();
+  [[gnu::noinline]] void raise_event(KeyEvent::Class kind, std::string_view name, const Table& database,
+                                     const RowKey& at);
   [[gnu::noinline]] void save_for_snapshot(Table& table, const RowKey& at, Row& row);
 
   Engine& engine_;
@@ -142,6 +150,7 @@ class Context {
   Timestamp replayed_until_ = 0;  // the clock has been raised to this, and cannot go back while the global lock is held
   int depth_ = 0;                 // how many AtomicScopes, Replays and BucketLocks are open
   bool saw_expired_ = false;
+  bool is_replaying_ = false;
 };
 
 // Locks buckets for one step. If the step changed something, they stay locked until Context::commit().

@@ -79,6 +79,7 @@ void skip_fields(Effect kind, ByteReader& in) {
       in.string();
       return;
     case Effect::kChangeObject:
+    case Effect::kKeyEvent:
       in.byte();
       in.string();
       return;

@@ -52,6 +52,7 @@ enum class Effect : uint8_t {
   kChangeObject = 34,    // row, Type, the changes as a string (Object::apply)
   kWriteString = 35,     // row, offset, bytes
   kMoveObject = 36,      // row, another row, which takes its value and has no deadline
+  kKeyEvent = 40,        // row, KeyEvent::Class, name: changes nothing, and is there for replicas to publish
 };
 
 enum class Scope : uint8_t {

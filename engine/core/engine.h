@@ -12,6 +12,7 @@
 #include "engine/core/effects.h"
 #include "engine/core/eviction_policy.h"
 #include "engine/core/global_lock.h"
+#include "engine/core/key_events.h"
 #include "engine/core/partial_loads.h"
 #include "engine/core/reclaimer.h"
 #include "engine/core/running_snapshot.h"
@@ -35,6 +36,7 @@ class Engine {
   GlobalLock& global_lock() { return global_lock_; }
   Clock& clock() { return clock_; }
   ChangeListeners& listeners() { return listeners_; }
+  KeyEvents& key_events() { return key_events_; }
   Reclaimer& reclaimer() { return reclaimer_; }
   PartialLoads& partial_loads() { return partial_loads_; }
 
@@ -115,6 +117,7 @@ class Engine {
   GlobalLock global_lock_;
   Clock clock_;
   ChangeListeners listeners_;
+  KeyEvents key_events_;
   std::atomic<size_t> reserved_memory_ = 0;  // it outlives the tables, whose reservations lower it
   Reclaimer reclaimer_;
   Tables tables_;

@@ -9,6 +9,7 @@ void Key::expire(Intent intent) {
   if (intent == kWrite || context_.may_remove_expired()) {
     context_.engine().expired_keys.fetch_add(1, std::memory_order_relaxed);
     erase();
+    notify(KeyEvent::kExpired, "expired");
   }
   row_ = nullptr;
 }
@@ -19,6 +20,7 @@ char* Key::reshape(Row::Kind kind, size_t value_size, Deadline deadline, size_t 
   if (row_ == nullptr) {
     row_ = bucket_.add(at_, kind, offset + value_size, 0, release_value);
     note_use();
+    notify(KeyEvent::kNew, "new");
   } else {
     const size_t old_offset = value_offset(row_->has_deadline);
     if (offset < old_offset) std::memmove(row_->body() + offset, row_->body() + old_offset, keep);
@@ -104,24 +106,25 @@ bool Key::erase() {
   return true;
 }
 
-void Key::change(Type type, FunctionRef<void(Object&, Buffer&)> change) {
+bool Key::change(Type type, FunctionRef<void(Object&, Buffer&)> change) {
   context_.preserve(table_, at_, row_);
   Buffer& changes = context_.scratch;
   changes.clear();
   if (row_ == nullptr) {
     std::unique_ptr<Object> object = make_object(type);
     change(*object, changes);
-    if (changes.empty() || object->is_spent()) return;
+    if (changes.empty() || object->is_spent()) return false;
     store_object(std::move(object), kNever);
   } else {
     Object& object = *object_of(*row_);
     bucket_.usage.bytes -= object.bytes();
     change(object, changes);
     bucket_.usage.bytes += object.bytes();
-    if (object.is_spent()) erase();
-    if (changes.empty() || row_ == nullptr) return;
+    if (object.is_spent()) return erase();
+    if (changes.empty()) return false;
   }
   report_changes(type, changes.view());
+  return true;
 }
 
 void Key::report_changes(Type type, std::string_view changes) {
@@ -132,18 +135,26 @@ void Key::report_changes(Type type, std::string_view changes) {
 }
 
 void Key::set_object(std::unique_ptr<Object> object) {
-  erase();
-  if (object->is_spent()) return;
+  if (object->is_spent()) {
+    erase();
+    return;
+  }
+  if (row_ != nullptr) {
+    // The row stays, since a key that is overwritten is not "new".
+    context_.preserve(table_, at_, row_);
+    if (row_->kind == Row::kObject) dispose_of(bucket_, take_object());
+    context_.report(Effect::kEraseRow, table_, at_);
+  }
   object->save([&](std::string_view changes) { report_changes(object->type(), changes); });
   store_object(std::move(object), kNever);
 }
 
 void Key::copy_from(const Key& source) {
+  erase();
   if (source.type() == Type::kString) {
     set_string(source.string(), source.deadline());
     return;
   }
-  erase();
   source.object()->save([&](std::string_view saved) {
     change(source.type(), [&](Object& object, Buffer& changes) {
       ByteReader in(saved);

@@ -58,13 +58,16 @@ class Key {
   void set_deadline(Deadline deadline);
   // Returns whether it existed.
   bool erase();
+  // Raises a keyspace event. The key raises "new" and "expired" by itself.
+  void notify(KeyEvent::Class kind, std::string_view name) const { context_.notify(kind, name, table_, at_); }
   // Lets `change` work on the key's collection, which must be of `type` if it exists and otherwise starts empty.
   // `change` describes what it does in the buffer, for Object::apply; writing nothing there means that nothing changed.
-  void change(Type type, FunctionRef<void(Object&, Buffer&)> change);
+  // Returns whether anything did.
+  bool change(Type type, FunctionRef<void(Object&, Buffer&)> change);
   template <typename Collection, typename Change>
-  void change(const Change& typed) {
-    change(Collection::kType,
-           [&](Object& object, Buffer& changes) { typed(static_cast<Collection&>(object), &changes); });
+  bool change(const Change& typed) {
+    return change(Collection::kType,
+                  [&](Object& object, Buffer& changes) { typed(static_cast<Collection&>(object), &changes); });
   }
   // Makes this key a copy of another, which exists, deadline and all.
   void copy_from(const Key& source);

@@ -6,6 +6,7 @@
 #include "server/commands/tables/table_request.h"
 #include "server/metrics/command_metrics.h"
 #include "server/metrics/diagnostics.h"
+#include "server/pubsub/keyspace_notifier.h"
 #include "server/pubsub/pubsub.h"
 #include "server/replication/replication.h"
 #include "server/scripting/scripts.h"
@@ -33,6 +34,7 @@ Server::Server(Config config, TimeSource& time, Store* host_store) : Node(std::m
   services_.emplace<Waiters>();
   services_.emplace<Watches>(engine());
   services_.emplace<PubSub>();
+  services_.emplace<KeyspaceNotifier>(*this);
   services_.emplace<Scripts>();
   services_.emplace<Diagnostics>();
   services_.emplace<Replication>(*this);
@@ -53,6 +55,7 @@ Server::~Server() {
 
 void Server::on_reconfigure(const Config& before, const Config& after) {
   if (after.log_level != before.log_level) set_log_level(after.log_level);
+  service<KeyspaceNotifier>().configure(after.keyspace_events);
   if (after.password != before.password) service<Users>().apply_requirepass(after);
 }
 

@@ -13,13 +13,25 @@ namespace cellar {
 
 Status wrong_type();
 
-// A Key as a command uses it: it checks types, counts hits and misses, and can tell blocked clients of new data.
+constexpr KeyEvent::Class event_class_of(Type type) {
+  constexpr KeyEvent::Class kClasses[] = {KeyEvent::kString, KeyEvent::kHash,      KeyEvent::kList,
+                                          KeyEvent::kSet,    KeyEvent::kSortedSet, KeyEvent::kStream};
+  return kClasses[static_cast<size_t>(type)];
+}
+
+// A Key as a command uses it: it checks types, counts hits and misses, raises keyspace events, and can tell blocked
+// clients of new data.
 class OpenKey : public Key {
  public:
   OpenKey(Session& session, Table& database, const RowKey& at, Intent intent)
       : Key(session.context(), database, at, intent), session_(session) {
-    if (intent == kRead)
-      (exists() ? session.worker().stats.keyspace_hits : session.worker().stats.keyspace_misses).add();
+    if (intent == kRead) count_lookup();
+  }
+
+  // Counts a hit or a miss, as opening with kRead does.
+  void count_lookup() const {
+    (exists() ? session_.worker().stats.keyspace_hits : session_.worker().stats.keyspace_misses).add();
+    if (!exists()) notify(KeyEvent::kMiss, "keymiss");
   }
 
   bool holds(Type wanted) const { return exists() && type() == wanted; }
@@ -34,14 +46,30 @@ class OpenKey : public Key {
     return exists() ? static_cast<const Collection*>(object()) : &empty;
   }
 
-  // Key::change, after checking the type.
+  // Key::change, after checking the type. If anything changes it raises the event, unless that is empty, and then
+  // "del" if the collection has become empty.
   template <typename Collection, typename Change>
-  Status edit(const Change& typed) {
+  Status edit(std::string_view event, const Change& typed) {
     CELLAR_TRY(expect(Collection::kType));
     const bool existed = exists();
-    change<Collection>(typed);
+    if (change<Collection>(typed) && !event.empty()) notify_edit(Collection::kType, event);
     if (Collection::kType == Type::kStream || !existed) offer();
     return {};
+  }
+  template <typename Collection, typename Change>
+  Status edit(const Change& typed) {
+    return edit<Collection>({}, typed);
+  }
+  // The events of edit(), for a change that was made without them.
+  void notify_edit(Type type, std::string_view event) const {
+    notify(event_class_of(type), event);
+    if (!exists()) notify(KeyEvent::kGeneric, "del");
+  }
+  // erase() with its event, as DEL does it.
+  bool remove() {
+    if (!erase()) return false;
+    notify(KeyEvent::kGeneric, "del");
+    return true;
   }
 
   // Has the clients that are blocked on this key served, once the current command or transaction is over.

@@ -11,6 +11,7 @@
 #include "net/listen_settings.h"
 #include "net/tls/tls_settings.h"
 #include "persistence/rdb/settings.h"
+#include "server/config/keyspace_events.h"
 #include "server/config/log.h"
 
 namespace cellar {
@@ -110,6 +111,12 @@ struct Config : StoreSettings, ListenSettings, TlsSettings, rdb::Settings {
   bool wait_for_replicas = false;
   size_t min_replicas = 0;
   size_t max_replica_lag = 0;  // seconds
+
+  KeyspaceEventFlags keyspace_events;
+  size_t max_tracked_keys = 0;  // 0 is no limit
+  size_t acl_log_length = 0;
+  bool tracks_latency = false;
+  std::vector<std::string> latency_percentiles;
 
   int64_t slowlog_threshold = 0;  // microseconds; negative is never
   size_t slowlog_length = 0;

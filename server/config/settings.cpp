@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/double_text.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "engine/core/engine.h"
@@ -94,6 +95,24 @@ std::string report_client_memory(const Config& config) {
   const bool is_derived = config.max_client_memory.kind == ClientMemoryLimit::kAuto;
   return is_derived ? std::to_string(config.client_memory_limit()) : show_client_memory(config);
 }
+
+Status parse_keyspace_events(Config& config, Words words) {
+  config.keyspace_events = CELLAR_TRY(KeyspaceEventFlags::parse(words[0]));
+  return {};
+}
+
+std::string show_keyspace_events(const Config& config) { return config.keyspace_events.letters(); }
+
+Status parse_percentiles(Config& config, Words words) {
+  for (const std::string_view word : words) {
+    const std::optional<double> percentile = parse_double(word);
+    if (!percentile || *percentile < 0 || *percentile > 100) return error("expected numbers from 0 to 100");
+  }
+  config.latency_percentiles.assign(words.begin(), words.end());
+  return {};
+}
+
+std::string show_percentiles(const Config& config) { return join_words(config.latency_percentiles); }
 
 Status parse_save_points(Config& config, Words words) {
   if (words.size() % 2 != 0) return error("expected pairs of seconds and changes, or \"\" for no timed snapshots");
@@ -326,6 +345,21 @@ constexpr Setting kSettings[] = {
     {"slowlog-max-len", "128", kLive, kCount<&Config::slowlog_length, 0, INT64_MAX>, "Commands that SLOWLOG keeps"},
     {"latency-monitor-threshold", "0", kLive, kCount<&Config::latency_threshold, 0, INT32_MAX>,
      "Milliseconds from which LATENCY LATEST reports a command; 0 is never"},
+    {"latency-tracking", "yes", kLive, kSwitch<&Config::tracks_latency>,
+     "Whether to keep each command's times for LATENCY HISTOGRAM and INFO latencystats"},
+    {"latency-tracking-info-percentiles",
+     "50 99 99.9",
+     kLive | kList,
+     {parse_percentiles, show_percentiles},
+     "The percentiles that INFO latencystats shows"},
+    {"acllog-max-len", "128", kLive, kCount<&Config::acl_log_length, 0, INT64_MAX>, "Most entries in ACL LOG"},
+    {"notify-keyspace-events",
+     "",
+     kLive,
+     {parse_keyspace_events, show_keyspace_events},
+     "Which events of Redis keys are published, in Redis's letters, such as Ex"},
+    {"tracking-table-max-keys", "1000000", kLive, kCount<&Config::max_tracked_keys, 0, INT64_MAX>,
+     "Most keys that are remembered for CLIENT TRACKING; 0 is no limit"},
     {"busy-reply-threshold", "5000", kLive, kCount<&Config::busy_threshold, 0, INT32_MAX>,
      "Milliseconds that a script runs before other clients get BUSY and may kill it; 0 is for ever"},
     {"script-memory-limit", "256mb", kLive, kSize<&Config::script_memory_limit, limits::kMiB, INT64_MAX>,

@@ -9,7 +9,17 @@ namespace cellar {
 
 // Where features keep their own objects in a node, a worker or a session, which know nothing of their types.
 // A feature adds a name here, and gives its class a constant kSlot with that value. Later slots are destroyed first.
-enum class NodeSlot : uint8_t { kUsers, kWaiters, kWatches, kPubSub, kScripts, kDiagnostics, kReplication, kCount };
+enum class NodeSlot : uint8_t {
+  kUsers,
+  kWaiters,
+  kWatches,
+  kPubSub,
+  kKeyspaceNotifier,
+  kScripts,
+  kDiagnostics,
+  kReplication,
+  kCount
+};
 enum class WorkerSlot : uint8_t { kMetrics, kOfferedKeys, kTableRequest, kCount };
 enum class SessionSlot : uint8_t { kLogin, kTransaction, kWatchList, kReplicationSource, kSubscriber, kCount };
 

@@ -14,8 +14,8 @@ Result<Value> field_of(const OpenKey& key, std::string_view name) {
   return CELLAR_TRY(key.as<Hash>())->fields().find(name);
 }
 
-Status set_field(OpenKey& key, std::string_view name, std::string_view value) {
-  return key.edit<Hash>([&](Hash& hash, Buffer* changes) { hash.set(name, value, changes); });
+Status set_field(OpenKey& key, std::string_view event, std::string_view name, std::string_view value) {
+  return key.edit<Hash>(event, [&](Hash& hash, Buffer* changes) { hash.set(name, value, changes); });
 }
 
 template <bool kCounts>
@@ -24,7 +24,7 @@ Status hset(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);
   const Arguments::List pairs = args.rest();
   size_t added = 0;
-  CELLAR_TRY(key.edit<Hash>([&](Hash& hash, Buffer* changes) {
+  CELLAR_TRY(key.edit<Hash>("hset", [&](Hash& hash, Buffer* changes) {
     hash.expect(pairs.size() / 2, changes);
     for (size_t i = 0; i < pairs.size(); i += 2) added += hash.set(pairs[i], pairs[i + 1], changes) ? 1 : 0;
   }));
@@ -37,7 +37,7 @@ Status hsetnx(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const bool missing = !CELLAR_TRY(field_of(key, name));
   reply.integer(missing);
-  return missing ? set_field(key, name, args.next()) : Status();
+  return missing ? set_field(key, "hset", name, args.next()) : Status();
 }
 
 void write_value(Reply& reply, Value value) { reply.bulk_or_null(value); }
@@ -82,7 +82,7 @@ Status hincrby(Session& session, Arguments& args, Reply& reply) {
   if (old && !parse_integer(*old)) return error("hash value is not an integer");
   const int64_t sum = CELLAR_TRY(increment(old, amount));
   reply.integer(sum);
-  return set_field(key, name, IntegerText(sum));
+  return set_field(key, "hincrby", name, IntegerText(sum));
 }
 
 Status hincrbyfloat(Session& session, Arguments& args, Reply& reply) {
@@ -95,7 +95,7 @@ Status hincrbyfloat(Session& session, Arguments& args, Reply& reply) {
   if (old && !parse_float(*old)) return error("hash value is not a float");
   const std::string sum = CELLAR_TRY(increment_float(old, *amount));
   reply.bulk(sum);
-  return set_field(key, name, sum);
+  return set_field(key, "hincrbyfloat", name, sum);
 }
 
 Status hrandfield(Session& session, Arguments& args, Reply& reply) {

@@ -136,22 +136,29 @@ template <typename Collection>
 Status erase_members(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);
   size_t erased = 0;
-  CELLAR_TRY(key.edit<Collection>([&](Collection& collection, Buffer* changes) {
+  CELLAR_TRY(key.edit<Collection>(session.command->name, [&](Collection& collection, Buffer* changes) {
     for (const std::string_view member : args.rest()) erased += collection.erase(member, changes) ? 1 : 0;
   }));
   reply.integer(erased);
   return {};
 }
 
-// Puts a finished collection in place of whatever the first key holds, and replies with its size.
+// Puts a finished collection in place of whatever the first key holds, and replies with its size. The event has the
+// command's name unless another is given.
 template <typename Collection>
-Status store_result(const KeyLock& keys, std::unique_ptr<Collection> result, Reply& reply) {
+Status store_result(const KeyLock& keys, std::unique_ptr<Collection> result, Reply& reply,
+                    std::string_view event = {}) {
   CELLAR_TRY(admit_write(keys.session(), result->bytes()));  // it may be far larger than the request that was admitted
   OpenKey destination = keys.open(0, Key::kWrite);
   const size_t freed = destination.exists() && destination.object() != nullptr ? destination.object()->bytes() : 0;
   CELLAR_TRY(check_room(keys.session().context(), result->bytes() - std::min(freed, result->bytes()), "the result"));
   reply.integer(result->size());
+  if (result->is_spent()) {
+    destination.remove();
+    return {};
+  }
   destination.set_object(std::move(result));
+  destination.notify_edit(Collection::kType, event.empty() ? keys.session().command->name : event);
   destination.offer();
   return {};
 }

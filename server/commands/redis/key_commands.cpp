@@ -22,16 +22,20 @@ Status count_keys(Session& session, Arguments& args, Reply& reply, Key::Intent i
 }
 
 Status del(Session& session, Arguments& args, Reply& reply) {
-  return count_keys(session, args, reply, Key::kWrite, [](OpenKey&& key) { return key.erase(); });
+  return count_keys(session, args, reply, Key::kWrite, [](OpenKey&& key) { return key.remove(); });
 }
 
 template <Key::Intent kIntent>
 Status exists(Session& session, Arguments& args, Reply& reply) {
-  return count_keys(session, args, reply, kIntent, [](const OpenKey& key) { return key.exists(); });
+  return count_keys(session, args, reply, kIntent, [](const OpenKey& key) {
+    if (kIntent == Key::kPeek) key.count_lookup();
+    return key.exists();
+  });
 }
 
 Status type(Session& session, Arguments& args, Reply& reply) {
   const LockedKey key(session, args.next(), Key::kPeek);
+  key.count_lookup();
   reply.simple(key.exists() ? name_of(key.type()) : "none");
   return {};
 }
@@ -74,9 +78,10 @@ Status expire(Session& session, Arguments& args, Reply& reply) {
   const Deadline deadline = CELLAR_TRY(kUnit.deadline(session, *amount));
   const bool allowed = key.exists() && condition.allows(key.deadline(), deadline);
   if (allowed && is_due(session, deadline)) {
-    key.erase();
+    key.remove();
   } else if (allowed) {
     key.set_deadline(deadline);
+    key.notify(KeyEvent::kGeneric, "expire");
   }
   reply.integer(allowed);
   return {};
@@ -85,6 +90,7 @@ Status expire(Session& session, Arguments& args, Reply& reply) {
 template <const TimeUnit& kUnit>
 Status ttl(Session& session, Arguments& args, Reply& reply) {
   const LockedKey key(session, args.next(), Key::kPeek);
+  key.count_lookup();
   if (key.deadline() == kNever) {
     reply.integer(key.exists() ? -1 : -2);
   } else {
@@ -97,7 +103,9 @@ Status ttl(Session& session, Arguments& args, Reply& reply) {
 Status persist(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);
   reply.integer(key.deadline() != kNever);
-  if (key.deadline() != kNever) key.set_deadline(kNever);
+  if (key.deadline() == kNever) return {};
+  key.set_deadline(kNever);
+  key.notify(KeyEvent::kGeneric, "persist");
   return {};
 }
 
@@ -105,7 +113,7 @@ size_t bytes_of(const Key& key) {
   return size_class(key.row().size()) + (key.object() != nullptr ? key.object()->bytes() : 0);
 }
 
-enum class Transfer : uint8_t { kCopy, kMove };
+enum class Transfer : uint8_t { kCopy, kRename, kMove };
 
 // From the first key to the second, which is another. Returns whether it did.
 bool transfer(const KeyLock& keys, Transfer how, bool replace) {
@@ -113,6 +121,9 @@ bool transfer(const KeyLock& keys, Transfer how, bool replace) {
   OpenKey destination = keys.open(1, Key::kWrite);
   if (!source.exists() || (destination.exists() && !replace)) return false;
   how == Transfer::kCopy ? destination.copy_from(source) : destination.move_from(source);
+  if (how != Transfer::kCopy) source.notify(KeyEvent::kGeneric, how == Transfer::kMove ? "move_from" : "rename_from");
+  constexpr std::string_view kArrivals[] = {"copy_to", "rename_to", "move_to"};
+  destination.notify(KeyEvent::kGeneric, kArrivals[static_cast<size_t>(how)]);
   destination.offer();
   return true;
 }
@@ -121,7 +132,7 @@ template <bool kReplace>
 Status rename(Session& session, Arguments& args, Reply& reply) {
   const KeyLock keys(session, args.rest());
   if (!keys.open(0, Key::kWrite).exists()) return error("no such key");
-  const bool moved = keys.name(0) != keys.name(1) && transfer(keys, Transfer::kMove, kReplace);
+  const bool moved = keys.name(0) != keys.name(1) && transfer(keys, Transfer::kRename, kReplace);
   kReplace ? reply.ok() : reply.integer(moved);
   return {};
 }
@@ -145,7 +156,7 @@ Status copy(Session& session, Arguments& args, Reply& reply) {
   if (database == session.database_number && source == destination) return same_object();
   const KeyLock keys(session, source, session.engine().database(database), destination);
   // The whole value goes into the log.
-  if (const OpenKey key = keys.open(0, Key::kPeek); key.exists()) {
+  if (const OpenKey key = keys.open(0, Key::kRead); key.exists()) {
     CELLAR_TRY(admit_write(session, bytes_of(key)));
     CELLAR_TRY(check_room(session.context(), bytes_of(key), "the copy"));
   }

@@ -13,6 +13,9 @@ Result<List::End> parse_end(Arguments& args) {
   return syntax_error();
 }
 
+std::string_view push_event(List::End end) { return end == List::kFront ? "lpush" : "rpush"; }
+std::string_view pop_event(List::End end) { return end == List::kFront ? "lpop" : "rpop"; }
+
 // Nothing if it is beyond either end.
 Result<std::optional<size_t>> parse_index(Arguments& args, const List& list) {
   const int64_t given = CELLAR_TRY(args.integer());
@@ -23,7 +26,7 @@ Result<std::optional<size_t>> parse_index(Arguments& args, const List& list) {
 template <List::End kEnd, bool kCreates>
 Status push(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);
-  return key.edit<List>([&](List& list, Buffer* changes) {
+  return key.edit<List>(push_event(kEnd), [&](List& list, Buffer* changes) {
     while (!args.done() && (kCreates || list.size() > 0)) list.push(kEnd, args.next(), changes);
     reply.integer(list.size());
   });
@@ -31,7 +34,7 @@ Status push(Session& session, Arguments& args, Reply& reply) {
 
 // Pops one element, or an array of up to `count`, into the reply. The key must exist.
 Status pop_into(Reply& reply, OpenKey& key, List::End end, std::optional<size_t> count) {
-  return key.edit<List>([&](List& list, Buffer* changes) {
+  return key.edit<List>(pop_event(end), [&](List& list, Buffer* changes) {
     const size_t taken = std::min(count.value_or(1), list.size());
     if (count) reply.array(taken);
     if (taken == 0) return;
@@ -84,9 +87,12 @@ Result<bool> move_element(const KeyLock& keys, List::End from, List::End to, Rep
   CELLAR_TRY(admit_write(keys.session(), element.size()));
   reply.bulk(element);
   // Pushing first keeps a list of one that rotates from losing its key, and so its deadline.
-  CELLAR_TRY(
-      keys.open(1, Key::kWrite).edit<List>([&](List& list, Buffer* changes) { list.push(to, element, changes); }));
-  keys.open(0, Key::kWrite).change<List>([&](List& list, Buffer* changes) { list.pop(from, 1, changes, nullptr); });
+  CELLAR_TRY(keys.open(1, Key::kWrite).edit<List>(push_event(to), [&](List& list, Buffer* changes) {
+    list.push(to, element, changes);
+  }));
+  CELLAR_TRY(keys.open(0, Key::kWrite).edit<List>(pop_event(from), [&](List& list, Buffer* changes) {
+    list.pop(from, 1, changes, nullptr);
+  }));
   return true;
 }
 
@@ -115,7 +121,7 @@ Status lset(Session& session, Arguments& args, Reply& reply) {
   const std::optional<size_t> index = CELLAR_TRY(parse_index(args, *CELLAR_TRY(key.as<List>())));
   if (!index) return error("index out of range");
   reply.ok();
-  return key.edit<List>([&](List& list, Buffer* changes) { list.replace(*index, args.next(), changes); });
+  return key.edit<List>("lset", [&](List& list, Buffer* changes) { list.replace(*index, args.next(), changes); });
 }
 
 Status lrange(Session& session, Arguments& args, Reply& reply) {
@@ -137,14 +143,17 @@ Status ltrim(Session& session, Arguments& args, Reply& reply) {
   const IndexRange range = CELLAR_TRY(IndexRange::parse(args));
   const IndexRange::Span kept = range.within(CELLAR_TRY(key.as<List>())->size());
   reply.ok();
+  if (!key.exists()) return {};
   if (kept.count == 0) {
     key.erase();
-    return {};
+  } else {
+    key.change<List>([&](List& list, Buffer* changes) {
+      list.pop(List::kFront, kept.first, changes, key.reclaimer());
+      list.pop(List::kBack, list.size() - kept.count, changes, key.reclaimer());
+    });
   }
-  return key.edit<List>([&](List& list, Buffer* changes) {
-    list.pop(List::kFront, kept.first, changes, key.reclaimer());
-    list.pop(List::kBack, list.size() - kept.count, changes, key.reclaimer());
-  });
+  key.notify_edit(Type::kList, "ltrim");  // even if all was kept
+  return {};
 }
 
 Status linsert(Session& session, Arguments& args, Reply& reply) {
@@ -152,7 +161,7 @@ Status linsert(Session& session, Arguments& args, Reply& reply) {
   const bool after = args.take("AFTER");
   if (!after && !args.take("BEFORE")) return syntax_error();
   const std::string_view pivot = args.next();
-  return key.edit<List>([&](List& list, Buffer* changes) {
+  return key.edit<List>("linsert", [&](List& list, Buffer* changes) {
     size_t index = 0;
     list.walk_from(List::kFront, [&](std::string_view element) { return !same_bytes(element, pivot) && ++index > 0; });
     if (index == list.size()) return reply.integer(index == 0 ? 0 : -1);
@@ -165,7 +174,7 @@ Status lrem(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);
   const int64_t count = CELLAR_TRY(integer_in(args, -INT64_MAX, INT64_MAX));
   const size_t most = count == 0 ? SIZE_MAX : static_cast<size_t>(std::abs(count));
-  return key.edit<List>([&](List& list, Buffer* changes) {
+  return key.edit<List>("lrem", [&](List& list, Buffer* changes) {
     reply.integer(list.remove(count < 0 ? List::kBack : List::kFront, most, args.next(), changes));
   });
 }

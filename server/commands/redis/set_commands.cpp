@@ -17,7 +17,7 @@ void write_members(Reply& reply, const Set& set) {
 
 Status sadd(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);
-  return key.edit<Set>([&](Set& set, Buffer* changes) {
+  return key.edit<Set>("sadd", [&](Set& set, Buffer* changes) {
     const size_t before = set.size();
     const size_t count = args.remaining();
     if (before == 0) set.add(args.next(), changes);  // the first member decides a new set's form
@@ -51,9 +51,8 @@ Status smove(Session& session, Arguments& args, Reply& reply) {
   if (source.exists()) CELLAR_TRY(destination.expect(Type::kSet));
   reply.integer(found);
   if (!found || keys.name(0) == keys.name(1)) return {};
-  source.change<Set>([&](Set& set, Buffer* changes) { set.erase(member, changes); });
-  destination.change<Set>([&](Set& set, Buffer* changes) { set.add(member, changes); });
-  return {};
+  CELLAR_TRY(source.edit<Set>("srem", [&](Set& set, Buffer* changes) { set.erase(member, changes); }));
+  return destination.edit<Set>("sadd", [&](Set& set, Buffer* changes) { set.add(member, changes); });
 }
 
 Status spop(Session& session, Arguments& args, Reply& reply) {
@@ -63,7 +62,7 @@ Status spop(Session& session, Arguments& args, Reply& reply) {
   const Set& members = *CELLAR_TRY(key.as<Set>());
   if (count && *count >= members.size()) {
     write_members(reply, members);
-    key.erase();
+    if (key.erase()) key.notify_edit(Type::kSet, "spop");
     return {};
   }
   if (!key.exists()) {
@@ -71,7 +70,7 @@ Status spop(Session& session, Arguments& args, Reply& reply) {
     return {};
   }
   if (count) reply.set(*count);
-  return key.edit<Set>([&](Set& set, Buffer* changes) {
+  return key.edit<Set>("spop", [&](Set& set, Buffer* changes) {
     std::string chosen;
     for (size_t left = count.value_or(1); left > 0; --left) {
       set.sample({}, [&](std::string_view member) { chosen = member; });

@@ -166,7 +166,7 @@ template <By kBy>
 Status zremrange(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);
   const Range range = CELLAR_TRY(Range::parse(args.rest(), kBy, false));
-  return key.edit<SortedSet>([&](SortedSet& set, Buffer* changes) {
+  return key.edit<SortedSet>(session.command->name, [&](SortedSet& set, Buffer* changes) {
     const Ranks ranks = range.ranks_in(set);
     set.erase(ranks, changes, key.reclaimer());
     reply.integer(ranks.count);

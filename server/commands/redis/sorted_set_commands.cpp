@@ -68,7 +68,7 @@ Status zadd(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, name, Key::kWrite);
   size_t counted = 0;
   std::optional<double> score;
-  CELLAR_TRY(key.edit<SortedSet>([&](SortedSet& set, Buffer* changes) {
+  CELLAR_TRY(key.edit<SortedSet>(request.increments ? "zincr" : "zadd", [&](SortedSet& set, Buffer* changes) {
     set.expect(request.scores.size(), changes);
     for (size_t i = 0; i < request.scores.size(); ++i) {
       const std::string_view member = request.pairs[2 * i + 1];
@@ -118,7 +118,7 @@ Status zrank(Session& session, Arguments& args, Reply& reply) {
 enum class Layout : uint8_t { kBare, kFlat, kPairs };
 
 Status pop_into(Reply& reply, OpenKey& key, bool highest, size_t count, Layout layout) {
-  return key.edit<SortedSet>([&](SortedSet& set, Buffer* changes) {
+  return key.edit<SortedSet>(highest ? "zpopmax" : "zpopmin", [&](SortedSet& set, Buffer* changes) {
     const size_t taken = std::min(count, set.size());
     const SortedSet::Ranks ranks{highest ? set.size() - taken : 0, taken};
     if (layout != Layout::kBare) reply.array(layout == Layout::kFlat ? 2 * taken : taken);

@@ -50,6 +50,11 @@ struct ExpiryOption {
   bool has_bare_word = false;
 };
 
+void store_string(OpenKey& key, std::string_view value, Deadline deadline, std::string_view event = "set") {
+  key.set_string(value, deadline);
+  key.notify(KeyEvent::kString, event);
+}
+
 CELLAR_FLATTEN Status get(Session& session, Arguments& args, Reply& reply) {
   return reply_with_string(LockedKey(session, args.next(), Key::kRead), reply);
 }
@@ -75,15 +80,17 @@ CELLAR_FLATTEN Status get(Session& session, Arguments& args, Reply& reply) {
   const Deadline deadline = expiry.has_bare_word ? key.deadline() : CELLAR_TRY(expiry.deadline(session));
   const bool refused = key.exists() ? if_missing : if_present;
   if (returns_old) {
+    key.count_lookup();
     CELLAR_TRY(reply_with_string(key, reply));
   } else {
     refused ? reply.null() : reply.ok();
   }
   if (refused) return {};
   if (expiry.unit != nullptr && is_due(session, deadline)) {
-    key.erase();
+    key.remove();
   } else {
-    key.set_string(value, deadline);
+    store_string(key, value, deadline);
+    if (expiry.unit != nullptr) key.notify(KeyEvent::kGeneric, "expire");
   }
   return {};
 }
@@ -92,7 +99,8 @@ CELLAR_FLATTEN Status set(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const std::string_view value = args.next();
   if (!args.done()) return set_with_options(session, name, value, args, reply);
-  LockedKey(session, name, Key::kWrite).set_string(value, kNever);
+  LockedKey key(session, name, Key::kWrite);
+  store_string(key, value, kNever);
   reply.ok();
   return {};
 }
@@ -104,7 +112,7 @@ bool has_get_option(Arguments::List all) {
 Status setnx(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);
   reply.integer(!key.exists());
-  if (!key.exists()) key.set_string(args.next(), kNever);
+  if (!key.exists()) store_string(key, args.next(), kNever);
   return {};
 }
 
@@ -112,22 +120,24 @@ template <const TimeUnit& kUnit>
 Status setex(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);
   const Deadline deadline = CELLAR_TRY(parse_deadline(session, kUnit, args.next()));
-  key.set_string(args.next(), deadline);
+  store_string(key, args.next(), deadline);
+  key.notify(KeyEvent::kGeneric, "expire");
   reply.ok();
   return {};
 }
 
 Status getset(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);
+  key.count_lookup();
   CELLAR_TRY(reply_with_string(key, reply));
-  key.set_string(args.next(), kNever);
+  store_string(key, args.next(), kNever);
   return {};
 }
 
 Status getdel(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kRead);
   CELLAR_TRY(reply_with_string(key, reply));
-  key.erase();
+  key.remove();
   return {};
 }
 
@@ -142,9 +152,10 @@ Status getex(Session& session, Arguments& args, Reply& reply) {
   if (!key.exists()) return {};
   const Deadline deadline = CELLAR_TRY(expiry.deadline(session));
   if (is_due(session, deadline)) {
-    key.erase();
+    key.remove();
   } else if (expiry.unit != nullptr || (expiry.has_bare_word && key.deadline() != kNever)) {
     key.set_deadline(deadline);
+    key.notify(KeyEvent::kGeneric, expiry.unit != nullptr ? "expire" : "persist");
   }
   return {};
 }
@@ -167,7 +178,10 @@ Status mset(Session& session, Arguments& args, Reply& reply) {
   const KeyLock keys(session, pairs, 2);
   bool refused = false;
   for (size_t i = 0; kIfAllMissing && !refused && i < keys.size(); ++i) refused = keys.open(i, Key::kWrite).exists();
-  for (size_t i = 0; !refused && i < keys.size(); ++i) keys.open(i, Key::kWrite).set_string(pairs[2 * i + 1], kNever);
+  for (size_t i = 0; !refused && i < keys.size(); ++i) {
+    OpenKey key = keys.open(i, Key::kWrite);
+    store_string(key, pairs[2 * i + 1], kNever);
+  }
   kIfAllMissing ? reply.integer(!refused) : reply.ok();
   return {};
 }
@@ -179,7 +193,7 @@ Status incrby(Session& session, Arguments& args, Reply& reply) {
   if (kSign < 0 && amount == INT64_MIN) return error("decrement would overflow");
   LockedKey key(session, name, Key::kWrite);
   const int64_t sum = CELLAR_TRY(increment(CELLAR_TRY(string_in(key)), kSign * amount));
-  key.set_string(IntegerText(sum), key.deadline());
+  store_string(key, IntegerText(sum), key.deadline(), "incrby");
   reply.integer(sum);
   return {};
 }
@@ -190,7 +204,7 @@ Status incrbyfloat(Session& session, Arguments& args, Reply& reply) {
   const std::optional<long double> amount = parse_float(args.next());
   if (!amount) return not_a_float();
   const std::string sum = CELLAR_TRY(increment_float(old, *amount));
-  key.set_string(sum, key.deadline());
+  store_string(key, sum, key.deadline(), "incrbyfloat");
   reply.bulk(sum);
   return {};
 }
@@ -221,6 +235,7 @@ Status write_at(const Session& session, OpenKey& key, size_t offset, std::string
   const auto* text = key.exists() ? static_cast<const LongString*>(key.object()) : nullptr;
   CELLAR_TRY(check_room(session.context(), text != nullptr ? text->growth_for(end) : end, "the string"));
   key.write_string(offset, bytes);
+  key.notify(KeyEvent::kString, session.command->name);
   reply.integer(key.string().size());
   return {};
 }
