@@ -46,10 +46,14 @@ Buffer* Context::report(Effect effect) {
 }
 
 Buffer* Context::report(Effect effect, const Table& table, const RowKey& at) {
+  engine_.listeners().notify({effect, table, at.key});
+  return report_unheard(effect, table, at);
+}
+
+Buffer* Context::report_unheard(Effect effect, const Table& table, const RowKey& at) {
   Bucket& bucket = table.bucket(at);
   ++bucket.writes;
   ++changes;
-  engine_.listeners().notify({effect, table, at.key});
   return sink_ == nullptr ? nullptr : &record_.add(now_, effect, table.id(), bucket, at);
 }
 

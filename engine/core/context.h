@@ -105,6 +105,8 @@ class Context {
   // write and tells the listeners.
   Buffer* report(Effect effect);
   Buffer* report(Effect effect, const Table& table, const RowKey& at);
+  // As the second, but the listeners are not told.
+  Buffer* report_unheard(Effect effect, const Table& table, const RowKey& at);
   // Raises a keyspace event for a key whose bucket is locked. A replay raises only those that its record has.
   void notify(KeyEvent::Class kind, std::string_view name, const Table& database, const RowKey& at) {
     if (engine_.key_events().is_wanted(kind)) [[unlikely]] {

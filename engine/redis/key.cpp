@@ -106,7 +106,7 @@ bool Key::erase() {
   return true;
 }
 
-bool Key::change(Type type, FunctionRef<void(Object&, Buffer&)> change) {
+bool Key::change(Type type, FunctionRef<void(Object&, Buffer&)> change, Audience audience) {
   context_.preserve(table_, at_, row_);
   Buffer& changes = context_.scratch;
   changes.clear();
@@ -123,15 +123,16 @@ bool Key::change(Type type, FunctionRef<void(Object&, Buffer&)> change) {
     if (object.is_spent()) return erase();
     if (changes.empty()) return false;
   }
-  report_changes(type, changes.view());
+  report_changes(type, changes.view(), audience);
   return true;
 }
 
-void Key::report_changes(Type type, std::string_view changes) {
-  if (Buffer* out = context_.report(Effect::kChangeObject, table_, at_)) {
-    out->put_fixed(type);
-    out->put_string(changes);
-  }
+void Key::report_changes(Type type, std::string_view changes, Audience audience) {
+  Buffer* out = audience == kHeard ? context_.report(Effect::kChangeObject, table_, at_)
+                                   : context_.report_unheard(Effect::kChangeObject, table_, at_);
+  if (out == nullptr) return;
+  out->put_fixed(type);
+  out->put_string(changes);
 }
 
 void Key::set_object(std::unique_ptr<Object> object) {

@@ -26,6 +26,9 @@ class Key {
     kWrite,
   };
 
+  // Whether ChangeListeners, and so WATCH and client-side caching, hear of a change.
+  enum Audience : uint8_t { kHeard, kUnheard };
+
   // `at.key` must not point into the row.
   Key(Context& context, Table& database, const RowKey& at, Intent intent)
       : context_(context), table_(database), bucket_(database.bucket(at)), at_(at), row_(bucket_.find(at)) {
@@ -63,11 +66,11 @@ class Key {
   // Lets `change` work on the key's collection, which must be of `type` if it exists and otherwise starts empty.
   // `change` describes what it does in the buffer, for Object::apply; writing nothing there means that nothing changed.
   // Returns whether anything did.
-  bool change(Type type, FunctionRef<void(Object&, Buffer&)> change);
+  bool change(Type type, FunctionRef<void(Object&, Buffer&)> change, Audience audience = kHeard);
   template <typename Collection, typename Change>
-  bool change(const Change& typed) {
-    return change(Collection::kType,
-                  [&](Object& object, Buffer& changes) { typed(static_cast<Collection&>(object), &changes); });
+  bool change(const Change& typed, Audience audience = kHeard) {
+    const auto untyped = [&](Object& object, Buffer& changes) { typed(static_cast<Collection&>(object), &changes); };
+    return change(Collection::kType, untyped, audience);
   }
   // Makes this key a copy of another, which exists, deadline and all.
   void copy_from(const Key& source);
@@ -86,7 +89,7 @@ class Key {
   char* reshape(Row::Kind kind, size_t value_size, Deadline deadline, size_t keep);
   // Leaves the row as a string of no meaning.
   std::unique_ptr<Object> take_object();
-  void report_changes(Type type, std::string_view changes);
+  void report_changes(Type type, std::string_view changes, Audience audience = kHeard);
   [[gnu::noinline]] void store_long_string(std::string_view value, Deadline deadline);
   void store_object(std::unique_ptr<Object> object, Deadline deadline);
 

@@ -1,128 +1,42 @@
 #include "engine/redis/stream.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <vector>
 
 #include "engine/core/reclaimer.h"
-#include "engine/redis/changes.h"
-#include "engine/redis/object_save.h"
 #include "engine/redis/removed_blocks.h"
+#include "engine/redis/stream_changes.h"
 
 namespace cellar {
 namespace {
 
-// Redis's defaults, so that trimming whole nodes leaves about as much as it does there.
-constexpr size_t kNodeEntries = 100;
-constexpr size_t kNodeSize = 4 * limits::kKiB;
-
-// A stored format. An id is its time and its sequence.
-enum StreamChange : uint8_t {
-  kAddEntry = 1,    // id, the number of fields, each: name, value
-  kEraseEntry = 2,  // id
-  kDropOldest = 3,  // count
-  kSetLastId = 4,   // id
-};
-
-void describe_id(Buffer* changes, StreamChange change, StreamId id) {
-  describe(changes, change, id.time);
-  if (changes != nullptr) changes->put_varint(id.sequence);
+void describe_shape(Buffer& out, const StreamNode::Shape& shape) {
+  describe(&out, kRestoreNode, shape.first);
+  put_stream_id(out, shape.last);
+  out.put_varint(shape.added);
+  out.put_varint(shape.listpack_size);
 }
 
-void describe_add(Buffer& out, StreamId id, Stream::Fields fields) {
-  describe_id(&out, kAddEntry, id);
-  out.put_varint(fields.size() / 2);
-  for (const std::string_view text : fields) out.put_string(text);
-}
-
-StreamId take_id(ByteReader& in) {
-  const uint64_t time = in.varint();
-  return {time, in.varint()};
-}
-
-// These take every `step`th string, starting with the one at `first`.
-size_t packed_size_of(Stream::Fields fields, size_t first, size_t step) {
-  size_t size = 0;
-  for (size_t i = first; i < fields.size(); i += step) size += packed_size(fields[i]);
-  return size;
-}
-void pack_strings(char* to, Stream::Fields fields, size_t first, size_t step) {
-  for (size_t i = first; i < fields.size(); i += step) to = pack_string(to, fields[i]);
-}
-
-bool has_names(Stream::Fields fields, std::string_view names) {
-  const char* at = names.begin();
-  for (size_t i = 0; i < fields.size(); i += 2) {
-    if (at == names.end() || !same_bytes(unpack_string(at), fields[i])) return false;
-  }
-  return at == names.end();
+void describe_history(Buffer& out, const Stream::History& history) {
+  describe(&out, kSetHistory, history.last_id);
+  out.put_varint(history.entries_added);
+  put_stream_id(out, history.highest_deleted);
 }
 
 }  // namespace
 
-std::optional<StreamId> StreamId::next() const {
-  if (*this == highest()) return std::nullopt;
-  return StreamId{sequence == UINT64_MAX ? time + 1 : time, sequence + 1};
-}
-
-std::optional<StreamId> StreamId::previous() const {
-  if (*this == StreamId()) return std::nullopt;
-  return StreamId{sequence == 0 ? time - 1 : time, sequence - 1};
-}
-
-// Walks a node. An entry is its time less the node's base, its sequence, twice the size of its strings (plus one if
-// they are only values, for the shared names), and the strings.
-class Stream::Reader {
- public:
-  explicit Reader(const Node& node) : node_(node), end_(node.packed.begin()), names_(unpack_string(end_)) {}
-
-  // Moves to the next entry, or to the first; false at the end.
-  bool next() { return read(end_); }
-  bool read(const char* entry) {
-    begin_ = end_ = entry;
-    if (entry == node_.packed.end()) return false;
-    id_.time = node_.base_time + take_varint(end_);
-    id_.sequence = take_varint(end_);
-    const uint64_t shape = take_varint(end_);
-    shares_names_ = shape % 2 == 1;
-    strings_ = std::exchange(end_, end_ + shape / 2);
-    return true;
-  }
-
-  std::string_view names() const { return names_; }
-  StreamId id() const { return id_; }
-  const char* begin() const { return begin_; }
-  const char* end() const { return end_; }
-  Fields fields(std::vector<std::string_view>& storage) const {
-    storage.clear();
-    for (const char *at = strings_, *name = names_.begin(); at != end_;) {
-      storage.push_back(unpack_string(shares_names_ ? name : at));
-      storage.push_back(unpack_string(at));
-    }
-    return storage;
-  }
-
- private:
-  const Node& node_;
-  const char* end_;
-  std::string_view names_;
-  const char* begin_ = nullptr;
-  const char* strings_ = nullptr;
-  StreamId id_;
-  bool shares_names_ = false;
-};
-
 // Entries never change, and must be loaded in order. So it goes through them by id, and keeps those that are removed
 // ahead of it until it gets there.
-class Stream::Save final : public ObjectSave {
+class Stream::Save final : public StreamGroups::Save {
  public:
-  Save(const SavedKey& key, Stream& stream) : ObjectSave(key), stream_(stream), last_(stream.last_id_) {}
+  Save(const SavedKey& key, Stream& stream)
+      : StreamGroups::Save(key, stream.groups_), stream_(stream), history_(stream.history_), last_(history_.last_id) {}
 
   // Call before removing the entries in [from, to) of a node. It may take them all from the stream's first node.
-  [[gnu::noinline]] void preserve(Node& node, const char* from, const char* to, size_t entries) {
-    if (node.last <= saved_) return;
-    if (&node == &stream_.nodes_.front() && entries == node.packed.count && node.last <= last_) {
+  [[gnu::noinline]] void preserve_entries(StreamNode& node, const char* from, const char* to, size_t entries) {
+    if (node.shape.last <= saved_) return;
+    if (&node == &stream_.nodes_.front() && entries == node.packed.count && node.shape.last <= last_) {
       reclaimer().lend(node.packed.bytes());
       taken_.push_back(std::move(node));
       return;
@@ -130,117 +44,186 @@ class Stream::Save final : public ObjectSave {
     Reader reader(node);
     for (reader.read(from); reader.begin() != to; reader.next()) {
       if (!is_unsaved(reader.id())) continue;
-      Buffer& change = removed_[reader.id()];
-      describe_add(change, reader.id(), reader.fields(fields_));
-      reclaimer().lend(change.capacity());
+      Removed& removed = removed_[reader.id()];
+      removed.shape = shape_at_cut(node);
+      put_stream_entry(removed.entry, reader.id(), reader.fields(fields_));
+      reclaimer().lend(removed.entry.capacity());
     }
   }
 
+  // Call before changing a node's shape.
+  void preserve_shape(const StreamNode& node) {
+    if (node.shape.first <= last_) shapes_.try_emplace(node.shape.first, node.shape);
+  }
+
+  // Call when the stream's last id is set. Any entry that it has above that from now on is new.
+  void note_last_id(StreamId id) { last_ = std::min(last_, id); }
+
  private:
+  struct Removed {
+    StreamNode::Shape shape;
+    Buffer entry;
+  };
+
   bool is_unsaved(StreamId id) const { return id > saved_ && id <= last_; }
+
+  StreamNode::Shape shape_at_cut(const StreamNode& node) const {
+    const auto found = shapes_.find(node.shape.first);
+    return found != shapes_.end() ? found->second : node.shape;
+  }
+
+  // Starts the change that adds an entry of the node with this shape.
+  void start_entry(Buffer& out, const StreamNode::Shape& shape) {
+    const bool is_open = open_ && open_->first == shape.first;
+    if (open_ && !is_open) describe_shape(out, *open_);
+    out.put_byte(is_open ? kAddToNode : kStartNode);
+    open_ = shape;
+  }
 
   // Saves the removed entries up to `id`. This and the next return false if they run out of room.
   bool save_removed(StreamId id) {
     for (auto at = removed_.begin(); at != removed_.end() && at->first <= id; at = removed_.erase(at)) {
       if (!has_room()) return false;
-      save_changes([&](Buffer& out) { out.append(at->second.view()); });
-      reclaimer().take_back(at->second.capacity());
+      save_changes([&](Buffer& out) {
+        start_entry(out, at->second.shape);
+        out.append(at->second.entry.view());
+      });
+      reclaimer().take_back(at->second.entry.capacity());
       saved_ = at->first;
     }
     return true;
   }
 
-  bool save_node(const Node& node) {
-    for (Reader reader(node); reader.next();) {
-      if (!is_unsaved(reader.id())) continue;
+  // Of the node's entries, those up to `last` were there at the cut.
+  bool save_node(const StreamNode& node, StreamId last) {
+    const StreamNode::Shape shape = shape_at_cut(node);
+    for (Reader reader(node); reader.next() && reader.id() <= last;) {
+      if (reader.id() <= saved_) continue;
       if (!save_removed(reader.id()) || !has_room()) return false;
-      save_changes([&](Buffer& out) { describe_add(out, reader.id(), reader.fields(fields_)); });
+      save_changes([&](Buffer& out) {
+        start_entry(out, shape);
+        put_stream_entry(out, reader.id(), reader.fields(fields_));
+      });
       saved_ = reader.id();
     }
     return true;
   }
 
   bool save_contents() override {
+    if (save_groups()) return true;
     for (; !taken_.empty(); taken_.pop_front()) {
-      if (!save_node(taken_.front())) return true;
+      if (!save_node(taken_.front(), StreamId::highest())) return true;
       reclaimer().take_back(taken_.front().packed.bytes());
     }
     const size_t end = std::min(stream_.node_for(last_) + 1, stream_.nodes_.size());
     for (size_t number = stream_.node_for(saved_); number < end; ++number) {
-      if (!save_node(stream_.nodes_[number])) return true;
+      if (!save_node(stream_.nodes_[number], last_)) return true;
     }
-    if (!save_removed(last_)) return true;
-    save_changes([&](Buffer& out) { describe_id(&out, kSetLastId, last_); });
+    if (!save_removed(StreamId::highest())) return true;
+    save_changes([&](Buffer& out) {
+      if (open_) describe_shape(out, *open_);
+      describe_history(out, history_);
+    });
     stream_.save_ = nullptr;
     return false;
   }
 
   Stream& stream_;
-  const StreamId last_;
-  StreamId saved_;                      // this entry and those before it have been saved
-  std::deque<Node> taken_;              // older than any in the stream
-  std::map<StreamId, Buffer> removed_;  // each as the change that adds it
+  const History history_;
+  StreamId last_;                                 // the stream's entries up to this one were there at the cut
+  StreamId saved_;                                // this entry and those before it have been saved
+  std::optional<StreamNode::Shape> open_;         // of that entry's node
+  std::deque<StreamNode> taken_;                  // older than any in the stream
+  std::map<StreamId, Removed> removed_;           // by id
+  std::map<StreamId, StreamNode::Shape> shapes_;  // of the nodes that have changed since the cut, by their first ids
   std::vector<std::string_view> fields_;
 };
 
 // The first node that may hold `id` or a later one.
 size_t Stream::node_for(StreamId id) const {
-  const auto found = std::partition_point(nodes_.begin(), nodes_.end(), [&](const Node& at) { return at.last < id; });
-  return static_cast<size_t>(found - nodes_.begin());
+  const auto is_before = [&](const StreamNode& node) { return node.shape.last < id; };
+  return static_cast<size_t>(std::partition_point(nodes_.begin(), nodes_.end(), is_before) - nodes_.begin());
+}
+
+StreamId Stream::lowest_id() const {
+  if (nodes_.empty()) return {};
+  Reader reader(nodes_.front());
+  reader.next();
+  return reader.id();
+}
+
+StreamId Stream::highest_id() const {
+  if (nodes_.empty()) return {};
+  const StreamNode& node = nodes_.back();
+  if (node.packed.count == node.shape.added) return node.shape.last;
+  StreamId highest;
+  for (Reader reader(node); reader.next();) highest = reader.id();
+  return highest;
 }
 
 size_t Stream::for_each(StreamId low, StreamId high, bool descending, size_t most,
                         FunctionRef<void(StreamId, Fields)> visit) const {
   if (nodes_.empty() || high < low) return 0;
-  const size_t first = node_for(low);
-  const size_t end = std::min(node_for(high) + 1, nodes_.size());
   std::vector<std::string_view> storage;
+  storage.reserve(16);
   size_t visited = 0;
-  for (size_t step = 0; first + step < end && visited < most; ++step) {
-    Reader reader(nodes_[descending ? end - 1 - step : first + step]);
-    std::array<const char*, kNodeEntries> entries;
-    size_t count = 0;
-    while ((descending || count < most - visited) && reader.next() && reader.id() <= high) {
-      if (reader.id() >= low) entries[count++] = reader.begin();
+  if (!descending) {
+    for (auto node = nodes_.begin() + static_cast<ptrdiff_t>(node_for(low)); node != nodes_.end(); ++node) {
+      for (Reader reader(*node); reader.next();) {
+        if (visited == most || reader.id() > high) return visited;
+        if (reader.id() < low) continue;
+        visit(reader.id(), reader.fields(storage));
+        ++visited;
+      }
     }
-    for (size_t i = 0; i < count && visited < most; ++i, ++visited) {
-      reader.read(entries[descending ? count - 1 - i : i]);
+    return visited;
+  }
+  std::vector<const char*> entries;
+  for (size_t end = std::min(node_for(high) + 1, nodes_.size()); end > 0 && visited < most; --end) {
+    const StreamNode& node = nodes_[end - 1];
+    if (node.shape.last < low) break;
+    Reader reader(node);
+    entries.reserve(node.packed.count);
+    while (reader.next() && reader.id() <= high) {
+      if (reader.id() >= low) entries.push_back(reader.begin());
+    }
+    for (; !entries.empty() && visited < most; entries.pop_back(), ++visited) {
+      reader.read(entries.back());
       visit(reader.id(), reader.fields(storage));
     }
   }
   return visited;
 }
 
-bool Stream::has_entry_after(StreamId id) const {
-  return id < last_id_ && for_each(*id.next(), last_id_, false, 1, [](StreamId, Fields) {}) > 0;
-}
-
-char* Stream::extend(Node& node, size_t size) {
-  node_bytes_ -= node.packed.bytes();
-  char* room = node.packed.append(size);
-  node_bytes_ += node.packed.bytes();
-  return room;
-}
-
-void Stream::add(StreamId id, Fields fields, Buffer* changes) {
-  if (changes != nullptr) describe_add(*changes, id, fields);
-  const size_t names_size = packed_size_of(fields, 0, 2);
-  const size_t values_size = packed_size_of(fields, 1, 2);
-  if (nodes_.empty() || nodes_.back().added == kNodeEntries ||
-      nodes_.back().packed.size() + names_size + values_size >= kNodeSize) {
-    char* to = extend(nodes_.emplace_back(Node{id.time}), varint_size(names_size) + names_size);
-    pack_strings(store_varint(to, names_size), fields, 0, 2);
+bool Stream::contains(StreamId id) const {
+  const size_t number = node_for(id);
+  if (number == nodes_.size()) return false;
+  for (Reader reader(nodes_[number]); reader.next();) {
+    if (reader.id() >= id) return reader.id() == id;
   }
-  Node& node = nodes_.back();
-  const size_t shares = has_names(fields, Reader(node).names()) ? 1 : 0;
-  const size_t size = shares == 1 ? values_size : names_size + values_size;
-  const uint64_t head[] = {id.time - node.base_time, id.sequence, 2 * size + shares};
-  char* to = extend(node, varint_size(head[0]) + varint_size(head[1]) + varint_size(head[2]) + size);
-  for (const uint64_t number : head) to = store_varint(to, number);
-  pack_strings(to, fields, shares, 1 + shares);
-  node.last = last_id_ = id;
-  ++node.added;
-  ++node.packed.count;
+  return false;
+}
+
+bool Stream::has_entry_after(StreamId id) const { return id < last_id() && id < highest_id(); }
+
+void Stream::add(StreamId id, Fields fields, Buffer* changes, StreamNode::Limits limits) {
+  const bool starts_node = nodes_.empty() || !nodes_.back().has_room_for(fields, limits);
+  describe(changes, starts_node ? kStartNode : kAddToNode);
+  if (changes != nullptr) put_stream_entry(*changes, id, fields);
+  append(id, fields, starts_node);
+}
+
+void Stream::append(StreamId id, Fields fields, bool starts_node) {
+  if (starts_node) {
+    nodes_.emplace_back(id, fields);
+  } else {
+    node_bytes_ -= nodes_.back().packed.bytes();
+    if (save_ != nullptr) save_->preserve_shape(nodes_.back());
+  }
+  nodes_.back().append(id, fields);
+  node_bytes_ += nodes_.back().packed.bytes();
+  history_.last_id = id;
+  ++history_.entries_added;
   ++size_;
 }
 
@@ -249,7 +232,7 @@ Packed Stream::cut(size_t number, const char* from, const char* to, size_t entri
   size_ -= entries;
   node_bytes_ -= packed.bytes();
   const bool empties = entries == packed.count;
-  if (save_ != nullptr) save_->preserve(nodes_[number], from, to, entries);
+  if (save_ != nullptr) save_->preserve_entries(nodes_[number], from, to, entries);
   if (empties) {
     Packed emptied = std::move(packed);
     nodes_.erase(nodes_.begin() + static_cast<ptrdiff_t>(number));
@@ -267,7 +250,8 @@ bool Stream::erase(StreamId id, Buffer* changes) {
   for (Reader reader(nodes_[number]); reader.next();) {
     if (reader.id() != id) continue;
     cut(number, reader.begin(), reader.end(), 1);
-    describe_id(changes, kEraseEntry, id);
+    history_.highest_deleted = std::max(history_.highest_deleted, id);
+    describe(changes, kEraseEntry, id);
     return true;
   }
   return false;
@@ -290,10 +274,10 @@ void Stream::drop_oldest(size_t count, Reclaimer* reclaimer) {
 size_t Stream::trim(const Trim& trim, Buffer* changes, Reclaimer* reclaimer) {
   const size_t excess = size_ - std::min(size_, trim.most_left);
   size_t count = 0;
-  for (const Node& node : nodes_) {
+  for (const StreamNode& node : nodes_) {
     const size_t with_node = count + node.packed.count;
     if (with_node > trim.limit) break;
-    if (with_node <= excess || node.last < trim.lowest_left) {
+    if (with_node <= excess || node.shape.last < trim.lowest_left) {
       count = with_node;
       continue;
     }
@@ -306,15 +290,75 @@ size_t Stream::trim(const Trim& trim, Buffer* changes, Reclaimer* reclaimer) {
   return count;
 }
 
+void Stream::set_history(const History& history, Buffer* changes) {
+  if (changes != nullptr) describe_history(*changes, history);
+  // Ids that were deleted may now be used again, and nodes must not overlap.
+  if (!nodes_.empty() && nodes_.back().shape.last > history.last_id) {
+    if (save_ != nullptr) save_->preserve_shape(nodes_.back());
+    nodes_.back().shape.last = history.last_id;
+  }
+  if (save_ != nullptr) save_->note_last_id(history.last_id);
+  history_ = history;
+}
+
+// Whether an entry at or after `id` may have been deleted, so that counting from there would go wrong.
+bool Stream::has_deletion_from(StreamId id) const {
+  return size_ > 0 && history_.highest_deleted != StreamId() && id <= history_.highest_deleted;
+}
+
+// How many of the entries ever added have ids up to this one. The counters tell that only at the stream's two ends.
+std::optional<int64_t> Stream::count_added_through(StreamId id) const {
+  const auto added = static_cast<int64_t>(history_.entries_added);
+  if (added == 0) return 0;
+  if (id > last_id()) return std::nullopt;
+  if (size_ == 0) return added;
+  if (id != StreamId() && id < history_.highest_deleted) return std::nullopt;
+  if (id == last_id()) return added;
+  const StreamId lowest = lowest_id();
+  if (id > lowest || history_.highest_deleted >= lowest) return std::nullopt;
+  return static_cast<int64_t>(history_.entries_added - size_ + (id == lowest ? 1 : 0));
+}
+
+GroupPosition Stream::position_after(const GroupPosition& position, StreamId id) const {
+  const bool can_count =
+      position.entries_read && position.last_delivered >= lowest_id() && !has_deletion_from(position.last_delivered);
+  std::optional<int64_t> read = position.entries_read;
+  if (can_count) {
+    read = static_cast<int64_t>(static_cast<uint64_t>(*read) + 1);
+  } else if (history_.entries_added > 0) {
+    read = count_added_through(id);
+  }
+  return {id, read < 0 ? std::nullopt : read};  // XSETID can bring the counters to where they overflow
+}
+
+std::optional<int64_t> Stream::lag_of(const GroupPosition& position) const {
+  if (history_.entries_added == 0 || size_ == 0) return 0;
+  if (std::max(position.last_delivered, history_.highest_deleted) < lowest_id()) return static_cast<int64_t>(size_);
+  const bool is_counted = position.entries_read && !has_deletion_from(position.last_delivered);
+  const std::optional<int64_t> read = is_counted ? position.entries_read : count_added_through(position.last_delivered);
+  if (!read) return std::nullopt;
+  return static_cast<int64_t>(history_.entries_added - static_cast<uint64_t>(*read));
+}
+
 size_t Stream::bytes() const {
   constexpr size_t kEmptyDeque = 576;
-  return size_class(sizeof(Stream)) + kEmptyDeque + nodes_.size() * sizeof(Node) + node_bytes_;
+  return size_class(sizeof(Stream)) + kEmptyDeque + nodes_.size() * sizeof(StreamNode) + node_bytes_ + groups_.bytes();
 }
 
 void Stream::save(FunctionRef<void(std::string_view)> emit) const {
   Saver saver(emit);
-  for_each({}, last_id_, false, SIZE_MAX, [&](StreamId id, Fields fields) { describe_add(saver.next(), id, fields); });
-  describe_id(&saver.next(), kSetLastId, last_id_);
+  std::vector<std::string_view> storage;
+  for (const StreamNode& node : nodes_) {
+    StreamChange change = kStartNode;
+    for (Reader reader(node); reader.next();) {
+      Buffer& out = saver.next();
+      out.put_byte(std::exchange(change, kAddToNode));
+      put_stream_entry(out, reader.id(), reader.fields(storage));
+    }
+    describe_shape(saver.next(), node.shape);
+  }
+  describe_history(saver.next(), history_);
+  groups_.save(saver);
 }
 
 std::unique_ptr<PartialSave> Stream::start_partial_save(const SavedKey& key) {
@@ -325,32 +369,59 @@ std::unique_ptr<PartialSave> Stream::start_partial_save(const SavedKey& key) {
 
 PartialSave* Stream::partial_save() const { return save_; }
 
+void Stream::apply_entry(uint8_t change, ByteReader& changes, std::vector<std::string_view>& fields) {
+  const StreamId id = take_stream_id(changes);
+  size_t size = 0;
+  fields.clear();
+  for (size_t left = 2 * changes.varint(changes.rest().size()); left > 0 && changes.ok(); --left) {
+    size += packed_size(fields.emplace_back(take_element(changes)));
+  }
+  if (id <= last_id() || fields.empty() || size > 2 * limits::kStreamEntry) changes.fail();
+  if (change == kAddToNode && (nodes_.empty() || nodes_.back().packed.size() >= limits::kStreamEntry)) changes.fail();
+  if (!changes.ok()) return;
+  change == kAddEntry ? add(id, fields, nullptr) : append(id, fields, change == kStartNode);
+}
+
+void Stream::restore_node(ByteReader& changes) {
+  StreamNode::Shape shape;
+  shape.first = take_stream_id(changes);
+  shape.last = take_stream_id(changes);
+  shape.added = static_cast<uint32_t>(changes.varint(UINT32_MAX));
+  shape.listpack_size = static_cast<uint32_t>(changes.varint(UINT32_MAX));
+  if (nodes_.empty() || shape.last < last_id() || shape.added < nodes_.back().packed.count) changes.fail();
+  if (!changes.ok()) return;
+  nodes_.back().shape = shape;
+  history_.last_id = shape.last;
+}
+
 void Stream::apply(ByteReader& changes, Reclaimer* reclaimer) {
   std::vector<std::string_view> fields;
   while (!changes.done()) {
-    switch (changes.byte()) {
-      case kAddEntry: {
-        const StreamId id = take_id(changes);
-        fields.clear();
-        for (size_t left = 2 * changes.varint(changes.rest().size()); left > 0 && changes.ok(); --left) {
-          fields.push_back(take_element(changes));
-        }
-        if (id <= last_id_ || fields.empty() || packed_size_of(fields, 0, 1) > 2 * limits::kStreamEntry) changes.fail();
-        if (changes.ok()) add(id, fields, nullptr);
-        break;
-      }
+    switch (const uint8_t change = changes.byte()) {
+      case kAddEntry:
+      case kAddToNode:
+      case kStartNode: apply_entry(change, changes, fields); break;
       case kEraseEntry: {
-        const StreamId id = take_id(changes);
+        const StreamId id = take_stream_id(changes);
         if (!changes.ok() || !erase(id, nullptr)) changes.fail();
         break;
       }
       case kDropOldest: drop_oldest(changes.varint(size_), reclaimer); break;
       case kSetLastId: {
-        const StreamId id = take_id(changes);
-        if (id < last_id_) changes.fail();
-        if (changes.ok()) last_id_ = id;
+        const StreamId id = take_stream_id(changes);
+        if (id < last_id()) changes.fail();
+        if (changes.ok()) history_.last_id = id;
         break;
       }
+      case kRestoreNode: restore_node(changes); break;
+      case kSetHistory: {
+        // The fields are read in the order in which they are written here.
+        const History history{take_stream_id(changes), changes.varint(), take_stream_id(changes)};
+        if (history.last_id < highest_id()) changes.fail();
+        if (changes.ok()) set_history(history, nullptr);
+        break;
+      }
+      case kUseGroup: groups_.apply(changes, reclaimer); break;
       default: changes.fail();
     }
   }

@@ -24,6 +24,8 @@ constexpr CommandGroup kGroups[] = {
     {"sorted-set", sorted_range_commands},
     {"sorted-set", sorted_algebra_commands},
     {"stream", stream_commands},
+    {"stream", stream_group_commands},
+    {"stream", stream_delivery_commands},
 
     {"connection", connection_commands},
     {"connection", client_commands},

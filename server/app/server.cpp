@@ -31,7 +31,7 @@ Server::Server(Config config, Store& store) : Server(std::move(config), TimeSour
 Server::Server(Config config, TimeSource& time, Store* host_store) : Node(std::move(config), time, host_store) {
   register_commands();
   services_.emplace<Users>(*this->config());
-  services_.emplace<Waiters>();
+  services_.emplace<Waiters>(*this);
   services_.emplace<Watches>(engine());
   services_.emplace<PubSub>();
   services_.emplace<KeyspaceNotifier>(*this);

@@ -41,6 +41,7 @@ Waiters::Waiter::Waiter(const Session& session, BlockedRequest blocked)
     : session_id(session.id()),
       database(session.database_number),
       command(*session.command),
+      needs_keys(blocked.needs_keys),
       names(blocked.keys.begin(), blocked.keys.end()),
       keys(names.begin(), names.end()),
       login(Login::of(session)),
@@ -63,6 +64,10 @@ class Waiters::Wait final : public Suspension {
     const bool takes = session.command->has(kWrite);
     // Nobody serves a reader whose key was filled by replication.
     if (!takes && session.can_read()) waiters_.serve_one(session, *waiter_, std::nullopt);
+    // Nor one whose key has gone.
+    if (waiter_->needs_keys && session.writer().admit({Access::kChange})) {
+      waiters_.serve_one(session, *waiter_, std::nullopt);
+    }
     const ScopedLock lock(waiter_->mutex);
     if (waiter_->dismissed) {
       reply.bytes().append(waiter_->reply.bytes().view());
@@ -85,6 +90,42 @@ class Waiters::Wait final : public Suspension {
   std::shared_ptr<Waiter> waiter_;
   int64_t since_;
 };
+
+Waiters::Waiters(const Node& node) : node_(node), engine_(node.engine()) {
+  Context context(engine_);
+  context.hold(GlobalLock::kExclusive);
+  engine_.listeners().add(*this);
+}
+
+Waiters::~Waiters() {
+  Context context(engine_);
+  context.hold(GlobalLock::kExclusive);
+  engine_.listeners().remove(*this);
+}
+
+// Keys also go by expiry and eviction, where there is no session to serve anyone. So those who need one serve
+// themselves.
+void Waiters::on_change(const ChangeEvent& event) {
+  if (size() == 0 || !event.table.is_database()) return;
+  if (!event.is_of_row()) {
+    for (Shard& shard : shards_) {
+      const ScopedLock lock(shard.mutex);
+      for (const auto& [key, queue] : shard.queues) wake_if_in_need(queue);
+    }
+  } else if (event.kind == Effect::kEraseRow || event.kind == Effect::kSetString || event.kind == Effect::kMoveObject) {
+    Shard& shard = shard_of(event.table.locate(event.key).bucket);
+    if (shard.keys.load(std::memory_order_relaxed) == 0) return;
+    const ScopedLock lock(shard.mutex);
+    const auto found = shard.queues.find({event.table.database_number(), std::string(event.key)});
+    if (found != shard.queues.end()) wake_if_in_need(found->second);
+  }
+}
+
+void Waiters::wake_if_in_need(const Queue& queue) const {
+  for (const auto& [ticket, waiter] : queue) {
+    if (waiter->needs_keys) node_.wake(waiter->session_id);
+  }
+}
 
 Status Waiters::take_or_wait(Session& session, BlockedRequest request, Reply& reply) {
   const KeyLock keys(session, request.keys);
@@ -119,6 +160,7 @@ void Waiters::enlist(Session& session, BlockedRequest request, const KeyLock& ke
   for (size_t i = 0; i < awaited; ++i) waiter->buckets.push_back(keys.at(i).bucket);
 
   ++size_;
+  if (waiter->needs_keys) engine_.listeners().add_interest();
   for (size_t i = 0; i < waiter->buckets.size(); ++i) {
     Shard& shard = shard_of(waiter->buckets[i]);
     const ScopedLock lock(shard.mutex);
@@ -139,6 +181,7 @@ void Waiters::dismiss(Waiter& waiter) {
     if (found->second.empty()) shard.queues.erase(found);
     shard.keys = shard.queues.size();
   }
+  if (waiter.needs_keys) engine_.listeners().drop_interest();
   --size_;
 }
 
@@ -203,7 +246,7 @@ bool Waiters::serve_one(Session& session, Waiter& waiter, std::optional<std::str
 
 bool Waiters::attempt_for(Session& session, Waiter& waiter, std::optional<std::string_view> key) {
   const KeyLock keys(session, session.engine().database(waiter.database), waiter.keys);
-  bool filled = false;
+  bool filled = waiter.needs_keys;
   for (size_t i = 0; i < keys.size() && !filled; ++i) {
     if (key && keys.name(i) != *key) continue;
     const OpenKey offered = keys.open(i, Key::kPeek);

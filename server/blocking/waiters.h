@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "base/mutex.h"
+#include "engine/core/change_events.h"
 #include "engine/core/row.h"
 #include "engine/redis/object.h"
 #include "protocol/reply.h"
@@ -36,6 +37,8 @@ struct BlockedRequest {
   std::optional<int64_t> timeout;
   // The last key is a destination, which is locked but not waited for. Finding nothing is then a plain null.
   bool moves = false;
+  // The keys exist, and the attempt is also made when one goes or changes its type, so that it can fail.
+  bool needs_keys = false;
 };
 
 // A blocking command's timeout, with Redis's errors.
@@ -52,9 +55,12 @@ struct OfferedKeys : std::vector<std::pair<size_t, std::string>> {
 };
 
 // The registry of a server's blocked clients. Thread-safe.
-class Waiters {
+class Waiters final : ChangeListener {
  public:
   static constexpr auto kSlot = NodeSlot::kWaiters;
+
+  explicit Waiters(const Node& node);
+  ~Waiters() override;
 
   // Makes the attempt, and if it finds nothing suspends the session, or replies with null if the command may not block.
   Status take_or_wait(Session& session, BlockedRequest request, Reply& reply);
@@ -81,6 +87,7 @@ class Waiters {
     uint64_t session_id;
     size_t database;
     const Command& command;
+    bool needs_keys;
     std::vector<std::string> names;
     std::vector<std::string_view> keys;  // into `names`
     std::vector<uint32_t> buckets;       // of the keys that it waits for
@@ -100,6 +107,8 @@ class Waiters {
     std::atomic<size_t> keys = 0;
   };
 
+  void on_change(const ChangeEvent& event) override;
+  void wake_if_in_need(const Queue& queue) const;
   Shard& shard_of(uint32_t bucket) { return shards_[bucket % shards_.size()]; }
   bool is_awaited(size_t database, const RowKey& at) {
     return shard_of(at.bucket).keys.load(std::memory_order_relaxed) > 0 && next_waiter(database, at, 0) != nullptr;
@@ -112,6 +121,8 @@ class Waiters {
   bool serve_one(Session& session, Waiter& waiter, std::optional<std::string_view> key);
   bool attempt_for(Session& session, Waiter& waiter, std::optional<std::string_view> key) REQUIRES(waiter.mutex);
 
+  const Node& node_;
+  Engine& engine_;  // outlasts the node's store
   std::array<Shard, 16> shards_;
   std::atomic<uint64_t> last_ticket_ = 0;
   std::atomic<size_t> size_ = 0;

@@ -22,6 +22,8 @@ CommandSpecs sorted_set_commands();
 CommandSpecs sorted_range_commands();
 CommandSpecs sorted_algebra_commands();
 CommandSpecs stream_commands();
+CommandSpecs stream_group_commands();
+CommandSpecs stream_delivery_commands();
 
 CommandSpecs connection_commands();
 CommandSpecs client_commands();

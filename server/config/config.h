@@ -98,6 +98,9 @@ struct Config : StoreSettings, ListenSettings, TlsSettings, rdb::Settings {
   EvictionPolicy eviction_policy = {};
   ClientMemoryLimit max_client_memory;
   size_t max_bulk = 0;
+  size_t stream_node_entries = 0;  // 0 is no limit
+  size_t stream_node_bytes = 0;    // the same
+  size_t most_sparse_hll_bytes = 0;
   size_t query_buffer_limit = 0;
   std::array<OutputLimit, 3> output_limits;
 

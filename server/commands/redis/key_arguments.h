@@ -22,6 +22,10 @@ Result<size_t> parse_database(Arguments& args);
 // Cursors and the parts of stream ids, which Redis reads more freely than other integers.
 std::optional<uint64_t> parse_unsigned(std::string_view text);
 
+inline int64_t now_in_millis(const Session& session) { return session.context().now() / kMicrosPerMilli; }
+// Whether the commands are those that a Redis wrote to its AOF or sent to its replicas. They have already happened.
+inline bool repeats_redis(const Session& session) { return session.context().expiry_time() == 0; }
+
 // How a command gives a time.
 struct TimeUnit {
   int64_t millis;

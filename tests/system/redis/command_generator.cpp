@@ -1,6 +1,7 @@
 #include "tests/system/redis/command_generator.h"
 
 #include "base/text.h"
+#include "tests/support/server.h"
 
 namespace cellar::test {
 namespace {
@@ -100,6 +101,31 @@ constexpr std::string_view kPatterns[] = {
     "XREAD COUNT,index? BLOCK,1? STREAMS stream,id|stream,$|stream,stream,id,id",
 };
 
+constexpr std::string_view kGroupPatterns[] = {
+    "XADD stream new_id F value",
+    "XADD stream new_id element,element+",
+    "XADD stream MAXLEN,~,count|MINID,~,id LIMIT,count? new_id F value",
+    "XDEL,stream,id|XDEL,stream,id|XTRIM,stream,MINID,id|XTRIM,stream,MAXLEN,~,count",
+    "XGROUP CREATE stream group id|$|0 MKSTREAM? ENTRIESREAD,index?",
+    "XGROUP SETID stream group id|$|0|id_bound ENTRIESREAD,index?",
+    "XGROUP CREATECONSUMER,stream,group,consumer|DELCONSUMER,stream,group,consumer|DESTROY,stream,group",
+    "XREADGROUP GROUP group consumer COUNT,count? NOACK? STREAMS stream >",
+    "XREADGROUP GROUP group consumer COUNT,index? BLOCK,1? STREAMS stream,>|stream,stream,>,>",
+    "XREADGROUP GROUP group consumer COUNT,index? STREAMS stream,0|stream,id|stream,stream,id,>",
+    "XACK stream group id+",
+    "XPENDING stream group",
+    "XPENDING stream group IDLE,idle? id_bound id_bound index consumer?",
+    "XCLAIM stream group consumer idle id+ IDLE,age|TIME,millis_at? RETRYCOUNT,index? FORCE? JUSTID? LASTID,id?",
+    "XAUTOCLAIM stream group consumer idle id_bound|0 COUNT,count? JUSTID?",
+    "XSETID stream id|new_id ENTRIESADDED,count|ENTRIESADDED,integer? MAXDELETEDID,id?",
+    "XINFO GROUPS,stream|CONSUMERS,stream,group",
+    "XINFO STREAM stream FULL|FULL,COUNT,index?",
+};
+
+constexpr std::pair<std::string_view, std::span<const std::string_view>> kFamilies[] = {
+    {"consumer groups", kGroupPatterns},
+};
+
 constexpr std::pair<std::string_view, std::string_view> kChoices[] = {
     {"key", "string:0|string:1|hash:0|hash:1|list:0|list:1|set:0|set:1|set:2|zset:0|zset:1|stream:0|stream:1|none"},
     {"integer", "0|1|-1|7|-300|9223372036854775807|-9223372036854775808|9223372036854775000"},
@@ -119,12 +145,31 @@ constexpr std::pair<std::string_view, std::string_view> kChoices[] = {
     {"end", "LEFT|RIGHT|left"},
     {"aggregate", "SUM|MIN|MAX"},
     {"timeout", "0.001"},
+    {"group", "g|g|g|g|g|g|h|streams"},
+    {"consumer", "alice|alice|bob|bob|carol|"},
+    {"idle", "0|0|0|-1|1000000"},
+    {"age", "0|-5|5000000|5000000|9223372036854775807"},
     {"spoiler",
      "|x|-1|0|2|1.5|01| 1|nan|(|9223372036854775807|-9223372036854775808|9223372036854775808|NX|XX|GT|GET|LIMIT|"
      "WITHSCORES|REV|BYSCORE|MATCH|MAXLEN|INCR|KEEPTTL|-|+|$"},
 };
 
 }  // namespace
+
+CommandGenerator::CommandGenerator(uint64_t seed, std::string_view family)
+    : random_(seed), patterns_(std::begin(kPatterns), std::end(kPatterns)) {
+  if (redis_is_before(8, 8)) return;
+  for (const auto& [name, patterns] : kFamilies) {
+    patterns_.insert(patterns_.end(), patterns.begin(), patterns.end());
+    if (name == family) favoured_ = patterns;
+  }
+}
+
+std::vector<std::string_view> CommandGenerator::families() {
+  std::vector<std::string_view> names;
+  for (const auto& [name, patterns] : kFamilies) names.push_back(name);
+  return names;
+}
 
 std::string CommandGenerator::one_of(std::string_view choices) {
   const auto all = cellar::split(choices, "|");
@@ -184,7 +229,7 @@ void CommandGenerator::expand(std::string_view pattern, Request& out) {
 
 void CommandGenerator::mark_dirty(Request& words) {
   // A number could become a timeout.
-  const bool blocks = words[0][0] == 'B' || words[0] == "XREAD";
+  const bool blocks = words[0][0] == 'B' || words[0].starts_with("XREAD");
   const std::string spoiler = blocks ? one_of("|x|-1|nan|COUNT|$|+|>") : fill("spoiler");
   const auto place = words.begin() + 1 + static_cast<ptrdiff_t>(below(words.size()));
   if (const size_t how = below(4); how == 0 || place == words.end()) {
@@ -200,7 +245,8 @@ Request CommandGenerator::next() {
   only_integers_ = below(3) == 0;
   variety_ = 12;
   Request words;
-  expand(below(1500) == 0 ? "FLUSHDB SYNC|ASYNC?" : kPatterns[below(std::size(kPatterns))], words);
+  const std::span<const std::string_view> patterns = !favoured_.empty() && below(10) > 0 ? favoured_ : patterns_;
+  expand(below(1500) == 0 ? "FLUSHDB SYNC|ASYNC?" : patterns[below(patterns.size())], words);
   words[0] = upper_case(words[0]);
   // Ranges of members have no defined answer unless all the scores are equal.
   const bool keeps_scores_equal = words[0] == "ZADD" && words[1] == "lexical";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <random>
+#include <span>
 
 #include "tests/support/reply_value.h"
 
@@ -10,7 +11,10 @@ namespace cellar::test {
 // which Redis changes their form, and are deleted often enough to be small most of the time.
 class CommandGenerator {
  public:
-  explicit CommandGenerator(uint64_t seed) : random_(seed) {}
+  // With the name of a family, most commands are of that family, so that its keys reach deeper states.
+  explicit CommandGenerator(uint64_t seed, std::string_view family = {});
+  // Only Redis 8.8 and later can judge these, so they are left out for an older one.
+  static std::vector<std::string_view> families();
 
   Request next();
 
@@ -24,6 +28,8 @@ class CommandGenerator {
   void mark_dirty(Request& words);
 
   std::mt19937_64 random_;
+  std::vector<std::string_view> patterns_;
+  std::span<const std::string_view> favoured_;
   bool only_integers_ = false;
   size_t variety_ = 0;
   uint64_t stream_time_ = 1;

@@ -3,279 +3,13 @@
 #include <map>
 #include <set>
 
-#include "base/number.h"
 #include "base/text.h"
-#include "tests/support/server.h"
+#include "tests/support/replicas.h"
 #include "tests/system/redis/command_generator.h"
+#include "tests/system/redis/comparison.h"
 
 namespace cellar::test {
 namespace {
-
-using Strings = std::vector<std::string>;
-
-bool is_any(std::string_view word, std::string_view list) {
-  return contains(" " + std::string(list) + " ", " " + std::string(word) + " ");
-}
-
-std::string first_line(const Value& reply) { return reply.raw.substr(0, reply.raw.find('\r')); }
-
-// Shows long replies from just before they differ.
-void require_same(const Value& ours, const Value& theirs) {
-  const auto differs = std::mismatch(ours.raw.begin(), ours.raw.end(), theirs.raw.begin(), theirs.raw.end()).first;
-  const size_t from = std::max<ptrdiff_t>(differs - ours.raw.begin(), 40) - 40;
-  REQUIRE(printable(ours.raw.substr(from), 200) == printable(theirs.raw.substr(from), 200));
-}
-
-void flatten(const Value& value, Strings& out) {
-  if (value.type == '$' || value.type == ',') out.push_back(value.text);
-  for (const Value& element : value.elements) flatten(element, out);
-}
-
-Strings strings_in(const Value& value) {
-  Strings all;
-  flatten(value, all);
-  return all;
-}
-
-// Joins each `width` strings, so that a field stays with its value.
-std::multiset<std::string> unordered(const Strings& strings, size_t width = 1) {
-  std::multiset<std::string> groups;
-  for (size_t i = 0; i < strings.size(); i += width)
-    groups.insert(strings[i] + (width > 1 ? "=" + strings.at(i + 1) : ""));
-  return groups;
-}
-
-// Redis 7.0 prints scores with 17 digits. This gives each number that could be affected one spelling.
-void respell_scores(Value& value) {
-  if (value.is_null()) return;
-  const bool is_small_integer = value.text.size() < 16 && value.text.find_first_of(".e") == std::string::npos;
-  if (const auto score = parse_double(value.text); score && !is_small_integer) value.text = fmt::format("{}", *score);
-  value.raw = fmt::format("{}{} {}\r\n", value.type, value.elements.size(), value.text);
-  for (Value& element : value.elements) {
-    respell_scores(element);
-    value.raw += element.is_null() ? "_\r\n" : element.raw;
-  }
-}
-
-// Whether Redis 7 reads this request by other rules: its ZRANK has no options, its XREAD has no "+", its LPOS takes any
-// rank, and its cursors need not be numbers.
-bool is_read_otherwise_by_redis_7(const Request& request) {
-  if (is_any(request[0], "ZRANK ZREVRANK")) return request.size() > 3;
-  if (request[0] == "XREAD") return std::count(request.begin(), request.end(), "+") > 0;
-  if (request[0] == "LPOS") return std::count(request.begin(), request.end(), "-9223372036854775808") > 0;
-  const size_t cursor = request[0] == "SCAN" ? 1 : 2;
-  return request[0].ends_with("SCAN") && cursor < request.size() && request[cursor] != "0";
-}
-
-// Redis 8.0 counts such an offset from the end of a large sorted set. Redis 7.0 and 8.8 return nothing.
-bool has_negative_offset(const Request& request) {
-  const auto is_offset = [](const std::string& a, const std::string& b) {
-    return upper_case(a) == "LIMIT" && b.starts_with('-');
-  };
-  return request[0].starts_with('Z') && std::adjacent_find(request.begin(), request.end(), is_offset) != request.end();
-}
-
-// Whether this is one of Redis 7's errors that Redis 8 words differently.
-bool is_reworded(const Value& error) {
-  return contains(error.raw, "Unbalanced XREAD") || contains(error.raw, "Elements are too large");
-}
-
-// Sends commands to both servers. Replies must be the same bytes, but for what Redis leaves to chance or to the clock.
-class Comparison {
- public:
-  Comparison(const TestServer& cellar, const TestServer& redis, const std::string& protocol)
-      : cellar_(cellar.connect()), redis_(redis.connect()) {
-    for (Client* client : {&cellar_, &redis_}) REQUIRE(!client->call({"HELLO", protocol}).is_error());
-  }
-
-  void run(uint64_t seed, int commands) {
-    CommandGenerator generator(seed);
-    for (int step = 0; step < commands; ++step) {
-      CAPTURE(seed, step);
-      compare(generator.next());
-    }
-  }
-
-  void compare(const Request& request);
-  void compare_all_data();
-
- private:
-  void exactly(const Request& request) { require_same(cellar_.call(request), redis_.call(request)); }
-  bool any_key_is(const Request& request, std::string_view encodings) {
-    return std::any_of(request.begin() + 1, request.end(), [&](const std::string& key) {
-      return is_any(redis_.call({"OBJECT", "ENCODING", key}).text, encodings);
-    });
-  }
-  bool encodings_differ(const Request& request) {
-    return std::any_of(request.begin() + 1, request.end(), [&](const std::string& key) {
-      return cellar_.call({"OBJECT", "ENCODING", key}).raw != redis_.call({"OBJECT", "ENCODING", key}).raw;
-    });
-  }
-  Value call(Client& client, const Request& request) const {
-    Value reply = client.call(request);
-    if (is_redis_7_ && (request[0].starts_with("Z") || request[0].starts_with("BZ"))) respell_scores(reply);
-    return reply;
-  }
-  Request read_all(const std::string& key);
-  void compare_pop(Request request);
-  void compare_scan(const Request& request, const Value& ours, const Value& theirs);
-  void compare_sample(const Request& request, const Value& ours);
-  void align_deadline(const Request& request);
-  void align_order(const std::string& key);
-
-  Client cellar_;
-  Client redis_;
-  const bool is_redis_7_ = redis_is_before(8);
-};
-
-void Comparison::compare(const Request& request) {
-  std::string shown;
-  for (const std::string& word : request) shown += " '" + printable(word, 24) + "'";
-  INFO(shown.substr(0, 400));
-  const std::string& name = request[0];
-  if (name == "SPOP" && request.size() > 1) return compare_pop(request);
-
-  // Cellar does not keep lists and strings in Redis's forms, so it can only estimate those. Redis 7 chooses the forms
-  // of the other collections by other rules.
-  const char* const estimated = is_redis_7_ ? "list string hash set zset" : "list string";
-  if (name == "OBJECT" && request.size() == 3 && is_any(redis_.call({"TYPE", request[2]}).text, estimated)) return;
-  if (is_redis_7_ && is_read_otherwise_by_redis_7(request)) return;
-  if (!is_redis_7_ && redis_is_before(8, 8) && has_negative_offset(request)) return;
-
-  const bool combines = is_any(name, "SUNION SDIFF");
-  const bool has_no_order =
-      name == "KEYS" || (combines && any_key_is(request, "listpack")) ||
-      ((combines || is_any(name, "HGETALL HKEYS HVALS SMEMBERS SINTER SINTERSTORE SUNIONSTORE SDIFFSTORE")) &&
-       (any_key_is(request, "hashtable") || (is_redis_7_ && encodings_differ(request))));
-  const Value theirs = call(redis_, request);
-  const Value ours = call(cellar_, request);
-  if (is_redis_7_ && ours.is_error() && is_reworded(theirs)) return;
-  if (theirs.is_error() || ours.is_error()) return require_same(ours, theirs);
-  if (name.ends_with("SCAN")) {
-    compare_scan(request, ours, theirs);
-  } else if (is_any(name, "HRANDFIELD SRANDMEMBER ZRANDMEMBER RANDOMKEY") && !theirs.is_null()) {
-    REQUIRE((theirs.type == '$' ? ours.type == '$' : first_line(ours) == first_line(theirs)));
-    REQUIRE(strings_in(ours).size() == strings_in(theirs).size());
-    compare_sample(request, ours);
-  } else if (is_any(name, "TTL PTTL") && theirs.integer() > 0) {
-    REQUIRE(std::abs(ours.integer() - theirs.integer()) <= (name == "TTL" ? 60 : 60000));
-  } else if (has_no_order) {
-    const size_t width = name == "HGETALL" ? 2 : 1;
-    REQUIRE(first_line(ours) == first_line(theirs));
-    REQUIRE(unordered(strings_in(ours), width) == unordered(strings_in(theirs), width));
-    if (name.ends_with("STORE")) align_order(request[1]);
-  } else {
-    require_same(ours, theirs);
-  }
-  if (is_any(name, "SET SETEX PSETEX GETEX EXPIRE PEXPIRE EXPIREAT PEXPIREAT")) align_deadline(request);
-}
-
-// Redis pops from a copy, for the shape of the reply, and then loses the members that Cellar chose.
-void Comparison::compare_pop(Request request) {
-  const Value ours = cellar_.call(request);
-  const std::string key = std::exchange(request[1], "copy");
-  redis_.call({"COPY", key, "copy"});
-  const Value theirs = redis_.call(request);
-  redis_.call({"DEL", "copy"});
-  REQUIRE((theirs.type == '$' ? ours.type == '$' : first_line(ours) == first_line(theirs)));
-  for (const std::string& member : strings_in(ours)) REQUIRE(redis_.call({"SREM", key, member}).integer() == 1);
-}
-
-void Comparison::compare_scan(const Request& request, const Value& ours, const Value& theirs) {
-  const size_t cursor = request[0] == "SCAN" ? 1 : 2;
-  const Request key = {"", request[1]};
-  if (cursor == 2 && !any_key_is(key, "hashtable skiplist") && !(is_redis_7_ && encodings_differ(key))) {
-    require_same(ours, theirs);
-    return;
-  }
-  if (request[cursor] != "0") return;
-  const auto scan_all = [&](Client& client, Value page) {
-    Strings all = strings_in(page[1]);
-    for (Request next = request; page[0].text != "0"; flatten(page[1], all)) {
-      REQUIRE(std::stoull(page[0].text) < uint64_t{1} << 53);
-      next[cursor] = page[0].text;
-      page = client.call(next);
-    }
-    // Redis prints a large sorted set's scores with more digits than they need.
-    for (size_t i = 1; request[0] == "ZSCAN" && i < all.size(); i += 2)
-      all[i] = fmt::format("{}", parse_double(all[i]).value());
-    const auto items = unordered(all, is_any(request[0], "HSCAN ZSCAN") ? 2 : 1);
-    return std::set(items.begin(), items.end());
-  };
-  REQUIRE(scan_all(cellar_, ours) == scan_all(redis_, theirs));
-}
-
-void Comparison::compare_sample(const Request& request, const Value& ours) {
-  const size_t width = request.size() > 3 ? 2 : 1;
-  const Request read = request.size() == 1 ? Request{"KEYS", "*"} : read_all(request[1]);
-  Strings whole = strings_in(call(redis_, read));
-  if (width == 1 && is_any(read[0], "HGETALL ZRANGE")) {
-    for (size_t i = 1; i < whole.size(); i += 2) whole[i] = whole[i - 1];
-  }
-  const auto population = unordered(whole, width);
-  const auto sample = unordered(strings_in(ours), width);
-  const bool repeats = request.size() > 2 && request[2][0] == '-';
-  REQUIRE(std::all_of(sample.begin(), sample.end(), [&](const std::string& item) {
-    return population.contains(item) && (repeats || sample.count(item) == 1);
-  }));
-}
-
-// A deadline that was counted from now differs a little between the servers.
-void Comparison::align_deadline(const Request& request) {
-  const std::string& key = request[1];
-  const auto is_brief = [](const std::string& word) { return parse_integer(word) > 0 && parse_integer(word) < 100000; };
-  const size_t first_time = request[0] == "SET" ? 3 : 2;
-  const size_t end_of_times = request[0].ends_with("SETEX") ? 3 : request.size();
-  if (std::any_of(request.begin() + first_time, request.begin() + end_of_times, is_brief)) {
-    for (Client* client : {&cellar_, &redis_}) client->call({"DEL", key});
-    return;
-  }
-  const int64_t theirs = redis_.call({"PEXPIRETIME", key}).integer();
-  const int64_t ours = cellar_.call({"PEXPIRETIME", key}).integer();
-  constexpr int64_t kFixedFrom = 9'000'000'000'000;
-  if (theirs < 0 || (theirs >= kFixedFrom && theirs < 2 * kFixedFrom)) {
-    REQUIRE(ours == theirs);
-    return;
-  }
-  REQUIRE(std::abs(ours - theirs) < 60000);
-  exactly({"PEXPIREAT", key, std::to_string(kFixedFrom)});
-}
-
-// A small set that was made from a hash table is in an order of chance.
-void Comparison::align_order(const std::string& key) {
-  const auto members = unordered(strings_in(redis_.call({"SMEMBERS", key})));
-  REQUIRE(unordered(strings_in(cellar_.call({"SMEMBERS", key}))) == members);
-  exactly({"DEL", key});
-  Request add = {"SADD", key};
-  add.insert(add.end(), members.begin(), members.end());
-  exactly(add);
-}
-
-Request Comparison::read_all(const std::string& key) {
-  const std::string type = redis_.call({"TYPE", key}).text;
-  if (type == "hash") return {"HGETALL", key};
-  if (type == "list") return {"LRANGE", key, "0", "-1"};
-  if (type == "set") return {"SMEMBERS", key};
-  if (type == "zset") return {"ZRANGE", key, "0", "-1", "WITHSCORES"};
-  if (type == "stream") return {"XRANGE", key, "-", "+"};
-  return {"GET", key};
-}
-
-void Comparison::compare_all_data() {
-  for (int database = 15; database >= 0; --database) {
-    exactly({"SELECT", std::to_string(database)});
-    compare({"KEYS", "*"});
-    for (const std::string& key : strings_in(redis_.call({"KEYS", "*"}))) {
-      compare({"PEXPIRETIME", key});
-      const Request read = read_all(key);
-      compare(read);
-      compare({"OBJECT", "ENCODING", key});
-    }
-  }
-}
-
-// Redis checks timeouts only `hz` times a second.
-TestServer start_redis() { return TestServer({"--save", "", "--hz", "500"}, redis_program("redis-server")); }
 
 TEST_CASE("random commands get the replies that Redis 8 gives") {
   for (const int protocol : {2, 3}) {
@@ -297,6 +31,29 @@ TEST_CASE("after a crash, the log and snapshots give back the data that Redis 8 
     // From the log alone, from a snapshot alone, and from a snapshot that commands ran beside.
     if (round % 3 > 0) REQUIRE(!cellar.connect().call({round % 3 == 1 ? "SAVE" : "BGSAVE"}).is_error());
     if (round % 3 == 2) before.run(seed(100) + 1000 + round, 500);
+    cellar.stop(SIGKILL);
+    cellar.start();
+    Comparison(cellar, redis, "2").compare_all_data();
+  }
+}
+
+TEST_CASE("each family of commands gives Redis 8's replies and events, and its data after a crash and on a replica") {
+  if (redis_is_before(8, 8)) return skip("needs Redis 8.8");
+  const std::string_view family = GENERATE(from_range(CommandGenerator::families()));
+  CAPTURE(family);
+  TestServer cellar;
+  const TestServer redis = start_redis();
+  const TestServer replica(replica_of(cellar.port()));
+  for (const int protocol : {2, 3}) {
+    Comparison comparison(cellar, redis, std::to_string(protocol));
+    comparison.compare_events(cellar, redis);
+    comparison.run(seed(200) + protocol, 1500, family);
+    Client primary = cellar.connect();
+    Client follower = replica.connect();
+    REQUIRE(catches_up(follower, primary));
+    Comparison(replica, redis, "2").compare_all_data();
+    // From the log, and then from a snapshot.
+    if (protocol == 3) REQUIRE(primary("SAVE") == "+OK");
     cellar.stop(SIGKILL);
     cellar.start();
     Comparison(cellar, redis, "2").compare_all_data();
@@ -345,7 +102,11 @@ TEST_CASE("commands on keys have Redis 8's arity, flags, key positions and ACL c
   std::set<std::string> names = {"OBJECT|ENCODING", "OBJECT|FREQ", "OBJECT|IDLETIME", "OBJECT|REFCOUNT",
                                  "MEMORY|USAGE"};
   CommandGenerator generator(1);
-  for (int i = 0; i < 20000; ++i) names.insert(generator.next()[0]);
+  for (int i = 0; i < 20000; ++i) {
+    const Request request = generator.next();
+    names.insert(request[0]);
+    if (is_any(request[0], "XGROUP XINFO") && request.size() > 1) names.insert(request[0] + "|" + request[1]);
+  }
   CHECK(names.size() > 130);
   const auto words = [](const Value& list) {
     std::set<std::string> all;
@@ -358,6 +119,8 @@ TEST_CASE("commands on keys have Redis 8's arity, flags, key positions and ACL c
     if (redis_is_before(8) && is_any(name, "BLMOVE BLPOP BRPOP BRPOPLPUSH BZPOPMAX BZPOPMIN ZRANK ZREVRANK")) continue;
     const Value got = ours.call({"COMMAND", "INFO", name})[0];
     const Value wanted = theirs.call({"COMMAND", "INFO", name})[0];
+    REQUIRE(got.is_null() == wanted.is_null());
+    if (wanted.is_null()) continue;
     for (const size_t i : {0, 1, 3, 4, 5}) CHECK(got[i].str() == wanted[i].str());
     for (const size_t i : {2, 6}) CHECK(words(got[i]) == words(wanted[i]));
   }

@@ -51,6 +51,27 @@ constexpr auto kSetChanges = "\1\0017\1\0013\4\1\0015\1\1a\2\1a"sv;
 constexpr auto kSortedSetChanges =
     "\1\1a\0\0\0\0\0\0\xf0\x3f\1\1b\0\0\0\0\0\0\0\xc0\1\1c\0\0\0\0\0\0\0\0\3\2\1c\4\1\1"sv;
 constexpr auto kStreamChanges = "\1\1\0\1\1f\1u\1\2\0\1\1f\1v\1\2\1\1\1g\1w\2\2\0\3\1\4\7\1"sv;
+constexpr auto kGroupChanges =
+    "\6\1\0\1\1f\1u\5\2\0\1\1f\1v\7\1\0\3\0\3\x40\10\4\0\5\3\0"
+    "\11\1g\12\2\0\3\14\1a\15\7\0\16\1\0\7\1\16\2\0\7\1\14\1b\16\2\0\10\2\16\3\0\10\1\20\3\0\14\1a\17\11\1h\13"sv;
+
+TEST_CASE("the stored changes of a stream's groups keep their meaning") {
+  const auto stream = from_changes<Stream>(kGroupChanges);
+  CHECK(stream->size() == 2);
+  CHECK(stream->last_id() == StreamId{4, 0});
+  CHECK(stream->history().entries_added == 5);
+  CHECK(stream->history().highest_deleted == StreamId{3, 0});
+  REQUIRE(stream->groups().all().size() == 1);
+  const ConsumerGroup& group = *stream->groups().find("g");
+  CHECK(group.position.last_delivered == StreamId{2, 0});
+  CHECK(group.position.entries_read == 2);
+  CHECK(group.consumers.size() == 1);
+  REQUIRE(group.pending.size() == 1);
+  const PendingEntry& entry = *group.pending.with_id({2, 0});
+  CHECK(entry.consumer->name == "b");
+  CHECK(entry.delivered_at == 8);
+  CHECK(entry.deliveries == 2);
+}
 
 TEST_CASE("the stored changes of each collection keep their meaning") {
   const auto hash = from_changes<Hash>(kHashChanges);
@@ -80,17 +101,15 @@ TEST_CASE("a collection that was given damaged changes can still be saved and lo
   const uint64_t seed = test::seed(1);
   CAPTURE(seed);
   std::mt19937_64 random(seed);
-  const std::pair<Type, std::string_view> samples[] = {{Type::kHash, kHashChanges},
-                                                       {Type::kList, kListChanges},
-                                                       {Type::kSet, kSetChanges},
-                                                       {Type::kSortedSet, kSortedSetChanges},
-                                                       {Type::kStream, kStreamChanges}};
+  const std::pair<Type, std::string_view> samples[] = {
+      {Type::kHash, kHashChanges},           {Type::kList, kListChanges},     {Type::kSet, kSetChanges},
+      {Type::kSortedSet, kSortedSetChanges}, {Type::kStream, kStreamChanges}, {Type::kStream, kGroupChanges}};
   for (const auto& [type, sample] : samples) {
     size_t refused = 0;
     for (int round = 0; round < 3000; ++round) {
       std::string damaged(sample.substr(0, sample.size() - random() % 3));
       for (size_t i = 0; i <= random() % 3; ++i) {
-        damaged[random() % damaged.size()] = static_cast<char>(random() % 2 == 0 ? random() % 9 : random());
+        damaged[random() % damaged.size()] = static_cast<char>(random() % 2 == 0 ? random() % 17 : random());
       }
       const auto object = make_object(type);
       ByteReader in(damaged);

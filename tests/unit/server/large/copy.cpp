@@ -23,7 +23,7 @@ std::string value_of(LocalSession& client, const std::string& key) {
   if (type == "string") return client.call({"GET", key}).raw;
   if (type == "list") return client.call({"LRANGE", key, "0", "-1"}).raw;
   if (type == "zset") return client.call({"ZRANGE", key, "0", "-1", "WITHSCORES"}).raw;
-  if (type == "stream") return client.call({"XRANGE", key, "-", "+"}).raw;
+  if (type == "stream") return client.call({"XINFO", "STREAM", key, "FULL", "COUNT", "0"}).raw;
   return type == "hash" ? sorted_text(client.call({"HGETALL", key}), 2)
                         : sorted_text(client.call({"SMEMBERS", key}), 1);
 }

@@ -17,6 +17,12 @@ void make_key(Local& local, const std::string& kind, const std::string& key, siz
   if (kind == "zset") local.fill({"ZADD", key}, count, pair);
   for (size_t i = 0; kind == "stream" && i < count; ++i)
     local.run({"XADD", key, std::to_string(i + 1), "f", element(i)});
+  for (size_t i = 0; kind == "stream" && i < 6; ++i) {
+    const std::string group = std::to_string(i % 2);
+    if (i < 2) local.run({"XGROUP", "CREATE", key, group, "0"});
+    local.run(
+        {"XREADGROUP", "GROUP", group, std::to_string(i), "COUNT", std::to_string(count / 4), "STREAMS", key, ">"});
+  }
   for (size_t i = 0; kind == "string" && i < count; ++i) local.run({"APPEND", key, element(i)});
 }
 
@@ -45,6 +51,17 @@ Request small_change(Random& random, const std::string& kind, const std::string&
                                    {"ZPOPMAX", key, few},
                                    {"ZREMRANGEBYRANK", key, number, std::to_string(chosen + 20)}});
   }
+  if (kind == "stream" && random.percent(50)) {
+    const std::string group = std::to_string(random.below(3));
+    const std::string consumer = std::to_string(random.below(8));
+    return random.one_of<Request>({{"XREADGROUP", "GROUP", group, consumer, "COUNT", "9", "STREAMS", key, ">"},
+                                   {"XREADGROUP", "GROUP", group, consumer, "COUNT", "9", "STREAMS", key, number},
+                                   {"XACK", key, group, number},
+                                   {"XCLAIM", key, group, consumer, "0", number, "FORCE"},
+                                   {"XAUTOCLAIM", key, group, consumer, "0", number, "COUNT", few},
+                                   {"XGROUP", "CREATE", key, group, number},
+                                   {"XGROUP", "SETID", key, group, number}});
+  }
   if (kind == "stream") {
     return random.one_of<Request>({{"XADD", key, "*", "g", text},
                                    {"XDEL", key, number},
@@ -71,6 +88,10 @@ Request large_change(Random& random, const std::string& key, const std::string& 
                                  {"LTRIM", key, "900", "902"},
                                  {"LPOP", key, "100000"},
                                  {"XTRIM", key, "MAXLEN", "3"},
+                                 {"XTRIM", key, "MAXLEN", "0"},
+                                 {"XSETID", key, "1", "ENTRIESADDED", "5000"},
+                                 {"XGROUP", "DESTROY", key, "0"},
+                                 {"XGROUP", "DELCONSUMER", key, "1", "3"},
                                  {"ZREMRANGEBYRANK", key, "1", "-1"},
                                  {"SPOP", key, "100000"}});
 }

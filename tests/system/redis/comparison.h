@@ -1,0 +1,45 @@
+#pragma once
+
+#include "tests/support/server.h"
+
+namespace cellar::test {
+
+// Whether the word is in a list that spaces divide.
+bool is_any(std::string_view word, std::string_view list);
+
+// A Redis to compare with.
+TestServer start_redis();
+
+// Sends commands to both servers. Replies must be the same bytes, but for what Redis leaves to chance or to the clock.
+class Comparison {
+ public:
+  Comparison(const TestServer& cellar, const TestServer& redis, const std::string& protocol);
+
+  // From now on, each command must also raise the same keyspace events.
+  void compare_events(const TestServer& cellar, const TestServer& redis);
+  // `family` is as for CommandGenerator.
+  void run(uint64_t seed, int commands, std::string_view family = {});
+  void compare(const Request& request);
+  void compare_all_data();
+
+ private:
+  void exactly(const Request& request);
+  bool any_key_is(const Request& request, std::string_view encodings);
+  bool encodings_differ(const Request& request);
+  Value call(Client& client, const Request& request) const;
+  std::pair<Value, Value> call_both(const Request& request);
+  Request read_all(const std::string& key);
+  void compare_pop(Request request);
+  void compare_scan(const Request& request, const Value& ours, const Value& theirs);
+  void compare_sample(const Request& request, const Value& ours);
+  void align_deadline(const Request& request);
+  void align_order(const std::string& key);
+
+  Client cellar_;
+  Client redis_;
+  std::optional<Client> cellar_events_;
+  std::optional<Client> redis_events_;
+  const bool is_redis_7_ = redis_is_before(8);
+};
+
+}  // namespace cellar::test
