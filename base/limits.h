@@ -35,6 +35,10 @@ constexpr size_t kStreamEntry = kGiB;
 constexpr size_t kSampleItems = 1'000'000;
 constexpr size_t kSampleBytes = 256 * kMiB;
 
+constexpr size_t kTrackedPrefixes = 1024;    // for one client
+constexpr size_t kFunctions = 65536;         // in one library
+constexpr size_t kFunctionText = 16 * kKiB;  // a function's name and description
+
 constexpr size_t kInlineRequest = 64 * kKiB;
 
 // For a client that has yet to log in.

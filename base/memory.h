@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstddef>
 #include <cstdlib>
+#include <optional>
+#include <string>
 
 #include "base/status.h"
 
@@ -33,6 +35,10 @@ inline void* reallocate(void* old, size_t size) { return allocated(std::realloc(
 // Hands the blocks that jemalloc keeps for this thread back to it. A megabyte of them, scattered, can pin 20 MB that is
 // otherwise free. Call it when the thread has time; it does nothing in a program with another allocator.
 void release_thread_cache();
+// Makes jemalloc return its free pages to the system now, rather than in a while.
+void purge_allocator();
+// jemalloc's statistics as text; nothing with another allocator.
+std::optional<std::string> allocator_report();
 // Call it in the child of a fork, which lacks the thread with which jemalloc returns freed memory to the system.
 void restart_allocator_thread();
 

@@ -8,6 +8,9 @@ namespace cellar {
 
 constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_word_character(char c) {
+  return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || c == '_';
+}
 
 // Equality that ignores the case of ASCII letters.
 constexpr bool same_word(std::string_view a, std::string_view b) {

@@ -8,6 +8,6 @@ namespace cellar {
 std::string_view version();
 
 // The Redis whose commands Cellar answers to; clients choose features by it.
-constexpr std::string_view kRedisVersion = "7.2.0";
+constexpr std::string_view kRedisVersion = "8.0.0";
 
 }  // namespace cellar

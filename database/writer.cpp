@@ -64,8 +64,8 @@ Status Writer::apply_replicated(EntryKind kind, std::string_view bytes, Function
 }
 
 void Writer::log_queued_messages() {
-  for (const Buffer& message : messages_) {
-    if (store_.role().has_audience() && reserve(message.size())) buffer_.append(EntryKind::kMessage, message.view());
+  for (const auto& [kind, message] : messages_) {
+    if (store_.role().has_audience() && reserve(message.size())) buffer_.append(kind, message.view());
   }
   messages_.clear();
 }

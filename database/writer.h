@@ -94,7 +94,7 @@ class Writer final : private EffectSink {
 
   // Under the global lock. A message for replicas is logged in two steps, so that it can follow the record of the
   // transaction that sent it. It is dropped if the log has no room.
-  void queue_message(Buffer message) { messages_.push_back(std::move(message)); }
+  void queue_message(EntryKind kind, Buffer message) { messages_.emplace_back(kind, std::move(message)); }
   void log_messages() {
     if (!messages_.empty()) log_queued_messages();
   }
@@ -127,7 +127,7 @@ class Writer final : private EffectSink {
   Wal::WalBuffer buffer_;
   Evictor evictor_;
   uint64_t counted_changes_ = 0;
-  std::vector<Buffer> messages_;
+  std::vector<std::pair<EntryKind, Buffer>> messages_;
 };
 
 }  // namespace cellar

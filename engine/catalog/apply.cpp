@@ -132,6 +132,12 @@ Status apply_to_engine(Context& context, Effect effect, TableId id, ByteReader& 
     }
     case Effect::kCreateIndex:
     case Effect::kDropIndex: return apply_to_index(context, effect, id, in);
+    case Effect::kSetLibrary: {
+      const std::string_view name = in.string();
+      const std::string_view source = in.string();
+      if (in.ok()) engine.set_library(context, name, source);
+      return {};
+    }
     case Effect::kSwapDatabases: {
       const size_t first = in.varint(Engine::kDatabases - 1);
       engine.swap_databases(context, first, in.varint(Engine::kDatabases - 1));

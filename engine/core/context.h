@@ -117,13 +117,17 @@ class Context {
   // after a restart with the clock set back.
   void saw_expired() { saw_expired_ = true; }
   // Whether expired data may be removed now, by an operation that is not itself a write.
-  bool may_remove_expired() const { return engine_.removes_expired && (sink_ == nullptr || sink_->reserve(0)); }
+  bool may_remove_expired() const {
+    return engine_.removes_expired && !engine_.is_paused(now_) && (sink_ == nullptr || sink_->reserve(0));
+  }
 
   // Brings Engine::memory() up to date with this context's changes.
   void publish_memory() { memory_.publish(); }
 
   // A buffer that any operation may use until it returns.
   Buffer scratch;
+  // Whether reading or writing a key or a row counts as a use of it, which eviction goes by.
+  bool counts_uses = true;
   // The number of changes made through this context.
   uint64_t changes = 0;
 

@@ -52,6 +52,10 @@ void skip_fields(Effect kind, ByteReader& in) {
       in.string();
       in.varint();
       return;
+    case Effect::kSetLibrary:
+      in.string();
+      in.string();
+      return;
     case Effect::kDropIndex: in.string(); return;
     case Effect::kPut:
       in.varint();

@@ -103,6 +103,20 @@ void Engine::swap_databases(Context& context, size_t a, size_t b) {
   }
 }
 
+void Engine::set_library(Context& context, std::string_view name, std::string_view source) {
+  const Context::AtomicScope scope(context);
+  if (Buffer* out = context.report(Effect::kSetLibrary)) {
+    out->put_string(name);
+    out->put_string(source);
+  }
+  libraries_.set(std::string(name), source);
+}
+
+void Engine::drop_libraries(Context& context) {
+  const Context::AtomicScope scope(context);
+  while (!libraries_.sources().empty()) set_library(context, libraries_.sources().begin()->first, {});
+}
+
 void Engine::install(std::shared_ptr<Table> table) {
   next_id_ = std::max(next_id_, table->id() + 1);
   table->join(reclaimer_, next_expiry, memory_);
@@ -156,6 +170,11 @@ void Engine::describe(Buffer& out, FunctionRef<bool(const Table&)> wanted) const
   out.put_varint(next_id_);
   out.put_varint(static_cast<uint64_t>(highest));
   for (const auto& database : databases_) out.put_varint(database->id());
+  for (const auto& [name, source] : libraries_.sources()) {
+    out.put_fixed(Effect::kSetLibrary);
+    out.put_string(name);
+    out.put_string(*source);
+  }
   for (const auto& [name, table] : tables_) {
     if (!wanted(*table)) continue;
     out.put_byte(static_cast<uint8_t>(Effect::kDefineTable));
@@ -172,6 +191,7 @@ void Engine::describe(Buffer& out, FunctionRef<bool(const Table&)> wanted) const
 void Engine::start_over(Context& context, ByteReader& in) {
   // Ids and times come from the history that is being loaded, whatever this engine had reached.
   clear(context);
+  drop_libraries(context);
   partial_loads_.clear();
   for (const auto& database : databases_) retire(*database);
   next_id_ = in.varint(kHighestId);

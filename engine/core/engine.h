@@ -13,6 +13,7 @@
 #include "engine/core/eviction_policy.h"
 #include "engine/core/global_lock.h"
 #include "engine/core/key_events.h"
+#include "engine/core/libraries.h"
 #include "engine/core/partial_loads.h"
 #include "engine/core/reclaimer.h"
 #include "engine/core/running_snapshot.h"
@@ -72,12 +73,17 @@ class Engine {
   // expired shows again, and nothing is logged.
   void correct_clock(Context& context, Timestamp time);
 
+  const Libraries& libraries() const { return libraries_; }
+  // An empty source deletes it.
+  void set_library(Context& context, std::string_view name, std::string_view source);
+  void drop_libraries(Context& context);
+
   // Adds an index, in place of a failed one, that build_index() then fills.
   ColumnIndex& start_index(Context& context, Table& table, std::string_view column, bool numeric);
   // Returns whether there was one.
   bool drop_index(Context& context, Table& table, std::string_view column);
 
-  // The effects that give any engine the databases and just the wanted tables, less their rows.
+  // The effects that give any engine the libraries, the databases and just the wanted tables, less their rows.
   void describe(Buffer& out, FunctionRef<bool(const Table&)> wanted) const;
   // Empties the engine, and takes its ids and times from the fields of a kStart effect. Malformed ones fail the reader.
   void start_over(Context& context, ByteReader& in);
@@ -91,6 +97,9 @@ class Engine {
   std::atomic<size_t> max_tables = 4096;
   // False on a replica, which hides what has expired and waits to be told to remove it.
   std::atomic<bool> removes_expired = true;
+  // The same holds until this time, while writes are paused.
+  std::atomic<Timestamp> paused_until = 0;
+  bool is_paused(Timestamp now) const { return now < paused_until.load(std::memory_order_relaxed); }
   std::atomic<uint64_t> expired_keys = 0;
   // Redis's maxmemory, which Evictor enforces. 0 is no limit.
   std::atomic<size_t> max_memory = 0;
@@ -120,6 +129,7 @@ class Engine {
   KeyEvents key_events_;
   std::atomic<size_t> reserved_memory_ = 0;  // it outlives the tables, whose reservations lower it
   Reclaimer reclaimer_;
+  Libraries libraries_;
   Tables tables_;
   std::array<std::shared_ptr<Table>, kDatabases> databases_;
   std::map<TableId, std::shared_ptr<Table>> by_id_;

@@ -34,7 +34,7 @@ class Key {
       : context_(context), table_(database), bucket_(database.bucket(at)), at_(at), row_(bucket_.find(at)) {
     if (row_ != nullptr && has_expired(table_, *row_, context.expiry_time())) expire(intent);
     if (intent == kRead) ++bucket_.reads;
-    if (row_ == nullptr || intent == kPeek) return;
+    if (row_ == nullptr || intent == kPeek || !context.counts_uses) return;
     note_use();
     row_->count_use();
   }

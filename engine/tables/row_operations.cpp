@@ -174,7 +174,7 @@ CELLAR_FLATTEN Status read_row(Context& context, RowAddress row, const Query& qu
   const BucketLock lock(context, *bucket);
   ++bucket->reads;
   Row* found = bucket->find(at);
-  if (found != nullptr && table->schema().cache) found->count_use();
+  if (found != nullptr && table->schema().cache && context.counts_uses) found->count_use();
   return read(RowView(context, *table, *bucket, found));
 }
 

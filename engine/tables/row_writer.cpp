@@ -103,7 +103,7 @@ CELLAR_FLATTEN void RowWriter::put_unpacked(const Put& put) {
 }
 
 void RowWriter::put(const Put& put) {
-  if (editor_.row() != nullptr) editor_.row()->count_use();
+  if (editor_.row() != nullptr && context_.counts_uses) editor_.row()->count_use();
   if (put.deadline.value_or(kNever) != kNever || !editor_.try_splice({put.names, put.values, put.timestamp})) {
     put_unpacked(put);
   }

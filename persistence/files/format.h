@@ -69,10 +69,11 @@ struct FileHeader {
 };
 
 enum class EntryKind : uint8_t {
-  kRecord = 1,   // engine/core/effects.h
-  kMessage = 2,  // for whoever follows the log, such as a published message for a replica; loading skips it
-  kEnd = 3,      // closes a snapshot
-  kHistory = 4,  // a HistoryId, which this entry and those after it belong to
+  kRecord = 1,        // engine/core/effects.h
+  kMessage = 2,       // for whoever follows the log, such as a published message for a replica; loading skips it
+  kEnd = 3,           // closes a snapshot
+  kHistory = 4,       // a HistoryId, which this entry and those after it belong to
+  kShardMessage = 5,  // as kMessage, for a shard channel
 };
 
 inline void put_entry(Buffer& out, EntryKind kind, std::string_view bytes) {

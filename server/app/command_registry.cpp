@@ -29,9 +29,12 @@ constexpr CommandGroup kGroups[] = {
 
     {"connection", connection_commands},
     {"connection", client_commands},
+    {"connection", client_control_commands},
+    {"connection", tracking_commands},
     {"transactions", transaction_commands},
     {"pubsub", pubsub_commands},
     {"scripting", script_commands},
+    {"scripting", function_commands},
 
     {"server", server_commands},
     {"server", persistence_commands},
@@ -40,6 +43,8 @@ constexpr CommandGroup kGroups[] = {
     {"server", config_commands},
     {"server", acl_commands},
     {"server", diagnostic_commands},
+    {"server", latency_commands},
+    {"server", memory_commands},
     {"server", introspection_commands},
 };
 

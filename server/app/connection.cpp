@@ -55,9 +55,7 @@ Connection::Connection(Loop& loop, int socket, uint64_t session_id, bool uses_tl
 }
 
 void Connection::apply_protected_mode() {
-  const bool is_local =
-      peer_address.starts_with("127.0.0.1:") || peer_address.starts_with("[::1]:") || local_address.ends_with(":0");
-  if (is_local || !session_.config().protected_mode || !Login::of(session_).is_authenticated()) return;
+  if (is_local() || !session_.config().protected_mode || !Login::of(session_).is_authenticated()) return;
   ++session_.node().rejected_connections;
   session_.reply.error({"DENIED",
                         "Cellar is running in protected mode because the default user has no password, so it accepts "
@@ -174,8 +172,10 @@ void Connection::serve(std::string_view& input) {
     has_logged_in_ |= Login::of(session_).is_authenticated();
     const Batch::Outcome outcome = loop_.batch().run(session_, parser_, input);
     largest_reply_ = std::max(largest_reply_, output.size() - output_before);
+    is_postponed.store(outcome == Batch::kPostponed, std::memory_order_relaxed);
     if (outcome == Batch::kPostponed) {
-      wake_after(1);
+      // A pause may hold up every client for seconds, and anything else is over in a moment.
+      wake_after(session_.node().pause.holds_writes(session_.context().now()) ? 10 : 1);
       loop_.has_output(*this);
       return set_reading(false);
     }
@@ -210,7 +210,9 @@ Suspension::Progress Connection::resume_command() {
 }
 
 void Connection::abandon_command() {
-  if (!must_finish_command()) session_.suspension.reset();
+  if (!session_.suspension || must_finish_command()) return;
+  const auto lock = session_.worker().lock_sessions();
+  session_.suspension.reset();
 }
 
 void Connection::finish_without_client() {
@@ -334,6 +336,7 @@ void Connection::check_client_memory(bool has_moved) {
 }
 
 void Connection::evict() {
+  if (session_.no_evict) return;
   ++session_.node().client_memory.evicted_clients;
   drop("clients' buffers passed maxmemory-clients");
 }
@@ -372,7 +375,7 @@ void Connection::check_timeouts() {
                                                                                      : config.idle_timeout) *
                        kMicrosPerSecond;
   if (timeout == 0) return;
-  const bool waits = session_.suspension != nullptr || !held_.empty() ||
+  const bool waits = session_.suspension != nullptr || is_postponed || !held_.empty() ||
                      session_.output_class == OutputLimit::kPubSub ||
                      (session_.state.find<Subscriber>() && session_.state.find<Subscriber>()->is_monitor());
   if (has_read || waits) last_active.set(static_cast<uint64_t>(now));

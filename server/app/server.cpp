@@ -1,5 +1,6 @@
 #include "server/app/server.h"
 
+#include "server/acl/acl_log.h"
 #include "server/acl/users.h"
 #include "server/app/command_registry.h"
 #include "server/blocking/waiters.h"
@@ -9,7 +10,9 @@
 #include "server/pubsub/keyspace_notifier.h"
 #include "server/pubsub/pubsub.h"
 #include "server/replication/replication.h"
+#include "server/scripting/functions.h"
 #include "server/scripting/scripts.h"
+#include "server/tracking/tracking.h"
 #include "server/transactions/watches.h"
 
 namespace cellar {
@@ -31,11 +34,14 @@ Server::Server(Config config, Store& store) : Server(std::move(config), TimeSour
 Server::Server(Config config, TimeSource& time, Store* host_store) : Node(std::move(config), time, host_store) {
   register_commands();
   services_.emplace<Users>(*this->config());
+  services_.emplace<AclLog>();
   services_.emplace<Waiters>(*this);
   services_.emplace<Watches>(engine());
-  services_.emplace<PubSub>();
+  services_.emplace<PubSub>(*this);
   services_.emplace<KeyspaceNotifier>(*this);
+  services_.emplace<Tracking>(engine());
   services_.emplace<Scripts>();
+  services_.emplace<Functions>();
   services_.emplace<Diagnostics>();
   services_.emplace<Replication>(*this);
   for (const auto& worker : workers()) {

@@ -85,6 +85,14 @@ class Waiters::Wait final : public Suspension {
     return kDone;
   }
 
+  bool interrupt(const Status& outcome) override {
+    const ScopedLock lock(waiter_->mutex);
+    if (waiter_->dismissed) return false;
+    outcome ? waiter_->reply.null_array() : waiter_->reply.error(outcome);
+    waiters_.dismiss(*waiter_);
+    return true;
+  }
+
  private:
   Waiters& waiters_;
   std::shared_ptr<Waiter> waiter_;

@@ -27,9 +27,12 @@ CommandSpecs stream_delivery_commands();
 
 CommandSpecs connection_commands();
 CommandSpecs client_commands();
+CommandSpecs client_control_commands();
+CommandSpecs tracking_commands();
 CommandSpecs transaction_commands();
 CommandSpecs pubsub_commands();
 CommandSpecs script_commands();
+CommandSpecs function_commands();
 
 CommandSpecs server_commands();
 CommandSpecs persistence_commands();
@@ -38,6 +41,8 @@ CommandSpecs info_commands();
 CommandSpecs config_commands();
 CommandSpecs acl_commands();
 CommandSpecs diagnostic_commands();
+CommandSpecs latency_commands();
+CommandSpecs memory_commands();
 CommandSpecs introspection_commands();
 
 }  // namespace cellar

@@ -70,6 +70,8 @@ struct Config : StoreSettings, ListenSettings, TlsSettings, rdb::Settings {
   bool protected_mode = false;
   std::string password;  // the default user's, as # and its hash; empty for none
   std::string acl_file;
+  enum Callers : uint8_t { kNobody, kAnyone, kLocal };
+  Callers debug_callers = kNobody;
 
   bool tls_replication = false;
   // What the TLS settings' files held when load_tls() read them. Null until then, and while nothing uses TLS.

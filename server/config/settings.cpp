@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/double_text.h"
 #include "base/limits.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "engine/core/engine.h"
 #include "server/config/password.h"
@@ -12,6 +12,7 @@
 namespace cellar {
 namespace {
 
+constexpr std::string_view kCallers[] = {"no", "yes", "local"};
 constexpr std::string_view kLogLevels[] = {"debug", "verbose", "notice", "warning", "nothing"};
 constexpr std::string_view kSyncPolicies[] = {"always", "everysec", "no"};
 constexpr std::string_view kPolicies[] = {"noeviction",   "allkeys-lru",  "allkeys-lfu",     "allkeys-random",
@@ -358,6 +359,8 @@ constexpr Setting kSettings[] = {
      kLive | kList,
      {parse_percentiles, show_percentiles},
      "The percentiles that INFO latencystats shows"},
+    {"enable-debug-command", "no", kAtStart, kChoice<&Config::debug_callers, kCallers>,
+     "Whether clients may run DEBUG SLEEP: no, yes or local"},
     {"acllog-max-len", "128", kLive, kCount<&Config::acl_log_length, 0, INT64_MAX>, "Most entries in ACL LOG"},
     {"notify-keyspace-events",
      "",

@@ -41,6 +41,7 @@ enum CommandFlag : uint32_t {
   kOneRow = 1 << 25,          // its first two arguments are a table and a row, which is worth prefetching
   kNotQueued = 1 << 26,       // runs at once after MULTI
   kWhileListening = 1 << 27,  // allowed in RESP2's subscriber mode
+  kMayWrite = 1 << 28,        // not a write, but it may add to the log, so it waits while writes are paused
 };
 inline constexpr std::string_view kFlagNames[] = {"write",        "readonly", "denyoom", "admin",    "pubsub",
                                                   "noscript",     "blocking", "loading", "stale",    "skip_monitor",
@@ -137,6 +138,8 @@ struct CommandSpec {
   // For a command on the table that is its first key: whether this request can discard some of its data, and so needs
   // the right to truncate it too.
   bool (*discards)(const Engine& engine, Arguments::List request) = nullptr;
+  // For a command that runs a script: its flags, changed by what that script declares. Needs the exclusive lock.
+  uint32_t (*script_flags)(Session& session, uint32_t flags, Arguments::List request) = nullptr;
 };
 
 // A command in the table.

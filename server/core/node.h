@@ -11,6 +11,7 @@
 #include "database/store.h"
 #include "server/config/config.h"
 #include "server/core/client_memory.h"
+#include "server/core/client_pause.h"
 #include "server/core/slots.h"
 
 namespace cellar {
@@ -85,6 +86,10 @@ class Node {
   std::unique_ptr<Store> own_store_;
   Store& store_;
 
+ public:
+  ClientPause pause{store_.engine()};
+
+ private:
   mutable Mutex config_mutex_;
   std::shared_ptr<const Config> config_ GUARDED_BY(config_mutex_);
   std::atomic<uint64_t> config_version_ = 1;

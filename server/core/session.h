@@ -25,12 +25,17 @@ class Transport {
   virtual void serve_others() {}
 
   // The rest may be read from any thread.
+  bool is_local() const {
+    return peer_address.starts_with("127.0.0.1:") || peer_address.starts_with("[::1]:") ||
+           local_address.ends_with(":0");
+  }
   const int descriptor;
   const std::string peer_address;  // ip:port, or path:0 for a Unix socket
   const std::string local_address;
   Counter input_size;
   Counter output_size;
-  Counter last_active;  // TimeSource::elapsed() at the last input
+  Counter last_active;                     // TimeSource::elapsed() at the last input
+  std::atomic<bool> is_postponed = false;  // its next request is waiting to be admitted
 };
 
 // What the slow log needs to know of a command that works in slices, once it ends.
@@ -61,6 +66,9 @@ class Suspension {
   virtual Result<Progress> resume(Session& session, Reply& reply) = 0;
   // Called instead, without the global lock, while a script has stalled the lock. Returns whether it has replied.
   virtual bool give_way(Session& /*session*/, Reply& /*reply*/) { return false; }
+  // For CLIENT UNBLOCK, on any thread under the exclusive lock: a command that is waiting for others must fail with
+  // `outcome` when it is resumed, or time out if that is no failure. Returns false if it is not such a command.
+  virtual bool interrupt(const Status& /*outcome*/) { return false; }
   // Whether it is a write that is partly done.
   virtual bool must_finish() const { return false; }
 
@@ -121,6 +129,12 @@ class Session {
   bool in_script = false;
   // Its suspension is waiting to be woken.
   bool blocked = false;
+  // What CLIENT REPLY asked for. Pushes are sent regardless.
+  enum Replies : uint8_t { kSent, kOneDropped, kTwoDropped, kDropped };
+  Replies replies = kSent;
+  // CLIENT NO-EVICT and NO-TOUCH.
+  bool no_evict = false;
+  bool no_touch = false;
   // Another thread has ended it, so it must run nothing more.
   std::atomic<bool> killed = false;
   // Of `reply`.

@@ -11,17 +11,28 @@ namespace cellar {
 // A feature adds a name here, and gives its class a constant kSlot with that value. Later slots are destroyed first.
 enum class NodeSlot : uint8_t {
   kUsers,
+  kAclLog,
   kWaiters,
   kWatches,
   kPubSub,
   kKeyspaceNotifier,
+  kTracking,
   kScripts,
+  kFunctions,
   kDiagnostics,
   kReplication,
   kCount
 };
 enum class WorkerSlot : uint8_t { kMetrics, kOfferedKeys, kTableRequest, kCount };
-enum class SessionSlot : uint8_t { kLogin, kTransaction, kWatchList, kReplicationSource, kSubscriber, kCount };
+enum class SessionSlot : uint8_t {
+  kLogin,
+  kTransaction,
+  kWatchList,
+  kReplicationSource,
+  kSubscriber,
+  kTracker,
+  kCount
+};
 
 // Owns at most one object for each value of `Slot`. Finding one is a single load.
 template <typename Slot>

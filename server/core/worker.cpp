@@ -55,6 +55,13 @@ Session* Worker::find(uint64_t id) const {
   return found == sessions_.end() ? nullptr : found->second;
 }
 
+bool Worker::visit_session(uint64_t id, FunctionRef<void(Session&)> visit) const {
+  const ScopedLock lock(sessions_mutex_);
+  Session* session = find(id);
+  if (session != nullptr) visit(*session);
+  return session != nullptr;
+}
+
 void Worker::for_each_session(FunctionRef<void(Session&)> visit) const {
   const ScopedLock lock(sessions_mutex_);
   for (const auto& [id, session] : sessions_) visit(*session);

@@ -37,7 +37,7 @@ struct WorkerStats {
   Counter keyspace_misses;
 };
 
-// What one serving thread owns. Only post(), for_each_session(), and `stats` are for other threads.
+// What one serving thread owns. Only post(), the visits to its sessions, and `stats` are for other threads.
 class Worker {
  public:
   Worker(Node& node, size_t number);
@@ -70,7 +70,9 @@ class Worker {
   Session* find(uint64_t id) const;
   // From another thread, a session's command state may be read only under the exclusive lock.
   void for_each_session(FunctionRef<void(Session&)> visit) const;
-  // Holds for_each_session() off, for a command that runs without the global lock.
+  // The same for one session. Returns false if it has gone.
+  bool visit_session(uint64_t id, FunctionRef<void(Session&)> visit) const;
+  // Holds those two off, for changing a session without the global lock.
   std::unique_lock<Mutex> lock_sessions() const { return std::unique_lock(sessions_mutex_); }
 
   WorkerStats stats;

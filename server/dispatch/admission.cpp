@@ -3,6 +3,7 @@
 #include "server/acl/login.h"
 #include "server/acl/user.h"
 #include "server/replication/replication.h"
+#include "server/transactions/transaction.h"
 
 namespace cellar {
 namespace {
@@ -19,6 +20,22 @@ constexpr size_t kQuoted = 128;  // how much of a request an error repeats
 
 [[gnu::noinline]] Status unknown_subcommand(const Command& command, std::string_view name) {
   return error("unknown subcommand '{}'. Try {} HELP.", name.substr(0, kQuoted), upper_case(command.name));
+}
+
+// Without the exclusive lock, a script is about to be told BUSY.
+CELLAR_INLINE uint32_t flags_for(Session& session, const Command& command, Arguments::List request) {
+  if (command.script_flags == nullptr || !session.context().is_exclusive()) [[likely]] {
+    return command.flags;
+  }
+  return command.script_flags(session, command.flags, request);
+}
+
+bool may_write(Session& session, const Command& command, Arguments::List request) {
+  const Transaction* transaction = session.state.find<Transaction>();
+  for (size_t i = 0; command.name == "exec" && transaction != nullptr && i < transaction->size(); ++i) {
+    if (may_write(session, transaction->command(i), transaction->request(i))) return true;
+  }
+  return (flags_for(session, command, request) & (kWrite | kMayWrite)) != 0;
 }
 
 Status admit_change(Session& session, Access access) {
@@ -45,8 +62,9 @@ CELLAR_FLATTEN Status admit(Session& session, const Command* command, Arguments:
   if (command->discards != nullptr && session.context().is_exclusive()) [[unlikely]] {
     CELLAR_TRY(login.user().check_discarding(*command, session.engine(), request));
   }
-  if (command->has(kWrite)) {
-    return admit_change(session, {command->has(kDenyOom) ? Access::kAdd : Access::kChange, logged_size(request)});
+  const uint32_t flags = flags_for(session, *command, request);
+  if ((flags & kWrite) != 0) {
+    return admit_change(session, {(flags & kDenyOom) != 0 ? Access::kAdd : Access::kChange, logged_size(request)});
   }
   if (command->has(kLoading)) return {};
   Status readable = session.can_read();
@@ -63,6 +81,12 @@ bool must_postpone(const Session& session, const Command& command) {
   // Administration goes on, since it may be the way out.
   return (session.node().is_winding_down() || session.service<Replication>().is_in_doubt(session.config())) &&
          !command.has(kAdmin);
+}
+
+bool is_paused(Session& session, const Command& command, Arguments::List request) {
+  // Replicas must catch up, and a request that will be refused need not wait for that.
+  if (session.output_class == OutputLimit::kReplica || !command.accepts(request.size())) return false;
+  return session.node().pause.holds_everything(session.context().now()) || may_write(session, command, request);
 }
 
 }  // namespace cellar

@@ -12,6 +12,8 @@ Status admit(Session& session, const Command* command, Arguments::List request);
 Status admit_write(Session& session, size_t logged_bytes);
 // Whether a command that may write must be tried again shortly. Needs the global lock.
 bool must_postpone(const Session& session, const Command& command);
+// Whether CLIENT PAUSE holds the request up, given that writes at least are paused.
+bool is_paused(Session& session, const Command& command, Arguments::List request);
 // About what a write adds to the log.
 size_t logged_size(Arguments::List request);
 

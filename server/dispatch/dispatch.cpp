@@ -3,8 +3,10 @@
 #include "server/acl/login.h"
 #include "server/blocking/waiters.h"
 #include "server/dispatch/admission.h"
+#include "server/dispatch/denials.h"
 #include "server/metrics/command_metrics.h"
 #include "server/pubsub/pubsub.h"
+#include "server/tracking/tracking.h"
 #include "server/transactions/transaction.h"
 #include "server/transactions/watches.h"
 
@@ -14,9 +16,28 @@ namespace {
 // A web page can make a browser send HTTP to this port, with commands in the body.
 bool looks_like_http(std::string_view name) { return same_word(name, "POST") || same_word(name, "Host:"); }
 
-[[gnu::noinline]] void refuse(Session& session, const Command* command, const Status& failure) {
+// Call when a command has ended, with where its reply starts.
+CELLAR_INLINE void apply_reply_mode(Session& session, size_t start) {
+  if (session.replies == Session::kSent) [[likely]] {
+    return;
+  }
+  session.reply.bytes().truncate(start);
+  if (session.replies != Session::kDropped) {
+    session.replies = session.replies == Session::kTwoDropped ? Session::kOneDropped : Session::kSent;
+  }
+}
+
+void deliver_pushes(const Session& session) {
+  if (Subscriber* subscriber = session.state.find<Subscriber>()) subscriber->deliver();
+}
+
+[[gnu::noinline]] void refuse(Session& session, const Command* command, Arguments::List request,
+                              const Status& failure) {
   CommandMetrics::of(session.worker()).count_error(failure.code(), command, &CommandStats::rejected);
   if (command != nullptr) session.command = command;
+  log_if_denied(session, command, request, failure);
+  if (Tracker* tracker = session.state.find<Tracker>(); tracker != nullptr && command != nullptr)
+    tracker->after(*command);
   if (command != nullptr && command->name == "exec") {
     session.state.erase<Transaction>();
     session.state.erase<WatchList>();
@@ -28,7 +49,9 @@ bool looks_like_http(std::string_view name) { return same_word(name, "POST") || 
   session.reply.error(failure);
 }
 
-Status busy() { return {"BUSY", "Cellar is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE."}; }
+Status busy() {
+  return {"BUSY", "Cellar is busy running a script. You can only call SCRIPT KILL, FUNCTION KILL or SHUTDOWN NOSAVE."};
+}
 
 CELLAR_INLINE void note_reply(Session& session, const Command& command) {
   session.output_contents.shows_data |= !command.has(kLoading | kAdmin);
@@ -41,6 +64,9 @@ CELLAR_INLINE Status execute(Session& session, const Command& command, Arguments
   const size_t start = reply.bytes().size();
   session.command = &command;
   note_reply(session, command);
+  if (Tracker* tracker = session.state.find<Tracker>()) [[unlikely]] {
+    tracker->before(command, request);
+  }
   uint64_t started = 0;
   Status status = session.writer().apply([&] {
     if (started != 0) metrics.start();  // the wait for the exclusive lock is not the command's time
@@ -52,6 +78,9 @@ CELLAR_INLINE Status execute(Session& session, const Command& command, Arguments
     }
     return outcome;
   });
+  if (Tracker* tracker = session.state.find<Tracker>()) [[unlikely]] {
+    tracker->after(command);
+  }
   if (!status) [[unlikely]] {
     if (status.needs_exclusive_lock()) return busy();
     metrics.count_error(status.code(), &command, &CommandStats::failed);
@@ -68,7 +97,13 @@ CELLAR_INLINE void run(Session& session, const Command& command, Arguments::List
   Worker& worker = session.worker();
   Context& context = worker.context();
   if (CommandMetrics::of(worker).is_stopped() || context.is_exclusive()) CommandMetrics::of(worker).start();
+  const size_t start = session.reply.bytes().size();
   if (const Status status = execute(session, command, request, session.reply); !status) session.reply.error(status);
+  if (session.replies != Session::kSent && !session.suspension) [[unlikely]] {
+    // A subscription is confirmed by a push.
+    const bool is_push = command.has(kPubSub) && command.has(kWhileListening);
+    apply_reply_mode(session, is_push ? session.reply.bytes().size() : start);
+  }
   session.writer().log_messages();
   // While a script stalls the global lock, clients that are blocked on the keys it has filled must wait for its end.
   if (!OfferedKeys::of(worker).empty() && !command.has(kAllowBusy)) session.service<Waiters>().serve(session);
@@ -90,24 +125,26 @@ Status check_session_state(const Session& session, const Command& command, bool 
   return held || command.has(kAllowBusy) ? Status() : busy();
 }
 
-// For a session that queues, subscribes or has been killed, and for any while the global lock is stalled. A command
+// For a session that queues, gets pushes or has been killed, and for any while the global lock is stalled. A command
 // that runs without the global lock must not then wait for it, since the lock's next holder may be waiting for
 // Worker::lock_sessions().
 [[gnu::noinline]] Status run_with_care(Session& session, const Command& command, Arguments::List request, bool held) {
   const auto lock = held ? std::unique_lock<Mutex>() : session.worker().lock_sessions();
   CELLAR_TRY(check_session_state(session, command, held));
-  if (session.state.find<Subscriber>()) session.state.find<Subscriber>()->deliver();
+  deliver_pushes(session);
   if (session.killed) session.ending = Session::kAtOnce;
   if (session.ending != Session::kOpen) return {};
   if (session.state.find<Transaction>() && !command.has(kNotQueued)) {
     CELLAR_TRY(session.state.find<Transaction>()->add(command, request, session.config().query_buffer_limit));
     session.command = &command;
+    const size_t start = session.reply.bytes().size();
     session.reply.simple("QUEUED");
+    apply_reply_mode(session, start);
     return {};
   }
   CommandMetrics::of(session.worker()).stop();
   run(session, command, request);
-  if (session.state.find<Subscriber>()) session.state.find<Subscriber>()->deliver();
+  deliver_pushes(session);
   return {};
 }
 
@@ -142,7 +179,11 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
   const bool held = context.hold(exclusive ? GlobalLock::kExclusive : GlobalLock::kShared, true);
 
   if (held && command != nullptr && command->has(kWrite | kExclusive) && must_postpone(session, *command)) return false;
+  if (context.engine().is_paused(context.now()) && held && command != nullptr) [[unlikely]] {
+    if (is_paused(session, *command, request)) return false;
+  }
 
+  context.counts_uses = !session.no_touch;
   if (held) session.writer().make_room();
   Status status = admit(session, command, request);
   if (status && (!held || session.state.find<Transaction>() || session.state.find<Subscriber>() ||
@@ -153,17 +194,22 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
   }
   if (!status) {
     const auto lock = held ? std::unique_lock<Mutex>() : session.worker().lock_sessions();
-    refuse(session, command, status);
+    const size_t start = session.reply.bytes().size();
+    refuse(session, command, request, status);
+    apply_reply_mode(session, start);
   }
   return true;
 }
 
 Suspension::Progress resume(Session& session) {
+  const size_t start = session.reply.bytes().size();
+  session.context().counts_uses = !session.no_touch;
   if (!session.context().hold(GlobalLock::kShared, true)) {
     if (session.suspension->give_way(session, session.reply)) {
       const auto lock = session.worker().lock_sessions();
       session.suspension.reset();
       session.blocked = false;
+      apply_reply_mode(session, start);
       return Suspension::kDone;
     }
     session.transport().wake_after(10);
@@ -172,7 +218,6 @@ Suspension::Progress resume(Session& session) {
   CommandMetrics& metrics = CommandMetrics::of(session.worker());
   const bool is_sliced = session.suspension->time.has_value();
   const uint64_t started = is_sliced ? read_ticks() : 0;
-  const size_t start = session.reply.bytes().size();
   const Result<Suspension::Progress> progress = session.suspension->resume(session, session.reply);
   session.context().commit();
   if (is_sliced) metrics.record_slice(session, started);
@@ -188,6 +233,8 @@ Suspension::Progress resume(Session& session) {
   }
   if (is_sliced) metrics.end_slices(session);
   session.suspension.reset();
+  apply_reply_mode(session, start);
+  deliver_pushes(session);
   return Suspension::kDone;
 }
 

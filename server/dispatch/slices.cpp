@@ -41,6 +41,7 @@ class SlicedCommand final : public Suspension {
   bool must_finish() const override { return writes_; }
 
   Result<Progress> resume(Session& session, Reply& reply) override {
+    if (writes_ && session.node().pause.holds_writes(session.context().now())) return try_again_after(session, 10);
     CELLAR_TRY(writes_ ? admit_write(session, Access::kSliceBytes) : session.can_read());
     if (writes_ && (session.writer().must_wait() || pacing_.must_wait(session))) return try_again_after(session, 1);
     bool done = false;

@@ -46,7 +46,13 @@ void CommandMetrics::start() {
   }
   if (worker_.node().service<PubSub>().has_monitors()) micros = 0;
   notable_ticks_ = static_cast<uint64_t>(std::min(static_cast<double>(micros) * ticks_per_microsecond_, 1e18));
+  tracks_latency_ = config.tracks_latency;
   mark_ = read_ticks();
+}
+
+TickHistogram& CommandMetrics::start_histogram(CommandStats& stats) {
+  stats.times = &histograms_.emplace_back();
+  return histograms_.back();
 }
 
 void CommandMetrics::begin_slices(Session& session, Arguments::List request) const {
@@ -92,8 +98,9 @@ void CommandMetrics::report_time(Session& session, const Command& command, uint6
 void CommandMetrics::count_error(std::string_view code, const Command* command, Counter CommandStats::*kind) {
   worker_.stats.errors.add();
   if (command != nullptr) (commands_[command->index].*kind).add();
-  const auto is_plain = [](char c) { return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || c == '_'; };
-  if (code.empty() || code.size() > kLongestErrorCode || !std::all_of(code.begin(), code.end(), is_plain)) code = "ERR";
+  if (code.empty() || code.size() > kLongestErrorCode || !std::all_of(code.begin(), code.end(), is_word_character)) {
+    code = "ERR";
+  }
   const ScopedLock lock(errors_mutex_);
   if (errors_.size() < kMostErrorCodes || errors_.contains(code)) ++errors_[std::string(code)];
 }
@@ -123,6 +130,7 @@ void CommandMetrics::add_errors_to(std::map<std::string, uint64_t>& totals) cons
 void CommandMetrics::reset() {
   for (CommandStats& stats : commands_) {
     for (Counter* counter : {&stats.calls, &stats.ticks, &stats.rejected, &stats.failed}) counter->reset();
+    if (TickHistogram* times = stats.times) times->reset();
   }
   WorkerStats& stats = worker_.stats;
   for (Counter* counter : {&stats.connections, &stats.commands, &stats.errors, &stats.input_bytes, &stats.output_bytes,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "server/core/command.h"
 #include "server/core/slots.h"
 #include "server/core/worker.h"
+#include "server/metrics/tick_histogram.h"
 
 namespace cellar {
 
@@ -17,6 +19,7 @@ struct CommandStats {
   Counter ticks;
   Counter rejected;  // refused before running
   Counter failed;
+  std::atomic<TickHistogram*> times = nullptr;  // from its first call with latency-tracking on
 };
 
 // Counts and times one thread's commands. In a batch, one command's end is the next one's start, so each costs one
@@ -41,8 +44,13 @@ class CommandMetrics {
     mark_ = read_ticks();
     const uint64_t ticks = mark_ > started ? mark_ - started : 0;
     last_ticks_ = ticks;
-    commands_[command.index].calls.add();
-    commands_[command.index].ticks.add(ticks);
+    CommandStats& stats = commands_[command.index];
+    stats.calls.add();
+    stats.ticks.add(ticks);
+    if (tracks_latency_) {
+      TickHistogram* times = stats.times.load(std::memory_order_relaxed);
+      (times != nullptr ? *times : start_histogram(stats)).add(ticks);
+    }
     if (ticks >= notable_ticks_) [[unlikely]]
       report(session, command, request, ticks);
   }
@@ -69,6 +77,7 @@ class CommandMetrics {
   Counter output_rate;
 
  private:
+  [[gnu::noinline]] TickHistogram& start_histogram(CommandStats& stats);
   void report(Session& session, const Command& command, Arguments::List request, uint64_t ticks);
 
   void report_time(Session& session, const Command& command, uint64_t ticks,
@@ -78,9 +87,11 @@ class CommandMetrics {
   uint64_t mark_ = 0;
   uint64_t last_ticks_ = 0;
   uint64_t notable_ticks_ = 0;
+  bool tracks_latency_ = false;
   const double ticks_per_microsecond_ = ticks_per_microsecond();
   const uint64_t quick_ticks_ = static_cast<uint64_t>(10 * ticks_per_microsecond_);
   std::vector<CommandStats> commands_;  // by Command::index
+  std::deque<TickHistogram> histograms_;
 
   mutable Mutex errors_mutex_;
   std::map<std::string, uint64_t, std::less<>> errors_ GUARDED_BY(errors_mutex_);  // by code

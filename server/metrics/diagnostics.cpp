@@ -43,10 +43,12 @@ void Diagnostics::keep_slow(size_t most) {
 }
 
 void Diagnostics::add_spike(std::string_view event, int64_t second, int64_t millis) {
+  constexpr size_t kMostSpikes = 160;
   const ScopedLock lock(mutex_);
   Spikes& spikes = spikes_[std::string(event)];
-  spikes.last_millis =
-      std::exchange(spikes.last_second, second) == second ? std::max(spikes.last_millis, millis) : millis;
+  if (spikes.latest.empty() || spikes.latest.back().second != second) spikes.latest.push_back({second, millis});
+  if (spikes.latest.size() > kMostSpikes) spikes.latest.pop_front();
+  spikes.latest.back().millis = std::max(spikes.latest.back().millis, millis);
   spikes.most_millis = std::max(spikes.most_millis, millis);
 }
 

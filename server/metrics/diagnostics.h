@@ -25,9 +25,12 @@ class Diagnostics {
     std::string client_address;
     std::string client_name;
   };
+  struct Spike {
+    int64_t second;
+    int64_t millis;  // the worst in that second
+  };
   struct Spikes {
-    int64_t last_second = 0;
-    int64_t last_millis = 0;
+    std::deque<Spike> latest;  // oldest first
     int64_t most_millis = 0;
   };
   using SpikesByEvent = std::map<std::string, Spikes, std::less<>>;

@@ -26,8 +26,11 @@ void KeyspaceNotifier::configure(const KeyspaceEventFlags& flags) {
 
 void KeyspaceNotifier::on_event(const KeyEvent& event) {
   if (pubsub_.clients() == 0) return;
-  if (by_key_) pubsub_.publish(fmt::format("__keyspace@{}__:{}", event.database, event.key), event.name);
-  if (by_event_) pubsub_.publish(fmt::format("__keyevent@{}__:{}", event.database, event.name), event.key);
+  const auto publish = [&](std::string_view space, std::string_view name, std::string_view message) {
+    pubsub_.publish(fmt::format("__{}@{}__:{}", space, event.database, name), message);
+  };
+  if (by_key_) publish("keyspace", event.key, event.name);
+  if (by_event_) publish("keyevent", event.name, event.key);
 }
 
 }  // namespace cellar

@@ -1,52 +1,68 @@
 #include "server/pubsub/pubsub.h"
 
 #include "base/glob.h"
-#include "base/text.h"
 #include "server/core/session.h"
 
 namespace cellar {
 namespace {
 
-std::shared_ptr<const std::string> encode(std::initializer_list<std::string_view> parts) {
+Push message_of(std::initializer_list<std::string_view> parts) {
   Reply reply;
   reply.array(parts.size());
   for (const std::string_view part : parts) reply.bulk(part);
-  return std::make_shared<const std::string>(reply.bytes().view());
+  return {Push::kEncoded, std::make_shared<const std::string>(reply.bytes().view())};
 }
 
-// Waiting for the global lock keeps a transaction's messages behind its record in the log.
-void deliver_when_woken(Session& session) {
-  if (session.state.find<Subscriber>() == nullptr || session.atomic) return;
-  session.context().hold(GlobalLock::kShared, true);
-  session.state.find<Subscriber>()->deliver();
-  session.context().release();
+size_t send_to(const std::set<Inbox*>& audience, const Push& push) {
+  for (Inbox* inbox : audience) inbox->receive(push);
+  return audience.size();
 }
 
 }  // namespace
 
-size_t PubSub::publish(std::string_view channel, std::string_view message) {
+size_t PubSub::publish(std::string_view channel, std::string_view message, Topic topic) {
+  const bool is_sharded = topic == Topic::kShardChannel;
   size_t reached = 0;
-  const auto send = [&](const std::set<Subscriber*>& audience, const Subscriber::Message& encoded) {
-    for (Subscriber* subscriber : audience) subscriber->receive(encoded);
-    reached += audience.size();
-  };
   const ScopedLock lock(mutex_);
-  const Audiences& channels = audiences(Topic::kChannel);
-  if (const auto found = channels.find(channel); found != channels.end()) {
-    send(found->second, encode({"message", channel, message}));
+  if (const auto found = audiences(topic).find(channel); found != audiences(topic).end()) {
+    reached += send_to(found->second, message_of({is_sharded ? "smessage" : "message", channel, message}));
   }
+  if (is_sharded) return reached;
   for (const auto& [pattern, audience] : audiences(Topic::kPattern)) {
-    if (glob_match(pattern, channel)) send(audience, encode({"pmessage", pattern, channel, message}));
+    if (glob_match(pattern, channel)) reached += send_to(audience, message_of({"pmessage", pattern, channel, message}));
   }
   return reached;
 }
 
 void PubSub::tell_monitors(std::string_view line) {
-  const auto encoded = std::make_shared<const std::string>(fmt::format("+{}\r\n", line));
+  const Push push{Push::kEncoded, std::make_shared<const std::string>(fmt::format("+{}\r\n", line))};
   const ScopedLock lock(mutex_);
-  for (const auto& [name, audience] : audiences(Topic::kCommands)) {
-    for (Subscriber* subscriber : audience) subscriber->receive(encoded);
-  }
+  for (const auto& [name, audience] : audiences(Topic::kCommands)) send_to(audience, push);
+}
+
+std::shared_ptr<Inbox> PubSub::reach(uint64_t session_id) {
+  std::shared_ptr<Inbox> inbox = open_inbox(session_id);
+  // Only its own thread may give a session the Subscriber that will close the inbox.
+  Worker& worker = node_.worker_of(session_id);
+  worker.post([this, &worker, session_id] {
+    Session* session = worker.find(session_id);
+    if (session == nullptr) return close_inbox(session_id);
+    const auto lock = worker.lock_sessions();
+    Subscriber::of(*session);
+  });
+  return inbox;
+}
+
+std::shared_ptr<Inbox> PubSub::open_inbox(uint64_t session_id) {
+  const ScopedLock lock(mutex_);
+  std::shared_ptr<Inbox>& inbox = inboxes_[session_id];
+  if (inbox == nullptr) inbox = std::make_shared<Inbox>(node_, session_id);
+  return inbox;
+}
+
+void PubSub::close_inbox(uint64_t session_id) {
+  const ScopedLock lock(mutex_);
+  if (const auto entry = inboxes_.extract(session_id)) entry.mapped()->close();
 }
 
 size_t PubSub::names(Topic topic) const {
@@ -70,14 +86,22 @@ Subscriber& Subscriber::of(Session& session) {
   return *session.state.find<Subscriber>();
 }
 
-Subscriber::~Subscriber() { leave_all(); }
+Subscriber::Subscriber(Session& session)
+    : session_(session), inbox_(session.service<PubSub>().open_inbox(session.id())) {
+  limit_inbox();
+}
+
+Subscriber::~Subscriber() {
+  leave_all();
+  session_.service<PubSub>().close_inbox(session_.id());
+}
 
 void Subscriber::join(Topic topic, std::string_view name) {
   names_[static_cast<size_t>(topic)].emplace(name);
   update_class();
   PubSub& pubsub = session_.service<PubSub>();
   const ScopedLock lock(pubsub.mutex_);
-  pubsub.audiences(topic)[std::string(name)].insert(this);
+  pubsub.audiences(topic)[std::string(name)].insert(inbox_.get());
   if (topic == Topic::kCommands) pubsub.has_monitors_ = true;
 }
 
@@ -86,68 +110,47 @@ void Subscriber::leave(Topic topic, std::string_view name) {
   const auto found = joined.find(name);
   if (found == joined.end()) return;
   unregister(topic, name);
+  if (!session_.atomic) deliver();
   joined.erase(found);
   update_class();
-  if (!session_.atomic) deliver();
 }
 
 void Subscriber::leave_all() {
-  for (const Topic topic : {Topic::kChannel, Topic::kPattern, Topic::kCommands}) {
+  for (const Topic topic : kTopics) {
     for (const std::string& name : names(topic)) unregister(topic, name);
   }
   names_ = {};
   update_class();
 }
 
+size_t Subscriber::subscriptions(Topic topic) const {
+  if (topic == Topic::kShardChannel) return names(topic).size();
+  return names(Topic::kChannel).size() + names(Topic::kPattern).size();
+}
+
 void Subscriber::unregister(Topic topic, std::string_view name) {
   PubSub& pubsub = session_.service<PubSub>();
   const ScopedLock lock(pubsub.mutex_);
   const auto found = pubsub.audiences(topic).find(name);
-  found->second.erase(this);
+  found->second.erase(inbox_.get());
   if (found->second.empty()) pubsub.audiences(topic).erase(found);
   pubsub.has_monitors_ = !pubsub.audiences(Topic::kCommands).empty();
 }
 
 void Subscriber::update_class() {
-  const OutputLimit::Class now = subscriptions() > 0 ? OutputLimit::kPubSub : OutputLimit::kNormal;
-  if (std::exchange(session_.output_class, now) != now) {
-    std::atomic<size_t>& clients = session_.service<PubSub>().clients_;
-    now == OutputLimit::kPubSub ? ++clients : --clients;
-  }
-  inbox_limit_ = session_.config().output_limits[now].hard;
+  const bool listens = subscriptions(Topic::kChannel) + subscriptions(Topic::kShardChannel) > 0;
+  if (listens == (session_.output_class == OutputLimit::kPubSub)) return;
+  session_.output_class = listens ? OutputLimit::kPubSub : OutputLimit::kNormal;
+  std::atomic<size_t>& clients = session_.service<PubSub>().clients_;
+  listens ? ++clients : --clients;
+  limit_inbox();
 }
 
-void Subscriber::receive(const Message& message) {
-  const ScopedLock lock(inbox_mutex_);
-  if (overflowed_) return;
-  if (inbox_.empty()) session_.node().post(session_.id(), deliver_when_woken);
-  inbox_.push_back(message);
-  inbox_bytes_ += message->size();
-  overflowed_ = inbox_limit_ > 0 && inbox_bytes_ > inbox_limit_;
-  if (overflowed_) inbox_.clear();
-}
+void Subscriber::limit_inbox() { inbox_->set_limit(session_.config().output_limits[session_.output_class].hard); }
 
 void Subscriber::deliver() {
-  inbox_limit_ = session_.config().output_limits[session_.output_class].hard;
-  std::vector<Message> messages;
-  bool overflowed = false;
-  {
-    const ScopedLock lock(inbox_mutex_);
-    messages.swap(inbox_);
-    inbox_bytes_ = 0;
-    overflowed = overflowed_;
-  }
-  if (overflowed && std::exchange(session_.ending, Session::kAtOnce) != Session::kAtOnce) {
-    log(LogLevel::kWarning, "closed client {}: its messages passed client-output-buffer-limit",
-        printable(session_.transport().peer_address));
-  }
-  if (session_.ending != Session::kOpen) return;
-  Buffer& output = session_.reply.bytes();
-  for (const Message& message : messages) {
-    const size_t start = output.size();
-    output.append(*message);
-    if (session_.reply.resp3() && message->front() == '*') output.data()[start] = '>';
-  }
+  limit_inbox();
+  inbox_->deliver(session_);
 }
 
 bool only_listens(const Session& session) {

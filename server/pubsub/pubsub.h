@@ -6,37 +6,37 @@
 #include <memory>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "base/function_ref.h"
 #include "base/mutex.h"
 #include "server/core/slots.h"
+#include "server/pubsub/inbox.h"
 
-// Output that a client has not asked for: published messages, and MONITOR's lines.
-//
-// A publisher puts a message in each subscriber's inbox, under one lock, so all subscribers see one order. The
-// subscriber's own thread moves it to the output, when woken and also before each command. So a reply never overtakes
-// a message that was published before its request was sent.
+// Published messages, and MONITOR's lines. A publisher fills each subscriber's Inbox under one lock, so all subscribers
+// see one order.
 namespace cellar {
-
-class Session;
-class Subscriber;
 
 enum class Topic : uint8_t {
   kChannel,
   kPattern,
-  kCommands,  // MONITOR; its one name is empty
+  kShardChannel,  // a name apart from the other channels', which no pattern matches
+  kCommands,      // MONITOR; its one name is empty
 };
+inline constexpr std::array kTopics = {Topic::kChannel, Topic::kPattern, Topic::kShardChannel, Topic::kCommands};
 
 // Who subscribes to what. Thread-safe.
 class PubSub {
  public:
   static constexpr auto kSlot = NodeSlot::kPubSub;
 
-  // Returns how many subscriptions it reached.
-  size_t publish(std::string_view channel, std::string_view message);
+  explicit PubSub(const Node& node) : node_(node) {}
+
+  // `topic` is kChannel or kShardChannel. Returns how many subscriptions it reached.
+  size_t publish(std::string_view channel, std::string_view message, Topic topic = Topic::kChannel);
   bool has_monitors() const { return has_monitors_.load(std::memory_order_relaxed); }
   void tell_monitors(std::string_view line);
+  // For pushing to another client, which need not subscribe to anything. It is closed once that client has gone.
+  std::shared_ptr<Inbox> reach(uint64_t session_id);
 
   // How many names have subscribers.
   size_t names(Topic topic) const;
@@ -47,18 +47,22 @@ class PubSub {
 
  private:
   friend class Subscriber;
-  using Audiences = std::map<std::string, std::set<Subscriber*>, std::less<>>;
+  using Audiences = std::map<std::string, std::set<Inbox*>, std::less<>>;
 
   Audiences& audiences(Topic topic) REQUIRES(mutex_) { return audiences_[static_cast<size_t>(topic)]; }
   const Audiences& audiences(Topic topic) const REQUIRES(mutex_) { return audiences_[static_cast<size_t>(topic)]; }
+  std::shared_ptr<Inbox> open_inbox(uint64_t session_id);
+  void close_inbox(uint64_t session_id);
 
+  const Node& node_;
   mutable Mutex mutex_;
-  std::array<Audiences, 3> audiences_ GUARDED_BY(mutex_);
+  std::array<Audiences, kTopics.size()> audiences_ GUARDED_BY(mutex_);
+  std::map<uint64_t, std::shared_ptr<Inbox>> inboxes_ GUARDED_BY(mutex_);  // by session id
   std::atomic<bool> has_monitors_ = false;
   std::atomic<size_t> clients_ = 0;
 };
 
-// One client's subscriptions and inbox. It belongs to its session's thread.
+// One client's subscriptions and inbox. It belongs to its session's thread, and stays until the session goes.
 class Subscriber {
  public:
   static constexpr auto kSlot = SessionSlot::kSubscriber;
@@ -67,7 +71,7 @@ class Subscriber {
 
   // The session's, which is made if it has none.
   static Subscriber& of(Session& session);
-  explicit Subscriber(Session& session) : session_(session) {}
+  explicit Subscriber(Session& session);
   Subscriber(const Subscriber&) = delete;
   Subscriber& operator=(const Subscriber&) = delete;
   ~Subscriber();
@@ -79,26 +83,20 @@ class Subscriber {
   // Moves the inbox to the output. Not in the middle of a reply.
   void deliver();
 
+  const std::shared_ptr<Inbox>& inbox() const { return inbox_; }
   const Names& names(Topic topic) const { return names_[static_cast<size_t>(topic)]; }
-  size_t subscriptions() const { return names(Topic::kChannel).size() + names(Topic::kPattern).size(); }
+  // The count that confirms a change to that topic. Shard channels are counted apart.
+  size_t subscriptions(Topic topic) const;
   bool is_monitor() const { return !names(Topic::kCommands).empty(); }
 
  private:
-  friend class PubSub;
-  using Message = std::shared_ptr<const std::string>;  // in RESP2
-
-  void receive(const Message& message);
   void unregister(Topic topic, std::string_view name);
   void update_class();
+  void limit_inbox();
 
   Session& session_;
-  std::array<Names, 3> names_;
-
-  Mutex inbox_mutex_;
-  std::vector<Message> inbox_ GUARDED_BY(inbox_mutex_);
-  size_t inbox_bytes_ GUARDED_BY(inbox_mutex_) = 0;
-  std::atomic<size_t> inbox_limit_ = 0;  // the client's thread may be too busy to apply its output limit
-  bool overflowed_ GUARDED_BY(inbox_mutex_) = false;
+  const std::shared_ptr<Inbox> inbox_;
+  std::array<Names, kTopics.size()> names_;
 };
 
 // Whether the session is in RESP2's subscriber mode, where replies and messages could not be told apart.

@@ -87,12 +87,13 @@ Status Replication::check_fit_to_lead() const {
   return !refusal && sync_.ask([](const InSyncSet& set) { return set.has_successor(); }) ? refusal : Status();
 }
 
-void Replication::relay(Session& session, std::string_view channel, std::string_view message) const {
+void Replication::relay(Session& session, Topic topic, std::string_view channel, std::string_view message) const {
   if (!node_.store().role().has_audience()) return;
   Buffer entry;
   entry.put_string(channel);
   entry.append(message);
-  session.writer().queue_message(std::move(entry));
+  session.writer().queue_message(topic == Topic::kShardChannel ? EntryKind::kShardMessage : EntryKind::kMessage,
+                                 std::move(entry));
 }
 
 }  // namespace cellar

@@ -5,6 +5,7 @@
 #include "persistence/files/history.h"
 #include "server/core/node.h"
 #include "server/core/slots.h"
+#include "server/pubsub/pubsub.h"
 #include "server/replication/replica_client.h"
 #include "server/replication/replicas.h"
 #include "server/replication/sync_monitor.h"
@@ -50,7 +51,7 @@ class Replication {
   // Fails if this server cannot store writes and a replica could take over without loss, so that Sentinel arranges it.
   Status check_fit_to_lead() const;
   // Passes a published message on to the replicas, after the record of the command or transaction that sent it.
-  void relay(Session& session, std::string_view channel, std::string_view message) const;
+  void relay(Session& session, Topic topic, std::string_view channel, std::string_view message) const;
 
   Replicas& replicas() { return replicas_; }
   SyncMonitor& sync() { return sync_; }

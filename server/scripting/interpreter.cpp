@@ -48,13 +48,17 @@ bool is_memory_failure(int failure) { return failure == LUA_ERRMEM || failure < 
 
 }  // namespace
 
-Interpreter::Interpreter() : state_(allocated(lua_newstate(allocate, this))) {
+Interpreter::Interpreter(Kind kind) : kind_(kind), state_(allocated(lua_newstate(allocate, this))) {
   lua_atpanic(state_, [](lua_State* /*state*/) -> int { cellar::out_of_memory(); });
   strings.attach(state_, memory_);
   lua::open_libraries(state_);
-  lua::open_redis_library(state_);
+  lua::push_redis_library(state_, kind == kScripts ? lua::Caller::kScript : lua::Caller::kFunction);
+  lua_setglobal(state_, "redis");
   lua::seal(state_);
   globals_ = luaL_ref(state_, LUA_REGISTRYINDEX);
+  lua::push_redis_library(state_, lua::Caller::kLibrary);
+  lua::seal_alone(state_);
+  library_globals_ = luaL_ref(state_, LUA_REGISTRYINDEX);
   lua_pushcfunction(state_, describe_error);
   error_handler_ = luaL_ref(state_, LUA_REGISTRYINDEX);
   lua_atpanic(state_, on_panic);
@@ -169,9 +173,12 @@ Status Interpreter::protect(ScriptRun* run, FunctionRef<Status()> body) {
 Result<Interpreter::Function> Interpreter::compile(std::string_view source, ScriptRun& run) {
   Function function = 0;
   CELLAR_TRY(protect(&run, [&]() -> Status {
-    const int failure = lua::load_source(state_, source, "@user_script");
+    const int failure = lua::load_source(state_, source, kind_ == kScripts ? "@user_script" : "@user_function");
     if (is_memory_failure(failure)) return out_of_memory();
-    if (failure != 0) return error("Error compiling script (new function): {}", lua::text_at(state_, -1));
+    if (failure != 0) {
+      return error("Error compiling {}: {}", kind_ == kScripts ? "script (new function)" : "function",
+                   lua::text_at(state_, -1));
+    }
     function = luaL_ref(state_, LUA_REGISTRYINDEX);
     return {};
   }));
@@ -186,27 +193,60 @@ void Interpreter::release(Function function) {
   }));
 }
 
-void Interpreter::set_list(const char* name, Arguments::List values) {
-  lua_rawgeti(state_, LUA_REGISTRYINDEX, globals_);
+void Interpreter::collect_garbage() {
+  static_cast<void>(protect(nullptr, [&] {
+    without_limit([&] { lua_gc(state_, LUA_GCCOLLECT, 0); });
+    return Status();
+  }));
+}
+
+// It allocates nothing, so it needs no protection.
+void Interpreter::show_globals(int globals) {
+  lua_rawgeti(state_, LUA_REGISTRYINDEX, globals);
+  lua::show_globals(state_);
+}
+
+Status Interpreter::load_library(Function body, ScriptRun& run, Registered& functions) {
+  registered = &functions;
+  show_globals(library_globals_);
+  Status outcome = protect(&run, [&]() -> Status {
+    lua_rawgeti(state_, LUA_REGISTRYINDEX, error_handler_);
+    lua_rawgeti(state_, LUA_REGISTRYINDEX, body);
+    const int failure = lua_pcall(state_, 0, 0, -2);
+    if (failure == 0) return {};
+    if (is_memory_failure(failure) || !lua_istable(state_, -1)) return out_of_memory();
+    return lua::error_from(lua::text_field(state_, lua_gettop(state_), "err").value_or(""));
+  });
+  show_globals(globals_);
+  registered = nullptr;
+  return outcome;
+}
+
+void Interpreter::push_list(Arguments::List values) {
   lua_createtable(state_, static_cast<int>(values.size()), 0);
   int index = 0;
   for (const std::string_view value : values) {
     lua::push_data(state_, value);
     lua_rawseti(state_, -2, ++index);
   }
-  lua_setfield(state_, -2, name);
-  lua_pop(state_, 1);
 }
 
 Status Interpreter::run(Function function, std::string_view name, ScriptRun& run, Arguments::List keys,
                         Arguments::List arguments, Reply& reply) {
   killed_at_.clear();
   return protect(&run, [&]() -> Status {
-    set_list("KEYS", keys);
-    set_list("ARGV", arguments);
     lua_rawgeti(state_, LUA_REGISTRYINDEX, error_handler_);
     lua_rawgeti(state_, LUA_REGISTRYINDEX, function);
-    const int failure = lua_pcall(state_, 0, 1, -2);
+    const int handler = lua_gettop(state_) - 1;
+    if (kind_ == kScripts) lua_rawgeti(state_, LUA_REGISTRYINDEX, globals_);
+    push_list(keys);
+    push_list(arguments);
+    if (kind_ == kScripts) {
+      lua_setfield(state_, -3, "ARGV");
+      lua_setfield(state_, -2, "KEYS");
+      lua_pop(state_, 1);
+    }
+    const int failure = lua_pcall(state_, kind_ == kScripts ? 0 : 2, 1, handler);
     if (!may_go_on_) {
       may_go_on_ = error("{} script: {}, on {}.", may_go_on_.message(), name, killed_at_.empty() ? "?" : killed_at_);
       return {};

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "base/arena.h"
 #include "base/function_ref.h"
+#include "server/scripting/library_api.h"
 #include "server/scripting/script_run.h"
 #include "server/scripting/string_table.h"
 
@@ -21,8 +23,11 @@ namespace cellar {
 class Interpreter {
  public:
   using Function = int;
+  using Registered = std::map<std::string, RegisteredFunction>;  // by name in lower case
+  // A script gets its keys and arguments as the globals KEYS and ARGV, and a function as its two parameters.
+  enum Kind : uint8_t { kScripts, kFunctions };
 
-  Interpreter();
+  explicit Interpreter(Kind kind);
   Interpreter(const Interpreter&) = delete;
   Interpreter& operator=(const Interpreter&) = delete;
   ~Interpreter();
@@ -32,6 +37,9 @@ class Interpreter {
 
   Result<Function> compile(std::string_view source, ScriptRun& run);
   void release(Function function);
+  void collect_garbage();
+  // Runs the top level of a library. What it registers is added to `functions`, even if it then fails.
+  Status load_library(Function body, ScriptRun& run, Registered& functions);
   // Runs it and replies with what it returns. `name` is for error messages.
   Status run(Function function, std::string_view name, ScriptRun& run, Arguments::List keys, Arguments::List arguments,
              Reply& reply);
@@ -54,6 +62,7 @@ class Interpreter {
   Status out_of_memory() const;
 
   lua::StringTable strings;
+  Registered* registered = nullptr;  // while a library is loading
   std::vector<std::string_view> request;
   Arena numbers;                 // the text of those in `request`
   bool tuned_collector = false;  // which must not outlast the script
@@ -66,8 +75,10 @@ class Interpreter {
   // Turns the errors that Lua raises in `body` into a failure. `run` is null for work that is never slow.
   Status protect(ScriptRun* run, FunctionRef<Status()> body);
   Status reply_with_result(int failure, std::string_view name, Reply& reply);
-  void set_list(const char* name, Arguments::List values);
+  void push_list(Arguments::List values);
+  void show_globals(int globals);
 
+  const Kind kind_;
   size_t memory_ = 0;
   size_t memory_limit_ = SIZE_MAX;
   size_t steps_ = 0;
@@ -83,6 +94,7 @@ class Interpreter {
 
   lua_State* state_;
   int globals_ = 0;  // references into the registry
+  int library_globals_ = 0;
   int error_handler_ = 0;
 };
 

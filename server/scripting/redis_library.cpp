@@ -13,11 +13,6 @@
 namespace cellar::lua {
 namespace {
 
-int raise(lua_State* state, const Status& failure) {
-  push_error(state, failure);
-  return lua_error(state);
-}
-
 // Lua's own conversion keeps 14 digits, which would round a microsecond timestamp.
 std::string_view exact_text(double number, Arena& arena) {
   const bool is_integer = std::fabs(number) < 0x1p63 && number == std::trunc(number);
@@ -124,36 +119,55 @@ int replicate_commands(lua_State* state) {
   return 1;
 }
 
-constexpr luaL_Reg kFunctions[] = {
-    {"call", call},
-    {"pcall", pcall},
-    {"status_reply", status_reply},
-    {"error_reply", error_reply},
-    {"sha1hex", sha1hex},
-    {"log", write_to_log},
-    {"setresp", setresp},
-    {"acl_check_cmd", acl_check_cmd},
-    {"replicate_commands", replicate_commands},
+// The log is the data, on a replica too, so no write can be left out of it.
+int set_repl(lua_State* state) {
+  if (lua_gettop(state) != 1) return raise(state, error("redis.set_repl() requires one argument."));
+  if (const double targets = lua_tonumber(state, 1); targets > -1 && targets < 4) return 0;
+  return raise(state, error("Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE."));
+}
+
+// These two are as in Redis while its debugger is off.
+int breakpoint(lua_State* state) {
+  lua_pushboolean(state, 0);
+  return 1;
+}
+int debug_message(lua_State* /*state*/) { return 0; }
+
+constexpr luaL_Reg kForLoading[] = {{"register_function", register_function}, {nullptr, nullptr}};
+constexpr luaL_Reg kForRunning[] = {
+    {"call", call},       {"pcall", pcall},     {"status_reply", status_reply},   {"error_reply", error_reply},
+    {"sha1hex", sha1hex}, {"setresp", setresp}, {"acl_check_cmd", acl_check_cmd}, {"set_repl", set_repl},
     {nullptr, nullptr},
 };
+constexpr luaL_Reg kOnlyForScripts[] = {{"replicate_commands", replicate_commands},
+                                        {"breakpoint", breakpoint},
+                                        {"debug", debug_message},
+                                        {nullptr, nullptr}};
+
+void set_numbers(lua_State* state, std::initializer_list<std::pair<const char*, int64_t>> numbers) {
+  for (const auto& [name, number] : numbers) {
+    lua_pushinteger(state, number);
+    lua_setfield(state, -2, name);
+  }
+}
 
 }  // namespace
 
-void open_redis_library(lua_State* state) {
-  luaL_register(state, "redis", kFunctions);
-  int level = 0;
-  for (const char* name : {"LOG_DEBUG", "LOG_VERBOSE", "LOG_NOTICE", "LOG_WARNING"}) {
-    lua_pushinteger(state, level++);
-    lua_setfield(state, -2, name);
-  }
+void push_redis_library(lua_State* state, Caller caller) {
+  lua_pushcfunction(state, write_to_log);
+  wrap(state, "log");
+  set_numbers(state, {{"LOG_DEBUG", 0}, {"LOG_VERBOSE", 1}, {"LOG_NOTICE", 2}, {"LOG_WARNING", 3}});
   push(state, kRedisVersion);
   lua_setfield(state, -2, "REDIS_VERSION");
   int64_t version = 0;
-  for (const std::string_view part : split(kRedisVersion, "."))
+  for (const std::string_view part : split(kRedisVersion, ".")) {
     version = version * 256 + parse_integer(part).value_or(0);
-  lua_pushinteger(state, version);
-  lua_setfield(state, -2, "REDIS_VERSION_NUM");
-  lua_pop(state, 1);
+  }
+  set_numbers(state, {{"REDIS_VERSION_NUM", version}});
+  luaL_register(state, nullptr, caller == Caller::kLibrary ? kForLoading : kForRunning);
+  if (caller == Caller::kLibrary) return;
+  set_numbers(state, {{"REPL_NONE", 0}, {"REPL_AOF", 1}, {"REPL_SLAVE", 2}, {"REPL_REPLICA", 2}, {"REPL_ALL", 3}});
+  if (caller == Caller::kScript) luaL_register(state, nullptr, kOnlyForScripts);
 }
 
 }  // namespace cellar::lua

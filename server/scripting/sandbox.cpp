@@ -1,10 +1,13 @@
 #include "server/scripting/sandbox.h"
 
 #include <bit>
+#include <ctime>
 
 #include "server/scripting/interpreter.h"
 #include "server/scripting/json_decoder.h"
+#include "server/scripting/msgpack_library.h"
 #include "server/scripting/patterns.h"
+#include "server/scripting/struct_library.h"
 
 extern "C" {
 #include <lua-bitop.h>
@@ -30,6 +33,29 @@ void make_read_only(lua_State* state) {
   lua_newtable(state);
   lua_insert(state, -2);
   lua_setmetatable(state, -2);
+}
+
+// For the table on top of the stack.
+void refuse_missing_names(lua_State* state) {
+  lua_pushcfunction(state, refuse_missing_global);
+  wrap(state, "__index");
+  lua_setmetatable(state, -2);
+}
+
+// Valkey's name for `redis`, in the globals on top of the stack.
+void add_server_alias(lua_State* state) {
+  lua_getfield(state, -1, "redis");
+  lua_setfield(state, -2, "server");
+}
+
+// Of `os`, scripts get only the processor time.
+int open_clock(lua_State* state) {
+  lua_pushcfunction(state, [](lua_State* calling) {
+    lua_pushnumber(calling, static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
+    return 1;
+  });
+  wrap(state, "clock");
+  return 1;
 }
 
 // The checks below come before a library function that would otherwise crash, get round a limit or never check in.
@@ -126,7 +152,7 @@ size_t escaped_size(std::string_view text) {
 void measure_json(lua_State* state, size_t depth, size_t& size) {
   constexpr size_t kLeastSize = 8;
   size += kLeastSize + (lua_type(state, -1) == LUA_TSTRING ? escaped_size(text_at(state, -1)) : 0);
-  if (size > kLargestJson) luaL_error(state, "Cannot serialise, the value is too large");
+  if (size > kLargestEncoding) luaL_error(state, "Cannot serialise, the value is too large");
   if (!lua_istable(state, -1)) return;
   if (depth > kMostNesting) luaL_error(state, "Cannot serialise, excessive nesting (%d)", static_cast<int>(depth));
   luaL_checkstack(state, 3, "excessive nesting");
@@ -253,8 +279,9 @@ int load_source(lua_State* state, std::string_view source, const char* name) {
 }
 
 void open_libraries(lua_State* state) {
-  const luaL_Reg libraries[] = {{"_G", luaopen_base},   {"table", luaopen_table}, {"string", luaopen_string},
-                                {"math", luaopen_math}, {"bit", luaopen_bit},     {"cjson", luaopen_cjson}};
+  const luaL_Reg libraries[] = {{"_G", luaopen_base},       {"table", luaopen_table}, {"string", luaopen_string},
+                                {"math", luaopen_math},     {"bit", luaopen_bit},     {"cjson", luaopen_cjson},
+                                {"cmsgpack", open_msgpack}, {"struct", open_struct},  {"os", open_clock}};
   for (const auto& [name, open] : libraries) {
     lua_pushcfunction(state, open);
     lua_call(state, 0, 1);
@@ -273,9 +300,8 @@ void seal(lua_State* state) {
     lua_insert(state, -2);
     lua_rawset(state, globals);
   }
-  lua_pushcfunction(state, refuse_missing_global);
-  wrap(state, "__index");
-  lua_setmetatable(state, globals);
+  add_server_alias(state);
+  refuse_missing_names(state);
   push_field(state, globals, "_G");
   lua_replace(state, LUA_GLOBALSINDEX);
 
@@ -285,6 +311,21 @@ void seal(lua_State* state) {
   lua_pushboolean(state, 0);
   lua_setfield(state, -2, "__metatable");
   lua_settop(state, globals);
+}
+
+void seal_alone(lua_State* state) {
+  refuse_missing_names(state);
+  make_read_only(state);
+  wrap(state, "redis");
+  add_server_alias(state);
+  refuse_missing_names(state);
+}
+
+void show_globals(lua_State* state) {
+  lua_getmetatable(state, LUA_GLOBALSINDEX);
+  lua_insert(state, -2);
+  lua_setfield(state, -2, "__index");
+  lua_pop(state, 1);
 }
 
 }  // namespace cellar::lua

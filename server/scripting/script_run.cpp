@@ -5,6 +5,7 @@
 #include "base/ticks.h"
 #include "database/store.h"
 #include "server/dispatch/admission.h"
+#include "server/dispatch/denials.h"
 #include "server/metrics/command_metrics.h"
 
 namespace cellar {
@@ -42,11 +43,13 @@ Status ScriptRun::allow(const Command* command, Arguments::List request) {
   if (!command->accepts(request.size())) return error("Wrong number of args calling Redis command from script");
   if (command->has(kNoScript)) return error("This Redis command is not allowed from script");
   Status admitted = admit(session_, command, request);
+  log_if_denied(session_, command, request, admitted);
+  if (admitted.code() == "MASTERDOWN") return error("Can not execute the command on a stale replica");
   if (admitted.code() == "NOPERM") return error("ACL failure in script: {}", admitted.message());
-  if (flags_.no_writes && (command->has(kWrite) || command->name == "publish")) {
+  if (flags_.has(ScriptFlags::kNoWrites) && command->has(kWrite | kMayWrite)) {
     return error("Write commands are not allowed from read-only scripts.");
   }
-  if (!admitted && !(flags_.allow_oom && admitted.code() == "OOM")) return admitted;
+  if (!admitted && !(flags_.has(ScriptFlags::kAllowOom) && admitted.code() == "OOM")) return admitted;
   if (!command->has(kWrite)) return {};
   // The log takes nothing until the script ends, so it must have room for all the writes so far.
   CELLAR_TRY(admit_write(session_, logged_bytes_ + logged_size(request)));
@@ -68,11 +71,14 @@ Result<std::string_view> ScriptRun::call(Arguments::List request) {
   return reply_.bytes().view();
 }
 
+void ScriptRun::time_out_after(size_t milliseconds) { timeout_ = ticks_after(milliseconds); }
+
 Status ScriptRun::check_in() {
-  if (read_ticks() >= next_check_) {
+  const uint64_t now = read_ticks();
+  if (now >= timeout_) return error("FUNCTION LOAD timeout");
+  if (now >= next_check_) {
     if (!std::exchange(stalled_, true)) {
-      log(LogLevel::kWarning,
-          "a script has run for {} ms; other clients get BUSY until it ends or SCRIPT KILL stops it",
+      log(LogLevel::kWarning, "a script has run for {} ms; other clients get BUSY until it ends or is killed",
           session_.config().busy_threshold);
       session_.engine().global_lock().set_stalled();
     }

@@ -3,17 +3,12 @@
 #include <atomic>
 
 #include "server/dispatch/dispatch.h"
+#include "server/scripting/shebang.h"
 
 namespace cellar {
 
 // Shared with SCRIPT KILL, which races the script's first write.
 enum class ScriptState : uint8_t { kIdle, kRunning, kHasWritten, kKilled };
-
-// What a script's #! line may ask for.
-struct ScriptFlags {
-  bool no_writes = false;
-  bool allow_oom = false;
-};
 
 // One run of a script, as the server sees it: the commands that it calls, and what happens when it takes too long.
 class ScriptRun {
@@ -27,6 +22,8 @@ class ScriptRun {
   Result<std::string_view> call(Arguments::List request);
   // To be called often. Past busy-reply-threshold it lets other clients be told BUSY. Fails once the script is killed.
   Status check_in();
+  // Makes check_in() fail after that long, for FUNCTION LOAD.
+  void time_out_after(size_t milliseconds);
 
   Session& session() const { return session_; }
   // The protocol of the replies that the script gets.
@@ -43,7 +40,8 @@ class ScriptRun {
   const ScriptFlags flags_;
   const size_t database_;
   Reply reply_;
-  uint64_t next_check_;  // in ticks
+  uint64_t next_check_;            // in ticks
+  uint64_t timeout_ = UINT64_MAX;  // the same
   size_t logged_bytes_ = 0;
   bool stalled_ = false;
 };

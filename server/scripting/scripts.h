@@ -19,24 +19,6 @@ class Scripts {
  public:
   static constexpr auto kSlot = NodeSlot::kScripts;
 
-  Scripts();
-  ~Scripts();
-
-  // Compiles a script and returns its name. Unless `kept`, it goes once enough others have been used since.
-  Result<std::string> add(Session& session, std::string_view text, bool kept);
-  bool contains(const std::string& name) const { return scripts_.contains(name); }
-  Status run(Session& session, const std::string& name, bool read_only, Arguments::List keys, Arguments::List arguments,
-             Reply& reply);
-  void clear();
-
-  // Needs no global lock.
-  Status kill() { return kill_script(state_); }
-
-  size_t size() const { return scripts_.size(); }
-  size_t text_bytes() const { return text_bytes_; }
-  size_t lua_bytes() const;
-
- private:
   struct Script {
     std::string source;  // less the #! line
     ScriptFlags flags;
@@ -44,6 +26,29 @@ class Scripts {
     std::optional<std::list<std::string>::iterator> recency;
   };
 
+  Scripts();
+  ~Scripts();
+
+  // Compiles a script and returns its name. Unless `kept`, it goes once enough others have been used since.
+  Result<std::string> add(Session& session, std::string_view text, bool kept);
+  bool contains(const std::string& name) const { return scripts_.contains(name); }
+  // By its name in any case. There are none if there is no such script.
+  ScriptFlags flags_of(std::string_view name) const;
+  // Null when there is none.
+  Script* use(const std::string& name);
+  Status run(Session& session, Script& script, std::string_view name, ScriptFlags flags, Arguments::List keys,
+             Arguments::List arguments, Reply& reply);
+  void clear();
+
+  // These two need no global lock.
+  bool is_running() const { return state_ != ScriptState::kIdle; }
+  Status kill() { return kill_script(state_); }
+
+  size_t size() const { return scripts_.size(); }
+  size_t text_bytes() const { return text_bytes_; }
+  size_t lua_bytes() const;
+
+ private:
   Result<int> compiled(Session& session, Script& script);
   void drop_interpreter();
   void drop_oldest();
@@ -51,6 +56,7 @@ class Scripts {
   std::map<std::string, Script> scripts_;
   std::list<std::string> unkept_;  // the least recently used comes first
   size_t text_bytes_ = 0;
+  bool may_declare_flags_ = false;  // few scripts do, and then a call is spared a lookup
   std::unique_ptr<Interpreter> interpreter_;
   std::atomic<ScriptState> state_ = ScriptState::kIdle;
 };

@@ -145,6 +145,11 @@ void push_error(lua_State* state, const Status& failure) {
   wrap(state, "err");
 }
 
+int raise(lua_State* state, const Status& failure) {
+  push_error(state, failure);
+  return lua_error(state);
+}
+
 Status error_from(std::string_view text) {
   const size_t space = text.find(' ');
   return {text.substr(0, space), space == std::string_view::npos ? "" : text.substr(space + 1)};

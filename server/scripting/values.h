@@ -12,6 +12,8 @@ void push_reply(lua_State* state, std::string_view& bytes);
 
 // Pushes {err = "CODE message"}.
 void push_error(lua_State* state, const Status& failure);
+// Raises that.
+int raise(lua_State* state, const Status& failure);
 // The first word is the code.
 Status error_from(std::string_view text);
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "server/acl/acl_log.h"
 #include "server/acl/login.h"
 #include "server/acl/users.h"
 #include "server/commands/groups.h"
@@ -17,7 +18,7 @@ void write_texts(Reply& reply, const Texts& texts) {
 }
 
 bool may_go_on_listening(const User& user, const Subscriber& subscriber) {
-  for (const Topic topic : {Topic::kChannel, Topic::kPattern}) {
+  for (const Topic topic : {Topic::kChannel, Topic::kPattern, Topic::kShardChannel}) {
     const auto may_hear = [&](std::string_view name) { return user.may_hear(name, topic == Topic::kPattern); };
     if (!std::all_of(subscriber.names(topic).begin(), subscriber.names(topic).end(), may_hear)) return false;
   }
@@ -157,6 +158,39 @@ Status acl_dryrun(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
+void write_log_entry(const AclLog::Entry& entry, Timestamp now, Reply& reply) {
+  const auto write_number = [&](std::string_view name, auto number) {
+    reply.bulk(name);
+    reply.integer(number);
+  };
+  reply.map(10);
+  write_number("count", entry.count);
+  write_texts(reply,
+              std::array<std::string_view, 9>{"reason", AclLog::kReasonNames[entry.reason], "context", entry.context,
+                                              "object", entry.object, "username", entry.user, "age-seconds"});
+  const int64_t age_millis = (now - entry.updated) / kMicrosPerMilli;
+  reply.real(static_cast<double>(age_millis) / 1000);
+  write_texts(reply, std::array<std::string_view, 2>{"client-info", entry.client});
+  write_number("entry-id", entry.id);
+  write_number("timestamp-created", entry.created / kMicrosPerMilli);
+  write_number("timestamp-last-updated", entry.updated / kMicrosPerMilli);
+}
+
+Status acl_log(Session& session, Arguments& args, Reply& reply) {
+  if (args.remaining() > 1) return wrong_subcommand_arity(args.all());
+  AclLog& refusals = session.service<AclLog>();
+  if (args.take("RESET")) {
+    refusals.clear();
+    reply.ok();
+    return {};
+  }
+  const int64_t count = args.done() ? 10 : CELLAR_TRY(args.integer());
+  const std::vector<AclLog::Entry> entries = refusals.latest(static_cast<size_t>(std::max<int64_t>(count, 0)));
+  reply.array(entries.size());
+  for (const AclLog::Entry& entry : entries) write_log_entry(entry, session.engine().clock().now(), reply);
+  return {};
+}
+
 Status check_acl_file(const Config& config) {
   if (!config.acl_file.empty()) return {};
   return error("This server is not configured to use an ACL file. Start it with the setting aclfile.");
@@ -199,6 +233,8 @@ constexpr CommandSpec kAclCommands[] = {
     {"acl|genpass", -2, kForAnyone, 0, kNoKeys, acl_genpass, "[bits]", "Returns a random password."},
     {"acl|dryrun", -4, kSeesUsers | kSecret, 0, kNoKeys, acl_dryrun, "username command [argument]...",
      "Says whether a user may run a command, without running it."},
+    {"acl|log", -2, kSeesUsers, 0, kNoKeys, acl_log, "[count|RESET]",
+     "Returns the latest refused requests and failed log-ins, or forgets them."},
     {"acl|load", 2, kHoldsUsers, 0, kNoKeys, acl_load, "", "Replaces the users with those of the ACL file."},
     {"acl|save", 2, kHoldsUsers, 0, kNoKeys, acl_save, "", "Writes the users to the ACL file."},
 };

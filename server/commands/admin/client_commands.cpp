@@ -1,59 +1,19 @@
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/number.h"
 #include "server/acl/login.h"
 #include "server/acl/users.h"
 #include "server/commands/groups.h"
 #include "server/core/session.h"
-#include "server/pubsub/pubsub.h"
+#include "server/dispatch/client_info.h"
 #include "server/replication/replication.h"
-#include "server/transactions/transaction.h"
-#include "server/transactions/watches.h"
 
 // CLIENT. Those that look at other sessions hold the global lock exclusively, so those sessions run no command
 // meanwhile.
 namespace cellar {
 namespace {
-
-int64_t seconds_since(const Session& session, int64_t elapsed) {
-  return (session.node().time().elapsed() - elapsed) / kMicrosPerSecond;
-}
-
-std::string flags_of(const Session& session) {
-  std::string flags;
-  if (session.state.find<Subscriber>() && session.state.find<Subscriber>()->is_monitor()) flags += 'O';
-  if (session.output_class == OutputLimit::kReplica) flags += 'S';
-  if (session.output_class == OutputLimit::kPubSub) flags += 'P';
-  if (session.state.find<Transaction>()) flags += 'x';
-  if (session.blocked) flags += 'b';
-  if (session.state.find<WatchList>() && session.state.find<WatchList>()->is_dirty(0)) flags += 'd';
-  if (session.transport().local_address.ends_with(":0")) flags += 'U';
-  return flags.empty() ? "N" : flags;
-}
-
-std::string describe(const Session& session) {
-  const Transport& transport = session.transport();
-  const auto subscriptions = [&](Topic topic) {
-    return session.state.find<Subscriber>() ? session.state.find<Subscriber>()->names(topic).size() : 0;
-  };
-  const size_t queued = session.state.find<Transaction>() ? session.state.find<Transaction>()->bytes() : 0;
-  const uint64_t input = transport.input_size.get();
-  const uint64_t output = transport.output_size.get();
-  // Clients parse the fields that describe Redis's own buffers too, so those are here as 0.
-  return fmt::format(
-      "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub={} psub={} ssub=0 multi={} watch={} "
-      "qbuf={} qbuf-free=0 argv-mem=0 multi-mem={} rbs=0 rbp=0 obl=0 oll=0 omem={} tot-mem={} events={} cmd={} "
-      "user={} redir=-1 resp={} lib-name={} lib-ver={}\n",
-      session.id(), transport.peer_address, transport.local_address, transport.descriptor, session.name,
-      seconds_since(session, session.connected_at),
-      seconds_since(session, static_cast<int64_t>(transport.last_active.get())), flags_of(session),
-      session.database_number, subscriptions(Topic::kChannel), subscriptions(Topic::kPattern),
-      session.state.find<Transaction>() ? static_cast<int64_t>(session.state.find<Transaction>()->size()) : -1,
-      session.state.find<WatchList>() ? session.state.find<WatchList>()->size() : 0, input, queued, output,
-      input + queued + output, output > 0 ? "rw" : "r", session.command != nullptr ? session.command->name : "NULL",
-      printable(Login::of(session).name()), session.reply.resp3() ? 3 : 2, session.library_name,
-      session.library_version);
-}
 
 // Which clients a command means: those that pass every test.
 class Selection {
@@ -106,7 +66,7 @@ Status list_clients(Session& session, Arguments& args, Reply& reply) {
   }
   CELLAR_TRY(args.end());
   std::map<uint64_t, std::string> lines;
-  selection.for_each(session.node(), [&](Session& other) { lines[other.id()] = describe(other); });
+  selection.for_each(session.node(), [&](Session& other) { lines[other.id()] = describe_client(other) + '\n'; });
   std::string text;
   for (const auto& [id, line] : lines) text += line;
   reply.verbatim(text);
@@ -172,7 +132,7 @@ Status kill_clients(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status client_info(Session& session, Arguments& /*args*/, Reply& reply) {
-  reply.verbatim(describe(session));
+  reply.verbatim(describe_client(session) + '\n');
   return {};
 }
 

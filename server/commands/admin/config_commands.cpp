@@ -2,6 +2,7 @@
 
 #include "base/glob.h"
 #include "net/listener.h"
+#include "server/acl/acl_log.h"
 #include "server/commands/groups.h"
 #include "server/config/config_rewrite.h"
 #include "server/config/host_settings.h"
@@ -87,6 +88,7 @@ Status resetstat(Session& session, Arguments& /*args*/, Reply& reply) {
   replicas.full_syncs = replicas.resumed_syncs = replicas.refused_resumptions = 0;
   node.engine().expired_keys = 0;
   node.engine().evicted_rows = 0;
+  node.service<AclLog>().reset_totals();
   node.service<Diagnostics>().forget_peak_memory();
   reply.ok();
   return {};

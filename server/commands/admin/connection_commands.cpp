@@ -4,8 +4,10 @@
 #include "server/acl/users.h"
 #include "server/commands/groups.h"
 #include "server/core/session.h"
+#include "server/dispatch/denials.h"
 #include "server/pubsub/pubsub.h"
 #include "server/replication/replication.h"
+#include "server/tracking/tracking.h"
 #include "server/transactions/transaction.h"
 #include "server/transactions/watches.h"
 
@@ -39,7 +41,13 @@ Status quit(Session& session, Arguments& /*args*/, Reply& reply) {
 Status reset(Session& session, Arguments& /*args*/, Reply& reply) {
   session.state.erase<Transaction>();
   session.state.erase<WatchList>();
-  session.state.erase<Subscriber>();
+  session.state.erase<Tracker>();
+  if (Subscriber* subscriber = session.state.find<Subscriber>()) {
+    subscriber->leave_all();
+    subscriber->inbox()->clear();
+  }
+  session.replies = Session::kSent;
+  session.no_evict = session.no_touch = false;
   session.database_number = 0;
   session.name.clear();
   Login::of(session) = Login(session.service<Users>());
@@ -56,7 +64,7 @@ Status auth(Session& session, Arguments& args, Reply& reply) {
         "is correct?");
   }
   const std::string_view name = args.remaining() == 2 ? args.next() : kDefaultUser;
-  CELLAR_TRY(Login::of(session).log_in(name, args.next()));
+  CELLAR_TRY(log_in(session, name, args.next()));
   reply.ok();
   return {};
 }
@@ -76,7 +84,7 @@ Status hello(Session& session, Arguments& args, Reply& reply) {
       return error("Syntax error in HELLO option '{}'", printable(args.next()));
     }
   }
-  if (!credentials.empty()) CELLAR_TRY(Login::of(session).log_in(credentials[0], credentials[1]));
+  if (!credentials.empty()) CELLAR_TRY(log_in(session, credentials[0], credentials[1]));
   if (!Login::of(session).is_authenticated()) {
     return {
         "NOAUTH",

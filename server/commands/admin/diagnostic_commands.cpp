@@ -38,22 +38,6 @@ Status slowlog_reset(Session& session, Arguments& /*args*/, Reply& reply) {
   return {};
 }
 
-Status latency_latest(Session& session, Arguments& /*args*/, Reply& reply) {
-  const Diagnostics::SpikesByEvent events = session.service<Diagnostics>().spikes();
-  reply.array(events.size());
-  for (const auto& [event, spikes] : events) {
-    reply.array(4);
-    reply.bulk(event);
-    for (const int64_t number : {spikes.last_second, spikes.last_millis, spikes.most_millis}) reply.integer(number);
-  }
-  return {};
-}
-
-Status latency_reset(Session& session, Arguments& args, Reply& reply) {
-  reply.integer(session.service<Diagnostics>().forget_spikes(args.rest()));
-  return {};
-}
-
 Status monitor(Session& session, Arguments& /*args*/, Reply& reply) {
   if (session.atomic) return error("MONITOR isn't allowed for DENY BLOCKING client");
   Subscriber::of(session).join(Topic::kCommands, "");
@@ -67,10 +51,6 @@ constexpr CommandSpec kDiagnosticCommands[] = {
     {"slowlog|get", -2, kInspects, 0, kNoKeys, slowlog_get, "[count]", "Returns the latest slow commands; -1 is all."},
     {"slowlog|len", 2, kInspects, 0, kNoKeys, slowlog_len, "", "Counts the commands in the slow log."},
     {"slowlog|reset", 2, kInspects, 0, kNoKeys, slowlog_reset, "", "Empties the slow log."},
-    {"latency|latest", 2, kInspects | kNoScript, 0, kNoKeys, latency_latest, "",
-     "Returns the latest and the worst latency spike of each kind."},
-    {"latency|reset", -2, kInspects | kNoScript, 0, kNoKeys, latency_reset, "[event]...",
-     "Forgets latency spikes of these kinds, or all."},
     {"monitor", 1, kInspects | kNoScript, 0, kNoKeys, monitor, "", "Streams every command that the server runs."},
 };
 

@@ -7,17 +7,22 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "base/number.h"
 #include "base/version.h"
 #include "database/store.h"
+#include "server/acl/acl_log.h"
 #include "server/blocking/waiters.h"
 #include "server/commands/groups.h"
 #include "server/core/client_memory.h"
 #include "server/core/session.h"
 #include "server/metrics/command_metrics.h"
+#include "server/metrics/command_times.h"
 #include "server/metrics/diagnostics.h"
 #include "server/pubsub/pubsub.h"
 #include "server/replication/replication.h"
+#include "server/scripting/functions.h"
 #include "server/scripting/scripts.h"
+#include "server/tracking/tracking.h"
 #include "server/transactions/watches.h"
 
 namespace cellar {
@@ -78,7 +83,7 @@ void clients_section(Session& session, Fields& fields) {
   fields.add("connected_clients", session.node().clients.load());
   fields.add("maxclients", session.config().max_clients);
   fields.add("blocked_clients", session.service<Waiters>().size());
-  fields.add("tracking_clients", 0);
+  fields.add("tracking_clients", session.service<Tracking>().clients());
   fields.add("pubsub_clients", session.service<PubSub>().clients());
   fields.add("watching_clients", session.service<Watches>().clients());
 }
@@ -96,6 +101,9 @@ void memory_section(Session& session, Fields& fields) {
   fields.add_bytes("used_memory_lua", scripts.lua_bytes());
   fields.add_bytes("used_memory_scripts", scripts.text_bytes());
   fields.add("number_of_cached_scripts", scripts.size());
+  fields.add("number_of_libraries", session.engine().libraries().sources().size());
+  fields.add("used_memory_functions", session.engine().libraries().bytes());
+  fields.add("used_memory_vm_functions", session.service<Functions>().lua_bytes());
   fields.add("mem_clients_normal", session.node().client_memory.total());
   fields.add_ratio("mem_fragmentation_ratio", resident, used > 0 ? used : resident);
   fields.add("maxmemory", session.config().memory_limit());
@@ -162,7 +170,15 @@ void stats_section(Session& session, Fields& fields) {
   fields.add("keyspace_misses", total(node, &WorkerStats::keyspace_misses));
   fields.add("pubsub_channels", node.service<PubSub>().names(Topic::kChannel));
   fields.add("pubsub_patterns", node.service<PubSub>().names(Topic::kPattern));
+  fields.add("pubsubshard_channels", node.service<PubSub>().names(Topic::kShardChannel));
+  fields.add("tracking_total_keys", node.service<Tracking>().keys());
+  fields.add("tracking_total_prefixes", node.service<Tracking>().prefixes());
   fields.add("total_error_replies", total(node, &WorkerStats::errors));
+  const auto denials = node.service<AclLog>().totals();
+  fields.add("acl_access_denied_auth", denials[AclLog::kAuth]);
+  fields.add("acl_access_denied_cmd", denials[AclLog::kCommand]);
+  fields.add("acl_access_denied_key", denials[AclLog::kKey]);
+  fields.add("acl_access_denied_channel", denials[AclLog::kChannel]);
 }
 
 void add_link_fields(const Node& node, const Config& config, Fields& fields) {
@@ -241,6 +257,20 @@ void commands_section(Session& session, Fields& fields) {
   }
 }
 
+void latency_section(Session& session, Fields& fields) {
+  if (!session.config().tracks_latency) return;
+  for (const Command* command : all_commands()) {
+    const CommandTimes times(session.node(), *command);
+    if (times.calls() == 0) continue;
+    std::vector<std::string> shown;
+    for (const std::string& text : session.config().latency_percentiles) {
+      const double percent = parse_double(text).value_or(0);
+      shown.push_back(fmt::format("p{}={:.3f}", percent, times.percentile(percent)));
+    }
+    fields.add(fmt::format("latency_percentiles_usec_{}", command->name), fmt::format("{}", fmt::join(shown, ",")));
+  }
+}
+
 void errors_section(Session& session, Fields& fields) {
   std::map<std::string, uint64_t> errors;
   for (const auto& worker : session.node().workers()) CommandMetrics::of(*worker).add_errors_to(errors);
@@ -282,8 +312,9 @@ constexpr Section kSections[] = {
     {"Memory", memory_section},     {"Persistence", persistence_section},
     {"Stats", stats_section},       {"Replication", replication_section},
     {"CPU", cpu_section},           {"Commandstats", commands_section, false},
-    {"Errorstats", errors_section}, {"Cluster", cluster_section},
-    {"Tables", tables_section},     {"Keyspace", keyspace_section},
+    {"Errorstats", errors_section}, {"Latencystats", latency_section, false},
+    {"Cluster", cluster_section},   {"Tables", tables_section},
+    {"Keyspace", keyspace_section},
 };
 
 Status info(Session& session, Arguments& args, Reply& reply) {

@@ -1,8 +1,12 @@
+#include <thread>
+
 #include "base/number.h"
+#include "base/version.h"
 #include "server/acl/login.h"
 #include "server/acl/user.h"
 #include "server/commands/groups.h"
 #include "server/core/session.h"
+#include "server/tracking/tracking.h"
 
 namespace cellar {
 namespace {
@@ -22,6 +26,7 @@ Status flushall(Session& session, Arguments& args, Reply& reply) {
   for (size_t number = 0; number < Engine::kDatabases; ++number) {
     if (BucketStats::of(engine.database(number)).rows > 0) engine.truncate(session.context(), engine.database(number));
   }
+  session.service<Tracking>().invalidate_everything();  // as Redis does, even if there were no keys
   reply.ok();
   return {};
 }
@@ -34,7 +39,40 @@ Status time(Session& session, Arguments& /*args*/, Reply& reply) {
   return {};
 }
 
+Status lolwut(Session& /*session*/, Arguments& args, Reply& reply) {
+  if (args.remaining() >= 2 && args.take("VERSION")) CELLAR_TRY(args.integer());
+  reply.verbatim(fmt::format("Cellar {}, with the commands of Redis ver. {}\n", version(), kRedisVersion));
+  return {};
+}
+
+Status module_list(Session& /*session*/, Arguments& /*args*/, Reply& reply) {
+  reply.array(0);
+  return {};
+}
+
+// Redis's other subcommands reach into its internals.
+Status debug(Session& session, Arguments& args, Reply& reply) {
+  constexpr double kLongestSleep = 86400;
+  const Config::Callers allowed = session.config().debug_callers;
+  if (allowed == Config::kNobody || (allowed == Config::kLocal && !session.transport().is_local())) {
+    return error(
+        "DEBUG command not allowed. If the enable-debug-command option is set to \"local\", you can run it from a "
+        "local "
+        "connection, otherwise you need to set this option in the configuration file, and then restart the server.");
+  }
+  if (args.remaining() != 2 || !args.take("SLEEP")) return error("Cellar's only DEBUG subcommand is SLEEP seconds");
+  const std::optional<double> seconds = parse_double(args.next());
+  if (!seconds || *seconds < 0 || *seconds > kLongestSleep) return error("expected 0 to {} seconds", kLongestSleep);
+  std::this_thread::sleep_for(std::chrono::duration<double>(*seconds));
+  reply.ok();
+  return {};
+}
+
 constexpr CommandSpec kServerCommands[] = {
+    {"lolwut", -1, kReadOnly | kFast, 0, kNoKeys, lolwut, "[VERSION version]", "Names the server and its version."},
+    {"module|list", 2, kAdmin | kNoScript, 0, kNoKeys, module_list, "", "Lists the modules, of which there are none."},
+    {"debug", -2, kAdmin | kNoScript | kLoading | kStale | kExclusive, 0, kNoKeys, debug, "SLEEP seconds",
+     "Stops the server for a while, to try what clients then do."},
     {"time", 1, kLoading | kStale | kFast, 0, kNoKeys, time, "",
      "Returns the server's clock in seconds and microseconds."},
     {"flushall", -1, kWrite | kExclusive, acl::kKeyspace | acl::kDangerous, kNoKeys, flushall, "[ASYNC|SYNC]",

@@ -1,6 +1,7 @@
 #include "server/blocking/waiters.h"
 #include "server/commands/groups.h"
 #include "server/commands/redis/key_arguments.h"
+#include "server/tracking/tracking.h"
 
 // Commands on whole databases.
 namespace cellar {
@@ -45,6 +46,7 @@ Status flushdb(Session& session, Arguments& args, Reply& reply) {
   if (!args.take("SYNC")) args.take("ASYNC");
   CELLAR_TRY(args.end());
   if (BucketStats::of(session.database()).rows > 0) session.engine().truncate(session.context(), session.database());
+  session.service<Tracking>().invalidate_everything();  // as Redis does, even if there were no keys
   reply.ok();
   return {};
 }

@@ -33,6 +33,13 @@ Status exists(Session& session, Arguments& args, Reply& reply) {
   });
 }
 
+Status touch(Session& session, Arguments& args, Reply& reply) {
+  const bool counted = std::exchange(session.context().counts_uses, true);  // even after CLIENT NO-TOUCH
+  Status outcome = exists<Key::kRead>(session, args, reply);
+  session.context().counts_uses = counted;
+  return outcome;
+}
+
 Status type(Session& session, Arguments& args, Reply& reply) {
   const LockedKey key(session, args.next(), Key::kPeek);
   key.count_lookup();
@@ -231,8 +238,7 @@ constexpr CommandSpec kKeyCommands[] = {
     {"unlink", -2, kFastWrite, acl::kKeyspace, kAllKeys, del, "key...", "Deletes keys, as DEL does."},
     {"exists", -2, kFastRead, acl::kKeyspace, kAllKeys.with(kProbing), exists<Key::kPeek>, "key...",
      "Counts the keys that exist."},
-    {"touch", -2, kFastRead, acl::kKeyspace, kAllKeys.with(kProbing), exists<Key::kRead>, "key...",
-     "Marks keys as just used."},
+    {"touch", -2, kFastRead, acl::kKeyspace, kAllKeys.with(kProbing), touch, "key...", "Marks keys as just used."},
     {"type", 2, kFastRead, acl::kKeyspace, kFirstKey.with(kProbing), type, "key", "Names the type of a key's value."},
     {"expire", -3, kFastWrite, acl::kKeyspace, kFirstKey, expire<kSeconds>, "key seconds [NX|XX|GT|LT]",
      "Makes a key expire after some seconds."},

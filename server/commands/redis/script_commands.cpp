@@ -1,23 +1,35 @@
 #include "server/commands/groups.h"
+#include "server/commands/redis/script_arguments.h"
 #include "server/metrics/command_metrics.h"
+#include "server/scripting/functions.h"
 #include "server/scripting/scripts.h"
 
 namespace cellar {
 namespace {
 
-template <bool kByName, bool kOnlyReads>
+template <bool kByName>
 Status eval(Session& session, Arguments& args, Reply& reply) {
   // Monitors see it before the commands that it calls.
   show_to_monitors(session, *session.command, args.all());
   Scripts& scripts = session.service<Scripts>();
-  const std::string_view script = args.next();
+  const std::string_view text = args.next();
   const int64_t count = CELLAR_TRY(args.integer());
-  if (count < 0) return error("Number of keys can't be negative");
-  if (static_cast<size_t>(count) > args.remaining())
-    return error("Number of keys can't be greater than number of args");
-  const Arguments::List keys = args.next(static_cast<size_t>(count));
-  const std::string name = kByName ? lower_case(script) : CELLAR_TRY(scripts.add(session, script, false));
-  return scripts.run(session, name, kOnlyReads, keys, args.rest(), reply);
+  const Arguments::List keys = CELLAR_TRY(take_script_keys(args, count));
+  const std::string name = kByName ? lower_case(text) : CELLAR_TRY(scripts.add(session, text, false));
+  Scripts::Script* script = scripts.use(name);
+  if (script == nullptr) return {"NOSCRIPT", "No matching script. Please use EVAL."};
+  const ScriptFlags flags = CELLAR_TRY(flags_under(*session.command, script->flags));
+  return scripts.run(session, *script, name, flags, keys, args.rest(), reply);
+}
+
+uint32_t flags_in_text(Session& /*session*/, uint32_t flags, Arguments::List request) {
+  std::string_view text = request[1];
+  const Result<ScriptFlags> declared = take_script_flags(text);
+  return declared ? declared->applied_to(flags) : flags;
+}
+
+uint32_t flags_by_sha1(Session& session, uint32_t flags, Arguments::List request) {
+  return session.service<Scripts>().flags_of(request[1]).applied_to(flags);
 }
 
 Status load(Session& session, Arguments& args, Reply& reply) {
@@ -40,25 +52,24 @@ Status flush(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status kill_script(Session& session, Arguments& /*args*/, Reply& reply) {
+  if (session.service<Functions>().is_running()) return busy_with_other_kind("FUNCTION");
   CELLAR_TRY(session.service<Scripts>().kill());
   reply.ok();
   return {};
 }
 
-constexpr uint32_t kRuns = kNoScript | kStale | kSkipMonitor | kExclusive;
-constexpr KeyPositions kScriptKeys = {.counted = 2};
 constexpr std::string_view kByText = "script numkeys [key]... [arg]...";
 constexpr std::string_view kBySha1 = "sha1 numkeys [key]... [arg]...";
 
 constexpr CommandSpec kScriptCommands[] = {
-    {"eval", -3, kRuns, acl::kScripting, kScriptKeys.with(kRevealing), eval<false, false>, kByText,
-     "Runs a Lua script as one step."},
-    {"evalsha", -3, kRuns, acl::kScripting, kScriptKeys.with(kRevealing), eval<true, false>, kBySha1,
-     "Runs a script that was sent before."},
-    {"eval_ro", -3, kRuns | kReadOnly, acl::kScripting, kScriptKeys, eval<false, true>, kByText,
-     "Runs a Lua script that may not write."},
-    {"evalsha_ro", -3, kRuns | kReadOnly, acl::kScripting, kScriptKeys, eval<true, true>, kBySha1,
-     "Runs a script that was sent before, which may not write."},
+    {"eval", -3, kRunsScript | kMayWrite, acl::kScripting, kScriptKeys.with(kRevealing), eval<false>, kByText,
+     "Runs a Lua script as one step.", nullptr, flags_in_text},
+    {"evalsha", -3, kRunsScript | kMayWrite, acl::kScripting, kScriptKeys.with(kRevealing), eval<true>, kBySha1,
+     "Runs a script that was sent before.", nullptr, flags_by_sha1},
+    {"eval_ro", -3, kRunsScript | kReadOnly, acl::kScripting, kScriptKeys, eval<false>, kByText,
+     "Runs a Lua script that may not write.", nullptr, flags_in_text},
+    {"evalsha_ro", -3, kRunsScript | kReadOnly, acl::kScripting, kScriptKeys, eval<true>, kBySha1,
+     "Runs a script that was sent before, which may not write.", nullptr, flags_by_sha1},
     {"script|load", 3, kNoScript | kStale | kExclusive, acl::kScripting, kNoKeys, load, "script",
      "Keeps a script for EVALSHA, and returns its SHA-1."},
     {"script|exists", -3, kNoScript, acl::kScripting, kNoKeys, script_exists, "sha1...",

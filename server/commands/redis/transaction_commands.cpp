@@ -1,6 +1,7 @@
 #include "server/acl/login.h"
 #include "server/commands/groups.h"
 #include "server/dispatch/admission.h"
+#include "server/dispatch/denials.h"
 #include "server/dispatch/dispatch.h"
 #include "server/transactions/transaction.h"
 #include "server/transactions/watches.h"
@@ -19,7 +20,9 @@ Status multi(Session& session, Arguments& /*args*/, Reply& reply) {
 Status admit_again(Session& session, const Transaction& transaction) {
   bool writes = false;
   for (size_t i = 0; i < transaction.size(); ++i) {
-    CELLAR_TRY(admit(session, &transaction.command(i), transaction.request(i)));
+    Status admitted = admit(session, &transaction.command(i), transaction.request(i));
+    log_if_denied(session, &transaction.command(i), transaction.request(i), admitted);
+    if (!admitted) return admitted;
     writes = writes || transaction.command(i).has(kWrite);
   }
   return writes ? admit_write(session, transaction.bytes()) : Status();
@@ -47,6 +50,7 @@ Status exec(Session& session, Arguments& /*args*/, Reply& reply) {
     Reply& to = session.ending == Session::kAtOnce ? dropped : reply;
     // An earlier command of this transaction may have changed the user, or the user's rules.
     Status status = Login::of(session).authorize(transaction->command(i), transaction->request(i));
+    log_if_denied(session, &transaction->command(i), transaction->request(i), status);
     if (status) status = run.execute(transaction->command(i), transaction->request(i), to);
     if (!status) to.error(status);
   }

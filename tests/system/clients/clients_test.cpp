@@ -1,6 +1,5 @@
 // Programs and libraries that were written for Redis, unchanged.
 #include <filesystem>
-#include <sstream>
 
 #include "tests/support/conversation.h"
 
@@ -114,12 +113,7 @@ TEST_CASE_METHOD(Clients, "prometheus-redis-exporter finds the metrics that dash
     CAPTURE(line);
     CHECK(contains(metrics, "\nredis_" + line));
   }
-  // Newer exporters say once that there is no LATENCY HISTOGRAM, which the manual lists as left out.
-  std::istringstream log(exporter.err());
-  for (std::string line; std::getline(log, line);) {
-    CAPTURE(line);
-    CHECK((!contains(line, "level=error") || contains(line, "ONCE ONLY: cmd LATENCY HISTOGRAM")));
-  }
+  CHECK_THAT(exporter.err(), !says("level=error"));
 }
 
 constexpr std::string_view kExampleOutput = "com.cnn.www contents: Friday\norg.w3.www contents: Standards\n";

@@ -1,5 +1,8 @@
 // Transactions, scripts and messages among clients of different threads.
+#include <algorithm>
+#include <barrier>
 #include <future>
+#include <map>
 
 #include "tests/support/conversation.h"
 
@@ -21,6 +24,39 @@ int in_parallel(const TestServer& server, const std::function<int(Client&, int)>
   int sum = 0;
   for (auto& result : results) sum += result.get();
   return sum;
+}
+
+TEST_CASE("a client-side cache holds nothing stale once the writers have stopped") {
+  const std::string mode = GENERATE("", " BCAST");
+  const TestServer server({"--tracking-table-max-keys", "6"});
+  std::barrier writers_done(kClients);
+  const int stale = in_parallel(server, [&](Client& client, int number) {
+    std::map<std::string, std::string> cache;
+    const auto call = [&](const Request& request) {
+      client.send(encode(request));
+      Value next = client.read();
+      for (; next.type == '>'; next = client.read()) {
+        for (const Value& key : next[1].elements) cache.erase(key.text);
+      }
+      return next.text;
+    };
+    client("HELLO 3");
+    client("CLIENT TRACKING on" + mode);
+    for (int i = 0; i < 4 * kRounds; ++i) {
+      const std::string key = std::to_string((i * 7 + number) % 8);
+      if (i % 3 == 0) {
+        call({"INCR", key});
+      } else if (!cache.contains(key)) {
+        cache.emplace(key, call({"GET", key}));
+      }
+    }
+    writers_done.arrive_and_wait();
+    call({"PING"});
+    Client judge = server.connect();
+    const auto is_stale = [&](const auto& entry) { return judge.call({"GET", entry.first}).text != entry.second; };
+    return static_cast<int>(std::count_if(cache.begin(), cache.end(), is_stale));
+  });
+  CHECK(stale == 0);
 }
 
 TEST_CASE("read, add and write under WATCH loses no update, even to plain writers") {

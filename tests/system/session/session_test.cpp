@@ -129,7 +129,7 @@ TEST_CASE("a script cannot leave its sandbox, or exhaust memory or the stack") {
       {"setmetatable(_G, nil)", "protected metatable"},
       {"getmetatable('').__index.len = nil", "attempt to index"},
       {"loadstring('x = 1')()", "readonly table"},
-      {"return os.execute", "nonexistent global"},
+      {"return io.popen", "nonexistent global"},
       {"\033Lua", "bytecode"},
       {"loadstring('\\27Lua')", "bytecode"},
       {"local t = {} for i = 1, 1e9 do t[i] = i end", "script-memory-limit"},

@@ -34,10 +34,22 @@ TEST_CASE("CVE-2015-4335: bytecode can be neither made nor loaded") {
                   {"return load", "nonexistent global"}});
 }
 
-TEST_CASE("CVE-2015-8080, 2018-11218, 2018-11219, 2020-14147 and 2022-0543: struct, cmsgpack and package are absent") {
-  expect_replies({{"return struct", "nonexistent global"},
-                  {"return cmsgpack", "nonexistent global"},
-                  {"return package", "nonexistent global"},
+TEST_CASE("CVE-2015-8080, 2018-11219 and 2020-14147: no size or offset overflows in struct") {
+  expect_replies({{"return struct.pack('>I2147483648', '10')", "integral size overflow"},
+                  {"return struct.unpack('bc0', '\\255a')", "data string too short"},
+                  {"return struct.unpack('f', 'abcd', -2)", "data string too short"},
+                  {"return struct.unpack('c2147483647', 'a', 2^31)", "data string too short"},
+                  {"return struct.unpack(('b'):rep(1e5), ('a'):rep(1e5))", "too many results"}});
+}
+
+TEST_CASE("CVE-2018-11218: cmsgpack overruns no stack, and makes nothing vast") {
+  expect_replies({{"local t = {} for i = 1, 7990 do t[i] = {{i}} end return #cmsgpack.pack(unpack(t)) > 0", "1"},
+                  {"return cmsgpack.unpack(('\\145'):rep(1e5))", "too many nested data structures (1001)"},
+                  {"local t = ('x'):rep(2^24) for i = 1, 8 do t = {t, t} end return cmsgpack.pack(t)", "too large"}});
+}
+
+TEST_CASE("CVE-2022-0543: package is absent") {
+  expect_replies({{"return package", "nonexistent global"},
                   {"return require", "nonexistent global"},
                   {"return module", "nonexistent global"}});
 }

@@ -15,7 +15,8 @@ namespace {
 std::vector<std::string> library_functions() {
   lua_State* state = luaL_newstate();
   lua::open_libraries(state);
-  lua::open_redis_library(state);
+  lua::push_redis_library(state, lua::Caller::kScript);
+  lua_setglobal(state, "redis");
   luaL_dostring(state, R"(
       local names = {}
       for name, value in pairs(_G) do
