@@ -1,4 +1,5 @@
 // Programs and libraries that were written for Redis, unchanged.
+#include <csignal>
 #include <filesystem>
 
 #include "tests/support/conversation.h"
@@ -85,6 +86,29 @@ TEST_CASE_METHOD(Clients, "Node's clients, caches, session stores and rate limit
   const char* library = GENERATE("node-redis", "ioredis", "keyv", "connect-redis", "rate-limiter-flexible");
   CAPTURE(library);
   CHECK(succeed({"node", source_path("tests/system/clients/node_clients.js"), library, port_}) == "passed\n");
+}
+
+TEST_CASE_METHOD(Clients, "Node's job queues, client-side cache and sharded broadcasts work") {
+  if (!has_node_modules()) return;
+  const char* scenario = GENERATE("BullMQ", "Bull", "clientSideCache", "socket.io", "consumer groups", "expiry events");
+  CAPTURE(scenario);
+  CHECK(succeed({"node", source_path("tests/system/clients/node_realtime.js"), scenario, port_}) == "passed\n");
+}
+
+TEST_CASE_METHOD(Clients, "Celery and RQ run jobs that depend on others") {
+  const char* library = GENERATE("Celery", "RQ");
+  CHECK_THAT(succeed({"/usr/bin/python3", source_path("tests/system/clients/python_queues.py"), library, port_}),
+             says("[3, 10]\n"));
+}
+
+TEST_CASE_METHOD(Clients, "Sidekiq runs jobs, and stops cleanly") {
+  Process sidekiq({"env", "REDIS_URL=redis://127.0.0.1:" + port_, "sidekiq", "-c", "2", "-r",
+                   source_path("tests/system/clients/sidekiq_jobs.rb")});
+  Client client = server_.connect();
+  CHECK(eventually([&] { return client("LRANGE counted 0 -1") == R"(["1", "2"])"; }));
+  sidekiq.signal(SIGTERM);
+  CHECK(sidekiq.wait() == 0);
+  CHECK_THAT(sidekiq.out(), !says("ERROR"));
 }
 
 TEST_CASE_METHOD(Clients, "prometheus-redis-exporter finds the metrics that dashboards show") {
