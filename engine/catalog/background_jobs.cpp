@@ -43,13 +43,16 @@ bool sweep_rows(Context& context, Table& table, uint32_t number, CellPosition& p
 // removes the same keys by itself, so nothing is reported.
 bool sweep_keys(Context& context, Table& database, uint32_t number, uint64_t& cursor, Budget& budget) {
   Bucket& bucket = database.bucket(number);
-  if (bucket.usage.deadlines == 0) return true;
+  if (bucket.usage.deadlines == 0 && bucket.expiring_hashes == 0) return true;
   Arena arena;
   std::vector<std::string_view> expired;
+  std::vector<std::string_view> hashes;
   cursor = bucket.index.scan(cursor, kRowsAtOnce, [&](Row* row) {
     budget.spend(Budget::kVisit);
     if (row->has_deadline && expired_before_return(database, *row)) {
       expired.push_back(arena.copy(row->key()));
+    } else if (first_field_deadline_of(*row) != kNever) {
+      hashes.push_back(arena.copy(row->key()));
     } else {
       row->rules_mark = database.rules_mark();
     }
@@ -62,7 +65,31 @@ bool sweep_keys(Context& context, Table& database, uint32_t number, uint64_t& cu
     budget.spend(Budget::kChange + key.size());
   }
   context.engine().expired_keys += expired.size();
+  for (const std::string_view key : hashes) {
+    const RowKey at{key, hash_key(key), number};
+    sweep_fields(context, database, at, bucket.find(at));
+    budget.spend(Budget::kChange + key.size());
+  }
   return cursor == 0;
+}
+
+// When a hash next loses a field to expiry.
+Timestamp next_field_expiry_of(const Bucket& bucket, const Row& row) {
+  return bucket.expiring_hashes == 0 ? kNever : passes_at(first_field_deadline_of(row));
+}
+
+// Removes a key that has expired, or some of its fields that have. Returns whether any such are left.
+bool expire_key(Context& context, Table& database, const RowKey& at, Budget& budget) {
+  Bucket& bucket = database.bucket(at);
+  Key key(context, database, at, Key::kPeek);
+  const auto next_expiry = [&] { return key.exists() ? next_field_expiry_of(bucket, key.row()) : kNever; };
+  if (next_expiry() <= context.now() && context.may_remove_expired()) {
+    key.expire_fields();
+    budget.spend(Budget::kUnknown + Budget::kLoggedByte * context.scratch.size());
+    if (next_expiry() <= context.now()) return true;
+  }
+  if (key.exists()) bucket.schedule_expiry(at, std::min(next_expiry(), passes_at(key.deadline())));
+  return false;
 }
 
 }  // namespace
@@ -212,7 +239,7 @@ void ActiveExpiry::find_due(Context& context, Table& table, Budget& budget) {
   const uint64_t next = bucket.index.scan(cursor, SIZE_MAX, [&](const Row* row) {
     ++rows;
     budget.spend(Budget::kVisit + row->size());
-    const Timestamp time = next_expiry_of(table, bucket, *row);
+    const Timestamp time = std::min(next_expiry_of(table, bucket, *row), next_field_expiry_of(bucket, *row));
     if (time > now) {
       next_expiry = std::min(next_expiry, time);
     } else {
@@ -225,7 +252,7 @@ void ActiveExpiry::find_due(Context& context, Table& table, Budget& budget) {
   if (next != 0) cursor_ = next;
 }
 
-// Removes what has expired in the last row that is due, or in some of its columns if it is wide.
+// Removes what has expired in the last row that is due, or in part of it if it is a wide row or a large hash.
 void ActiveExpiry::expire_row(Context& context, Table& table, Budget& budget) {
   const std::string& key = due_.back();
   const RowKey at{key, hash_key(key), bucket_};
@@ -239,7 +266,7 @@ void ActiveExpiry::expire_row(Context& context, Table& table, Budget& budget) {
   const std::string from = std::exchange(column_, {});
   const size_t before = bucket.bytes();
   if (table.is_database()) {
-    const Key expired(context, table, at, Key::kPeek);
+    if (expire_key(context, table, at, budget)) return;
   } else if (WideRow* wide = find_wide()) {
     if (from.empty()) wide->next_expiry = kNever;
     column_ = end_of_piece(*bucket.find(at), from);

@@ -92,6 +92,7 @@ class alignas(kApart) Bucket {
   Reclaimer* reclaimer = nullptr;  // takes what is too large to free under the lock; null while it is destroyed
   std::vector<std::weak_ptr<LongRead>> long_reads;  // of its rows
   std::vector<std::string> deferred_rows;           // the keys of those that may have a DeferredChange
+  size_t expiring_hashes = 0;                       // Redis hashes in which some field has a deadline
   Alarm next_expiry;                                // may be read without the lock
 
  private:

@@ -190,8 +190,8 @@ BucketStats BucketStats::of(const Table& table, uint32_t number) {
   if (Table::bucket_in(slot) == nullptr) return {.reads = slot / 2};
   Bucket& bucket = *Table::bucket_in(slot);
   bucket.lock.lock();
-  const BucketStats stats{bucket.index.size(), bucket.usage.cells, bucket.usage.deadlines,
-                          bucket.bytes(),      bucket.reads,       bucket.writes};
+  const BucketStats stats{bucket.index.size(), bucket.usage.cells, bucket.usage.deadlines, bucket.bytes(),
+                          bucket.reads,        bucket.writes,      bucket.expiring_hashes};
   bucket.lock.unlock();
   return stats;
 }
@@ -206,6 +206,7 @@ BucketStats BucketStats::of(const Table& table) {
     total.bytes += stats.bytes;
     total.reads += stats.reads;
     total.writes += stats.writes;
+    total.expiring_hashes += stats.expiring_hashes;
   }
   return total;
 }

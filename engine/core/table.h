@@ -77,7 +77,8 @@ class Table : public std::enable_shared_from_this<Table> {
   // ALTER changes limits at once, and a sweep then brings the rows into line. Until it reaches a row, the former
   // limits, as they stood at that moment, bind the row too, so that raising one brings nothing back. A row's mark says
   // how many alterations it has met, so a replica can take the next one before its sweep has ended. A return of the
-  // clock is an alteration too, which changes no limit; in a database it marks only the keys that have a deadline.
+  // clock is an alteration too, which changes no limit; in a database it binds only the keys that have a deadline, or a
+  // field with one.
   struct Alteration {
     Schema before;
     Timestamp at;
@@ -198,6 +199,7 @@ struct BucketStats {
   size_t bytes = 0;
   uint64_t reads = 0;
   uint64_t writes = 0;
+  size_t expiring_hashes = 0;
 };
 
 }  // namespace cellar

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/clock.h"
 #include "base/function_ref.h"
 #include "engine/redis/object.h"
 #include "engine/redis/packed.h"
@@ -15,33 +16,57 @@ constexpr size_t kLongestPacked = 64;
 
 // Values by name, for hashes and (with empty values) sets. It starts packed, in the order of insertion, and once it has
 // outgrown that it is a hash table for good. A change invalidates every view, and must not be given one.
+//
+// A field may have a deadline. While the map is packed, those that do come first, soonest first, as in Redis. A field
+// stays stored until it is erased, and functions that take a time pass over those that have expired by then.
 class FieldMap {
  public:
   using Visit = FunctionRef<void(std::string_view name, std::string_view value)>;
+  using VisitStored = FunctionRef<void(std::string_view name, std::string_view value, Deadline deadline)>;
+  struct Stored {
+    std::string_view value;
+    Deadline deadline;
+  };
 
   FieldMap();
   ~FieldMap();
 
   size_t size() const;
+  size_t size_at(Timestamp now) const;
   // Without the map's own.
   size_t bytes() const;
   bool is_packed() const { return large_ == nullptr; }
+  // Whether it is packed with room for deadlines.
+  bool is_timed() const { return (packed_.count & kTimed) != 0; }
+  // The soonest, or kNever, in O(1).
+  Deadline first_deadline() const;
+  // The field that has it, if that is not kNever.
+  std::string_view first_to_expire() const;
 
-  std::optional<std::string_view> find(std::string_view name) const;
-  void for_each(Visit visit) const;
+  std::optional<std::string_view> find(std::string_view name, Timestamp now = 0) const;
+  std::optional<Stored> find_stored(std::string_view name) const;
+  void for_each(Visit visit, Timestamp now = 0) const;
+  void for_each_stored(VisitStored visit) const;
   // As HashIndex::scan, for any cursor; a packed map is visited whole.
-  uint64_t scan(uint64_t cursor, size_t count, Visit visit) const;
-  // The map must not be empty.
-  void sample(Sample sample, Visit visit) const;
+  uint64_t scan(uint64_t cursor, size_t count, Visit visit, Timestamp now = 0) const;
+  // Some field must not have expired.
+  void sample(Sample sample, Visit visit, Timestamp now = 0) const;
 
-  // Returns whether the name is new. The map stays packed up to `most_packed` names.
-  bool set(std::string_view name, std::string_view value, size_t most_packed);
+  // Returns whether the name is new. The map stays packed up to `most_packed` names. An empty `deadline` keeps the
+  // field's own.
+  bool set(std::string_view name, std::string_view value, size_t most_packed,
+           std::optional<Deadline> deadline = kNever);
+  // Returns whether there is such a field.
+  bool set_deadline(std::string_view name, Deadline deadline);
+  // This one may be given a view into the map.
   bool erase(std::string_view name);
+  // Makes it timed, if it is packed.
+  void allow_deadlines();
   void unpack();
 
   // As Object's. `unpacks` is the change that makes the owner a hash table, and `describe` writes one that adds a
   // field.
-  using Describe = void (*)(Buffer& out, std::string_view name, std::string_view value);
+  using Describe = void (*)(Buffer& out, std::string_view name, std::string_view value, Deadline deadline);
   std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key, uint8_t unpacks, Describe describe);
   PartialSave* partial_save() const;
 
@@ -49,9 +74,14 @@ class FieldMap {
   struct Large;
   class Save;
 
-  const char* find_packed(std::string_view name) const;
+  static constexpr uint32_t kTimed = 1U << 31;  // a flag in packed_.count, so that a small hash is no larger for it
 
-  Packed packed_;  // each entry is a name and a value
+  const char* find_packed(std::string_view name) const;
+  // Reads a packed entry, and moves past it.
+  std::pair<std::string_view, Stored> take_packed(const char*& entry) const;
+  void move_packed(const char* entry, Deadline deadline);
+
+  Packed packed_;  // each entry is a name, a value and, if the map is timed, a deadline
   std::unique_ptr<Large> large_;
 };
 

@@ -5,7 +5,7 @@
 
 namespace cellar {
 
-// A Redis hash.
+// A Redis hash. Its functions treat a field that has expired like any other; see Key::expire_fields().
 class Hash final : public Object {
  public:
   static constexpr Type kType = Type::kHash;
@@ -15,14 +15,22 @@ class Hash final : public Object {
 
   // Announces up to `count` additions, so that a collection that they could outgrow changes form first, as in Redis.
   void expect(size_t count, Buffer* changes);
-  // Returns whether the field is new.
-  bool set(std::string_view name, std::string_view value, Buffer* changes);
+  // Returns whether the field is new. An empty `deadline` keeps the field's own.
+  bool set(std::string_view name, std::string_view value, std::optional<Deadline> deadline, Buffer* changes);
+  bool set(std::string_view name, std::string_view value, Buffer* changes) { return set(name, value, kNever, changes); }
+  // These two return whether there was such a field.
+  bool set_deadline(std::string_view name, Deadline deadline, Buffer* changes);
   bool erase(std::string_view name, Buffer* changes);
+  // Erases up to `most` fields that have expired, and returns how many.
+  size_t erase_expired(Timestamp now, size_t most, Buffer* changes);
+  // Announces deadlines. As in Redis, a packed hash changes form for good, even if none is then set.
+  void allow_deadlines(Buffer* changes);
 
   Type type() const override { return kType; }
   size_t bytes() const override { return size_class(sizeof(Hash)) + fields_.bytes(); }
-  std::string_view encoding() const override { return fields_.is_packed() ? "listpack" : "hashtable"; }
+  std::string_view encoding() const override;
   bool is_spent() const override { return size() == 0; }
+  Deadline first_deadline() const override { return fields_.first_deadline(); }
   void save(FunctionRef<void(std::string_view)> emit) const override;
   void apply(ByteReader& changes, Reclaimer* reclaimer) override;
   std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;

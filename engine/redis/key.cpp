@@ -1,6 +1,7 @@
 #include "engine/redis/key.h"
 
 #include "base/limits.h"
+#include "engine/redis/hash.h"
 #include "engine/redis/object_save.h"
 
 namespace cellar {
@@ -12,6 +13,48 @@ void Key::expire(Intent intent) {
     notify(KeyEvent::kExpired, "expired");
   }
   row_ = nullptr;
+}
+
+void Key::expire_fields(std::span<const std::string_view> names, size_t step) {
+  constexpr size_t kAtOnce = 256;
+  const Timestamp now = context_.expiry_time();
+  size_t count = 0;
+  change<Hash>([&](Hash& hash, Buffer* changes) {
+    count = hash.erase_expired(now, kAtOnce, changes);
+    for (size_t i = 0; i < names.size() && has_passed(hash.first_deadline(), now); i += step) {
+      if (!hash.fields().find(names[i], now) && hash.erase(names[i], changes)) ++count;
+    }
+  });
+  if (count == 0) return;
+  notify(KeyEvent::kHash, "hexpired");
+  if (!exists()) notify(KeyEvent::kGeneric, "del");
+}
+
+Row* sweep_fields(Context& context, Table& database, const RowKey& at, Row* row) {
+  const uint8_t mark = row->rules_mark;
+  row->rules_mark = database.rules_mark();
+  const Deadline first = first_field_deadline_of(*row);
+  if (first == kNever || !database.had_passed(first, mark)) return row;
+  context.preserve(database, at, row);
+  Bucket& bucket = database.bucket(at);
+  auto& hash = static_cast<Hash&>(*object_of(*row));
+  bucket.usage.bytes -= hash.bytes();
+  for (const Table::Alteration& missed : database.alterations_since(mark)) {
+    hash.erase_expired(missed.at, SIZE_MAX, nullptr);
+  }
+  bucket.usage.bytes += hash.bytes();
+  if (hash.first_deadline() == kNever) --bucket.expiring_hashes;
+  if (!hash.is_spent()) return row;
+  bucket.remove(at, row);
+  return nullptr;
+}
+
+void Key::track_fields(Deadline before, Deadline after) {
+  if (before != kNever && after == kNever) --bucket_.expiring_hashes;
+  if (after >= before) return;
+  if (before == kNever) ++bucket_.expiring_hashes;
+  row_->rules_mark = table_.rules_mark();
+  bucket_.schedule_expiry(at_, passes_at(after));
 }
 
 char* Key::reshape(Row::Kind kind, size_t value_size, Deadline deadline, size_t keep) {
@@ -42,6 +85,7 @@ char* Key::reshape(Row::Kind kind, size_t value_size, Deadline deadline, size_t 
 std::unique_ptr<Object> Key::take_object() {
   std::unique_ptr<Object> object(object_of(*row_));
   bucket_.usage.bytes -= object->bytes();
+  track_fields(object->first_deadline(), kNever);
   row_->kind = Row::kString;
   return object;
 }
@@ -53,6 +97,7 @@ void Key::store_long_string(std::string_view value, Deadline deadline) {
 void Key::store_object(std::unique_ptr<Object> object, Deadline deadline) {
   bucket_.usage.bytes += object->bytes();
   store(reshape(Row::kObject, sizeof(void*), deadline, 0), object.release());
+  track_fields(kNever, first_field_deadline_of(*row_));
 }
 
 [[gnu::noinline]] CELLAR_FLATTEN void Key::set_string(std::string_view value, Deadline deadline) {
@@ -118,8 +163,10 @@ bool Key::change(Type type, FunctionRef<void(Object&, Buffer&)> change, Audience
   } else {
     Object& object = *object_of(*row_);
     bucket_.usage.bytes -= object.bytes();
+    const Deadline first_deadline = type == Type::kHash ? object.first_deadline() : kNever;
     change(object, changes);
     bucket_.usage.bytes += object.bytes();
+    if (type == Type::kHash) track_fields(first_deadline, object.first_deadline());
     if (object.is_spent()) return erase();
     if (changes.empty()) return false;
   }

@@ -15,6 +15,10 @@ inline bool has_expired(const Table& database, const Row& row, Timestamp now) {
   return row.has_deadline && (has_passed(deadline_of(row), now) || expired_before_return(database, row));
 }
 
+// Sweeps a key that has not expired: a hash loses the fields that had when the clock returned. Every copy of the data
+// does that by itself, so nothing is reported. Returns the row, or null if it has gone.
+[[gnu::noinline]] Row* sweep_fields(Context& context, Table& database, const RowKey& at, Row* row);
+
 // One Redis key, to read or change while its bucket is locked. A key that has expired is missing. Each change reports
 // itself as an effect, and apply() makes the same change from the effect.
 // A change invalidates the views that it has returned, and every other Key for the same key.
@@ -33,6 +37,9 @@ class Key {
   Key(Context& context, Table& database, const RowKey& at, Intent intent)
       : context_(context), table_(database), bucket_(database.bucket(at)), at_(at), row_(bucket_.find(at)) {
     if (row_ != nullptr && has_expired(table_, *row_, context.expiry_time())) expire(intent);
+    if (row_ != nullptr && row_->kind == Row::kObject && !table_.is_swept(*row_)) [[unlikely]] {
+      row_ = sweep_fields(context, database, at, row_);
+    }
     if (intent == kRead) ++bucket_.reads;
     if (row_ == nullptr || intent == kPeek || !context.counts_uses) return;
     note_use();
@@ -59,6 +66,10 @@ class Key {
   void set_object(std::unique_ptr<Object> object);
   // The key must exist.
   void set_deadline(Deadline deadline);
+  // Removes some of a hash's fields that have expired, and raises the events. Among them are any of every `step`th of
+  // `names`, so that a write to those need not know the time. The rest may be many, and are left for readers to pass
+  // over. Unless the caller is a write, it needs Context::may_remove_expired().
+  void expire_fields(std::span<const std::string_view> names = {}, size_t step = 1);
   // Returns whether it existed.
   bool erase();
   // Raises a keyspace event. The key raises "new" and "expired" by itself.
@@ -89,6 +100,8 @@ class Key {
   char* reshape(Row::Kind kind, size_t value_size, Deadline deadline, size_t keep);
   // Leaves the row as a string of no meaning.
   std::unique_ptr<Object> take_object();
+  // Call when the first deadline among the key's fields may have changed.
+  void track_fields(Deadline before, Deadline after);
   void report_changes(Type type, std::string_view changes, Audience audience = kHeard);
   [[gnu::noinline]] void store_long_string(std::string_view value, Deadline deadline);
   void store_object(std::unique_ptr<Object> object, Deadline deadline);

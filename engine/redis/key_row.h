@@ -23,6 +23,10 @@ inline Object* object_of(const Row& row) {
 }
 inline Type type_of(const Row& row) { return row.kind == Row::kObject ? object_of(row)->type() : Type::kString; }
 
+inline Deadline first_field_deadline_of(const Row& row) {
+  return row.kind == Row::kObject ? object_of(row)->first_deadline() : kNever;
+}
+
 inline std::string_view string_of(const Row& row) {
   return row.kind == Row::kString ? inline_value(row) : static_cast<const LongString*>(object_of(row))->text();
 }
@@ -35,6 +39,7 @@ inline void release_value(Bucket& bucket, const Row& row) {
   if (row.has_deadline) --bucket.usage.deadlines;
   if (Object* object = object_of(row)) {
     bucket.usage.bytes -= object->bytes();
+    if (object->first_deadline() != kNever) --bucket.expiring_hashes;
     dispose_of(bucket, std::unique_ptr<Object>(object));
   }
 }

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/byte_reader.h"
+#include "base/clock.h"
 #include "base/function_ref.h"
 
 namespace cellar {
@@ -37,6 +38,8 @@ class Object {
   virtual std::string_view encoding() const = 0;
   // Whether its key should go.
   virtual bool is_spent() const = 0;
+  // When the first of its parts expires. Only a hash's fields do.
+  virtual Deadline first_deadline() const { return kNever; }
   // Gives the changes that would make a new object into this one, in chunks of moderate size, none of which leaves it
   // spent.
   virtual void save(FunctionRef<void(std::string_view changes)> emit) const = 0;

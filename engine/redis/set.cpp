@@ -93,9 +93,10 @@ void Set::save(FunctionRef<void(std::string_view)> emit) const {
 }
 
 std::unique_ptr<PartialSave> Set::start_partial_save(const SavedKey& key) {
-  return members_.start_partial_save(key, kUnpackMembers, [](Buffer& out, std::string_view member, std::string_view) {
-    describe(&out, kAddMember, member);
-  });
+  return members_.start_partial_save(key, kUnpackMembers,
+                                     [](Buffer& out, std::string_view member, std::string_view, Deadline /*deadline*/) {
+                                       describe(&out, kAddMember, member);
+                                     });
 }
 
 void Set::apply(ByteReader& changes, Reclaimer* /*reclaimer*/) {

@@ -18,6 +18,7 @@ constexpr CommandGroup kGroups[] = {
     {"generic", key_commands},
     {"generic", database_commands},
     {"hash", hash_commands},
+    {"hash", hash_expiry_commands},
     {"list", list_commands},
     {"set", set_commands},
     {"sorted-set", sorted_set_commands},

@@ -16,6 +16,7 @@ CommandSpecs string_commands();
 CommandSpecs key_commands();
 CommandSpecs database_commands();
 CommandSpecs hash_commands();
+CommandSpecs hash_expiry_commands();
 CommandSpecs list_commands();
 CommandSpecs set_commands();
 CommandSpecs sorted_set_commands();

@@ -72,7 +72,7 @@ Status keys(Session& session, Arguments& args, Reply& reply) {
 Status scan(Session& session, Arguments& args, Reply& reply) {
   constexpr int kShift = HashIndexCore::kCursorBits;
   const uint64_t start = CELLAR_TRY(ScanRequest::parse_cursor(args));
-  const ScanRequest request = CELLAR_TRY(ScanRequest::parse(args, true));
+  const ScanRequest request = CELLAR_TRY(ScanRequest::parse(args, std::nullopt));
   const Table& database = session.database();
   reply_with_page(reply, [&](EmitString emit) -> uint64_t {
     size_t visited = 0;

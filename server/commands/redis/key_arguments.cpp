@@ -58,6 +58,16 @@ Result<Deadline> TimeUnit::deadline(const Session& session, int64_t amount) cons
   return std::min(result, kNever - 1);
 }
 
+bool ExpireCondition::take(Arguments& args) {
+  bool* flag = args.take("NX")   ? &has_none
+               : args.take("XX") ? &has_one
+               : args.take("GT") ? &later
+               : args.take("LT") ? &earlier
+                                 : nullptr;
+  if (flag != nullptr) *flag = true;
+  return flag != nullptr;
+}
+
 Status invalid_expire_time(const Session& session) {
   return error("invalid expire time in '{}' command", session.command->name);
 }
@@ -124,7 +134,7 @@ Result<uint64_t> ScanRequest::parse_cursor(Arguments& args) {
   return *cursor;
 }
 
-Result<ScanRequest> ScanRequest::parse(Arguments& args, bool allow_type) {
+Result<ScanRequest> ScanRequest::parse(Arguments& args, std::optional<Type> scanned) {
   ScanRequest request;
   while (!args.done()) {
     if (args.take("COUNT")) {
@@ -133,8 +143,11 @@ Result<ScanRequest> ScanRequest::parse(Arguments& args, bool allow_type) {
       request.count = static_cast<size_t>(count);
     } else if (args.take("MATCH")) {
       request.pattern = CELLAR_TRY(args.value());
-    } else if (allow_type && args.take("TYPE")) {
+    } else if (!scanned && args.take("TYPE")) {
       request.type = CELLAR_TRY(args.value());
+    } else if (args.take("NOVALUES")) {
+      if (scanned != Type::kHash) return error("NOVALUES option can only be used in HSCAN");
+      request.with_values = false;
     } else {
       return syntax_error();
     }

@@ -39,6 +39,23 @@ inline constexpr TimeUnit kMillis = {1, false};
 inline constexpr TimeUnit kAtSeconds = {1000, true};
 inline constexpr TimeUnit kAtMillis = {1, true};
 
+inline constexpr std::pair<std::string_view, const TimeUnit*> kExpiryWords[] = {
+    {"EX", &kSeconds}, {"PX", &kMillis}, {"EXAT", &kAtSeconds}, {"PXAT", &kAtMillis}};
+
+// The conditions of EXPIRE and HEXPIRE. No deadline counts as the latest.
+struct ExpireCondition {
+  // Takes the next argument if it is one of them.
+  bool take(Arguments& args);
+  bool allows(Deadline old, Deadline next) const {
+    return !(old == kNever ? has_one : has_none) && (!later || next > old) && (!earlier || next < old);
+  }
+
+  bool has_none = false;
+  bool has_one = false;
+  bool later = false;
+  bool earlier = false;
+};
+
 Status invalid_expire_time(const Session& session);
 // Redis removes a key at once when it is given a deadline that is not in the future.
 inline bool is_due(const Session& session, Deadline deadline) {
@@ -103,13 +120,15 @@ struct SampleRequest {
 // The options of SCAN and its kin.
 struct ScanRequest {
   static Result<uint64_t> parse_cursor(Arguments& args);
-  static Result<ScanRequest> parse(Arguments& args, bool allow_type);
+  // `scanned` is the collection's type, or nothing for a database.
+  static Result<ScanRequest> parse(Arguments& args, std::optional<Type> scanned);
 
   bool matches(std::string_view name) const;
 
   std::optional<std::string_view> pattern;
   std::optional<std::string_view> type;
   size_t count = 10;
+  bool with_values = true;
 };
 
 // Writes a page: the cursor that `scan` returns, and the strings that it has given to its argument.
@@ -122,12 +141,12 @@ Status scan_collection(Session& session, Arguments& args, Reply& reply, Scan sca
   const LockedKey key(session, args.next(), Key::kRead);
   const uint64_t cursor = CELLAR_TRY(ScanRequest::parse_cursor(args));
   const Collection& collection = *CELLAR_TRY(key.as<Collection>());
-  const ScanRequest request = key.exists() ? CELLAR_TRY(ScanRequest::parse(args, false)) : ScanRequest();
+  const ScanRequest request = key.exists() ? CELLAR_TRY(ScanRequest::parse(args, Collection::kType)) : ScanRequest();
   reply_with_page(reply, [&](EmitString emit) { return scan(collection, cursor, request, emit); });
   return {};
 }
 
-// HLEN, LLEN, SCARD, ZCARD and XLEN.
+// LLEN, SCARD, ZCARD and XLEN.
 template <typename Collection>
 Status collection_size(Session& session, Arguments& args, Reply& reply) {
   const LockedKey key(session, args.next(), Key::kRead);
@@ -135,7 +154,7 @@ Status collection_size(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-// HDEL, SREM and ZREM.
+// SREM and ZREM.
 template <typename Collection>
 Status erase_members(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);

@@ -47,40 +47,23 @@ Status type(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-// EXPIRE's conditions. No deadline counts as the latest.
-struct ExpireCondition {
-  static Result<ExpireCondition> parse(Arguments& args) {
-    ExpireCondition when;
-    while (!args.done()) {
-      bool* flag = args.take("NX")   ? &when.has_none
-                   : args.take("XX") ? &when.has_one
-                   : args.take("GT") ? &when.later
-                   : args.take("LT") ? &when.earlier
-                                     : nullptr;
-      if (flag == nullptr) return error("Unsupported option {}", printable(args.peek()));
-      *flag = true;
-    }
-    if (when.has_none && (when.has_one || when.later || when.earlier)) {
-      return error("NX and XX, GT or LT options at the same time are not compatible");
-    }
-    if (when.later && when.earlier) return error("GT and LT options at the same time are not compatible");
-    return when;
+Result<ExpireCondition> parse_expire_condition(Arguments& args) {
+  ExpireCondition when;
+  while (!args.done()) {
+    if (!when.take(args)) return error("Unsupported option {}", printable(args.peek()));
   }
-  bool allows(Deadline old, Deadline next) const {
-    return !(old == kNever ? has_one : has_none) && (!later || next > old) && (!earlier || next < old);
+  if (when.has_none && (when.has_one || when.later || when.earlier)) {
+    return error("NX and XX, GT or LT options at the same time are not compatible");
   }
-
-  bool has_none = false;
-  bool has_one = false;
-  bool later = false;
-  bool earlier = false;
-};
+  if (when.later && when.earlier) return error("GT and LT options at the same time are not compatible");
+  return when;
+}
 
 template <const TimeUnit& kUnit>
 Status expire(Session& session, Arguments& args, Reply& reply) {
   LockedKey key(session, args.next(), Key::kWrite);
   const std::optional<int64_t> amount = parse_integer(args.next());
-  const ExpireCondition condition = CELLAR_TRY(ExpireCondition::parse(args));
+  const ExpireCondition condition = CELLAR_TRY(parse_expire_condition(args));
   if (!amount) return not_an_integer();
   const Deadline deadline = CELLAR_TRY(kUnit.deadline(session, *amount));
   const bool allowed = key.exists() && condition.allows(key.deadline(), deadline);

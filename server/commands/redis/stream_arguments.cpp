@@ -91,7 +91,6 @@ void StreamRead::find_keys(Arguments::List all, std::vector<std::string_view>& k
     // A group or a consumer may be called "streams".
     args.next(args.remaining() > 2 && same_word(args.peek(), "GROUP") ? 3 : 1);
   }
-  if (args.remaining() % 2 != 0) return;
   for (const std::string_view key : args.next(args.remaining() / 2)) keys.push_back(key);
 }
 

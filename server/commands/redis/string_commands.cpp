@@ -30,10 +30,8 @@ Result<Deadline> parse_deadline(const Session& session, const TimeUnit& unit, st
 struct ExpiryOption {
   // `bare` is the command's word that takes no time.
   bool take(Arguments& args, std::string_view bare) {
-    static constexpr std::pair<std::string_view, const TimeUnit*> kUnits[] = {
-        {"EX", &kSeconds}, {"PX", &kMillis}, {"EXAT", &kAtSeconds}, {"PXAT", &kAtMillis}};
     if (unit == nullptr && args.take(bare)) return has_bare_word = true;
-    for (const auto& [word, named] : kUnits) {
+    for (const auto& [word, named] : kExpiryWords) {
       if (has_bare_word || (unit != nullptr && unit != named) || args.remaining() < 2 || !args.take(word)) continue;
       unit = named;
       amount = args.next();

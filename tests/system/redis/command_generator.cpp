@@ -117,13 +117,27 @@ constexpr std::string_view kGroupPatterns[] = {
     "XPENDING stream group IDLE,idle? id_bound id_bound index consumer?",
     "XCLAIM stream group consumer idle id+ IDLE,age|TIME,millis_at? RETRYCOUNT,index? FORCE? JUSTID? LASTID,id?",
     "XAUTOCLAIM stream group consumer idle id_bound|0 COUNT,count? JUSTID?",
-    "XSETID stream id|new_id ENTRIESADDED,count|ENTRIESADDED,integer? MAXDELETEDID,id?",
+    "XSETID stream id|new_id ENTRIESADDED,count|ENTRIESADDED,millis_at? MAXDELETEDID,id?",
     "XINFO GROUPS,stream|CONSUMERS,stream,group",
     "XINFO STREAM stream FULL|FULL,COUNT,index?",
 };
 
+constexpr std::string_view kFieldPatterns[] = {
+    "HSET hash element,value+|element,element+|element,element+",
+    "HEXPIRE,hash,seconds|HPEXPIRE,hash,millis NX|XX|GT|LT? FIELDS 1,element|3,element,element,element",
+    "HEXPIREAT,hash,at|HPEXPIREAT,hash,millis_at NX|XX|GT|LT? FIELDS 1,element|3,element,element,element",
+    "HPEXPIREAT hash millis_at|integer FIELDS 2 element element NX|GT|FIELDS,1,element?",
+    "HTTL|HPTTL|HEXPIRETIME|HPEXPIRETIME|HPERSIST|HGETDEL hash FIELDS 1,element|3,element,element,element",
+    "HGETEX hash EX,seconds|PX,millis|EXAT,at|PXAT,millis_at|PERSIST? FIELDS 1,element|2,element,element PERSIST?",
+    "HSETEX hash FNX|FXX? EX,seconds|PX,millis|EXAT,at|PXAT,millis_at|KEEPTTL? FIELDS 1 element value",
+    "HSETEX hash FIELDS 2 element element element element PXAT,millis_at|KEEPTTL? FNX|FXX?",
+    "HINCRBY,hash,element,index|HINCRBYFLOAT,hash,element,score|HSETNX,hash,element,element|HDEL,hash,element",
+    "HGETALL,hash|OBJECT,ENCODING,hash|HSCAN,hash,0,NOVALUES",
+};
+
 constexpr std::pair<std::string_view, std::span<const std::string_view>> kFamilies[] = {
     {"consumer groups", kGroupPatterns},
+    {"field expiry", kFieldPatterns},
 };
 
 constexpr std::pair<std::string_view, std::string_view> kChoices[] = {

@@ -75,6 +75,13 @@ bool is_reworded(const Value& error) {
   return contains(error.raw, "Unbalanced XREAD") || contains(error.raw, "Elements are too large");
 }
 
+bool has_word(const Request& request, std::string_view word) {
+  return std::any_of(request.begin(), request.end(), [&](const std::string& one) { return same_word(one, word); });
+}
+
+// The generator's absolute deadlines start here, and its others end far below.
+constexpr int64_t kFixedFrom = 9'000'000'000'000;
+
 // A time this short could pass between the two servers' turns.
 bool is_brief(const std::string& word) { return parse_integer(word) > 0 && parse_integer(word) < 100000; }
 
@@ -82,6 +89,10 @@ bool is_brief(const std::string& word) { return parse_integer(word) > 0 && parse
 bool races_the_clock(const Request& request) {
   const auto is_brief_at = [&](size_t place) { return place < request.size() && is_brief(request[place]); };
   if (is_any(request[0], "XCLAIM XAUTOCLAIM")) return is_brief_at(4);
+  if (is_any(request[0], "HEXPIRE HPEXPIRE")) return is_brief_at(2);
+  for (size_t i = 2; is_any(request[0], "HGETEX HSETEX MSETEX") && i < request.size(); ++i) {
+    if (is_any(upper_case(request[i]), "EX PX") && is_brief_at(i + 1)) return true;
+  }
   return request[0] == "XPENDING" && is_brief_at(4) && same_word(request[3], "IDLE");
 }
 
@@ -201,6 +212,8 @@ void Comparison::compare(const Request& request) {
   if (is_redis_7_ && is_read_otherwise_by_redis_7(request)) return;
   if (!is_redis_7_ && redis_is_before(8, 8) && has_negative_offset(request)) return;
   if (races_the_clock(request)) return;
+  // The next entry would make Redis's counters negative.
+  if (name == "XSETID" && has_word(request, "9223372036854775807")) return;
 
   const bool combines = is_any(name, "SUNION SDIFF");
   const bool has_no_order =
@@ -218,6 +231,12 @@ void Comparison::compare(const Request& request) {
     compare_sample(request, ours);
   } else if (is_any(name, "TTL PTTL") && theirs.integer() > 0) {
     REQUIRE(std::abs(ours.integer() - theirs.integer()) <= (name == "TTL" ? 60 : 60000));
+  } else if (is_any(name, "HTTL HPTTL")) {
+    REQUIRE(first_line(ours) == first_line(theirs));
+    for (size_t i = 0; i < ours.elements.size(); ++i) {
+      const int64_t slack = theirs[i].integer() < 0 ? 0 : name == "HTTL" ? 60 : 60000;
+      REQUIRE(std::abs(ours[i].integer() - theirs[i].integer()) <= slack);
+    }
   } else if (is_any(name, "XINFO XPENDING")) {
     require_same_but_times(ours, theirs);
   } else if (has_no_order) {
@@ -229,6 +248,7 @@ void Comparison::compare(const Request& request) {
     require_same(ours, theirs);
   }
   if (is_any(name, "SET SETEX PSETEX GETEX EXPIRE PEXPIRE EXPIREAT PEXPIREAT")) align_deadline(request);
+  if (is_any(name, "HEXPIRE HPEXPIRE HGETEX HSETEX")) align_field_deadlines(request);
 }
 
 // Redis pops from a copy, for the shape of the reply, and then loses the members that Cellar chose.
@@ -260,7 +280,7 @@ void Comparison::compare_scan(const Request& request, const Value& ours, const V
     // Redis prints a large sorted set's scores with more digits than they need.
     for (size_t i = 1; request[0] == "ZSCAN" && i < all.size(); i += 2)
       all[i] = fmt::format("{}", parse_double(all[i]).value());
-    const auto items = unordered(all, is_any(request[0], "HSCAN ZSCAN") ? 2 : 1);
+    const auto items = unordered(all, is_any(request[0], "HSCAN ZSCAN") && !has_word(request, "NOVALUES") ? 2 : 1);
     return std::set(items.begin(), items.end());
   };
   REQUIRE(scan_all(cellar_, ours) == scan_all(redis_, theirs));
@@ -292,13 +312,29 @@ void Comparison::align_deadline(const Request& request) {
   }
   const int64_t theirs = redis_.call({"PEXPIRETIME", key}).integer();
   const int64_t ours = cellar_.call({"PEXPIRETIME", key}).integer();
-  constexpr int64_t kFixedFrom = 9'000'000'000'000;
   if (theirs < 0 || (theirs >= kFixedFrom && theirs < 2 * kFixedFrom)) {
     REQUIRE(ours == theirs);
     return;
   }
   REQUIRE(std::abs(ours - theirs) < 60000);
   exactly({"PEXPIREAT", key, std::to_string(kFixedFrom)});
+}
+
+void Comparison::align_field_deadlines(const Request& request) {
+  for (size_t i = 2; i < request.size(); ++i) {
+    const Request read = {"HPEXPIRETIME", request[1], "FIELDS", "1", request[i]};
+    const int64_t theirs = redis_.call(read)[0].integer();
+    const bool is_fixed = theirs < 0 || theirs >= kFixedFrom;
+    REQUIRE(std::abs(cellar_.call(read)[0].integer() - theirs) <= (is_fixed ? 0 : 60000));
+    if (!is_fixed) exactly({"HPEXPIREAT", request[1], std::to_string(kFixedFrom), "FIELDS", "1", request[i]});
+  }
+}
+
+void Comparison::compare_field_deadlines(const std::string& key) {
+  const Strings names = strings_in(redis_.call({"HKEYS", key}));
+  Request read = {"HPEXPIRETIME", key, "FIELDS", std::to_string(names.size())};
+  read.insert(read.end(), names.begin(), names.end());
+  exactly(read);
 }
 
 // A small set that was made from a hash table is in an order of chance.
@@ -331,6 +367,7 @@ void Comparison::compare_all_data() {
       compare(read);
       compare({"OBJECT", "ENCODING", key});
       if (redis_is_before(8, 8)) continue;
+      if (read[0] == "HGETALL") compare_field_deadlines(key);
       if (read[0] == "XRANGE") compare({"XINFO", "STREAM", key, "FULL", "COUNT", "0"});
     }
   }

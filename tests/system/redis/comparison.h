@@ -33,6 +33,8 @@ class Comparison {
   void compare_scan(const Request& request, const Value& ours, const Value& theirs);
   void compare_sample(const Request& request, const Value& ours);
   void align_deadline(const Request& request);
+  void align_field_deadlines(const Request& request);
+  void compare_field_deadlines(const std::string& key);
   void align_order(const std::string& key);
 
   Client cellar_;

@@ -46,6 +46,7 @@ Strings elements_of(const List& list, List::End from = List::kFront) {
 
 // Changes as the file format gives them, with every kind of change that each type has.
 constexpr auto kHashChanges = "\1\1a\1x\1\1b\1y\2\1a\3"sv;
+constexpr auto kTimedHashChanges = "\7\1\1a\1x\4\1b\1y\11\4\1c\1z\10\5\1b\1w\6\1a\7\6\1c\0"sv;
 constexpr auto kListChanges = "\2\1a\2\1b\2\1a\2\1c\2\1a\1\1d\1\1e\3\1\4\1\5\1f\1\6\1g\3\7\1a\1\10\1c\1"sv;
 constexpr auto kSetChanges = "\1\0017\1\0013\4\1\0015\1\1a\2\1a"sv;
 constexpr auto kSortedSetChanges =
@@ -79,6 +80,13 @@ TEST_CASE("the stored changes of each collection keep their meaning") {
   CHECK(hash->fields().find("b") == "y");
   CHECK(hash->encoding() == "hashtable");
 
+  Strings timed;
+  const auto note = [&](std::string_view name, std::string_view value, Deadline deadline) {
+    timed.push_back(fmt::format("{}={} {}", name, value, deadline == kNever ? 0 : deadline));
+  };
+  from_changes<Hash>(kTimedHashChanges)->fields().for_each_stored(note);
+  CHECK(timed == Strings{"a=x 7", "b=w 9", "c=z 0"});
+
   CHECK(elements_of(*from_changes<List>(kListChanges)) == Strings{"d", "f", "g", "a"});
 
   Strings seen;
@@ -102,8 +110,9 @@ TEST_CASE("a collection that was given damaged changes can still be saved and lo
   CAPTURE(seed);
   std::mt19937_64 random(seed);
   const std::pair<Type, std::string_view> samples[] = {
-      {Type::kHash, kHashChanges},           {Type::kList, kListChanges},     {Type::kSet, kSetChanges},
-      {Type::kSortedSet, kSortedSetChanges}, {Type::kStream, kStreamChanges}, {Type::kStream, kGroupChanges}};
+      {Type::kHash, kHashChanges},   {Type::kHash, kTimedHashChanges},      {Type::kList, kListChanges},
+      {Type::kSet, kSetChanges},     {Type::kSortedSet, kSortedSetChanges}, {Type::kStream, kStreamChanges},
+      {Type::kStream, kGroupChanges}};
   for (const auto& [type, sample] : samples) {
     size_t refused = 0;
     for (int round = 0; round < 3000; ++round) {

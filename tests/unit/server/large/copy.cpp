@@ -24,8 +24,13 @@ std::string value_of(LocalSession& client, const std::string& key) {
   if (type == "list") return client.call({"LRANGE", key, "0", "-1"}).raw;
   if (type == "zset") return client.call({"ZRANGE", key, "0", "-1", "WITHSCORES"}).raw;
   if (type == "stream") return client.call({"XINFO", "STREAM", key, "FULL", "COUNT", "0"}).raw;
-  return type == "hash" ? sorted_text(client.call({"HGETALL", key}), 2)
-                        : sorted_text(client.call({"SMEMBERS", key}), 1);
+  if (type == "set") return sorted_text(client.call({"SMEMBERS", key}), 1);
+  Value fields = client.call({"HGETALL", key});
+  Request read = {"HPEXPIRETIME", key, "FIELDS", std::to_string(fields.elements.size() / 2)};
+  for (size_t i = 0; i < fields.elements.size(); i += 2) read.push_back(fields[i].text);
+  const Value deadlines = client.call(read);
+  for (size_t i = 0; i < deadlines.elements.size(); ++i) fields.elements[2 * i + 1].text += deadlines[i].text;
+  return sorted_text(fields, 2);
 }
 
 // No command shows which versions were written as temporary, so this reads the row itself.

@@ -14,6 +14,9 @@ void make_key(Local& local, const std::string& kind, const std::string& key, siz
   if (kind == "list") local.fill({"RPUSH", key}, count, member);
   if (kind == "set") local.fill({"SADD", key}, count, member);
   if (kind == "hash") local.fill({"HSET", key}, count, pair);
+  for (size_t i = 0; kind == "hash" && i < count; i += 4) {
+    local.run({"HEXPIRE", key, std::to_string(1000 + i), "FIELDS", "1", std::to_string(i)});
+  }
   if (kind == "zset") local.fill({"ZADD", key}, count, pair);
   for (size_t i = 0; kind == "stream" && i < count; ++i)
     local.run({"XADD", key, std::to_string(i + 1), "f", element(i)});
@@ -43,7 +46,13 @@ Request small_change(Random& random, const std::string& kind, const std::string&
                                    {"LREM", key, random.one_of({"1", "-1", "0"}), old},
                                    {"LMOVE", key, key, "RIGHT", "LEFT"}});
   }
-  if (kind == "hash") return random.one_of<Request>({{"HSET", key, number, text}, {"HDEL", key, number}});
+  if (kind == "hash") {
+    return random.one_of<Request>({{"HSET", key, number, text},
+                                   {"HDEL", key, number},
+                                   {"HSETEX", key, "EX", "500", "FIELDS", "1", number, text},
+                                   {"HPEXPIRE", key, few, "FIELDS", "1", number},
+                                   {"HPERSIST", key, "FIELDS", "1", number}});
+  }
   if (kind == "set") return random.one_of<Request>({{"SADD", key, old}, {"SREM", key, old}, {"SPOP", key, few}});
   if (kind == "zset") {
     return random.one_of<Request>({{"ZADD", key, std::to_string(random.below(count)), old},
