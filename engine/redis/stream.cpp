@@ -328,7 +328,7 @@ GroupPosition Stream::position_after(const GroupPosition& position, StreamId id)
   } else if (history_.entries_added > 0) {
     read = count_added_through(id);
   }
-  return {id, read < 0 ? std::nullopt : read};  // XSETID can bring the counters to where they overflow
+  return {id, read == -1 ? std::nullopt : read};  // as in Redis, XSETID can make the counters wrap around
 }
 
 std::optional<int64_t> Stream::lag_of(const GroupPosition& position) const {

@@ -30,8 +30,8 @@ PendingEntry::SortKey sort_key_of(StreamId id) {
 void put_optional(Buffer& out, std::optional<int64_t> number) {
   out.put_varint(number ? static_cast<uint64_t>(*number) + 1 : 0);
 }
-std::optional<int64_t> take_optional(ByteReader& in) {
-  const uint64_t stored = in.varint(uint64_t{INT64_MAX} + 1);
+std::optional<int64_t> take_optional(ByteReader& in, uint64_t most_stored) {
+  const uint64_t stored = in.varint(most_stored);
   return stored == 0 ? std::nullopt : std::optional(static_cast<int64_t>(stored - 1));
 }
 
@@ -115,14 +115,15 @@ void StreamGroups::apply(ByteReader& changes, Reclaimer* reclaimer) {
     switch (change) {
       case kSetPosition: {
         const StreamId id = take_stream_id(changes);
-        editor.set_position({id, take_optional(changes)});
+        // As in Redis, a count of entries read wraps around to negative numbers.
+        editor.set_position({id, take_optional(changes, UINT64_MAX)});
         break;
       }
       case kEraseGroup: return editor.erase_group(reclaimer);
       case kUseConsumer: editor.use_consumer(take_element(changes), 0); break;
       case kSetTimes: {
         const int64_t seen_at = take_time();
-        editor.set_times(seen_at, take_optional(changes));
+        editor.set_times(seen_at, take_optional(changes, uint64_t{INT64_MAX} + 1));
         break;
       }
       case kSetPending: {
