@@ -23,6 +23,9 @@ class Context {
 
   Engine& engine() const { return engine_; }
   void set_sink(EffectSink* sink) { sink_ = sink; }
+  bool has_sink() const { return sink_ != nullptr; }
+  // Whether the step that is under way has something for the sink.
+  bool has_record() const { return !record_.empty(); }
 
   // Takes the global lock in `mode`, first letting go if it is held in another, and then reads the clock. After letting
   // go, everything must be looked up again. It returns false, holding nothing, only if GlobalLock::enter() gives up.
@@ -38,6 +41,7 @@ class Context {
   // For repeating the commands of another server, which says itself when a key or a field expires. Its commands may
   // arrive after a deadline that had not passed when it ran them. The records made meanwhile carry this with them.
   void defer_expiry() { record_.flags = RecordHeader::kDefersExpiry; }
+  bool repeats_another_server() const { return record_.flags != 0; }
   // Reads the clock again, unless a step is under way.
   void tick() {
     if (depth_ == 0 && record_.empty()) now_ = engine_.clock().now();

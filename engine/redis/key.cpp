@@ -143,6 +143,12 @@ void Key::set_deadline(Deadline deadline) {
   if (Buffer* out = context_.report(Effect::kSetKeyDeadline, table_, at_)) put_deadline(*out, deadline);
 }
 
+void Key::set_usage(const KeyUsage& usage) {
+  const auto now = static_cast<uint64_t>(context_.now() / kMicrosPerSecond);
+  if (usage.idle_seconds) store(row_->body(), static_cast<uint32_t>(now - std::min(now, *usage.idle_seconds)));
+  if (usage.frequency) row_->usage = *usage.frequency;
+}
+
 bool Key::erase() {
   if (row_ == nullptr) return false;
   context_.preserve(table_, at_, row_);
@@ -193,7 +199,8 @@ void Key::set_object(std::unique_ptr<Object> object) {
     if (row_->kind == Row::kObject) dispose_of(bucket_, take_object());
     context_.report(Effect::kEraseRow, table_, at_);
   }
-  object->save([&](std::string_view changes) { report_changes(object->type(), changes); });
+  const auto report = [&](std::string_view changes) { report_changes(object->type(), changes); };
+  context_.has_sink() ? object->save(report) : report({});
   store_object(std::move(object), kNever);
 }
 

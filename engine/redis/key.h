@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "engine/core/context.h"
 #include "engine/core/partial_save.h"
 #include "engine/redis/key_row.h"
@@ -18,6 +20,12 @@ inline bool has_expired(const Table& database, const Row& row, Timestamp now) {
 // Sweeps a key that has not expired: a hash loses the fields that had when the clock returned. Every copy of the data
 // does that by itself, so nothing is reported. Returns the row, or null if it has gone.
 [[gnu::noinline]] Row* sweep_fields(Context& context, Table& database, const RowKey& at, Row* row);
+
+// How a key has been used, as far as another server has said.
+struct KeyUsage {
+  std::optional<uint64_t> idle_seconds;
+  std::optional<uint8_t> frequency;
+};
 
 // One Redis key, to read or change while its bucket is locked. A key that has expired is missing. Each change reports
 // itself as an effect, and apply() makes the same change from the effect.
@@ -70,6 +78,8 @@ class Key {
   // `names`, so that a write to those need not know the time. The rest may be many, and are left for readers to pass
   // over. Unless the caller is a write, it needs Context::may_remove_expired().
   void expire_fields(std::span<const std::string_view> names = {}, size_t step = 1);
+  // For eviction and OBJECT, so it is not logged. The key must exist.
+  void set_usage(const KeyUsage& usage);
   // Returns whether it existed.
   bool erase();
   // Raises a keyspace event. The key raises "new" and "expired" by itself.

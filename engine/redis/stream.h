@@ -32,6 +32,7 @@ class Stream final : public Object {
 
   size_t size() const { return size_; }
   size_t node_count() const { return nodes_.size(); }
+  const std::deque<StreamNode>& nodes() const { return nodes_; }
   const History& history() const { return history_; }
   StreamId last_id() const { return history_.last_id; }
   // Of the entries that it has; 0-0 if it is empty.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 // The numbers of RDB, the format of Redis's snapshots and DUMP payloads.
 namespace cellar::rdb {
@@ -13,6 +14,10 @@ constexpr Version kRedis72 = 11;
 constexpr Version kRedis74 = 12;
 constexpr Version kNewestRedis = 14;  // Redis 8.8
 constexpr Version kValkey9 = 80;
+
+// A file starts with one of these and its version, in digits. Valkey's own versions have the second.
+constexpr std::string_view kRedisMagic = "REDIS";
+constexpr std::string_view kValkeyMagic = "VALKEY";
 
 constexpr bool is_readable(uint64_t version) { return version <= kNewestRedis || version == kValkey9; }
 

@@ -18,6 +18,8 @@ constexpr uint64_t kLongestLzf = 2 * limits::kGiB;
 
 }  // namespace
 
+Status too_long() { return {kUnsupported, "it has a string or an entry that is longer than Cellar allows"}; }
+
 void Input::fail(Status why) {
   if (!ok()) return;
   status_ = std::move(why);

@@ -9,6 +9,11 @@
 
 namespace cellar::rdb {
 
+// The code of a failure whose cause is sound data that Cellar has no place for, rather than damage.
+constexpr std::string_view kUnsupported = "UNSUPPORTED";
+// For a string of more than limits::kValue, or a stream's entry of more than limits::kStreamEntry.
+Status too_long();
+
 // Reads RDB's numbers and strings, from memory or from a file, neither of which can be trusted. As with ByteReader, a
 // bad read yields zero or an empty string and fails the input for good, so a caller reads a group of fields and then
 // checks ok() once. Nothing is allocated for a length that is only declared. A view lasts until the next read.

@@ -2,7 +2,8 @@ set(CELLAR_FUZZ_SECONDS 10 CACHE STRING "How long ctest runs each fuzz target")
 add_custom_target(fuzzers)
 
 # cellar_fuzzer(<name> <target>...)
-# Makes <name>_fuzz from <name>_fuzz.cpp, with the words in <name>.dict as hints if that file exists.
+# Makes <name>_fuzz from <name>_fuzz.cpp, with the words in <name>.dict as hints if that file exists. It starts
+# from the files tests/data/<name>/*.<name>, if there are any.
 # Without CELLAR_FUZZ it is declared but never built, which tells clang-tidy how to compile it.
 function(cellar_fuzzer name)
   add_executable(${name}_fuzz EXCLUDE_FROM_ALL ${name}_fuzz.cpp)
@@ -12,12 +13,17 @@ function(cellar_fuzzer name)
     add_dependencies(fuzzers ${name}_fuzz)
     file(GLOB dictionary ${name}.dict)
     list(TRANSFORM dictionary PREPEND -dict=)
-    add_test(NAME ${name}_fuzz COMMAND ${name}_fuzz -max_total_time=${CELLAR_FUZZ_SECONDS} -timeout=20 ${dictionary})
+    file(GLOB seeds ../data/${name}/*.${name})
+    list(JOIN seeds , seeds)
+    list(TRANSFORM seeds PREPEND -seed_inputs=)
+    add_test(NAME ${name}_fuzz
+      COMMAND ${name}_fuzz -max_total_time=${CELLAR_FUZZ_SECONDS} -timeout=20 ${dictionary} ${seeds})
     set_tests_properties(${name}_fuzz PROPERTIES LABELS fuzz)
   endif()
 endfunction()
 
 cellar_fuzzer(url_key cellar_keys)
 cellar_fuzzer(data_folder cellar_disk_support)
+cellar_fuzzer(rdb cellar_rdb)
 cellar_fuzzer(request cellar_protocol)
 cellar_fuzzer(reply cellar_protocol)
