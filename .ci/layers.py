@@ -12,7 +12,7 @@ LAYERS = """
     persistence/files persistence/wal persistence/snapshot persistence/recovery persistence/rdb
     database
     server/config server/core server/acl server/blocking server/pubsub server/transactions server/tracking
-    server/metrics server/replication server/dispatch server/scripting
+    server/metrics server/replication server/dispatch server/scripting server/interop
     server/commands server/commands/tables server/commands/redis server/commands/admin server/app
     embed/include/cellar/v1 embed/include/cellar embed embed/server embed/example embed/bench
     tools/client tools/tables tools/cli tools/sqlite tools/balance tools/bench tools/check tools/migrate tools/sql

@@ -95,6 +95,20 @@ Status Checkpointer::adopt(const Recovered& found, bool writes, bool logs) {
   return {};
 }
 
+Status Checkpointer::save_first(Recovered& found, FunctionRef<Status()> go_on) {
+  const auto save = [&](SnapshotIterator& snapshot, FileHeader header) -> Status {
+    header.identity = Identity::random();
+    header.first_sequence = found.next;
+    const auto draft = CELLAR_TRY(folder_.create_draft(Folder::kSnapshot));
+    const uint64_t size = CELLAR_TRY(write_snapshot(snapshot, header, *draft, go_on));
+    found.snapshot = {std::string(Folder::kSnapshot), header, size, size};
+    return folder_.install(*draft, Folder::kSnapshot);
+  };
+  Status outcome = export_snapshot({}, save, go_on);
+  if (!outcome) static_cast<void>(folder_.remove_drafts());  // the first failure is the one to report
+  return outcome;
+}
+
 // For a store that was started to write nothing.
 Status Checkpointer::create_folder() {
   if (!folder_.is_locked()) {
@@ -156,7 +170,7 @@ void Checkpointer::drain_snapshot() {
   }
 }
 
-Status Checkpointer::cut(FunctionRef<Status()> go_on) {
+Status Checkpointer::cut(FunctionRef<Status()> go_on, SnapshotFilter filter) {
   if (is_partial_) return error("a full sync has not finished loading");
   // An ALTER may run just before the exclusive lock is granted, and finishing its sweep must not keep that lock for
   // long.
@@ -167,7 +181,7 @@ Status Checkpointer::cut(FunctionRef<Status()> go_on) {
     CELLAR_TRY(go_on());
     if (is_swept_under(GlobalLock::kShared) && is_swept_under(GlobalLock::kExclusive)) break;
   }
-  snapshot_ = std::make_unique<SnapshotIterator>(context_);
+  snapshot_ = std::make_unique<SnapshotIterator>(context_, std::move(filter));
   return {};
 }
 
@@ -224,30 +238,26 @@ Status Checkpointer::stop_logging() {
   return wal_.stop();
 }
 
-Status Checkpointer::export_snapshot(File& to, FunctionRef<Status()> go_on) {
-  CELLAR_TRY(cut(go_on));
+Status Checkpointer::export_snapshot(SnapshotFilter filter,
+                                     FunctionRef<Status(SnapshotIterator&, const FileHeader&)> write,
+                                     FunctionRef<Status()> go_on) {
+  CELLAR_TRY(cut(go_on, std::move(filter)));
   const FileHeader header{FileKind::kSnapshot, newest_log_.identity, 1,
                           wal_.next(),         context_.now(),       lineage_.current()};
   context_.release();
-  Status outcome = write_snapshot(*snapshot_, header, to, go_on).status();
+  Status outcome = write(*snapshot_, header);
   drain_snapshot();
   return outcome;
 }
 
-Status Checkpointer::replace(FrameReader& snapshot, unsigned threads, FunctionRef<Status()> go_on) {
+Status Checkpointer::replace(FunctionRef<Result<Position>()> load) {
   static_cast<void>(stop_logging());  // whatever the old log has lost is about to be replaced
   wal_.heal();
   spare_ = {};
   has_base_ = false;
   is_partial_ = true;
   resume_at({});
-
-  Replayer replayer(engine_, threads);
-  SnapshotExtent good;
-  const Status read = read_snapshot(snapshot, &replayer, good, go_on);
-  CELLAR_TRY(applied_from(snapshot, replayer.finish()));
-  CELLAR_TRY(read);
-  resume_at({snapshot.header().history, snapshot.header().first_sequence});
+  resume_at(CELLAR_TRY(load()));
   is_partial_ = false;
   return {};
 }

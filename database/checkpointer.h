@@ -27,6 +27,10 @@ class Checkpointer {
 
   // Takes over from recover(). With `writes` it drops torn tails and leftovers, and sets a new folder up.
   Status adopt(const Recovered& found, bool writes, bool logs);
+  // Comes before that, for an engine that has been filled from elsewhere while the folder has no files. It makes the
+  // first file a snapshot, so that a crash leaves the folder with all of the data or as it was, and adds that to
+  // `found`.
+  Status save_first(Recovered& found, FunctionRef<Status()> go_on);
   // Takes a snapshot, and removes the logs that it replaces. With `logs`, the log is on and healthy afterwards.
   // `at_cut` is called under the exclusive lock. It gives up when `go_on` fails.
   Status snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on);
@@ -34,11 +38,12 @@ class Checkpointer {
   // Fails, from then until a snapshot has succeeded, once the files have been removed or replaced. The caller must
   // refuse writes meanwhile, since that snapshot starts a new log.
   Status check_folder();
-  // Writes a snapshot to a file that is no part of the folder.
-  Status export_snapshot(File& to, FunctionRef<Status()> go_on);
-  // Stops the log, and gives the engine the data and the position of another store's snapshot. The folder keeps the
-  // old ones until the next snapshot. After a failure no snapshot can be taken until another call succeeds.
-  Status replace(FrameReader& snapshot, unsigned threads, FunctionRef<Status()> go_on);
+  // Gives `write` a snapshot that is no part of the folder, and the header that a file of it would have.
+  Status export_snapshot(SnapshotFilter filter, FunctionRef<Status(SnapshotIterator&, const FileHeader&)> write,
+                         FunctionRef<Status()> go_on);
+  // Stops the log, and lets `load` give the engine other data and name its position. The folder keeps the old ones
+  // until the next snapshot. After a failure no snapshot can be taken until another call succeeds.
+  Status replace(FunctionRef<Result<Position>()> load);
 
   // Any thread may call the next two under the exclusive lock, and the two after them under the global lock in either
   // mode.
@@ -68,7 +73,7 @@ class Checkpointer {
   Status take_snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on);
   // Makes the cut, which is the moment whose data the snapshot holds. It creates snapshot_, and returns with the global
   // lock held exclusively.
-  Status cut(FunctionRef<Status()> go_on);
+  Status cut(FunctionRef<Status()> go_on, SnapshotFilter filter = {});
   void drain_snapshot();
   void resume_at(const Position& position);
   // These need the exclusive lock.

@@ -3,6 +3,39 @@
 #include "persistence/snapshot/snapshot.h"
 
 namespace cellar {
+namespace {
+
+class SnapshotReplacement final : public Replacement {
+ public:
+  SnapshotReplacement(Storage& storage, std::shared_ptr<TempSnapshotFile> snapshot)
+      : storage_(storage), snapshot_(std::move(snapshot)) {}
+
+  Status check(FunctionRef<Status()> go_on) override {
+    FrameReader file = CELLAR_TRY(open());
+    SnapshotExtent checked;
+    return read_snapshot(file, nullptr, checked, go_on);
+  }
+
+  Result<Position> load(Progress progress) override {
+    FrameReader file = CELLAR_TRY(open());
+    Replayer replayer(storage_.engine, storage_.options.load_threads);
+    SnapshotExtent good;
+    const Status read = read_snapshot(file, &replayer, good, [&] { return progress(file.offset(), file.size()); });
+    CELLAR_TRY(applied_from(file, replayer.finish()));
+    CELLAR_TRY(read);
+    return Position{file.header().history, file.header().first_sequence};
+  }
+
+ private:
+  Result<FrameReader> open() const {
+    return FrameReader::open(snapshot_, "the primary's snapshot", FileKind::kSnapshot);
+  }
+
+  Storage& storage_;
+  std::shared_ptr<TempSnapshotFile> snapshot_;
+};
+
+}  // namespace
 
 void Role::follow() {
   is_replica_ = true;
@@ -52,11 +85,21 @@ void Role::stop_sharing_if_idle() {
 }
 
 std::shared_ptr<TempSnapshotFile> Role::export_snapshot() {
+  return export_snapshot(
+      {}, [](SnapshotIterator& snapshot, const FileHeader& header, File& file, FunctionRef<Status()> go_on) {
+        return write_snapshot(snapshot, header, file, go_on).status();
+      });
+}
+
+std::shared_ptr<TempSnapshotFile> Role::export_snapshot(SnapshotFilter filter, WriteSnapshot write) {
   auto file = std::make_shared<TempSnapshotFile>();
-  scheduler_.post([this, file] {
+  scheduler_.post([this, file, filter = std::move(filter), write = std::move(write)] {
     const auto go_on = [&] { return file->abandoned ? error("the sync was called off") : scheduler_.go_on(); };
+    const auto write_file = [&](SnapshotIterator& snapshot, const FileHeader& header) {
+      return write(snapshot, header, *file, go_on);
+    };
     const Status opened = file->open(storage_.folder);
-    file->finish(opened ? storage_.checkpointer.export_snapshot(*file, go_on) : opened);
+    file->finish(opened ? storage_.checkpointer.export_snapshot(filter, write_file, go_on) : opened);
   });
   return file;
 }
@@ -72,22 +115,23 @@ Result<std::shared_ptr<TempSnapshotFile>> Role::create_temp_snapshot() const {
   return file;
 }
 
-std::future<Status> Role::replace(std::shared_ptr<TempSnapshotFile> snapshot, std::function<bool()> is_wanted) {
+std::shared_ptr<Replacement> Role::replacement_from(std::shared_ptr<TempSnapshotFile> snapshot) const {
+  return std::make_shared<SnapshotReplacement>(storage_, std::move(snapshot));
+}
+
+std::future<Status> Role::replace(std::shared_ptr<Replacement> replacement, std::function<bool()> is_wanted) {
   auto outcome = std::make_shared<std::promise<Status>>();
-  scheduler_.post([this, outcome, snapshot = std::move(snapshot), is_wanted = std::move(is_wanted)] {
-    outcome->set_value(replace_now(snapshot, is_wanted));
+  scheduler_.post([this, outcome, replacement = std::move(replacement), is_wanted = std::move(is_wanted)] {
+    outcome->set_value(replace_now(*replacement, is_wanted));
   });
   return outcome->get_future();
 }
 
-Status Role::replace_now(const std::shared_ptr<TempSnapshotFile>& snapshot, FunctionRef<bool()> is_wanted) {
-  const auto open = [&] { return FrameReader::open(snapshot, "the primary's snapshot", FileKind::kSnapshot); };
+Status Role::replace_now(Replacement& replacement, FunctionRef<bool()> is_wanted) {
   const auto is_open = [&] {
     return scheduler_.is_stopping() ? Status(LoadProgress::kCancelled, "the store is closing") : Status();
   };
-  FrameReader file = CELLAR_TRY(open());
-  SnapshotExtent checked;
-  CELLAR_TRY(read_snapshot(file, nullptr, checked, is_open));
+  CELLAR_TRY(replacement.check(is_open));
   {
     Context context(storage_.engine);
     context.hold(GlobalLock::kExclusive);
@@ -95,11 +139,11 @@ Status Role::replace_now(const std::shared_ptr<TempSnapshotFile>& snapshot, Func
     storage_.phase = Storage::kReplacing;
   }
   storage_.progress.start();
-  file = CELLAR_TRY(open());
-  CELLAR_TRY(storage_.checkpointer.replace(file, storage_.options.load_threads, [&]() -> Status {
+  const auto progress = [&](uint64_t done, uint64_t total) -> Status {
     CELLAR_TRY(is_open());
-    return storage_.progress.note(file.offset(), file.size());
-  }));
+    return storage_.progress.note(done, total);
+  };
+  CELLAR_TRY(storage_.checkpointer.replace([&] { return replacement.load(progress); }));
   storage_.options.wake();
   scheduler_.save_replaced_data();
   CELLAR_TRY(is_open());

@@ -20,19 +20,32 @@ Status Store::lock() {
   if (options.dir.empty()) return error("the data folder's name is empty; give one, such as cellar-data");
   if (options.settings.writes_files()) CELLAR_TRY(options.files->make_folder(folder.path()));
   if (!options.files->exists(folder.path())) return {};
-  const Folder::Listing listing = CELLAR_TRY(folder.list());
-  if (listing.empty() && !listing.redis_file.empty()) {
-    return error(
-        "{} is Redis's, and Cellar cannot load it, so it would start empty. Use another folder, and copy the data from "
-        "a running Redis with: cellar migrate",
-        folder.shown(listing.redis_file));
-  }
   // A store that writes nothing and finds nothing leaves the folder to others.
-  if (!options.settings.writes_files() && listing.empty()) return {};
+  if (!options.settings.writes_files() && CELLAR_TRY(folder.list()).empty()) return {};
   return folder.lock();
 }
 
-Status Store::load() {
+Status Store::import_if_new(const Import& import, Recovered& found) {
+  const Folder& folder = storage_.folder;
+  const Folder::Listing listing = folder.files().exists(folder.path()) ? CELLAR_TRY(folder.list()) : Folder::Listing();
+  if (!listing.empty()) return {};
+  if (!import) {
+    if (listing.redis_file.empty()) return {};
+    return error("{} is Redis's, so this would start empty. Run cellar-server on the folder once, which loads it",
+                 folder.shown(listing.redis_file));
+  }
+  LoadProgress& progress = storage_.progress;
+  const Result<bool> imported = import(progress);
+  Status outcome = imported.status();
+  if (imported && *imported && storage_.options.settings.writes_files()) {
+    outcome = storage_.checkpointer.save_first(
+        found, [&] { return progress.note(progress.loaded_bytes, progress.bytes_to_load); });
+  }
+  return outcome || outcome.code() == LoadProgress::kCancelled ? outcome
+                                                               : error("{}. Nothing was changed", outcome.message());
+}
+
+Status Store::load(const Import& import) {
   CELLAR_TRY(lock());
   const StoreOptions& options = storage_.options;
   Folder& folder = storage_.folder;
@@ -49,9 +62,11 @@ Status Store::load() {
     }
   }
   for (const std::string& warning : found.warnings) options.report(Severity::kWarning, warning);
+  const bool has_found_data = found.snapshot || found.replayed > 0;
+  CELLAR_TRY(import_if_new(import, found));
   folder.made = found.folder_made().value_or(options.time->wall());
   CELLAR_TRY(storage_.checkpointer.adopt(found, options.settings.writes_files(), options.settings.appendonly));
-  if (found.snapshot || found.replayed > 0) {
+  if (has_found_data) {
     const double seconds = static_cast<double>(storage_.elapsed() - started) / kMicrosPerSecond;
     options.report(Severity::kNotice,
                    fmt::format("Loaded {}{} logged records from {} in {:.3f} s",

@@ -36,7 +36,10 @@ class Store {
   // Creates the folder if the settings need one, and locks it. It is quick, and load() does it if need be.
   Status lock();
   // Reads the folder, and starts the background work. Until it succeeds, Writers admit nothing.
-  Status load();
+  // If the folder has none of Cellar's files, `import` may fill the engine from another's, and says whether it has.
+  // Without it, a folder that has only Redis's is refused.
+  using Import = std::function<Result<bool>(LoadProgress& progress)>;
+  Status load(const Import& import = {});
   // Makes a load() on another thread fail soon, with the code LoadProgress::kCancelled.
   void cancel_load() { storage_.progress.cancel(); }
   // Makes all that has been logged survive a power cut, whatever appendfsync says.
@@ -54,6 +57,10 @@ class Store {
   bool is_loading() const { return storage_.is_loading(); }
   // The entries below this are as safe as appendfsync promises.
   Sequence safe() const { return storage_.syncer.safe(); }
+  // The entries below this would survive a power cut. It is 0 while there is no log that a restart would use.
+  Sequence synced() const { return storage_.checkpointer.lacks_base() ? 0 : storage_.wal.synced(); }
+  // Asks for the entries so far to be synced soon, whatever appendfsync says.
+  void request_sync() { storage_.syncer.request(); }
   // The number of the next entry.
   Sequence log_end() const { return storage_.wal.next(); }
   StoreStats stats() const;
@@ -62,6 +69,8 @@ class Store {
 
  private:
   friend class Writer;
+
+  Status import_if_new(const Import& import, Recovered& found);
 
   Storage storage_;
   SnapshotScheduler snapshots_{storage_};

@@ -65,7 +65,7 @@ Status Writer::apply_replicated(EntryKind kind, std::string_view bytes, Function
 
 void Writer::log_queued_messages() {
   for (const auto& [kind, message] : messages_) {
-    if (store_.role().has_audience() && reserve(message.size())) buffer_.append(kind, message.view());
+    if (has_audience() && reserve(message.size())) buffer_.append(kind, message.view());
   }
   messages_.clear();
 }

@@ -36,6 +36,7 @@ class Writer final : private EffectSink {
   enum Source : uint8_t {
     kUser,
     kPrimary,     // what a replica applies from its primary's log
+    kRedis,       // commands that a Redis has run already, which only a failing disk may refuse
     kBackground,  // what follows from earlier writes, such as expiry
   };
 
@@ -46,6 +47,7 @@ class Writer final : private EffectSink {
   ~Writer() override;
 
   Context& context() { return context_; }
+  Source source() const { return source_; }
 
   // These need the global lock.
 
@@ -63,7 +65,7 @@ class Writer final : private EffectSink {
     access_ = access;
     // Sweeps log nothing, and a job that does log asks Context::may_remove_expired() first.
     if (source_ == kBackground) return {};
-    if (storage_.is_loading()) return refusal_while_loading();
+    if (storage_.is_loading() && source_ != kRedis) return refusal_while_loading();
     if (access.kind == Access::kRead) return storage_.durability.can_read();
     if (source_ == kUser && store_.role().is_replica()) return refusal_of_replica();
     CELLAR_TRY(reserve(access.logged_bytes));
@@ -92,6 +94,10 @@ class Writer final : private EffectSink {
   // is asked under the lock.
   Status apply_replicated(EntryKind kind, std::string_view bytes, FunctionRef<Status()> is_wanted);
 
+  // Under the global lock: whether replicas may be following the entries that this makes.
+  bool has_audience() const {
+    return storage_.checkpointer.is_streaming() && (source_ == kRedis || !store_.role().is_replica());
+  }
   // Under the global lock. A message for replicas is logged in two steps, so that it can follow the record of the
   // transaction that sent it. It is dropped if the log has no room.
   void queue_message(EntryKind kind, Buffer message) { messages_.emplace_back(kind, std::move(message)); }

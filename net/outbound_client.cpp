@@ -11,6 +11,7 @@ namespace cellar {
 namespace {
 
 constexpr size_t kReceiveSize = 64 * limits::kKiB;
+constexpr size_t kMostUnclaimed = 256 * limits::kMiB;
 
 Status uv_failure(int code) {
   return code == UV_EOF ? error("it closed the connection") : error("{}", uv_strerror(code));
@@ -43,18 +44,31 @@ class OutboundClient::Connection {
 
   void call(Request request, Callback done) {
     if (!failure_) return done(failure_);
-    unsent_.array(request.size());
-    for (const std::string_view word : request) unsent_.bulk(word);
     waiting_.push_back(std::move(done));
     if (waiting_.size() == 1) restart_timer();
+    send(request);
+  }
+
+  void send(Request request) {
+    if (!failure_) return;
+    unsent_.array(request.size());
+    for (const std::string_view word : request) unsent_.bulk(word);
     send_requests();
+  }
+
+  bool take_unclaimed(Buffer& into) {
+    if (input_.empty()) return false;
+    into.empty() ? into.swap(input_) : into.append(input_.view());
+    input_.reset(limits::kMiB);
+    if (std::exchange(is_paused_, false) && failure_) read_on();
+    return true;
   }
 
   void shut_down() {
     if (is_ready_ && failure_) uv_shutdown(&shutdown_, stream(), nullptr);
   }
 
-  bool has_failed() const { return !failure_; }
+  const Status& failure() const { return failure_; }
 
   void abandon() {
     waiting_.clear();
@@ -105,6 +119,11 @@ class OutboundClient::Connection {
   void restart_timer() {
     const auto expired = [](uv_timer_t* timer) {
       Connection& self = of(timer);
+      // A long request that is still going out is not being ignored.
+      const size_t queued = self.is_connected_ ? uv_stream_get_write_queue_size(self.stream()) : 0;
+      if (std::exchange(self.sent_at_last_expiry_, self.sent_ - queued) != self.sent_ - queued && queued > 0) {
+        return self.restart_timer();
+      }
       const Status silence = error("it did not answer within {} s", self.options_.timeout_millis / 1000);
       self.is_connected_ ? self.fail(silence) : self.give_up_address(silence);
     };
@@ -131,8 +150,7 @@ class OutboundClient::Connection {
 
   void give_up_address(const Status& cause) { next_address_ == nullptr ? fail(cause) : close_socket(); }
 
-  void start_reading() {
-    is_connected_ = true;
+  bool read_on() {
     const auto find_room = [](uv_handle_t* socket, size_t /*suggested*/, uv_buf_t* room) {
       Buffer& into = of(socket).tls_ ? of(socket).encrypted_ : of(socket).input_;
       room->base = into.reserve(kReceiveSize);
@@ -142,7 +160,12 @@ class OutboundClient::Connection {
       if (size < 0) return of(socket).fail(uv_failure(static_cast<int>(size)));
       of(socket).receive({room->base, static_cast<size_t>(size)});
     };
-    if (!check(uv_read_start(stream(), find_room, arrived))) return;
+    return check(uv_read_start(stream(), find_room, arrived));
+  }
+
+  void start_reading() {
+    is_connected_ = true;
+    if (!read_on()) return;
     if (options_.tls != nullptr) {
       Result<std::unique_ptr<TlsStream>> tls = TlsStream::connect(options_.tls, options_.host);
       if (!tls) return fail(tls.status());
@@ -164,7 +187,10 @@ class OutboundClient::Connection {
     is_ready_ = !tls_ || tls_->is_established();
     send_requests();
     if (const Status delivered = deliver_replies(); !delivered) return fail(delivered);
-    waiting_.empty() ? void(uv_timer_stop(&timer_)) : restart_timer();
+    if (!waiting_.empty()) return restart_timer();
+    uv_timer_stop(&timer_);
+    is_paused_ = input_.size() > kMostUnclaimed;
+    if (is_paused_) uv_read_stop(stream());
   }
 
   Status deliver_replies() {
@@ -192,6 +218,7 @@ class OutboundClient::Connection {
 
   void write(Buffer bytes) {
     if (bytes.empty() || !failure_) return;
+    sent_ += bytes.size();
     auto pending = std::make_unique<Write>(Write{{}, std::move(bytes)});
     pending->request.data = pending.get();
     const uv_buf_t all = {pending->bytes.data(), pending->bytes.size()};
@@ -217,6 +244,9 @@ class OutboundClient::Connection {
   bool has_socket_ = false;
   bool is_connected_ = false;
   bool is_ready_ = false;  // any handshake is over too
+  bool is_paused_ = false;
+  uint64_t sent_ = 0;                 // bytes that have been given to libuv
+  uint64_t sent_at_last_expiry_ = 0;  // those that it had passed on by then
   std::unique_ptr<TlsStream> tls_;
 
   Reply unsent_;  // a request is written as a reply would be: an array of bulk strings
@@ -232,8 +262,12 @@ OutboundClient::~OutboundClient() { connection_->abandon(); }
 
 void OutboundClient::call(Request request, Callback done) { connection_->call(request, std::move(done)); }
 
+void OutboundClient::send(Request request) { connection_->send(request); }
+
+bool OutboundClient::take_unclaimed(Buffer& into) { return connection_->take_unclaimed(into); }
+
 void OutboundClient::shut_down() { connection_->shut_down(); }
 
-bool OutboundClient::has_failed() const { return connection_->has_failed(); }
+const Status& OutboundClient::failure() const { return connection_->failure(); }
 
 }  // namespace cellar

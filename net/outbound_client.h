@@ -43,9 +43,15 @@ class OutboundClient {
 
   // Callbacks are called in the order of their requests; at once, if the connection has already failed.
   void call(Request request, Callback done);
+  // For a protocol in which not all that arrives is a reply. send() makes a request that no callback waits for, and
+  // take_unclaimed() appends the bytes that no callback has taken, even after a failure, and says if there were any.
+  // Reading pauses while very many are left.
+  void send(Request request);
+  bool take_unclaimed(Buffer& into);
   // Tells the server that no more requests will come. Replies still arrive, until it closes the connection.
   void shut_down();
-  bool has_failed() const;
+  bool has_failed() const { return !failure(); }
+  const Status& failure() const;
 
  private:
   class Connection;

@@ -1,7 +1,7 @@
 find_package(spdlog REQUIRED)
 
 cellar_library(server
-  FOLDERS config core acl blocking pubsub transactions tracking metrics replication dispatch scripting
+  FOLDERS config core acl blocking pubsub transactions tracking metrics replication dispatch scripting interop
     commands/tables commands/redis commands/admin app
   USES cellar_database cellar_rdb cellar_net spdlog::spdlog)
 

@@ -138,6 +138,7 @@ Status apply_to_engine(Context& context, Effect effect, TableId id, ByteReader& 
       if (in.ok()) engine.set_library(context, name, source);
       return {};
     }
+    case Effect::kSetRedisPosition: engine.set_redis_position(context, in.string()); return {};
     case Effect::kSwapDatabases: {
       const size_t first = in.varint(Engine::kDatabases - 1);
       engine.swap_databases(context, first, in.varint(Engine::kDatabases - 1));

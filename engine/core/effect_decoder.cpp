@@ -56,7 +56,8 @@ void skip_fields(Effect kind, ByteReader& in) {
       in.string();
       in.string();
       return;
-    case Effect::kDropIndex: in.string(); return;
+    case Effect::kDropIndex:
+    case Effect::kSetRedisPosition: in.string(); return;
     case Effect::kPut:
       in.varint();
       if ((in.varint() & (kForcesDeadline | kSetsDeadline)) != 0) in.varint();

@@ -34,6 +34,7 @@ enum class Effect : uint8_t {
   kDropIndex = 7,      // id, column
   kReturnClock = 8,    // an earlier time, from which the clock goes on; what had expired by the record's time stays so
   kSetLibrary = 9,     // name, source (empty: deletes it): a library of Redis's functions
+  kSetRedisPosition = 10,  // string: Engine::redis_position()
 
   kPut = 16,                  // row, timestamp - time (signed), PutFlags, [deadline], count, each: column, value
   kEraseCells = 17,           // row, ranges, since, until. With an empty window it removes only what has expired

@@ -117,6 +117,12 @@ void Engine::drop_libraries(Context& context) {
   while (!libraries_.sources().empty()) set_library(context, libraries_.sources().begin()->first, {});
 }
 
+void Engine::set_redis_position(Context& context, std::string_view position) {
+  const Context::AtomicScope scope(context);
+  if (Buffer* out = context.report(Effect::kSetRedisPosition)) out->put_string(position);
+  redis_position_ = position;
+}
+
 void Engine::install(std::shared_ptr<Table> table) {
   next_id_ = std::max(next_id_, table->id() + 1);
   table->join(reclaimer_, next_expiry, memory_);
@@ -170,6 +176,10 @@ void Engine::describe(Buffer& out, FunctionRef<bool(const Table&)> wanted) const
   out.put_varint(next_id_);
   out.put_varint(static_cast<uint64_t>(highest));
   for (const auto& database : databases_) out.put_varint(database->id());
+  if (!redis_position_.empty()) {
+    out.put_fixed(Effect::kSetRedisPosition);
+    out.put_string(redis_position_);
+  }
   for (const auto& [name, source] : libraries_.sources()) {
     out.put_fixed(Effect::kSetLibrary);
     out.put_string(name);
@@ -192,6 +202,7 @@ void Engine::start_over(Context& context, ByteReader& in) {
   // Ids and times come from the history that is being loaded, whatever this engine had reached.
   clear(context);
   drop_libraries(context);
+  redis_position_.clear();
   partial_loads_.clear();
   for (const auto& database : databases_) retire(*database);
   next_id_ = in.varint(kHighestId);

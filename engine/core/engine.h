@@ -78,6 +78,11 @@ class Engine {
   void set_library(Context& context, std::string_view name, std::string_view source);
   void drop_libraries(Context& context);
 
+  // How far the data has followed a Redis, in bytes that only the server reads. Kept here, it changes in the same
+  // record as the data.
+  const std::string& redis_position() const { return redis_position_; }
+  void set_redis_position(Context& context, std::string_view position);
+
   // Adds an index, in place of a failed one, that build_index() then fills.
   ColumnIndex& start_index(Context& context, Table& table, std::string_view column, bool numeric);
   // Returns whether there was one.
@@ -130,6 +135,7 @@ class Engine {
   std::atomic<size_t> reserved_memory_ = 0;  // it outlives the tables, whose reservations lower it
   Reclaimer reclaimer_;
   Libraries libraries_;
+  std::string redis_position_;
   Tables tables_;
   std::array<std::shared_ptr<Table>, kDatabases> databases_;
   std::map<TableId, std::shared_ptr<Table>> by_id_;

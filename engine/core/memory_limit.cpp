@@ -27,7 +27,7 @@ Status check_room(Context& context, size_t bytes, std::string_view what) {
   constexpr size_t kOrdinaryWrite = 64 * limits::kKiB;
   const Engine& engine = context.engine();
   const size_t limit = engine.max_memory;
-  if (limit == 0 || bytes <= kOrdinaryWrite) return {};
+  if (limit == 0 || bytes <= kOrdinaryWrite || context.repeats_another_server()) return {};
   context.publish_memory();
   size_t taken = engine.committed_memory();
   if (taken + bytes > limit && engine.eviction_policy != EvictionPolicy::kNoEviction) {

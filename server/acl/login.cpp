@@ -18,6 +18,15 @@ Login::Login(const Users& users) : users_version_(&users.version()), users_(&use
 
 void Login::begin(Session& session) { session.state.emplace<Login>(session.service<Users>()); }
 
+void Login::begin_trusted(Session& session) {
+  begin(session);
+  User user = User::named(kDefaultUser).value();
+  for (const std::string_view rule : {"allcommands", "allkeys", "allchannels"}) CELLAR_ASSERT(user.apply(rule));
+  Login& login = of(session);
+  login.user_ = std::make_shared<const User>(std::move(user));
+  login.authenticated_ = login.is_trusted_ = true;
+}
+
 void Login::enter_if_open() { authenticated_ = authenticated_ || user().is_open(); }
 
 Status Login::log_in(std::string_view name, std::string_view password) {
@@ -35,7 +44,7 @@ Status Login::log_in(std::string_view name, std::string_view password) {
 
 const User& Login::user() {
   const uint64_t version = users_version_->load(std::memory_order_acquire);
-  if (std::exchange(user_version_, version) != version) {
+  if (std::exchange(user_version_, version) != version && !is_trusted_) {
     user_ = users_->find(name_);
     if (user_ == nullptr) user_ = std::make_shared<const User>(User::named(name_).value());
   }

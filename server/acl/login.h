@@ -19,6 +19,8 @@ class Login {
   static constexpr auto kSlot = SessionSlot::kLogin;
   // Gives a new session its own, which every session has.
   static void begin(Session& session);
+  // The same for a session that no client has, and that may do everything whatever becomes of the users.
+  static void begin_trusted(Session& session);
   static Login& of(const Session& session) { return *session.state.find<Login>(); }
 
   // As the default user, and authenticated if that user needs no password.
@@ -48,6 +50,7 @@ class Login {
   const Users* users_;
   std::string name_;
   bool authenticated_ = false;
+  bool is_trusted_ = false;
   std::shared_ptr<const User> user_;
   uint64_t user_version_ = 0;
 };

@@ -5,6 +5,8 @@
 #include "server/app/command_registry.h"
 #include "server/blocking/waiters.h"
 #include "server/commands/tables/table_request.h"
+#include "server/interop/redis_files.h"
+#include "server/interop/redis_follower.h"
 #include "server/metrics/command_metrics.h"
 #include "server/metrics/diagnostics.h"
 #include "server/pubsub/keyspace_notifier.h"
@@ -43,12 +45,13 @@ Server::Server(Config config, TimeSource& time, Store* host_store) : Node(std::m
   services_.emplace<Scripts>();
   services_.emplace<Functions>();
   services_.emplace<Diagnostics>();
-  services_.emplace<Replication>(*this);
-  for (const auto& worker : workers()) {
-    worker->locals.emplace<CommandMetrics>(*worker);
-    worker->locals.emplace<OfferedKeys>();
-    worker->locals.emplace<TableRequest>();
-  }
+  services_.emplace<Replication>(*this, follow_redis);
+  equip_ = [](Worker& worker) {
+    worker.locals.emplace<CommandMetrics>(worker);
+    worker.locals.emplace<OfferedKeys>();
+    worker.locals.emplace<TableRequest>();
+  };
+  for (const auto& worker : workers()) equip(*worker);
 }
 
 Server::~Server() {
@@ -73,10 +76,21 @@ Status Server::load_access() {
   return {};
 }
 
+Status Server::load() {
+  const RedisFiles redis_files = RedisFiles::find(*config());
+  CELLAR_TRY(store().load([&](LoadProgress& progress) -> Result<bool> {
+    if (redis_files.empty()) return false;
+    CELLAR_TRY(redis_files.load(*this, progress));
+    return true;
+  }));
+  redis_files.warn_that_stale();
+  return {};
+}
+
 Status Server::start() {
   CELLAR_TRY(store().lock());
   service<Replication>().start();
-  loaded_ = std::async(std::launch::async, [this] { return store().load(); });
+  loaded_ = std::async(std::launch::async, [this] { return load(); });
   while (!is_ready_soon(loaded_)) {
     if (store().stats().bytes_to_load > kQuickLoad) return {};
   }

@@ -33,6 +33,7 @@ class Server final : public Node {
 
  private:
   Server(Config config, TimeSource& time, Store* host_store);
+  Status load();
   void on_reconfigure(const Config& before, const Config& after) override;
 
   std::future<Status> loaded_;

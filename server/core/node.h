@@ -44,6 +44,8 @@ class Node {
   void reconfigure(Config config);
 
   const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }
+  // Gives a worker what the features keep in each. It is there for one that serves no clients, and is none of those.
+  void equip(Worker& worker) const { equip_(worker); }
   // A session's id also says which worker it belongs to.
   uint64_t new_session_id() { return ++last_session_id_; }
   Worker& worker_of(uint64_t session_id) const { return *workers_[session_id % workers_.size()]; }
@@ -101,6 +103,7 @@ class Node {
 
  protected:
   Slots<NodeSlot> services_;
+  void (*equip_)(Worker&) = nullptr;
   sem_t stop_requests_ = {};
   std::atomic<FinalSave> final_save_ = FinalSave::kIfNeeded;
   std::atomic<bool> stopping_ = false;

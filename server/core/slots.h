@@ -29,6 +29,8 @@ enum class SessionSlot : uint8_t {
   kTransaction,
   kWatchList,
   kReplicationSource,
+  kSyncOptions,
+  kMigrationTarget,
   kSubscriber,
   kTracker,
   kCount

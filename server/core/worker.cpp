@@ -2,10 +2,10 @@
 
 namespace cellar {
 
-Worker::Worker(Node& node, size_t number)
+Worker::Worker(Node& node, size_t number, Writer::Source source)
     : node_(node),
       number_(number),
-      writer_(std::make_unique<Writer>(node.store(), Writer::kUser)),
+      writer_(std::make_unique<Writer>(node.store(), source)),
       spare_writer_(std::make_unique<Writer>(node.store(), Writer::kUser)),
       current_writer_(writer_.get()) {
   refresh_config();

@@ -40,7 +40,7 @@ struct WorkerStats {
 // What one serving thread owns. Only post(), the visits to its sessions, and `stats` are for other threads.
 class Worker {
  public:
-  Worker(Node& node, size_t number);
+  Worker(Node& node, size_t number, Writer::Source source = Writer::kUser);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();

@@ -40,7 +40,9 @@ bool may_write(Session& session, const Command& command, Arguments::List request
 
 Status admit_change(Session& session, Access access) {
   CELLAR_TRY(session.writer().admit(access));
-  return session.service<Replication>().admit_write(session.config());
+  Status admitted = session.service<Replication>().admit_write(session.config());
+  if (!admitted && session.writer().source() == Writer::kRedis) return {};
+  return admitted;
 }
 
 }  // namespace

@@ -23,6 +23,8 @@ Link::~Link() {
   uv_loop_close(&loop_);
 }
 
+Status Link::interrupted() { return error("the link was closed from this end"); }
+
 void Link::interrupt() {
   is_interrupted_ = true;
   uv_async_send(&alarm_);
@@ -46,12 +48,14 @@ void Link::sleep(uint64_t milliseconds) {
   run_until([&] { return is_interrupted_.load(); }, milliseconds);
 }
 
-void Link::connect(const Config& config) {
+OutboundClient::Options Link::options_for(const Config& config, const Address& server) {
+  return {server.host, server.port, config.tls_replication ? config.tls : nullptr, config.replication_timeout * 1000};
+}
+
+void Link::connect(OutboundClient::Options options) {
   disconnect();
   const ScopedLock lock(loop_mutex_);
-  client_.emplace(&loop_, OutboundClient::Options{config.primary.host, config.primary.port,
-                                                  config.tls_replication ? config.tls : nullptr,
-                                                  config.replication_timeout * 1000});
+  client_.emplace(&loop_, std::move(options));
 }
 
 void Link::disconnect() {
@@ -59,20 +63,63 @@ void Link::disconnect() {
   const ScopedLock lock(loop_mutex_);
   uv_timer_stop(&heartbeat_);
   client_.reset();
+  answers_.clear();
 }
 
-Result<Link::Answer> Link::call(Request request) {
+bool Link::is_still_open() {
   const ScopedLock lock(loop_mutex_);
-  // Shared, since the reply may come after an interruption has ended this call.
-  const auto outcome = std::make_shared<std::optional<Result<Answer>>>();
-  client_->call(request, [this, outcome](Result<Answer> answer) {
-    outcome->emplace(std::move(answer));
+  uv_run(&loop_, UV_RUN_NOWAIT);
+  return client_ && !client_->has_failed();
+}
+
+void Link::post(Request request) {
+  const ScopedLock lock(loop_mutex_);
+  client_->call(request, [this](Result<Answer> answer) {
     loop_mutex_.assume_held();
+    answers_.push_back(std::move(answer));
     uv_stop(&loop_);  // or a time-out, which comes before the loop sleeps, would not end the wait
   });
-  run_until([&] { return outcome->has_value() || is_interrupted_; }, 0);
-  if (is_interrupted_) return error("the link was closed from this end");
-  return std::move(**outcome);
+}
+
+Result<Link::Answer> Link::take_answer() {
+  const ScopedLock lock(loop_mutex_);
+  const auto has_answer = [&] {
+    loop_mutex_.assume_held();
+    return !answers_.empty() || is_interrupted_;
+  };
+  run_until(has_answer, 0);
+  if (is_interrupted_) return interrupted();
+  Result<Answer> answer = std::move(answers_.front());
+  answers_.pop_front();
+  return answer;
+}
+
+Status Link::log_in(std::string_view user, std::string_view password) {
+  Status outcome = (user.empty() ? call({"AUTH", password}) : call({"AUTH", user, password})).status();
+  // That reply would quote the password.
+  return outcome.message().starts_with("unknown command") ? error("unknown command 'AUTH'") : outcome;
+}
+
+Status Link::log_in(const Config& config) {
+  Status outcome = config.primary_password.empty() ? Status() : log_in(config.primary_user, config.primary_password);
+  if (outcome || has_failed()) return outcome;
+  return {outcome.code(), fmt::format("{} (in reply to masteruser and masterauth)", outcome.message())};
+}
+
+void Link::use(FunctionRef<void(OutboundClient&)> work) {
+  const ScopedLock lock(loop_mutex_);
+  work(*client_);
+}
+
+Status Link::receive(Buffer& into, uint64_t most_millis) {
+  const ScopedLock lock(loop_mutex_);
+  OutboundClient& client = *client_;
+  bool has_arrived = false;
+  run_until([&] { return (has_arrived = client.take_unclaimed(into)) || client.has_failed() || is_interrupted_; },
+            most_millis);
+  if (is_interrupted_) return interrupted();
+  if (has_arrived) return {};
+  return client.has_failed() ? client.failure() : error("it has sent nothing for {} s", most_millis / 1000);
 }
 
 bool Link::has_failed() const {
@@ -80,15 +127,15 @@ bool Link::has_failed() const {
   return client_->has_failed();
 }
 
-void Link::start_heartbeats(std::function<size_t()> priority) {
+void Link::start_heartbeats(std::function<void(OutboundClient&)> beat) {
   const ScopedLock lock(loop_mutex_);
-  priority_ = std::move(priority);
-  const auto beat = [](uv_timer_t* timer) {
+  beat_ = std::move(beat);
+  const auto on_timer = [](uv_timer_t* timer) {
     Link& link = *static_cast<Link*>(timer->data);
     link.loop_mutex_.assume_held();
-    link.client_->call({"CSYNC", "ALIVE", std::to_string(link.priority_())}, [](const Result<Answer>& /*unneeded*/) {});
+    link.beat_(*link.client_);
   };
-  uv_timer_start(&heartbeat_, beat, replication::kHeartbeatMillis, replication::kHeartbeatMillis);
+  uv_timer_start(&heartbeat_, on_timer, replication::kHeartbeatMillis, replication::kHeartbeatMillis);
   stand_in_ = std::jthread([this](const std::stop_token& stop) {
     constexpr auto kTurn = std::chrono::milliseconds(replication::kHeartbeatMillis / 8);
     std::mutex own;

@@ -9,6 +9,7 @@
 
 namespace cellar {
 
+class LinkAttempt;
 class Node;
 
 struct LinkStatus {
@@ -19,13 +20,19 @@ struct LinkStatus {
   int64_t heard_at = 0;         // these two are TimeSource::elapsed()
   int64_t down_since = 0;
   std::string failure;  // why it is not up; safe to print
+  // For a replica of a Redis: Redis's replication id, and how much of its stream has been applied and logged.
+  std::string redis_id;
+  uint64_t redis_offset = 0;
 };
 
 // The thread that keeps a replica in step with the primary that the settings name, and sleeps while they name none.
 // Thread-safe.
 class ReplicaClient {
  public:
-  explicit ReplicaClient(Node& node);
+  // Takes a link over once its primary has turned out to be a Redis, and returns the failure that ends it.
+  using FollowRedis = Status (*)(LinkAttempt& attempt);
+
+  ReplicaClient(Node& node, FollowRedis follow_redis);
   ReplicaClient(const ReplicaClient&) = delete;
   ReplicaClient& operator=(const ReplicaClient&) = delete;
   ~ReplicaClient();
@@ -40,13 +47,15 @@ class ReplicaClient {
   LinkStatus status() const;
 
  private:
-  class Attempt;
+  friend class LinkAttempt;
 
   void run();
+  Status follow(LinkAttempt& attempt);
   void report(uint64_t generation, FunctionRef<void(LinkStatus&)> change);
   void set_down(LinkStatus& status) const;
 
   Node& node_;
+  const FollowRedis follow_redis_;
   Link link_;
   std::atomic<uint64_t> generation_ = 0;  // counts restarts
   std::atomic<bool> stopping_ = false;

@@ -21,6 +21,7 @@ void Replicas::add(uint64_t session_id, Replica replica) {
 void Replicas::remove(uint64_t session_id) {
   const ScopedLock lock(mutex_);
   replicas_.erase(session_id);
+  log_wanted_events();
 }
 
 void Replicas::note_loading(uint64_t session_id) {
@@ -36,9 +37,27 @@ void Replicas::acknowledge(uint64_t session_id, Sequence position) {
   Replica& replica = found->second;
   replica.online = true;
   replica.heard_at = node_.time().elapsed();
-  const Sequence before = std::exchange(replica.acknowledged, position);
+  advance(replica, &Replica::acknowledged, position);
+}
+
+void Replicas::note_state(uint64_t session_id, Sequence synced, KeyEvent::Classes events) {
+  const ScopedLock lock(mutex_);
+  const auto found = replicas_.find(session_id);
+  if (found == replicas_.end()) return;
+  advance(found->second, &Replica::synced, synced);
+  if (std::exchange(found->second.events, events) != events) log_wanted_events();
+}
+
+void Replicas::log_wanted_events() {
+  KeyEvent::Classes wanted = 0;
+  for (const auto& [id, replica] : replicas_) wanted |= replica.events;
+  node_.engine().key_events().set_logged(wanted);
+}
+
+void Replicas::advance(Replica& replica, Sequence Replica::*member, Sequence position) {
+  const Sequence before = std::exchange(replica.*member, position);
   for (const auto& [waiter, wanted] : waiters_) {
-    if (before < wanted.position && count_holding(wanted.position) >= wanted.count) node_.wake(waiter);
+    if (before < wanted.position && count_holding(wanted) >= wanted.count) node_.wake(waiter);
   }
 }
 
@@ -56,14 +75,14 @@ std::vector<Replica> Replicas::list() const {
   return all;
 }
 
-size_t Replicas::count_holding(Sequence position) const {
-  const auto holds = [&](const auto& entry) { return entry.second.acknowledged >= position; };
+size_t Replicas::count_holding(const Wanted& wanted) const {
+  const auto holds = [&](const auto& entry) { return wanted.is_held_by(entry.second); };
   return static_cast<size_t>(std::count_if(replicas_.begin(), replicas_.end(), holds));
 }
 
-size_t Replicas::holding(Sequence position) const {
+size_t Replicas::holding(const Wanted& wanted) const {
   const ScopedLock lock(mutex_);
-  return count_holding(position);
+  return count_holding(wanted);
 }
 
 int64_t Replicas::lag_of(const Replica& replica) const {
@@ -78,9 +97,9 @@ size_t Replicas::within_lag(size_t seconds) const {
   return static_cast<size_t>(std::count_if(replicas_.begin(), replicas_.end(), is_good));
 }
 
-void Replicas::wait_for(uint64_t session_id, Sequence position, size_t count) {
+void Replicas::wait_for(uint64_t session_id, const Wanted& wanted) {
   const ScopedLock lock(mutex_);
-  waiters_[session_id] = {position, count};
+  waiters_[session_id] = wanted;
 }
 
 void Replicas::stop_waiting(uint64_t session_id) {

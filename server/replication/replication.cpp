@@ -1,5 +1,8 @@
 #include "server/replication/replication.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "database/store.h"
 #include "server/blocking/waiters.h"
 #include "server/core/session.h"
@@ -29,6 +32,7 @@ void Replication::let_replicas_catch_up() {
 }
 
 void Replication::stop() {
+  if (failover_) failover_->stop();
   sync_.stop();
   if (replica_client_) replica_client_->stop();
 }
@@ -36,7 +40,12 @@ void Replication::stop() {
 void Replication::follow() {
   sync_.change_role(false);
   node_.store().role().follow();
-  if (!replica_client_) replica_client_ = std::make_unique<ReplicaClient>(node_);
+  if (!replica_client_) replica_client_ = std::make_unique<ReplicaClient>(node_, follow_redis_);
+}
+
+Failover& Replication::failover() {
+  if (!failover_) failover_ = std::make_unique<Failover>(node_);
+  return *failover_;
 }
 
 Status Replication::change_primary(const Address& primary) {
@@ -70,6 +79,14 @@ Status Replication::change_primary(const Address& primary) {
 
 Position Replication::position() const { return node_.store().role().position(); }
 
+Replication::ShownPosition Replication::shown_position() const {
+  if (const LinkStatus link = is_replica() ? replica_client_->status() : LinkStatus(); !link.redis_id.empty()) {
+    return {printable(link.redis_id), static_cast<int64_t>(link.redis_offset)};
+  }
+  const Position own = position();
+  return {fmt::format("{:02x}", fmt::join(own.history, "")), offset_of(own.next)};
+}
+
 Status Replication::check_write(const Config& config) const {
   if (config.wait_for_replicas) CELLAR_TRY(sync_.refusal());
   if (config.max_replica_lag == 0 || replicas_.within_lag(config.max_replica_lag) >= config.min_replicas) return {};
@@ -88,7 +105,7 @@ Status Replication::check_fit_to_lead() const {
 }
 
 void Replication::relay(Session& session, Topic topic, std::string_view channel, std::string_view message) const {
-  if (!node_.store().role().has_audience()) return;
+  if (!session.writer().has_audience()) return;
   Buffer entry;
   entry.put_string(channel);
   entry.append(message);

@@ -6,6 +6,7 @@
 #include "server/core/node.h"
 #include "server/core/slots.h"
 #include "server/pubsub/pubsub.h"
+#include "server/replication/failover.h"
 #include "server/replication/replica_client.h"
 #include "server/replication/replicas.h"
 #include "server/replication/sync_monitor.h"
@@ -23,7 +24,8 @@ class Replication {
  public:
   static constexpr auto kSlot = NodeSlot::kReplication;
 
-  explicit Replication(Node& node) : node_(node), replicas_(node), sync_(node) {}
+  Replication(Node& node, ReplicaClient::FollowRedis follow_redis)
+      : node_(node), follow_redis_(follow_redis), replicas_(node), sync_(node) {}
 
   // Takes the role that the settings give, before the store is loaded.
   void start();
@@ -37,8 +39,14 @@ class Replication {
   // a replica whose link is down accepts whatever data its primary has.
   Status change_primary(const Address& primary);
   bool is_replica() const { return node_.store().role().is_replica(); }
-  // These two need the global lock.
+  // These three need the global lock.
   Position position() const;
+  // The replication id and the offset that INFO and ROLE give. A Redis's replica gives Redis's, to compare with those.
+  struct ShownPosition {
+    std::string id;
+    int64_t offset;
+  };
+  ShownPosition shown_position() const;
   // Counts changes of role.
   uint64_t term() const { return term_; }
 
@@ -55,6 +63,9 @@ class Replication {
 
   Replicas& replicas() { return replicas_; }
   SyncMonitor& sync() { return sync_; }
+  // The first needs the exclusive lock, and the second the global lock.
+  Failover& failover();
+  Failover::State failover_state() const { return failover_ ? failover_->state() : Failover::kNone; }
   // For a replica, under the global lock.
   ReplicaClient& replica_client() const { return *replica_client_; }
 
@@ -64,10 +75,12 @@ class Replication {
   void follow();
 
   Node& node_;
+  const ReplicaClient::FollowRedis follow_redis_;
   uint64_t term_ = 0;
   Replicas replicas_;
   SyncMonitor sync_;
   std::unique_ptr<ReplicaClient> replica_client_;  // from the first time that it is a replica
+  std::unique_ptr<Failover> failover_;             // from the first FAILOVER
 };
 
 }  // namespace cellar

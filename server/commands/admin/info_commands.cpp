@@ -194,8 +194,8 @@ void add_link_fields(const Node& node, const Config& config, Fields& fields) {
   if (!up) fields.add("master_link_down_since_seconds", seconds_since(link.down_since));
   if (!link.failure.empty()) fields.add("master_link_error", link.failure);
   // Sentinel prefers the highest offset, which means nothing outside a history.
-  const Position position = node.service<Replication>().position();
-  fields.add("slave_repl_offset", is_shared(position.history) ? offset_of(position.next) : 0);
+  const Replication& replication = node.service<Replication>();
+  fields.add("slave_repl_offset", is_shared(replication.position().history) ? replication.shown_position().offset : 0);
   fields.add("slave_priority", config.replica_priority);
   fields.add("slave_read_only", 1);
 }
@@ -223,10 +223,12 @@ void replication_section(Session& session, Fields& fields) {
                            replica.online ? "online" : "send_bulk", offset_of(replica.acknowledged),
                            replication.replicas().lag_of(replica), is_in_sync(replica)));
   }
-  const Position position = replication.position();
+  constexpr std::string_view kFailoverStates[] = {"no-failover", "waiting-for-sync", "failover-in-progress"};
+  fields.add("master_failover_state", kFailoverStates[replication.failover_state()]);
+  const Replication::ShownPosition position = replication.shown_position();
   const Backlog::Extent backlog = node.store().role().backlog().extent();
-  fields.add("master_replid", fmt::format("{:02x}", fmt::join(position.history, "")));
-  fields.add("master_repl_offset", offset_of(position.next));
+  fields.add("master_replid", position.id);
+  fields.add("master_repl_offset", position.offset);
   fields.add("repl_backlog_active", int{backlog.is_open});
   fields.add("repl_backlog_size", config->backlog_size);
   fields.add("repl_backlog_histlen", backlog.bytes);

@@ -10,9 +10,35 @@ namespace {
 
 Status replicaof(Session& session, Arguments& args, Reply& reply) {
   const Address primary = CELLAR_TRY(Address::parse(args.rest()));
+  if (session.service<Replication>().failover_state() != Failover::kNone) {
+    return error("REPLICAOF not allowed while failing over.");
+  }
   const bool is_known = primary.is_set() && primary == session.node().config()->primary;
   CELLAR_TRY(session.service<Replication>().change_primary(primary));
   reply.simple(is_known ? "OK Already connected to specified master" : "OK");
+  return {};
+}
+
+Status failover(Session& session, Arguments& args, Reply& reply) {
+  Replication& replication = session.service<Replication>();
+  const bool aborts = args.remaining() == 1 && args.take("ABORT");
+  Failover::Plan plan;
+  while (!args.done()) {
+    if (args.remaining() > 1 && plan.timeout_millis == 0 && args.take("TIMEOUT")) {
+      plan.timeout_millis = CELLAR_TRY(args.integer());
+      if (plan.timeout_millis <= 0) return error("FAILOVER timeout must be greater than 0");
+    } else if (args.remaining() > 2 && !plan.target.is_set() && args.take("TO")) {
+      plan.target.host = args.next();
+      plan.target.port = static_cast<size_t>(CELLAR_TRY(args.integer()));
+      if (!plan.target.is_set()) return error("FAILOVER target HOST and PORT is not a replica.");
+    } else if (!plan.is_forced && args.take("FORCE")) {
+      plan.is_forced = true;
+    } else {
+      return syntax_error();
+    }
+  }
+  CELLAR_TRY(aborts ? replication.failover().abort() : replication.failover().start(plan));
+  reply.ok();
   return {};
 }
 
@@ -20,14 +46,14 @@ Status show_role(Session& session, Arguments& /*args*/, Reply& reply) {
   Replication& replication = session.service<Replication>();
   if (replication.is_replica()) {
     constexpr std::string_view kStates[] = {"connect", "connecting", "sync", "connected"};
-    const LinkStatus::State state = replication.replica_client().status().state;
+    const LinkStatus link = replication.replica_client().status();
     const Address primary = session.node().config()->primary;
     reply.array(5);
     reply.bulk("slave");
     reply.bulk(primary.host);
     reply.integer(primary.port);
-    reply.bulk(kStates[state]);
-    reply.integer(state == LinkStatus::kUp ? offset_of(replication.position().next) : -1);
+    reply.bulk(kStates[link.state]);
+    reply.integer(link.state == LinkStatus::kUp ? replication.shown_position().offset : -1);
     return {};
   }
   std::vector<Replica> replicas = replication.replicas().list();
@@ -45,53 +71,106 @@ Status show_role(Session& session, Arguments& /*args*/, Reply& reply) {
   return {};
 }
 
-class WaitForReplicas final : public Suspension {
+// What WAIT or WAITAOF waits for.
+struct AwaitedCopies {
+  // Replies and returns true if they are there, or `at_once`.
+  bool answer(const Session& session, bool at_once, Reply& reply) const {
+    const bool is_synced = session.node().store().synced() >= replicas.position;
+    const size_t reached = session.service<Replication>().replicas().holding(replicas);
+    if (!at_once && (reached < replicas.count || (local && !is_synced))) return false;
+    if (replicas.on_disk) {
+      reply.array(2);
+      reply.integer(is_synced);
+    }
+    reply.integer(reached);
+    return true;
+  }
+
+  Replicas::Wanted replicas;
+  bool local = false;  // this server's own disk
+};
+
+class WaitForCopies final : public Suspension {
  public:
-  WaitForReplicas(const Session& session, Sequence position, size_t count, int64_t timeout)
+  WaitForCopies(const Session& session, const AwaitedCopies& awaited, int64_t timeout)
       : replication_(session.service<Replication>()),
         session_id_(session.id()),
         term_(replication_.term()),
-        position_(position),
-        count_(count),
+        awaited_(awaited),
         timeout_(timeout),
         since_(session.node().time().elapsed()) {
-    replication_.replicas().wait_for(session_id_, position, count);
+    replication_.replicas().wait_for(session_id_, awaited.replicas);
+    if (awaited.local) session.node().store().request_sync();
   }
-  ~WaitForReplicas() override { replication_.replicas().stop_waiting(session_id_); }
+  ~WaitForCopies() override { replication_.replicas().stop_waiting(session_id_); }
 
   Result<Progress> resume(Session& session, Reply& reply) override {
+    constexpr int64_t kDiskPollMillis = 1;
     if (replication_.term() != term_) return unblocked_by_demotion();
-    const size_t reached = replication_.replicas().holding(position_);
+    if (interruption_) CELLAR_TRY(*interruption_);
     const int64_t left = timeout_ - (session.node().time().elapsed() - since_) / kMicrosPerMilli;
-    if (reached >= count_ || (timeout_ > 0 && left <= 0)) {
-      reply.integer(reached);
-      return kDone;
+    const bool lacks_sync = awaited_.local && session.node().store().synced() < awaited_.replicas.position;
+    if (awaited_.answer(session, interruption_ || (timeout_ > 0 && left <= 0), reply)) return kDone;
+    if (lacks_sync) {
+      CELLAR_TRY(check_log_is_on(session));
+      session.transport().wake_after(kDiskPollMillis);
+    } else if (timeout_ > 0) {
+      session.transport().wake_after(left);
     }
-    if (timeout_ > 0) session.transport().wake_after(left);
     return kWaiting;
+  }
+
+  bool interrupt(const Status& outcome) override {
+    interruption_ = outcome;
+    return true;
+  }
+
+  static Status check_log_is_on(const Session& session) {
+    if (session.node().config()->appendonly) return {};
+    return error("WAITAOF cannot be used when numlocal is set but appendonly is disabled.");
   }
 
  private:
   Replication& replication_;
   uint64_t session_id_;
   uint64_t term_;
-  Sequence position_;
-  size_t count_;
+  AwaitedCopies awaited_;
   int64_t timeout_;
   int64_t since_;
+  std::optional<Status> interruption_;
 };
 
+void wait_for_copies(Session& session, const AwaitedCopies& awaited, int64_t timeout, Reply& reply) {
+  if (!awaited.answer(session, session.atomic, reply)) {
+    session.suspension = std::make_unique<WaitForCopies>(session, awaited, timeout);
+  }
+}
+
 Status wait_for_replicas(Session& session, Arguments& args, Reply& reply) {
-  Replication& replication = session.service<Replication>();
+  const Replication& replication = session.service<Replication>();
   if (replication.is_replica()) return error("WAIT cannot be used with replica instances.");
   const auto count = static_cast<size_t>(std::max<int64_t>(CELLAR_TRY(args.integer()), 0));
   const int64_t timeout = CELLAR_TRY(parse_timeout_millis(session, args.next()));
-  const Sequence position = replication.position().next;
-  if (session.atomic) {
-    reply.integer(replication.replicas().holding(position));
-  } else {
-    session.suspension = std::make_unique<WaitForReplicas>(session, position, count, timeout);
+  wait_for_copies(session, {{replication.position().next, count, false}}, timeout, reply);
+  return {};
+}
+
+Status wait_for_disks(Session& session, Arguments& args, Reply& reply) {
+  const int64_t local = CELLAR_TRY(args.integer());
+  if (local != 0 && local != 1) return error("value is out of range, value must between 0 and 1");
+  const int64_t count = parse_integer(args.next()).value_or(-1);
+  if (count < 0) return error("value is out of range, must be positive");
+  const int64_t timeout = CELLAR_TRY(parse_timeout_millis(session, args.next()));
+  const Replication& replication = session.service<Replication>();
+  if (replication.is_replica()) {
+    return error(
+        "WAITAOF cannot be used with replica instances. Please also note that writes to replicas are just local and "
+        "are not propagated.");
   }
+  if (local == 1) CELLAR_TRY(WaitForCopies::check_log_is_on(session));
+  // The record of a transaction that is under way has yet to be given its number.
+  const Sequence position = replication.position().next + (session.context().has_record() ? 1 : 0);
+  wait_for_copies(session, {{position, static_cast<size_t>(count), true}, local == 1}, timeout, reply);
   return {};
 }
 
@@ -154,6 +233,24 @@ Status csync_alive(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
+Status csync_state(Session& session, Arguments& args, Reply& reply) {
+  const auto synced = static_cast<Sequence>(CELLAR_TRY(args.integer_of("synced", 0)));
+  const auto events = static_cast<KeyEvent::Classes>(CELLAR_TRY(args.integer_of("events", 0, UINT16_MAX)));
+  CELLAR_TRY(source_of(session));
+  session.service<Replication>().replicas().note_state(session.id(), synced, events);
+  reply.ok();
+  return {};
+}
+
+// The run id makes sure that this is the process that the primary has seen catch up.
+Status csync_takeover(Session& session, Arguments& args, Reply& reply) {
+  if (args.next() != session.node().run_id()) return error("this server is not the replica that was to take over");
+  Replication& replication = session.service<Replication>();
+  if (replication.is_replica()) CELLAR_TRY(replication.change_primary({}));
+  reply.ok();
+  return {};
+}
+
 Status csync_leave(Session& session, Arguments& args, Reply& reply) {
   const bool detaches = args.take("DETACH");
   if (!detaches && !args.take("STOP")) return syntax_error();
@@ -169,10 +266,14 @@ constexpr CommandSpec kReplicationCommands[] = {
     {"replicaof", 3, kChangesRole, 0, kNoKeys, replicaof, "(host port|NO ONE)",
      "Makes the server a replica of another, or a primary."},
     {"slaveof", 3, kChangesRole, 0, kNoKeys, replicaof, "(host port|NO ONE)", "The same as REPLICAOF."},
+    {"failover", -1, kChangesRole, 0, kNoKeys, failover, "[TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]",
+     "Changes places with a replica, once that has every write."},
     {"role", 1, kNoScript | kLoading | kStale | kFast, acl::kAdmin | acl::kDangerous, kNoKeys, show_role, "",
      "Says whether the server is a primary or a replica, and how far it has got."},
     {"wait", 3, kBlocking, acl::kConnection, kNoKeys, wait_for_replicas, "numreplicas timeout",
      "Waits until that many replicas have every write so far, and returns how many do."},
+    {"waitaof", 4, kBlocking, acl::kConnection, kNoKeys, wait_for_disks, "numlocal numreplicas timeout",
+     "Waits until every write so far is on this server's disk and on that many replicas' disks."},
     {"csync|start", -3, kFromReplica | kExclusive, 0, kNoKeys, csync_start, "version runid host port history next",
      "For a replica: says where it is, and learns whether it can resume."},
     {"csync|snapshot", 2, kFromReplica, 0, kNoKeys, csync_snapshot, "", "For a replica: returns more of a full sync."},
@@ -180,6 +281,10 @@ constexpr CommandSpec kReplicationCommands[] = {
      "For a replica: acknowledges the entries before this one, and returns more."},
     {"csync|alive", -2, kFromReplica | kLoading | kAllowBusy, 0, kNoKeys, csync_alive, "[priority]",
      "For a replica: says that it is there and whether it may be promoted, and returns the time."},
+    {"csync|state", 4, kFromReplica | kLoading | kAllowBusy, 0, kNoKeys, csync_state, "synced events",
+     "For a replica: says which entries are on its disk, and which keyspace events it publishes."},
+    {"csync|takeover", 3, kFromReplica | kExclusive, 0, kNoKeys, csync_takeover, "runid",
+     "For a primary that is failing over: promotes its replica."},
     {"csync|leave", 3, kFromReplica | kLoading | kAllowBusy, 0, kNoKeys, csync_leave, "(STOP|DETACH)",
      "For a replica: says that it is going on purpose."},
 };

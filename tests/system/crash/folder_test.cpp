@@ -107,17 +107,6 @@ TEST_CASE("with no log, a snapshot that fails stops writes, and the server does 
   CHECK(contains(server.err(), "changes are lost"));
 }
 
-TEST_CASE("a folder that holds only Redis's files stops the start, and is left as it was") {
-  const std::string name = GENERATE("dump.rdb", "appendonlydir", "appendonly.aof");
-  const TempDir dir;
-  name == "appendonlydir" ? void(fs::create_directory(dir / name)) : write_file(dir / name, "REDIS0011");
-  const Finished refused = run({program("cellar-server"), "--port", std::to_string(free_port()), "--dir", dir.path(),
-                                "--appendonly", GENERATE("yes", "no"), "--save", ""});
-  CHECK(refused.status == 1);
-  CHECK(contains(refused.err, dir / name));
-  CHECK(std::distance(fs::directory_iterator(dir.path()), {}) == 1);
-}
-
 TEST_CASE("a lock on the folder's lock file, such as another machine's over NFS, stops the start") {
   const TempDir dir;
   const Finished refused = run({"flock", dir / "cellar.lock", program("cellar-server"), "--port",

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <map>
 #include <set>
 
 #include "base/text.h"
+#include "tests/support/keyspace.h"
 #include "tests/support/replicas.h"
 #include "tests/system/redis/command_generator.h"
 #include "tests/system/redis/comparison.h"
@@ -56,6 +58,47 @@ TEST_CASE("each family of commands gives Redis 8's replies and events, and its d
     if (protocol == 3) REQUIRE(primary("SAVE") == "+OK");
     cellar.stop(SIGKILL);
     cellar.start();
+    Comparison(cellar, redis, "2").compare_all_data();
+  }
+}
+
+TEST_CASE("random data comes through an RDB round trip, and reaches a replica of Redis, unchanged") {
+  const bool has_all_commands = !redis_is_before(8, 8);
+  TestServer cellar({"--rdb-target", has_all_commands ? "auto" : "redis-7.0"});
+  TestServer redis = start_redis();
+  TestServer follower;
+  std::vector<std::string_view> families = {""};
+  for (const std::string_view family : CommandGenerator::families()) {
+    if (has_all_commands) families.push_back(family);
+  }
+  for (const std::string_view family : families) {
+    CAPTURE(family);
+    Client replica = follower.connect();
+    Client theirs = redis.connect();
+    theirs("CONFIG SET repl-diskless-sync-delay 0");
+    replica("REPLICAOF NO ONE");
+    replica(fmt::format("REPLICAOF 127.0.0.1 {}", redis.port()));
+    REQUIRE(catches_up(replica, theirs));
+    Comparison(cellar, redis, "2").run(seed(300), 1500, family);
+    REQUIRE(catches_up(replica, theirs));
+    CHECK(key_difference(replica, theirs) == "");
+    CHECK_THAT(follower.process().out(), !says("cannot be repeated"));
+
+    // Redis loads Cellar's file, and then both load the one that Redis makes of it.
+    const auto before = keyspace_of(theirs);
+    const std::string rdb = redis.dir() + "/dump.rdb";
+    redis.stop(SIGKILL);
+    REQUIRE(run({redis_program("redis-cli"), "-p", std::to_string(cellar.port()), "--rdb", rdb}).status == 0);
+    redis.start();
+    Client reloaded = redis.connect();
+    CHECK((keyspace_of(reloaded) == before));
+    REQUIRE(reloaded("SAVE") == "+OK");
+    redis.stop(SIGKILL);
+    cellar.stop(SIGKILL);
+    std::filesystem::remove_all(cellar.dir());
+    std::filesystem::copy(redis.dir(), cellar.dir());
+    cellar.start();
+    redis.start();
     Comparison(cellar, redis, "2").compare_all_data();
   }
 }

@@ -370,14 +370,28 @@ TEST_CASE("tls-replication carries both kinds of sync, and only from a primary t
   CHECK(contains(info_field(primary, "slave0"), fmt::format("port={},", replica_port)));
 }
 
+TEST_CASE("a replica publishes shard messages, and the keyspace events that it alone is set to") {
+  const TestServer server;
+  const TestServer follower(replica_of(server.port(), {"--notify-keyspace-events", "KA"}));
+  Client primary = server.connect();
+  REQUIRE(has_in_sync(primary, 1));
+  Client listener = follower.connect();
+  listener("SSUBSCRIBE news");
+  listener("SUBSCRIBE __keyspace@0__:k");
+  primary("SPUBLISH news hello");
+  CHECK(listener.read().str() == R"(["smessage", "news", "hello"])");
+  primary("SET k v PX 1");
+  for (const char* event : {"set", "expire", "expired"}) CHECK(listener.read()[2].text == event);
+}
+
 TEST_CASE("a link that cannot work says why") {
-  const TestServer redis({"--save", ""}, "redis-server");
+  const TestServer redis({"--save", "", "--requirepass", "unknown"}, "redis-server");
   const TestServer server(replica_of(redis.port()));
   Client replica = server.connect();
   const auto says = [&](std::string_view cause) {
     return eventually([&] { return contains(info_field(replica, "master_link_error"), cause); });
   };
-  CHECK(says("it is not a Cellar server"));
+  CHECK(says("NOAUTH"));
   CHECK(info_field(replica, "master_link_status") == "down");
   CHECK(replica(fmt::format("REPLICAOF 127.0.0.1 {}", server.port())) == "+OK");
   CHECK(says("NOMASTERLINK"));

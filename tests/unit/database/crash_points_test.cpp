@@ -148,7 +148,8 @@ TEST_CASE("a crash at any point in a full sync leaves the old data or the new, a
   const auto sync = [&](std::string_view bytes) {
     const std::shared_ptr<TempSnapshotFile> snapshot = must(replica.store.role().create_temp_snapshot());
     must(snapshot->write(0, bytes));
-    return replica.store.role().replace(snapshot, [] { return true; }).get();
+    Role& role = replica.store.role();
+    return role.replace(role.replacement_from(snapshot), [] { return true; }).get();
   };
 
   const std::string snapshot = primary_disk.after_kill().at(kSnapshot);
