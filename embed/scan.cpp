@@ -2,6 +2,7 @@
 
 #include "embed/clauses.h"
 #include "embed/row_copier.h"
+#include "engine/tables/column_census.h"
 
 // The operations on ranges of rows.
 namespace cellar::v1 {
@@ -137,6 +138,22 @@ size_t Table::count(const Range& range, const Selection& selection) const {
   detail::Call call(core_);
   detail::Clauses(call.clauses()).add(range).add(selection).finish();
   return detail::run_range_job(call, RangeJob::kCount, name_);
+}
+
+std::vector<ColumnSummary> Table::columns(const Range& range, const Selection& selection, size_t most) const {
+  detail::Call call(core_);
+  TableClauses& clauses = detail::Clauses(call.clauses()).add(range).add(selection).finish();
+  if (!range.where.empty() || clauses.has_any(kReadTime)) {
+    detail::raise(error("columns looks at the newest version in every row, so it takes no where, since or until"));
+  }
+  if (most == 0) detail::raise(error("columns must be asked for at least one column"));
+  ColumnCensus census(name_, std::exchange(clauses.query, {}), most);
+  call.run_slices(Access::kRead, [&](Context& context) { return census.run_slice(context); });
+  std::vector<ColumnSummary> found;
+  for (const auto& [name, tally] : census.tallies()) {
+    found.push_back({written_name(name), tally.rows, static_cast<ColumnType>(tally.values.type())});
+  }
+  return found;
 }
 
 size_t Table::erase_range(const Range& range, const Selection& selection) const {

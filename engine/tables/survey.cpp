@@ -9,16 +9,20 @@ bool Survey::run_slice(Context& context, const Table& table, const RangeSet& col
     context.let_waiters_pass(bucket);
     const BucketLock lock(context, bucket);
     bucket.update_order();
-    if (!run_slice_in(bucket, columns, budget, visit)) return false;
+    for (; range_ < rows_.ranges().size(); ++range_) {
+      if (!run_slice_in(bucket, rows_.ranges()[range_], columns, budget, visit)) return false;
+    }
+    range_ = 0;
   }
   return true;
 }
 
-bool Survey::run_slice_in(const Bucket& bucket, const RangeSet& columns, Budget& budget, Visit visit) {
+bool Survey::run_slice_in(const Bucket& bucket, KeyRange rows, const RangeSet& columns, Budget& budget, Visit visit) {
   const CellPosition from = std::exchange(position_, {});
   RangeSet rest = columns;
   rest.intersect({from.column});
-  for (auto row = bucket.order.lower_bound(from.row); row; row.next()) {
+  for (auto row = bucket.order.lower_bound(from.row.empty() ? rows.from : from.row); row; row.next()) {
+    if (!rows_.is_all() && row->key() >= rows.before) break;
     if (budget.is_spent()) {
       position_ = row->key() == from.row ? from : CellPosition{std::string(row->key())};
       return false;

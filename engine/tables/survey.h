@@ -6,15 +6,16 @@
 
 namespace cellar {
 
-// Looks at a table's stored columns, live or not, a slice at a time, to learn what a change to the table would do.
-// Writes go on meanwhile, so it sees no one moment.
+// Looks at a table's stored columns, live or not, a slice at a time, to learn what it holds or what a change to it
+// would do. Writes go on meanwhile, so it sees no one moment.
 class Survey {
  public:
   // Returns whether it has finished with the column. If not, it must have lowered `until`, and is called again with
   // that in the next slice.
   using Visit = FunctionRef<bool(const Row& row, const Column& column, Timestamp& until)>;
 
-  explicit Survey(const Table& table) : table_(table.handle()) {}
+  // It borrows the ends of the ranges in `rows`.
+  explicit Survey(const Table& table, RangeSet rows = {}) : table_(table.handle()), rows_(std::move(rows)) {}
 
   // If not, the table has been replaced and needs a new survey.
   bool is_of(const Table& table) const { return table.handle() == table_; }
@@ -22,10 +23,12 @@ class Survey {
   bool run_slice(Context& context, const Table& table, const RangeSet& columns, Budget& budget, Visit visit);
 
  private:
-  bool run_slice_in(const Bucket& bucket, const RangeSet& columns, Budget& budget, Visit visit);
+  bool run_slice_in(const Bucket& bucket, KeyRange rows, const RangeSet& columns, Budget& budget, Visit visit);
 
   TableHandle table_;
+  RangeSet rows_;
   uint32_t bucket_ = 0;
+  size_t range_ = 0;  // of rows_
   CellPosition position_;
 };
 

@@ -1,3 +1,4 @@
+#include "engine/tables/column_census.h"
 #include "engine/tables/scan.h"
 #include "server/commands/groups.h"
 #include "server/commands/tables/cell_writer.h"
@@ -170,6 +171,38 @@ Status cdelrange(Session& session, Arguments& args, Reply& reply) {
   return run_job(session, RangeJob::kErase, table, request, reply);
 }
 
+// Moves a slice's worth of columns to the reply, and returns whether none is left.
+bool write_tallies(ColumnCensus::Tallies& tallies, Reply& reply) {
+  for (Budget budget; !tallies.empty() && !budget.is_spent(); tallies.erase(tallies.begin())) {
+    const auto& [name, tally] = *tallies.begin();
+    reply.array(3);
+    reply.bulk(written_name(name));
+    reply.integer(tally.rows);
+    reply.bulk(name_of(tally.values.type()));
+    budget.spend(Budget::kVisit + name.size());
+  }
+  return tallies.empty();
+}
+
+Status table_columns(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view table = args.next();
+  TableRequest& request = TableRequest::of(session.worker());
+  CELLAR_TRY(request.parse(args, kRows | kColumns | keywords({Keyword::kCount})));
+  const size_t most =
+      request.has(Keyword::kCount) ? static_cast<size_t>(request.number(Keyword::kCount)) : ColumnCensus::kDefaultCount;
+  const auto read = std::make_shared<SlicedRead>(table, request, reply, reply.bytes().size());
+  const auto census = std::make_shared<ColumnCensus>(table, std::move(read->request.query), most);
+  return run_in_slices(session, reply, [read, census](Session& own, Reply& to) -> Result<bool> {
+    if (read->reply.bytes().empty()) {
+      if (!CELLAR_TRY(census->run_slice(own.context()))) return false;
+      read->reply.array(census->tallies().size());
+    }
+    if (!write_tallies(census->tallies(), read->reply)) return false;
+    read->deliver(to);
+    return true;
+  });
+}
+
 constexpr CommandSpec kRangeCommands[] = {
     {"cscan", -2, kReadOnly, acl::kTable, kFirstKey, cscan,
      "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME CELLAR_SHAPE
@@ -181,6 +214,14 @@ constexpr CommandSpec kRangeCommands[] = {
     {"cdelrange", -2, kWrite, acl::kTable, kFirstKey.read_if(has_tests<1, kRange | kWriteTime>), cdelrange,
      "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_WRITE_TIME "[WHERE test]...",
      "Removes rows, or their selected versions, and returns how many rows changed."},
+    {"ctable|columns",
+     -3,
+     kReadOnly,
+     acl::kTable,
+     {2, 2, 1},
+     table_columns,
+     "table " CELLAR_ROWS CELLAR_COLUMNS "[COUNT count]",
+     "Returns a table's columns, each with its number of rows and the type of its values."},
 };
 
 }  // namespace

@@ -21,6 +21,18 @@ struct TableStats {
   std::size_t bytes = 0;
 };
 
+// What all of a column's newest values can be read as, leaving out the empty ones. Digits that a number would not keep,
+// such as 007 or +4915, are text.
+enum class ColumnType { kInteger, kReal, kText };
+
+struct ColumnSummary {
+  std::string column;
+  std::size_t rows = 0;  // that have it
+  ColumnType type = ColumnType::kInteger;
+
+  bool operator==(const ColumnSummary&) const = default;
+};
+
 // A table's name in a database, from Database::table(). Any number of threads may share one, or have copies.
 // A write creates the table and its families if they are missing; reads and erasures see a missing table as empty.
 // Such a family keeps 3 versions of each column, or all if the write gave its own timestamp; in a cache table, 1.
@@ -63,6 +75,10 @@ class Table {
   Scan scan(const Range& range = {}, const ScanOptions& options = {}) const;
   // The number of rows that a scan would give.
   std::size_t count(const Range& range = {}, const Selection& selection = {}) const;
+  // The first `most` of the selected columns that the rows have, in order. The range has no conditions, and the
+  // selection no times.
+  std::vector<ColumnSummary> columns(const Range& range = {}, const Selection& selection = {},
+                                     std::size_t most = 1000) const;
   // Removes the selected versions, a row at a time, and returns the number of rows changed. To give no restriction at
   // all, or an empty key in the range, is an error: Database::truncate_table() removes every row.
   std::size_t erase_range(const Range& range, const Selection& selection = {}) const;
