@@ -30,10 +30,18 @@ void for_each_column(const Bucket& bucket, const Row& row, const RangeSet& selec
 
   // Packed columns can be read only forward, so going back means noting where each one starts.
   std::vector<PackedReader> starts;
+  std::span<const KeyRange> ahead = selection.ranges();
   for (PackedReader reader(bucket.names, row); !reader.done();) {
     if (reversed) starts.push_back(reader);
     reader.next(column);
-    if (!reversed && selection.contains(column.name) && !visit(column)) return;
+    if (reversed) continue;
+    if (!selection.is_all()) {
+      // The columns and the ranges are both in order, so they are walked together.
+      while (!ahead.empty() && compare_bytes(ahead[0].before, column.name) <= 0) ahead = ahead.subspan(1);
+      if (ahead.empty()) return;
+      if (compare_bytes(column.name, ahead[0].from) < 0) continue;
+    }
+    if (!visit(column)) return;
   }
   for (; !starts.empty(); starts.pop_back()) {
     starts.back().next(column);

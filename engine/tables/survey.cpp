@@ -18,17 +18,25 @@ bool Survey::run_slice(Context& context, const Table& table, const RangeSet& col
 }
 
 bool Survey::run_slice_in(const Bucket& bucket, KeyRange rows, const RangeSet& columns, Budget& budget, Visit visit) {
+  constexpr int kLead = 8;
   const CellPosition from = std::exchange(position_, {});
   RangeSet rest = columns;
   rest.intersect({from.column});
-  for (auto row = bucket.order.lower_bound(from.row.empty() ? rows.from : from.row); row; row.next()) {
+  auto row = bucket.order.lower_bound(from.row.empty() ? rows.from : from.row);
+  // Rows lie anywhere in memory, so a second cursor runs ahead and fetches them.
+  auto lead = row;
+  for (int i = 0; i < kLead && lead; ++i) lead.next();
+  for (; row; row.next()) {
     if (!rows_.is_all() && row->key() >= rows.before) break;
     if (budget.is_spent()) {
       position_ = row->key() == from.row ? from : CellPosition{std::string(row->key())};
       return false;
     }
-    prefetch(row.ahead(8), 2 * kCacheLine);
-    const bool resumed = row->key() == from.row;
+    if (lead) {
+      prefetch(lead.get(), 2 * kCacheLine);
+      lead.next();
+    }
+    const bool resumed = same_bytes(row->key(), from.row);
     for_each_column(bucket, *row.get(), resumed ? rest : columns, false, [&](const Column& column) {
       Timestamp until = resumed && column.name == from.column ? from.until : kNoneLive;
       const bool finished = !budget.is_spent() && visit(*row.get(), column, until);

@@ -47,6 +47,7 @@ enum class Keyword : uint8_t {
   kRev,
   kBy,
   kKeysOnly,
+  kWithEmpty,
   kCount,
   kCursor,
 };
@@ -121,6 +122,7 @@ inline constexpr KeywordSpec kKeywords[kWords] = {
     {"REV", Takes::kNothing},
     {"BY", Takes::kColumn},
     {"KEYSONLY", Takes::kNothing},
+    {"WITHEMPTY", Takes::kNothing},
     {"COUNT", Takes::kInteger},
     {"CURSOR", Takes::kText},
 };

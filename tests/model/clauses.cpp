@@ -96,8 +96,8 @@ bool Predicate::passes(const Versions::value_type* version) const {
 }
 
 Clauses::Clauses(const Words& words, size_t start, bool takes_values) {
-  static const std::set<std::string> flags = {"ALL",     "OLDEST",  "COLREV", "WITHEXPIRY",
-                                              "KEEPTTL", "PERSIST", "REV",    "KEYSONLY"};
+  static const std::set<std::string> flags = {"ALL",     "OLDEST", "COLREV",   "WITHEXPIRY", "KEEPTTL",
+                                              "PERSIST", "REV",    "KEYSONLY", "WITHEMPTY"};
   size_t at = start;
   const auto next = [&] { return words.at(at++); };
   while (at < words.size()) {

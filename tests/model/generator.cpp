@@ -109,6 +109,7 @@ void Generator::range_command() {
   add_shape();
   maybe(40, {"REV"});
   maybe(25, {"KEYSONLY"});
+  maybe(20, {"WITHEMPTY"});
   maybe(70, {"COUNT", count(1, 12)});
 }
 

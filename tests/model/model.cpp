@@ -330,7 +330,7 @@ std::string Model::range_command(Table& table, const Words& words) const {
     Row& row = table.rows.at(key);
     if (!clauses.selects_row(key) || !passes(row, clauses, clauses.latest)) continue;
     const Words selected = cells(row, clauses);
-    if (selected.empty()) continue;
+    if (selected.empty() && !clauses.has("WITHEMPTY")) continue;
     rows.push_back(clauses.has("KEYSONLY") ? bulk(key) : array({bulk(key), array(selected)}));
     if (deletes) erase_versions(row, clauses);
   }

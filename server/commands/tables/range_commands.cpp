@@ -60,7 +60,7 @@ class PageWriter {
       const size_t found = page.request_->has(Keyword::kKeysOnly) ? page.count_any(row) : cells.write(row);
       if (found != CellWriter::kLarge) {
         budget.spend(page.reply_->bytes().size() - page.row_start_);
-        return page.end_row(found);
+        return page.end_row(found > 0 || page.keeps_empty(row));
       }
       page.reply_->bytes().truncate(page.row_start_);
       page.large_key_ = row.key();
@@ -88,7 +88,14 @@ class PageWriter {
     Budget budget;
     const std::optional<size_t> found = CELLAR_TRY(large_->run_slice(session.context(), budget));
     if (!found) return false;
-    const Taken taken = end_row(*found);
+    bool is_kept = *found > 0;
+    if (!is_kept && request_->has(Keyword::kWithEmpty)) {
+      CELLAR_TRY(read_row(session.context(), {table_, large_key_}, request_->query, [&](const RowView& row) {
+        is_kept = keeps_empty(row);
+        return Status();
+      }));
+    }
+    const Taken taken = end_row(is_kept);
     position_.pass_over(large_->skipped(), taken);
     large_.reset();
     large_key_.clear();
@@ -106,8 +113,12 @@ class PageWriter {
     reply_->bulk(key);
   }
 
-  Taken end_row(size_t cells) {
-    if (cells == 0) {
+  bool keeps_empty(const RowView& row) const {
+    return request_->has(Keyword::kWithEmpty) && row.has_any(all_columns(), {});
+  }
+
+  Taken end_row(bool is_kept) {
+    if (!is_kept) {
       reply_->bytes().truncate(row_start_);
       return Taken::kNo;
     }
@@ -129,9 +140,9 @@ class PageWriter {
 Status cscan(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
   TableRequest& request = TableRequest::of(session.worker());
-  CELLAR_TRY(request.parse(
-      args, kRange | kReadTime | kShape |
-                keywords({Keyword::kRev, Keyword::kBy, Keyword::kKeysOnly, Keyword::kCount, Keyword::kCursor})));
+  CELLAR_TRY(request.parse(args, kRange | kReadTime | kShape |
+                                     keywords({Keyword::kRev, Keyword::kBy, Keyword::kKeysOnly, Keyword::kWithEmpty,
+                                               Keyword::kCount, Keyword::kCursor})));
   const size_t start = reply.bytes().size();
   PageWriter first(table, request, reply);
   CELLAR_TRY(first.seek());
@@ -206,7 +217,7 @@ Status table_columns(Session& session, Arguments& args, Reply& reply) {
 constexpr CommandSpec kRangeCommands[] = {
     {"cscan", -2, kReadOnly, acl::kTable, kFirstKey, cscan,
      "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME CELLAR_SHAPE
-     "[WHERE test]... [REV] [BY column] [KEYSONLY] [COUNT count] [CURSOR cursor]",
+     "[WHERE test]... [REV] [BY column] [KEYSONLY] [WITHEMPTY] [COUNT count] [CURSOR cursor]",
      "Returns a page of rows in key order, and the cursor for the next."},
     {"ccount", -2, kReadOnly, acl::kTable, kFirstKey, ccount,
      "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME "[WHERE test]...",

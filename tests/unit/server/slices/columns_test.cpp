@@ -90,5 +90,15 @@ TEST_CASE("CTABLE COLUMNS takes slices over many rows and within a wide one") {
   CHECK(clients.in_slices("CTABLE COLUMNS t", replace_once).str() == R"([["f:new", 1, "integer"]])");
 }
 
+TEST_CASE("CSCAN WITHEMPTY gives a wide row in which nothing is selected, unless all of it has expired") {
+  TwoClients clients;
+  clients.fill_row("wide", 40'000, "x");
+  clients.run("CEXPIRE t wide PX 10");
+  CHECK(clients.in_slices("CSCAN t UNTIL 1 WITHEMPTY")[1].str() == R"([["wide", []]])");
+  CHECK(clients.in_slices("CSCAN t UNTIL 1 WITHEMPTY KEYSONLY")[1].str() == R"(["wide"])");
+  clients.time.advance(kMicrosPerSecond);
+  CHECK(clients.in_slices("CSCAN t UNTIL 1 WITHEMPTY")[1].str() == "[]");
+}
+
 }  // namespace
 }  // namespace cellar::test
