@@ -33,7 +33,7 @@ SECONDS = Table("Elapsed time, in seconds", CHEAPER)
 Row = dict[str, list[float]]  # each column's samples
 Results = dict[Table, dict[str, Row]]
 
-PEERS = ("redis", "valkey", "kvrocks", "wget")
+PEERS = ("redis", "valkey", "kvrocks", "wget", "sqlite")
 
 
 def describe(samples: list[float]) -> str:

@@ -3,10 +3,10 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
 find_package(SQLite3 3.38 REQUIRED)
 find_library(libcsv csv REQUIRED)
-pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 
 cellar_library(client FOLDERS client tables USES cellar_base cellar_keys cellar_tls)
-target_link_libraries(cellar_client PRIVATE OpenSSL::Crypto PkgConfig::hiredis)
+target_link_libraries(cellar_client PRIVATE OpenSSL::Crypto)
 
 # The virtual tables are part of the program, and also lib/cellar.so, which uses the SQLite that loads it.
 cellar_library(sqlite FOLDERS sqlite USES cellar_client)
@@ -22,7 +22,7 @@ set_target_properties(cellar_client cellar_sqlite cellar-sqlite PROPERTIES
 install(TARGETS cellar-sqlite DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
 cellar_library(tools FOLDERS balance bench check cli migrate sql transfer USES cellar_client)
-target_link_libraries(cellar_tools PRIVATE cellar_sqlite SQLite::SQLite3)
+target_link_libraries(cellar_tools PRIVATE cellar_sqlite SQLite::SQLite3 PkgConfig::libedit)
 target_link_libraries(cellar_tools PRIVATE cellar_persistence CLI11::CLI11 nlohmann_json::nlohmann_json ${libcsv})
 # Optimising CLI11 takes far longer than it could ever save.
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

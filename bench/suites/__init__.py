@@ -3,7 +3,19 @@
 from collections.abc import Callable
 
 from bench.run import Run
-from bench.suites import cache, durability, embedded, failover, importing, long_jobs, operations, replication, soak, web
+from bench.suites import (
+    cache,
+    durability,
+    embedded,
+    failover,
+    importing,
+    long_jobs,
+    operations,
+    replication,
+    soak,
+    sql,
+    web,
+)
 
 SUITES: dict[str, Callable[[Run], None]] = {
     "rows": operations.rows,
@@ -28,4 +40,5 @@ SUITES: dict[str, Callable[[Run], None]] = {
     "search": web.search,
     "rank": web.rank,
     "import": importing.importing,
+    "sql": sql.sql,
 }

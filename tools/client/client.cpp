@@ -1,7 +1,5 @@
 #include "tools/client/client.h"
 
-#include <hiredis/hiredis.h>
-
 #include "base/limits.h"
 #include "base/text.h"
 #include "tools/client/request.h"
@@ -11,30 +9,12 @@ namespace {
 
 constexpr size_t kChunk = 64 * limits::kKiB;
 
-Reply convert(const redisReply& raw) {
-  switch (raw.type) {
-    case REDIS_REPLY_INTEGER: return {.type = Reply::Type::kInteger, .integer = raw.integer};
-    case REDIS_REPLY_STRING:
-    case REDIS_REPLY_STATUS: return {.type = Reply::Type::kText, .text = {raw.str, raw.len}};
-    case REDIS_REPLY_ERROR: return {.type = Reply::Type::kError, .text = {raw.str, raw.len}};
-    case REDIS_REPLY_ARRAY: {
-      Reply array{.type = Reply::Type::kArray};
-      array.elements.reserve(raw.elements);
-      for (size_t i = 0; i < raw.elements; ++i) array.elements.push_back(convert(*raw.element[i]));
-      return array;
-    }
-    default: return {};
-  }
-}
-
 }  // namespace
 
 Status server_error(std::string_view text) {
   return error("the server replied: {}{}", printable(text, 300),
                text.starts_with("NOAUTH") ? " Give the password with -a or REDISCLI_AUTH." : "");
 }
-
-Client::Client(Transport transport) : transport_(std::move(transport)), reader_(redisReaderCreate(), redisReaderFree) {}
 
 Result<Client> Client::connect(const Endpoint& endpoint) {
   Client client(CELLAR_TRY(Transport::connect(endpoint)));
@@ -66,20 +46,24 @@ Status Client::flush() {
 }
 
 Status Client::read_some() {
-  char bytes[kChunk];
-  // A failure to take the bytes shows at the next redisReaderGetReply().
-  redisReaderFeed(reader_.get(), bytes, CELLAR_TRY(transport_.read(bytes)));
+  if (taken_ == received_.size()) {
+    received_.reset(2 * limits::kPageBytes);
+    taken_ = 0;
+  } else if (taken_ > received_.size() / 2) {
+    received_.replace(0, std::exchange(taken_, 0), "");
+  }
+  char* const room = received_.reserve(kChunk);
+  received_.commit(room + CELLAR_TRY(transport_.read({room, received_.room()})));
   return {};
 }
 
-Result<Reply> Client::receive() {
+Result<RawReply> Client::next_reply() {
   for (;;) {
-    void* raw = nullptr;
-    if (redisReaderGetReply(reader_.get(), &raw) != REDIS_OK) {
-      return error("{} does not speak the Redis protocol: {}", transport_.name(), printable(reader_->errstr));
-    }
-    const std::unique_ptr<void, decltype(&freeReplyObject)> owned(raw, freeReplyObject);
-    if (raw != nullptr) return convert(*static_cast<const redisReply*>(raw));
+    const std::string_view bytes = received_.view().substr(taken_);
+    const Result<size_t> size = framer_.measure(bytes);
+    if (!size) return error("{} does not speak the Redis protocol: {}", transport_.name(), size.status().message());
+    taken_ += *size;
+    if (*size > 0) return RawReply(bytes.substr(0, *size));
     if (unsent_.empty()) {
       transport_.wait(false);
       CELLAR_TRY(read_some());
@@ -87,6 +71,24 @@ Result<Reply> Client::receive() {
     CELLAR_TRY(flush());
   }
 }
+
+Result<std::shared_ptr<Buffer>> Client::send_ahead(std::span<const std::string_view> words) {
+  CELLAR_TRY(send(words));
+  CELLAR_TRY(flush());
+  return ahead_.emplace_back(std::make_shared<Buffer>());
+}
+
+Status Client::await() {
+  for (const auto& reply : std::exchange(ahead_, {})) reply->append(CELLAR_TRY(next_reply()).bytes());
+  return {};
+}
+
+Result<RawReply> Client::receive_raw() {
+  CELLAR_TRY(await());
+  return next_reply();
+}
+
+Result<Reply> Client::receive() { return CELLAR_TRY(receive_raw()).whole(); }
 
 Result<Reply> Client::call(std::span<const std::string_view> words) {
   CELLAR_TRY(send(words));

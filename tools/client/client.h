@@ -8,21 +8,10 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "tools/client/reply.h"
 #include "tools/client/transport.h"
 
-struct redisReader;
-
 namespace cellar::tools {
-
-// A RESP2 reply. A map arrives as an array of names and values in turn.
-struct Reply {
-  enum class Type : uint8_t { kNull, kInteger, kText, kError, kArray };
-
-  Type type = Type::kNull;
-  int64_t integer = 0;
-  std::string text;  // of kText and kError
-  std::vector<Reply> elements;
-};
 
 // A blocking connection that pipelines: send() any number of commands, and receive() their replies in order.
 class Client {
@@ -34,23 +23,34 @@ class Client {
   Status send(std::span<const std::string_view> words);
   // An error reply is a Reply like any other. Failure means that the connection is of no more use.
   Result<Reply> receive();
+  // The same, as a view that is valid until the client is next used.
+  Result<RawReply> receive_raw();
 
   // Sends one command and returns its reply, with an error reply as a failure. No other reply may be due.
   Result<Reply> call(std::span<const std::string_view> words);
   Result<Reply> call(std::initializer_list<std::string_view> words) { return call({words.begin(), words.size()}); }
 
+  // For a command whose reply will be wanted later, while the client may be used for others meanwhile. The reply is put
+  // in the buffer, which is empty until then, by await() at the latest. No other reply may be due, but for such ones.
+  Result<std::shared_ptr<Buffer>> send_ahead(std::span<const std::string_view> words);
+  Status await();
+
   // Gives up the connection to a caller that speaks RESP itself. No reply may be due.
   Transport release() && { return std::move(transport_); }
 
  private:
-  explicit Client(Transport transport);
+  explicit Client(Transport transport) : transport_(std::move(transport)) {}
 
   Status flush();
   Status read_some();
+  Result<RawReply> next_reply();
 
   Transport transport_;
   Buffer unsent_;
-  std::unique_ptr<redisReader, void (*)(redisReader*)> reader_;
+  Buffer received_;
+  size_t taken_ = 0;  // of received_
+  ReplyFramer framer_;
+  std::vector<std::shared_ptr<Buffer>> ahead_;
 };
 
 // The failure for an error reply, with a hint where one helps.

@@ -15,11 +15,11 @@ namespace {
 
 class StatementWriter : public ResultWriter {
  public:
-  explicit StatementWriter(sqlite3_stmt* statement)
-      : statement_(statement), columns_(sqlite3_column_count(statement)) {}
+  StatementWriter(sqlite3_stmt* statement, const std::vector<std::string>& names)
+      : statement_(statement), names_(names), columns_(sqlite3_column_count(statement)) {}
 
  protected:
-  std::string_view name(int column) const { return sqlite3_column_name(statement_, column); }
+  std::string_view name(int column) const { return names_[static_cast<size_t>(column)]; }
   // Must be asked before text(), which converts.
   int type(int column) const { return sqlite3_column_type(statement_, column); }
   std::string_view text(int column) const {
@@ -28,13 +28,14 @@ class StatementWriter : public ResultWriter {
   }
 
   sqlite3_stmt* statement_;
+  const std::vector<std::string>& names_;
   int columns_;
   std::string out_;
 };
 
 class CsvWriter final : public StatementWriter {
  public:
-  explicit CsvWriter(sqlite3_stmt* statement) : StatementWriter(statement) {
+  CsvWriter(sqlite3_stmt* statement, const std::vector<std::string>& names) : StatementWriter(statement, names) {
     for (int i = 0; i < columns_; ++i) add_field(i, name(i));
   }
 
@@ -87,7 +88,8 @@ class JsonWriter final : public StatementWriter {
 // Aligns columns to the widths of the first rows, so that a large result is never held in memory.
 class TableWriter final : public StatementWriter {
  public:
-  explicit TableWriter(sqlite3_stmt* statement) : StatementWriter(statement), widths_(static_cast<size_t>(columns_)) {
+  TableWriter(sqlite3_stmt* statement, const std::vector<std::string>& names)
+      : StatementWriter(statement, names), widths_(static_cast<size_t>(columns_)) {
     for (int i = 0; i < columns_; ++i) hold(name(i));
   }
 
@@ -142,10 +144,11 @@ std::string for_terminal(std::string_view bytes) {
   return shown;
 }
 
-std::unique_ptr<ResultWriter> ResultWriter::make(ResultFormat format, sqlite3_stmt* statement) {
-  if (format == ResultFormat::kCsv) return std::make_unique<CsvWriter>(statement);
-  if (format == ResultFormat::kJson) return std::make_unique<JsonWriter>(statement);
-  return std::make_unique<TableWriter>(statement);
+std::unique_ptr<ResultWriter> ResultWriter::make(ResultFormat format, sqlite3_stmt* statement,
+                                                 const std::vector<std::string>& names) {
+  if (format == ResultFormat::kCsv) return std::make_unique<CsvWriter>(statement, names);
+  if (format == ResultFormat::kJson) return std::make_unique<JsonWriter>(statement, names);
+  return std::make_unique<TableWriter>(statement, names);
 }
 
 }  // namespace cellar::tools

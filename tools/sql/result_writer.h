@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "base/status.h"
 
@@ -16,7 +17,9 @@ enum class ResultFormat : uint8_t { kTable, kCsv, kJson };
 // Writes one statement's rows to standard output.
 class ResultWriter {
  public:
-  static std::unique_ptr<ResultWriter> make(ResultFormat format, sqlite3_stmt* statement);
+  // It borrows `names`, which has a heading for each column.
+  static std::unique_ptr<ResultWriter> make(ResultFormat format, sqlite3_stmt* statement,
+                                            const std::vector<std::string>& names);
   virtual ~ResultWriter() = default;
 
   // The row that the statement has stepped to.

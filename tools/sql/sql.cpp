@@ -3,11 +3,11 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <iostream>
 
-#include "base/text.h"
-#include "tools/sql/result_writer.h"
-#include "tools/sqlite/virtual_tables.h"
+#include "tools/sql/line_editor.h"
+#include "tools/sql/query.h"
 
 namespace cellar::tools {
 namespace {
@@ -16,165 +16,96 @@ struct SqlRequest {
   std::string query;
   bool csv = false;
   bool json = false;
-  uint64_t sample = 20000;
 };
 
-using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
-
-// Whether a statement may ask for all of a table's columns, as count(*) does not.
-bool has_wildcard(std::string_view sql) {
-  for (size_t star = sql.find('*'); star != std::string_view::npos; star = sql.find('*', star + 1)) {
-    const std::string before = lower_case(sql.substr(0, sql.find_last_not_of(" \t\r\n", star - 1) + 1));
-    for (const std::string_view ending : {"select", "distinct", "all", ",", "."}) {
-      if (before.ends_with(ending)) return true;
-    }
-  }
-  return false;
+std::string_view without_blanks(std::string_view line) {
+  line = line.substr(0, line.find_last_not_of(" \t\r\n;") + 1);
+  return line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
 }
 
-// An empty database in memory that shows the server's tables as they are now.
-class Database {
+// Gathers lines into statements and dot commands, and runs them. A failure is reported and the rest still run.
+class SqlShell {
  public:
-  Database(Client& client, const SqlRequest& request)
-      : request_(request), catalog_(std::make_shared<Catalog>(client, request.sample)) {}
+  SqlShell(Client& client, ResultFormat format) : client_(client), format_(format) {}
 
-  // Runs each statement in `sql`.
-  Status run(const std::string& sql) {
-    CELLAR_TRY(open());
-    for (const char* rest = sql.c_str(); *rest != '\0';) {
-      const Statement statement = CELLAR_TRY(prepare(rest));
-      if (statement) CELLAR_TRY(write_result(statement.get()));
-    }
-    return {};
+  Status run_dot_command(std::string_view line) {
+    const std::string_view command = line.substr(0, line.find_first_of(" \t"));
+    const std::string_view argument = without_blanks(line.substr(command.size()));
+    if (command == ".schema") return print_schema(client_, argument);
+    if (line == ".tables") return print_tables(client_);
+    has_quit_ = line == ".quit" || line == ".exit";
+    return has_quit_ ? Status() : error("the dot commands are .tables, .schema [TABLE] and .quit");
   }
 
-  Status list_tables() {
-    CELLAR_TRY(open());
-    for (const std::string& name : tables_) fmt::print("{}\n", name);
-    return {};
+  Status read_script() {
+    for (std::string line; !has_quit_ && std::getline(std::cin, line);) {
+      if (add_line(line)) run_entry();
+    }
+    run_entry();
+    return failures_ == 0 ? Status() : error("{} of the statements failed", failures_);
+  }
+
+  void converse() {
+    fmt::print(stderr, "End a statement with a semicolon. .tables and .schema show the tables, and .quit leaves.\n");
+    struct sigaction on_interrupt = {};
+    on_interrupt.sa_handler = [](int /*signal*/) { interrupt_statement(); };
+    on_interrupt.sa_flags = SA_RESTART;
+    sigaction(SIGINT, &on_interrupt, nullptr);
+    LineEditor editor;
+    for (std::string line; !has_quit_;) {
+      const LineEditor::Outcome outcome = editor.read(entry_.empty() ? "cellar> " : "   ...> ", line);
+      if (outcome == LineEditor::Outcome::kEnd) return run_entry();
+      if (outcome == LineEditor::Outcome::kInterrupted) {
+        entry_.clear();
+      } else if (add_line(line)) {
+        editor.remember(entry_);
+        run_entry();
+      }
+    }
   }
 
  private:
-  // SQLite's last error. Newer versions quote a missing column's name and add advice, which this takes off again.
-  std::string message() const {
-    constexpr std::string_view kQuoted = "no such column: \"";
-    const std::string_view said = sqlite3_errmsg(handle_.get());
-    const size_t advice = said.rfind("\" - should this be a string literal");
-    if (!said.starts_with(kQuoted) || advice == std::string_view::npos) return std::string(said);
-    return fmt::format("no such column: {}", said.substr(kQuoted.size(), advice - kQuoted.size()));
+  // Returns whether that completes a statement or a dot command.
+  bool add_line(const std::string& line) {
+    if (!entry_.empty()) {
+      entry_ += '\n';
+    } else if (without_blanks(line).empty() || without_blanks(line).starts_with("--")) {
+      return false;
+    }
+    entry_ += line;
+    return is_dot_command() || (line.find(';') != std::string::npos && sqlite3_complete(entry_.c_str()) != 0);
   }
 
-  Status failure() const {
-    const std::string why = message();
-    const std::string shown = for_terminal(why);
-    if (why.starts_with("no such table")) return error("{}; CTABLE LIST names the tables", shown);
-    if (why.starts_with("unrecognized token: \":") || why.starts_with("near \":")) {
-      return error("{}; put a column's name in double quotes, as in \"d:name\"", shown);
-    }
-    if (why.starts_with("no such column"))
-      return error("{}; columns are written \"family:qualifier\", and text 'like this'", shown);
-    return error("{}", shown);
-  }
+  bool is_dot_command() const { return without_blanks(entry_).starts_with('.'); }
 
-  Status open() {
-    sqlite3_auto_extension(reinterpret_cast<void (*)()>(sqlite3_cellar_init));
-    sqlite3* handle = nullptr;
-    const int code = sqlite3_open(":memory:", &handle);
-    handle_.reset(handle);
-    if (code != SQLITE_OK) return failure();
-    // Otherwise a misspelt "d:column" would be a string, and match nothing in silence.
-    sqlite3_db_config(handle, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
-    sqlite3_limit(handle, SQLITE_LIMIT_ATTACHED, 0);
-    tables_ = CELLAR_TRY(add_virtual_tables(handle, catalog_));
-    return {};
-  }
-
-  // Takes the first statement off `sql`. It is null for spaces and comments.
-  Result<Statement> prepare(const char*& sql) {
-    for (;;) {
-      sqlite3_stmt* prepared = nullptr;
-      const char* rest = nullptr;
-      if (sqlite3_prepare_v2(handle_.get(), sql, -1, &prepared, &rest) == SQLITE_OK) {
-        sql = rest;
-        return Statement(prepared, sqlite3_finalize);
-      }
-      const Status why = failure();
-      if (!CELLAR_TRY(find_missing_column(message()))) return why;
-      CELLAR_TRY(add_virtual_tables(handle_.get(), catalog_));
-    }
-  }
-
-  // The column may be in rows that were not sampled.
-  Result<bool> find_missing_column(std::string_view said) {
-    constexpr std::string_view kMissing = "no such column: ";
-    if (!said.starts_with(kMissing)) return false;
-    said.remove_prefix(kMissing.size());
-    // It may have a table's name and a dot in front, and a family may have dots too.
-    for (; said.find(':') != std::string_view::npos; said.remove_prefix(said.find('.') + 1)) {
-      if (CELLAR_TRY(catalog_->look_for(std::string(said)))) return true;
-      if (said.find('.') == std::string_view::npos) break;
-    }
-    return false;
-  }
-
-  Status write_result(sqlite3_stmt* statement) {
-    if (sqlite3_stmt_readonly(statement) == 0 || sqlite3_column_count(statement) == 0) {
-      return error("SQL is read-only here; write with CPUT or cellar import");
-    }
-    for (const std::string& table : has_wildcard(sqlite3_sql(statement)) ? catalog_->sampled_tables() : Words()) {
-      catalog_->remark(
-          fmt::format("* stands for the columns in the first rows of '{}'; --sample 0 searches them all", table));
-    }
-    const auto writer = ResultWriter::make(request_.csv    ? ResultFormat::kCsv
-                                           : request_.json ? ResultFormat::kJson
-                                                           : ResultFormat::kTable,
-                                           statement);
-    for (int code; (code = sqlite3_step(statement)) != SQLITE_DONE;) {
-      CELLAR_TRY(code == SQLITE_ROW ? writer->add_row() : failure());
-    }
-    return writer->finish();
-  }
-
-  const SqlRequest& request_;
-  std::shared_ptr<Catalog> catalog_;
-  std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle_{nullptr, sqlite3_close};
-  Words tables_;
-};
-
-// Reads statements from standard input. A failure is reported and the rest still run.
-Status converse(Client& client, const SqlRequest& request) {
-  const bool on_terminal = isatty(STDIN_FILENO) == 1;
-  if (on_terminal)
-    fmt::print(stderr, "End a statement with a semicolon. .tables lists the tables, and .quit leaves.\n");
-  uint64_t failures = 0;
-  const auto note = [&](const Status& outcome) {
+  void run_entry() {
+    const Status outcome =
+        is_dot_command() ? run_dot_command(without_blanks(entry_)) : run_statements(client_, entry_, format_);
+    entry_.clear();
     std::fflush(stdout);
     if (!outcome) fmt::print(stderr, "Error: {}\n", outcome.message());
-    failures += outcome ? 0 : 1;
-  };
-  std::string sql;
-  for (std::string line;;) {
-    if (on_terminal) fmt::print(stderr, "{}", sql.empty() ? "cellar> " : "   ...> ");
-    if (!std::getline(std::cin, line)) break;
-    const std::string command = line.substr(0, line.find_last_not_of(" \t\r;") + 1);
-    if (sql.empty() && (command == ".quit" || command == ".exit")) break;
-    if (sql.empty() && command.starts_with('.')) {
-      note(command == ".tables" ? Database(client, request).list_tables()
-                                : error("the only dot commands are .tables and .quit"));
-    } else if (!sql.empty() || !command.empty()) {
-      sql += line + '\n';
-      if (line.find(';') != std::string::npos && sqlite3_complete(sql.c_str()) != 0)
-        note(Database(client, request).run(std::exchange(sql, {})));
-    }
+    failures_ += outcome ? 0 : 1;
   }
-  if (!sql.empty()) note(Database(client, request).run(sql));
-  return failures == 0 || on_terminal ? Status() : error("{} of the statements failed", failures);
-}
+
+  Client& client_;
+  ResultFormat format_;
+  std::string entry_;
+  uint64_t failures_ = 0;
+  bool has_quit_ = false;
+};
 
 Status run_sql(const Endpoint& server, const SqlRequest& request) {
   if (request.csv && request.json) return error("choose one of --csv and --json");
+  const ResultFormat format = request.csv    ? ResultFormat::kCsv
+                              : request.json ? ResultFormat::kJson
+                                             : ResultFormat::kTable;
   Client client = CELLAR_TRY(Client::connect(server));
-  return request.query.empty() ? converse(client, request) : Database(client, request).run(request.query);
+  SqlShell shell(client, format);
+  if (request.query.starts_with('.')) return shell.run_dot_command(without_blanks(request.query));
+  if (!request.query.empty()) return run_statements(client, request.query, format);
+  if (isatty(STDIN_FILENO) == 0) return shell.read_script();
+  shell.converse();
+  return {};
 }
 
 }  // namespace
@@ -184,11 +115,10 @@ Tool sql_tool() {
   return {
       .name = "sql",
       .summary = "Query tables with SQLite's SQL",
-      .options = {{"QUERY", "", &request->query, "The query; without one, statements are read from a prompt"},
+      .options = {{"QUERY", "", &request->query,
+                   "A query, .tables or .schema; without one, statements are read from a prompt"},
                   {"--csv", "", &request->csv, "Print CSV"},
-                  {"--json", "", &request->json, "Print a JSON array of objects"},
-                  {"--sample", "ROWS", Count{&request->sample, 0, INT64_MAX},
-                   "Rows to search for the columns of *; 0 is all"}},
+                  {"--json", "", &request->json, "Print a JSON array of objects"}},
       .notes =
           "A table has the column key, and a column \"family:qualifier\" with the newest value of each column.\n"
           "TABLE_cells has key, family, qualifier, ts and value, for every version.\n",

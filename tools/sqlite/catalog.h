@@ -1,61 +1,79 @@
 #pragma once
 
-#include <functional>
 #include <map>
+#include <set>
 
-#include "tools/sqlite/values.h"
+#include "base/value_types.h"
 #include "tools/tables/definition.h"
 
 namespace cellar::tools {
 
+// Whether SQL sees these bytes as text, and not as a blob.
+bool is_sql_text(std::string_view bytes);
+// In double quotes, as SQL writes a name.
+std::string quoted_name(std::string_view name);
+
 struct SqlColumn {
-  std::string name;                // family:qualifier
-  std::string sql_name;            // the same, with a suffix if it would clash with another in SQL, which ignores case
-  uint8_t kinds = 0;               // of the values that were seen
-  std::optional<ValueKind> index;  // kNumberKind or kTextKind
+  std::string name;      // family:qualifier
+  std::string sql_name;  // the same, with a suffix if it would clash with another in SQL, which ignores case
+  ColumnType type = ColumnType::kText;
+  bool is_indexed = false;  // in the order of its type
 };
 
 // The columns of a table's wide form, in order.
-struct Layout {
-  std::vector<SqlColumn> columns;
-  bool saw_all_rows = true;
-  bool left_columns_out = false;
+using Layout = std::vector<SqlColumn>;
+
+// One of the two forms of one of the server's tables.
+struct TableForm {
+  std::string sql_name;
+  std::string table;
+  bool as_cells = false;
 };
 
-// What SQL knows of a server. A table declares no columns, so they are found by reading rows.
+// What is known of the one statement that a catalog is for. The defaults suit any number of unknown ones.
+struct StatementNeeds {
+  // Typing a column means reading all of it, so only these are shown, unless the statement needs all.
+  std::set<std::string> named;
+  bool all = true;
+  bool has_row_value_in = false;  // see tokens.h
+};
+
+// What SQL knows of a server. It asks for each fact when that is first needed, and then keeps it.
 class Catalog {
  public:
-  // `sample_rows` is how many of a table's first rows are searched for columns; 0 is all of them.
-  Catalog(Client& client, uint64_t sample_rows) : client_(client), sample_rows_(sample_rows) {}
+  Catalog(Client& client, StatementNeeds needed) : client_(client), needed_(std::move(needed)) {}
 
   Client& client() const { return client_; }
-  Result<Words> table_names() const;
-  // Reads the table the first time only.
-  Result<Layout> layout(const std::string& table);
-  // Adds a column that a query named to each layout that missed it, if the table has it. Returns whether any did.
-  Result<bool> look_for(const std::string& column);
+  const StatementNeeds& needs() const { return needed_; }
+  // In the order of their names in SQL.
+  Result<const std::vector<TableForm>*> forms();
+  // Types each column from all its rows.
+  Result<const Layout*> layout(const std::string& table);
+  // Those found so far, by table.
+  const std::map<std::string, Layout>& layouts() const { return layouts_; }
+  // Makes a column that has a suffix in one of those layouts have the same in all.
+  void share_suffixes();
 
-  // The tables whose layouts may lack columns, because not all their rows were read.
-  Words sampled_tables() const;
-  // Prints a remark on standard error, the first time that it is made.
-  void remark(const std::string& text);
+  // Whether a text column has values that SQL sees as blobs.
+  Result<bool> has_blobs(const std::string& table, const std::string& column);
+  // Fails, naming a value that makes the column text, if it also has numbers. Comparing the order of such a column with
+  // a number would compare text, in which 9 is more than 100.
+  Status check_order_with_number(const std::string& table, const std::string& column);
 
  private:
+  using Place = std::pair<std::string, std::string>;  // a table and a column
+
   Result<Layout> discover(const std::string& table);
 
   Client& client_;
-  uint64_t sample_rows_;
+  StatementNeeds needed_;
+  std::optional<std::vector<TableForm>> forms_;
   std::map<std::string, Layout> layouts_;
-  Words remarks_;
+  std::map<Place, bool> has_blobs_;
+  std::set<Place> without_numbers_;
 };
 
-// Gives out names that differ to SQL, which ignores case: a second "id" becomes "id~2".
-class SqlNames {
- public:
-  std::string claim(const std::string& wanted);
-
- private:
-  std::map<std::string, int> claims_;
-};
+// A form's columns as CREATE TABLE lists them, with `separator` after each comma.
+std::string column_definitions(const TableForm& form, const Layout& layout, std::string_view separator);
 
 }  // namespace cellar::tools

@@ -1,4 +1,5 @@
 #include "tools/sqlite/api.h"
+#include "tools/sqlite/functions.h"
 #include "tools/sqlite/virtual_tables.h"
 
 SQLITE_EXTENSION_INIT1
@@ -10,7 +11,7 @@ struct Connection {
   explicit Connection(Client connected) : client(std::move(connected)) {}
 
   Client client;
-  Catalog catalog{client, 0};
+  Catalog catalog{client, {}};
 };
 
 // `place` is a URI, the path of a Unix socket, or empty for the usual address.
@@ -19,18 +20,17 @@ Result<std::string> connect(sqlite3* database, const std::string& place) {
   (place.find('/') == std::string::npos || place.find("://") != std::string::npos ? flags.uri : flags.socket) = place;
   const auto connection =
       std::make_shared<Connection>(CELLAR_TRY(Client::connect(CELLAR_TRY(resolve_endpoint(flags)))));
+  CELLAR_TRY(add_virtual_tables(database, {connection, &connection->catalog}));
   std::string list;
-  for (const std::string& name : CELLAR_TRY(add_virtual_tables(database, {connection, &connection->catalog}))) {
-    list += (list.empty() ? "" : " ") + name;
-  }
+  for (const TableForm& form : *CELLAR_TRY(connection->catalog.forms()))
+    list += (list.empty() ? "" : " ") + form.sql_name;
   return list;
 }
 
 void connect_function(sqlite3_context* result, int count, sqlite3_value** arguments) {
   const Result<std::string> tables =
       connect(sqlite3_context_db_handle(result), count == 0 ? "" : std::string(bytes_of(arguments[0])));
-  if (!tables) return sqlite3_result_error(result, std::string(tables.status().message()).c_str(), -1);
-  sqlite3_result_text(result, tables->c_str(), -1, SQLITE_TRANSIENT);
+  tables ? give_text(result, *tables) : give_failure(result, tables.status());
 }
 
 }  // namespace
@@ -49,5 +49,5 @@ int sqlite3_cellar_init(sqlite3* database, char** failure, const sqlite3_api_rou
                                              nullptr, cellar::tools::connect_function, nullptr, nullptr);
     if (code != SQLITE_OK) return code;
   }
-  return SQLITE_OK;
+  return cellar::tools::add_functions(database);
 }

@@ -1,10 +1,7 @@
 #pragma once
 
+#include "tools/sqlite/api.h"
 #include "tools/sqlite/catalog.h"
-#include "tools/tables/row_scanner.h"
-
-struct sqlite3_index_info;
-struct sqlite3_value;
 
 // Pushing a query down to the server. SQLite tests every row again, so a plan may let through too many rows, and must
 // never hold back one that SQLite would have kept.
@@ -15,12 +12,17 @@ enum CellsColumn : uint8_t { kKeyColumn, kFamilyColumn, kQualifierColumn, kTimeC
 
 // A table as SQL sees it.
 struct SqlTable {
-  const SqlColumn& column(int position) const { return layout.columns[static_cast<size_t>(position) - 1]; }
+  const SqlColumn& column(int position) const { return layout[static_cast<size_t>(position) - 1]; }
+
+  bool is_text(int position) const {
+    return position == kKeyColumn || (as_cells ? position < kTimeColumn : column(position).type == ColumnType::kText);
+  }
 
   std::string name;  // on the server
   bool as_cells = false;
-  Layout layout;   // of the wide form
-  Words families;  // of the _cells form
+  Layout layout;  // of the wide form
+  Words families;
+  int64_t bytes = 0;  // that it takes on the server
 };
 
 struct Plan {
@@ -31,29 +33,23 @@ struct Plan {
     int column = 0;
     unsigned char op = 0;
     bool is_constant = false;
+    bool is_list = false;  // of IN
   };
 
   bool operator==(const Plan&) const = default;
 
   std::vector<Term> terms;
-  std::optional<Words> columns;  // all, when there is no list
-  int by = 0;                    // the column whose index is to be used, or 0
+  Words columns;  // of the wide form, those that the query uses
+  bool uses_key = false;
+  // At most one of these two is set.
+  std::optional<size_t> lookup;  // the equality that gives the keys of the rows to read
+  int by = 0;                    // the column in whose index's order to scan, or 0
   bool reversed = false;
+  // The columns of a GROUP BY that is done here, each with whether it is in descending order.
+  std::vector<std::pair<int, bool>> grouping;
 };
 
 // Chooses a plan, and tells SQLite its cost and its description.
-Plan make_plan(const SqlTable& table, sqlite3_index_info& query);
-
-struct Fetch {
-  ScanRequest scan;
-  // The scan leaves out rows that lack all of its columns, and the query needs their keys.
-  bool needs_other_keys = false;
-  bool matches_nothing = false;
-  // A join gave a number to compare with the key, which SQLite may not take to equal any text.
-  bool has_numeric_key = false;
-};
-
-// `operands` has one for each term.
-Fetch make_fetch(const SqlTable& table, const Plan& plan, sqlite3_value** operands);
+Plan make_plan(const SqlTable& table, const StatementNeeds& statement, sqlite3_index_info& query);
 
 }  // namespace cellar::tools

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "tools/sqlite/api.h"
-#include "tools/sqlite/plan.h"
+#include "tools/sqlite/fetch.h"
+#include "tools/sqlite/grouped_rows.h"
 
 namespace cellar::tools {
 namespace {
@@ -11,104 +11,90 @@ namespace {
 // What a module was registered with. Each SQL table is a module, so that none needs CREATE VIRTUAL TABLE.
 struct Source {
   std::shared_ptr<Catalog> catalog;
-  std::string table;
-  bool as_cells = false;
+  TableForm form;
 };
 
 struct VirtualTable : sqlite3_vtab {
+  // A subquery opens its next cursor before it closes the last, so the cursors keep this for the whole statement.
+  std::shared_ptr<Execution> join_execution() {
+    std::shared_ptr<Execution> current = execution.lock();
+    if (!current || !current->is_current())
+      execution = current = std::make_shared<Execution>(database, *catalog, table);
+    return current;
+  }
+
+  sqlite3* database;
   std::shared_ptr<Catalog> catalog;
   SqlTable table;
   std::vector<Plan> plans;  // by idxNum
+  std::weak_ptr<Execution> execution;
 };
-
-void give_text(sqlite3_context* result, std::string_view text) {
-  sqlite3_result_text64(result, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
-}
-
-void give_value(sqlite3_context* result, std::string_view bytes) {
-  const SqlValue value = SqlValue::of(bytes);
-  if (value.kind == kTextKind) return give_text(result, bytes);
-  if (value.kind == kBlobKind) return sqlite3_result_blob64(result, bytes.data(), bytes.size(), SQLITE_TRANSIENT);
-  value.is_integer ? sqlite3_result_int64(result, value.integer) : sqlite3_result_double(result, value.real);
-}
 
 class Cursor : public sqlite3_vtab_cursor {
  public:
-  explicit Cursor(VirtualTable& owner) : sqlite3_vtab_cursor{}, owner_(owner) {}
+  explicit Cursor(VirtualTable& owner)
+      : sqlite3_vtab_cursor{}, table_(owner.table), execution_(owner.join_execution()) {}
 
   Status start(const Plan& plan, sqlite3_value** operands) {
-    Fetch fetch = make_fetch(owner_.table, plan, operands);
     row_ = nullptr;
-    keys_.reset();
-    take_key_ = true;
-    if (fetch.has_numeric_key) {
-      owner_.catalog->remark(
-          "a key is text, and a column's number never equals text; join on key = CAST(column AS TEXT)");
-    }
-    if (fetch.matches_nothing) return {};
-    reversed_ = plan.reversed;
-    if (fetch.needs_other_keys) {
-      ScanRequest keys = fetch.scan;
-      keys.columns.clear();
-      keys.keys_only = true;
-      keys_.emplace(owner_.catalog->client(), std::move(keys));
-    }
-    values_.emplace(owner_.catalog->client(), std::move(fetch.scan));
-    with_values_ = CELLAR_TRY(values_->next());
-    return next_row();
+    rows_.emplace(execution_->catalog().client(), CELLAR_TRY(make_fetch(*execution_, plan, operands)));
+    grouped_.reset();
+    if (!plan.grouping.empty()) grouped_ = CELLAR_TRY(GroupedRows::read(*rows_, table_, plan, execution_->numbers()));
+    return next();
   }
 
   Status next() {
-    if (owner_.table.as_cells && ++cell_ < row_->cells.size()) return {};
-    if (row_ == with_values_) with_values_ = CELLAR_TRY(values_->next());
-    return next_row();
+    if (table_.as_cells && row_ != nullptr && ++cell_ < row_->cells.size()) return {};
+    cell_ = 0;
+    row_ = grouped_ ? grouped_->next() : CELLAR_TRY(rows_->next());
+    return {};
   }
 
   bool at_end() const { return row_ == nullptr; }
 
-  void give(sqlite3_context* result, int column) const {
-    if (column == kKeyColumn) return give_text(result, row_->key);
-    if (!owner_.table.as_cells) {
-      const std::string& name = owner_.table.column(column).name;
-      for (const Cell& cell : row_->cells) {
-        if (cell.column == name) return give_value(result, cell.value);
-      }
-      return;
+  Status give(sqlite3_context* result, int column) {
+    if (column == kKeyColumn) {
+      give_text(result, row_->key);
+      return {};
     }
+    if (!table_.as_cells) return give_newest(result, table_.column(column));
     const Cell& cell = row_->cells[cell_];
     const std::string_view name = cell.column;
     switch (column) {
-      case kFamilyColumn: return give_text(result, name.substr(0, name.find(':')));
-      case kQualifierColumn: return give_text(result, name.substr(name.find(':') + 1));
-      case kTimeColumn: return sqlite3_result_int64(result, cell.timestamp);
-      default: return give_value(result, cell.value);
+      case kFamilyColumn: give_text(result, name.substr(0, name.find(':'))); break;
+      case kQualifierColumn: give_text(result, name.substr(name.find(':') + 1)); break;
+      case kTimeColumn: sqlite3_result_int64(result, cell.timestamp); break;
+      default: return give_untyped(result, cell.value, execution_->numbers());
     }
-  }
-
- private:
-  // Merges the rows that have values with the keys of all rows.
-  Status next_row() {
-    cell_ = 0;
-    row_ = with_values_;
-    if (!keys_) return {};
-    if (take_key_) bare_ = CELLAR_TRY(keys_->next());
-    const int order = bare_ == nullptr ? 1
-                      : with_values_ == nullptr
-                          ? -1
-                          : (reversed_ ? with_values_->key.compare(bare_->key) : bare_->key.compare(with_values_->key));
-    take_key_ = order <= 0;
-    if (order < 0) row_ = bare_;
     return {};
   }
 
-  VirtualTable& owner_;
-  std::optional<RowScanner> values_;
-  std::optional<RowScanner> keys_;
-  bool reversed_ = false;
-  bool take_key_ = true;
-  const Row* with_values_ = nullptr;
-  const Row* bare_ = nullptr;
-  const Row* row_ = nullptr;  // one of those two
+ private:
+  // Columns are mostly asked for in order, so the search starts where the last one ended.
+  std::string_view newest(const std::string& column) {
+    for (size_t left = row_->cells.size(); left > 0; --left) {
+      if (cell_ == row_->cells.size()) cell_ = 0;
+      const Cell& cell = row_->cells[cell_++];
+      if (same_bytes(cell.column, column)) return cell.value;
+    }
+    return {};
+  }
+
+  Status give_newest(sqlite3_context* result, const SqlColumn& column) {
+    const std::string_view value = newest(column.name);
+    if (column.type == ColumnType::kText) {
+      give_bytes(result, value);
+    } else if (!CELLAR_TRY(give_number(result, value, column.type, execution_->numbers()))) {
+      return changed_type(column.name, row_->key, value);
+    }
+    return {};
+  }
+
+  const SqlTable& table_;
+  std::shared_ptr<Execution> execution_;
+  std::optional<RowScanner> rows_;
+  std::optional<GroupedRows> grouped_;
+  const Row* row_ = nullptr;
   size_t cell_ = 0;
 };
 
@@ -119,41 +105,23 @@ int report(const Status& status, char*& message) {
   return SQLITE_ERROR;
 }
 
-// Value columns have no type: a numeric one would make SQLite read '007' as 7 when it compares.
-std::string declaration(const SqlTable& table) {
-  if (table.as_cells) {
-    return "CREATE TABLE x(key TEXT, family TEXT, qualifier TEXT, ts INTEGER, value,"
-           " PRIMARY KEY(key, family, qualifier, ts)) WITHOUT ROWID";
-  }
-  std::string sql = "CREATE TABLE x(key TEXT PRIMARY KEY";
-  for (const SqlColumn& column : table.layout.columns) {
-    sql += ", \"";
-    for (const char c : column.sql_name) sql.append(c == '"' ? 2 : 1, c);
-    sql += '"';
-  }
-  return sql + ") WITHOUT ROWID";
-}
-
 Status open_table(sqlite3* database, const Source& source, sqlite3_vtab*& opened) {
-  SqlTable table{source.table, source.as_cells};
-  if (source.as_cells) {
-    for (FamilyDefinition& family :
-         CELLAR_TRY(TableDefinition::fetch(source.catalog->client(), source.table)).families) {
-      table.families.push_back(std::move(family.name));
-    }
-  } else {
-    table.layout = CELLAR_TRY(source.catalog->layout(source.table));
+  const TableForm& form = source.form;
+  const TableDefinition definition = CELLAR_TRY(TableDefinition::fetch(source.catalog->client(), form.table));
+  SqlTable table{.name = form.table, .as_cells = form.as_cells, .bytes = definition.bytes};
+  for (const FamilyDefinition& family : definition.families) table.families.push_back(family.name);
+  if (!form.as_cells) table.layout = *CELLAR_TRY(source.catalog->layout(form.table));
+  const std::string sql = fmt::format("CREATE TABLE x({}) WITHOUT ROWID", column_definitions(form, table.layout, " "));
+  if (sqlite3_declare_vtab(database, sql.c_str()) != SQLITE_OK) {
+    return error("cannot show table '{}': {}", form.table, sqlite3_errmsg(database));
   }
-  if (sqlite3_declare_vtab(database, declaration(table).c_str()) != SQLITE_OK) {
-    return error("cannot show table '{}': {}", source.table, sqlite3_errmsg(database));
-  }
-  opened = new VirtualTable{{}, source.catalog, std::move(table)};
+  opened = new VirtualTable{{}, database, source.catalog, std::move(table)};
   return {};
 }
 
 int choose_plan(sqlite3_vtab* base, sqlite3_index_info* query) {
   auto& self = *static_cast<VirtualTable*>(base);
-  Plan plan = make_plan(self.table, *query);
+  Plan plan = make_plan(self.table, self.catalog->needs(), *query);
   const auto known = std::find(self.plans.begin(), self.plans.end(), plan);
   query->idxNum = static_cast<int>(known - self.plans.begin());
   if (known == self.plans.end()) self.plans.push_back(std::move(plan));
@@ -193,27 +161,18 @@ const sqlite3_module kModule = {
     .xEof = [](sqlite3_vtab_cursor* cursor) { return static_cast<Cursor*>(cursor)->at_end() ? 1 : 0; },
     .xColumn =
         [](sqlite3_vtab_cursor* cursor, sqlite3_context* result, int column) {
-          static_cast<Cursor*>(cursor)->give(result, column);
-          return SQLITE_OK;
+          return report(static_cast<Cursor*>(cursor)->give(result, column), cursor->pVtab->zErrMsg);
         },
 };
 
 }  // namespace
 
-Result<Words> add_virtual_tables(sqlite3* database, const std::shared_ptr<Catalog>& catalog) {
-  const Words tables = CELLAR_TRY(catalog->table_names());
-  SqlNames names;
-  Words added;
-  // A table that is really called x_cells has the first claim to that name.
-  for (const bool as_cells : {false, true}) {
-    for (const std::string& table : tables) {
-      added.push_back(names.claim(as_cells ? table + "_cells" : table));
-      sqlite3_create_module_v2(database, added.back().c_str(), &kModule, new Source{catalog, table, as_cells},
-                               [](void* source) { destroy<Source>(source); });
-    }
+Status add_virtual_tables(sqlite3* database, const std::shared_ptr<Catalog>& catalog) {
+  for (const TableForm& form : *CELLAR_TRY(catalog->forms())) {
+    sqlite3_create_module_v2(database, form.sql_name.c_str(), &kModule, new Source{catalog, form},
+                             [](void* source) { destroy<Source>(source); });
   }
-  std::sort(added.begin(), added.end());
-  return added;
+  return {};
 }
 
 }  // namespace cellar::tools

@@ -26,19 +26,21 @@ void take_cells(Reply& cells, Row& row);
 
 struct ScanRequest {
   std::string table;
-  std::optional<std::string> only_key;  // reads that row alone, and `rows` does not apply
-  Words rows;                           // the clauses that only CSCAN takes: row bounds, WHERE, REV and BY
-  Words columns;                        // selectors
+  std::optional<Words> keys;  // reads these rows alone, in this order, and `rows` does not apply
+  Words rows;                 // the clauses that only CSCAN takes: row bounds, WHERE, REV and BY
+  Words columns;              // selectors
   std::optional<int64_t> since;
   std::optional<int64_t> until;
   bool keys_only = false;
   bool all_versions = false;
   bool with_expiry = false;
-  size_t first_page = 100;  // in rows; later pages grow
+  bool with_empty = false;   // also gives the rows in which nothing is selected
+  bool reads_ahead = false;  // once pages are full, the server makes the next while this one is used
+  size_t first_page = 100;   // in rows; later pages grow
 };
 
 // Reads a range of rows a page at a time. A row too large for one reply is read in parts, and so not atomically.
-// No reply is due between calls, so many scanners may share a client.
+// Many scanners may share a client, which may also be used for other calls meanwhile.
 class RowScanner {
  public:
   RowScanner(Client& client, ScanRequest request);
@@ -48,7 +50,11 @@ class RowScanner {
 
  private:
   Status read_page();
-  Result<Reply> scan(bool keys_only);
+  Status get_page();
+  Status ask_for_page(bool keys_only);
+  Result<bool> take_row();
+  Result<bool> has_row();
+  void read_cells();
   Status read_in_parts(Row& row);
   Status read_older_versions(Row& row);
   void add_time(Words& command, std::optional<int64_t> until) const;
@@ -59,8 +65,10 @@ class RowScanner {
   size_t page_rows_;
   std::string cursor_ = "0";
   bool last_page_ = false;
-  std::vector<Reply> page_;  // a row is its key alone when its cells are not wanted, or are still to be read
-  size_t taken_ = 0;
+  Buffer page_;
+  std::shared_ptr<Buffer> next_page_;  // if it has been asked for
+  RawReply unread_;  // of the page. A row is its key alone when its cells are not wanted, or are still to be read
+  size_t keys_taken_ = 0;
   Row row_;
 };
 

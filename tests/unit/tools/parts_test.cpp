@@ -6,6 +6,7 @@
 #include "tools/bench/reply_counter.h"
 #include "tools/bench/request_pattern.h"
 #include "tools/client/endpoint.h"
+#include "tools/client/reply.h"
 
 namespace cellar::test {
 namespace {
@@ -122,6 +123,28 @@ TEST_CASE("Zipf's law draws its most popular key far more often than a uniform c
   // The sum of 1 / r^0.99 over 1000 ranks is 7.729.
   CHECK(top_share(true) == Approx(1 / 7.729).epsilon(0.05));
   CHECK(top_share(false) < 0.003);
+}
+
+TEST_CASE("a reply is found wherever the stream is cut, and what is not RESP is refused") {
+  const std::string bytes =
+      "*6\r\n:-9223372036854775808\r\n:1234567890123456\r\n$-1\r\n$2\r\n\r\n\r\n*1\r\n*0\r\n-ERR no\r\n";
+  ReplyFramer framer;
+  for (size_t size = 0; size < bytes.size(); ++size) CHECK(must(framer.measure(bytes.substr(0, size))) == 0);
+  CHECK(must(framer.measure(bytes + "+OK\r\n")) == bytes.size());
+  const std::vector<Reply> parts = RawReply(bytes).whole().elements;
+  REQUIRE(parts.size() == 6);
+  CHECK(parts[0].integer == INT64_MIN);
+  CHECK(parts[1].integer == 1234567890123456);
+  CHECK(parts[2].type == Reply::Type::kNull);
+  CHECK(parts[3].text == "\r\n");
+  CHECK(parts[4].elements.size() == 1);
+  CHECK((parts[5].type == Reply::Type::kError && parts[5].text == "ERR no"));
+
+  std::string deep;
+  for (int i = 0; i < 100; ++i) deep += "*1\r\n";
+  for (const std::string& bad : {deep, {"HTTP/1.1 400"}, {"$\r\n"}, {":1x\r\n"}, "*" + std::string(30, '1')}) {
+    CHECK(!ReplyFramer().measure(bad));
+  }
 }
 
 }  // namespace
