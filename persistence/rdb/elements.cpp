@@ -174,7 +174,7 @@ void ListpackWriter::end_element() {
   if (is_disputed(size)) {
     // A server that counts the other way would misread it, and so must be made to refuse it.
     const Target target = out_.settings().rdb_target;
-    target == Target::kRedis70 ? void(++width) : out_.require(target == Target::kValkey ? kValkey9 : kNewestRedis);
+    target == Target::kOldRedis ? void(++width) : out_.require(target == Target::kValkey ? kValkey9 : kNewestRedis);
   }
   for (size_t i = 0; i < width; ++i) {
     bytes_.put_byte(static_cast<uint8_t>((size >> 7 * (width - 1 - i) & 0x7f) | (i > 0 ? 0x80 : 0)));
@@ -208,7 +208,7 @@ void ListpackWriter::integer(int64_t value) {
     uint8_t choice = 0;
     while (8 * kPackWidths[choice] < needed) ++choice;
     bytes_.put_byte(kPackInteger16 + choice);
-    bytes_.append({reinterpret_cast<const char*>(&bits), kPackWidths[choice]});
+    for (size_t i = 0; i < kPackWidths[choice]; ++i) bytes_.put_byte(static_cast<uint8_t>(bits >> 8 * i));
   }
   end_element();
 }

@@ -260,7 +260,7 @@ void write_group(Output& out, const ConsumerGroup& group, Tag tag) {
 std::unique_ptr<Stream> read_stream(Input& in, Tag tag) { return StreamReader(in, tag).read(); }
 
 Tag stream_tag(const Stream& stream, Output& out) {
-  if (out.settings().rdb_target == Target::kRedis70) return Tag::kStreamWithCounters;
+  if (out.settings().rdb_target == Target::kOldRedis) return Tag::kStreamWithCounters;
   for (const auto& [name, group] : stream.groups().all()) {
     for (const auto& [consumer_name, consumer] : group->consumers) {
       if (consumer.active_at == consumer.seen_at) continue;

@@ -13,7 +13,7 @@ namespace {
 Result<Tag> hash_tag(const Hash& hash, std::string_view name, Output& out) {
   if (hash.first_deadline() == kNever) return Tag::kHash;
   const Target target = out.settings().rdb_target;
-  if (target == Target::kRedis70) {
+  if (target == Target::kOldRedis) {
     return error("'{}' has fields that expire, which rdb-target redis-7.0 cannot hold", printable(name));
   }
   out.require(target == Target::kValkey ? kValkey9 : kRedis74);

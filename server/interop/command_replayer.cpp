@@ -22,10 +22,10 @@ Result<size_t> parse_replayed(RequestParser& parser, std::string_view input, std
 
 // Redis passes on writes, and these. Anything else would let a file or a primary administer this server.
 bool is_replayable(const Command& command) {
-  constexpr std::string_view kOthers[] = {"select", "ping",    "publish",     "spublish",    "pfcount",
-                                          "eval",   "evalsha", "script|load", "script|flush"};
+  constexpr std::string_view kAlsoPassedOn[] = {"select", "ping",    "publish",     "spublish",    "pfcount",
+                                                "eval",   "evalsha", "script|load", "script|flush"};
   if (command.has(kWrite)) return (command.categories & acl::kTable) == 0 && command.name != "migrate";
-  return std::find(std::begin(kOthers), std::end(kOthers), command.name) != std::end(kOthers);
+  return std::find(std::begin(kAlsoPassedOn), std::end(kAlsoPassedOn), command.name) != std::end(kAlsoPassedOn);
 }
 
 }  // namespace

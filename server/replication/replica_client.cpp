@@ -108,8 +108,8 @@ class CellarFollower {
   Result<bool> start() {
     const auto start_from = [&](const Position& from) {
       return attempt_.ask({"CSYNC", "START", std::to_string(replication::kStreamVersion), node_.run_id(),
-                           config_.announced_host, std::to_string(attempt_.announced_port()), bytes_of(from.history),
-                           std::to_string(from.next)});
+                           config_.announced_host, std::to_string(attempt_.announced_port()),
+                           cellar::bytes_of(from.history), std::to_string(from.next)});
     };
     Result<Link::Answer> answer = start_from(attempt_.position());
     if (answer.status().code() == replication::kUnrelated) {
