@@ -100,22 +100,37 @@ void Key::store_object(std::unique_ptr<Object> object, Deadline deadline) {
   track_fields(kNever, first_field_deadline_of(*row_));
 }
 
-[[gnu::noinline]] CELLAR_FLATTEN void Key::set_string(std::string_view value, Deadline deadline) {
-  context_.preserve(table_, at_, row_);
+void Key::store_string(std::string_view value, Deadline deadline) {
   if (row_ != nullptr && row_->kind == Row::kObject) dispose_of(bucket_, take_object());
   if (value.size() <= kLongestInlineString) {
     copy_bytes(reshape(Row::kString, value.size(), deadline, 0), value);
   } else {
     store_long_string(value, deadline);
   }
+}
+
+void Key::report_string(std::string_view value, Deadline deadline) {
   if (Buffer* out = context_.report(Effect::kSetString, table_, at_)) {
     put_deadline(*out, deadline);
     out->put_string(value);
   }
 }
 
-void Key::write_string(size_t offset, std::string_view bytes) {
+[[gnu::noinline]] CELLAR_FLATTEN void Key::set_string(std::string_view value, Deadline deadline) {
   context_.preserve(table_, at_, row_);
+  store_string(value, deadline);
+  report_string(value, deadline);
+}
+
+void Key::adopt_string(Buffer value) {
+  if (value.size() <= kLongestInlineString) return set_string(value.view(), kNever);
+  context_.preserve(table_, at_, row_);
+  if (row_ != nullptr && row_->kind == Row::kObject) dispose_of(bucket_, take_object());
+  store_object(std::make_unique<LongString>(std::move(value)), kNever);
+  report_string(string(), kNever);
+}
+
+void Key::overwrite_string(size_t offset, std::string_view bytes) {
   const size_t old_size = exists() ? string().size() : 0;
   const size_t size = std::max(old_size, offset + bytes.size());
   char* text = nullptr;
@@ -130,10 +145,58 @@ void Key::write_string(size_t offset, std::string_view bytes) {
   }
   if (offset > old_size) std::memset(text + old_size, 0, offset - old_size);
   copy_bytes(text + offset, bytes);
+}
+
+void Key::splice_string(size_t offset, size_t removed, std::string_view bytes) {
+  if (removed == bytes.size()) return overwrite_string(offset, bytes);
+  const std::string_view old = string();
+  const size_t size = old.size() - removed + bytes.size();
+  if (std::max(size, old.size()) > kLongestInlineString) {
+    return store_string(std::string(old).replace(offset, removed, bytes), deadline());
+  }
+  char* text = reshape(Row::kString, std::max(size, old.size()), deadline(), old.size());
+  std::memmove(text + offset + bytes.size(), text + offset + removed, old.size() - offset - removed);
+  copy_bytes(text + offset, bytes);
+  if (size < old.size()) reshape(Row::kString, size, deadline(), size);
+}
+
+void Key::write_string(size_t offset, std::string_view bytes) {
+  context_.preserve(table_, at_, row_);
+  overwrite_string(offset, bytes);
   if (Buffer* out = context_.report(Effect::kWriteString, table_, at_)) {
     out->put_varint(offset);
     out->put_string(bytes);
   }
+}
+
+// An edit is stored as these three fields.
+void Key::StringEditor::splice(size_t offset, size_t removed, std::string_view bytes) {
+  edits_.put_varint(offset);
+  edits_.put_varint(removed);
+  edits_.put_string(bytes);
+  key_.splice_string(offset, removed, bytes);
+}
+
+bool Key::edit_string(FunctionRef<void(StringEditor&)> edit) {
+  context_.preserve(table_, at_, row_);
+  Buffer& edits = context_.scratch;
+  edits.clear();
+  StringEditor editor(*this, edits);
+  edit(editor);
+  if (!edits.empty()) report_changes(Type::kString, edits.view());
+  return !edits.empty();
+}
+
+void Key::apply_string_edits(ByteReader& edits) {
+  edit_string([&](StringEditor& editor) {
+    while (!edits.done()) {
+      const size_t offset = edits.varint(limits::kValue);
+      const size_t removed = edits.varint(limits::kValue);
+      const std::string_view bytes = edits.string();
+      if (removed != bytes.size() && (!exists() || offset + removed > string().size())) edits.fail();
+      if (edits.ok()) editor.splice(offset, removed, bytes);
+    }
+  });
 }
 
 void Key::set_deadline(Deadline deadline) {
@@ -269,12 +332,13 @@ Status Key::apply(Effect effect, ByteReader& in) {
     case Effect::kChangeObject: {
       const auto changed = in.fixed<Type>();
       ByteReader changes(in.string());
-      if (exists() ? type() != changed || changed == Type::kString : make_object(changed) == nullptr) in.fail();
+      if (exists() ? type() != changed : changed != Type::kString && make_object(changed) == nullptr) in.fail();
       if (!in.ok()) break;
-      change(changed, [&](Object& object, Buffer& described) {
+      const auto repeat = [&](Object& object, Buffer& described) {
         described.put_byte(0);  // nothing is reported during replay, but an empty buffer would mean no change
         object.apply(changes, reclaimer());
-      });
+      };
+      changed == Type::kString ? apply_string_edits(changes) : void(change(changed, repeat));
       if (!changes.ok()) in.fail();
       break;
     }

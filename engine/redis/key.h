@@ -68,8 +68,13 @@ class Key {
 
   // Replaces whatever is there. `value` must not point into this key's own.
   void set_string(std::string_view value, Deadline deadline);
+  // The same with no deadline, and without copying a long one.
+  void adopt_string(Buffer value);
   // Overwrites part of a string, which is created, or lengthened with zeros, as needed.
   void write_string(size_t offset, std::string_view bytes);
+  // Lets `edit` make any number of changes to a string, which are one effect. Returns whether it made any.
+  class StringEditor;
+  bool edit_string(FunctionRef<void(StringEditor&)> edit);
   // Replaces whatever is there, deadline and all, with a collection; or with nothing, if that is spent.
   void set_object(std::unique_ptr<Object> object);
   // The key must exist.
@@ -113,6 +118,12 @@ class Key {
   // Call when the first deadline among the key's fields may have changed.
   void track_fields(Deadline before, Deadline after);
   void report_changes(Type type, std::string_view changes, Audience audience = kHeard);
+  // These three change a string without reporting it.
+  void store_string(std::string_view value, Deadline deadline);
+  void overwrite_string(size_t offset, std::string_view bytes);
+  void splice_string(size_t offset, size_t removed, std::string_view bytes);
+  void report_string(std::string_view value, Deadline deadline);
+  void apply_string_edits(ByteReader& edits);
   [[gnu::noinline]] void store_long_string(std::string_view value, Deadline deadline);
   void store_object(std::unique_ptr<Object> object, Deadline deadline);
 
@@ -121,6 +132,24 @@ class Key {
   Bucket& bucket_;
   RowKey at_;
   Row* row_;
+};
+
+// A missing key is an empty string, and the first change creates it. The bytes given must not point into the string.
+class Key::StringEditor {
+ public:
+  // Valid until the next change.
+  std::string_view text() const { return key_.exists() ? key_.string() : std::string_view(); }
+  // As write_string().
+  void write(size_t offset, std::string_view bytes) { splice(offset, bytes.size(), bytes); }
+  // Puts the bytes in place of `removed` others, which must be there unless they are as many.
+  void splice(size_t offset, size_t removed, std::string_view bytes);
+
+ private:
+  friend class Key;
+  StringEditor(Key& key, Buffer& edits) : key_(key), edits_(edits) {}
+
+  Key& key_;
+  Buffer& edits_;
 };
 
 // Appends the effects that recreate a key just as it is stored, or starts saving it in parts.

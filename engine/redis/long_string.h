@@ -12,6 +12,7 @@ namespace cellar {
 class LongString final : public Object {
  public:
   explicit LongString(std::string_view text) { text_.append(text); }
+  explicit LongString(Buffer text) : text_(std::move(text)) {}
 
   std::string_view text() const { return text_.view(); }
   // Lengthens the string as needed, and returns its start. The caller then writes the bytes in [from, to), and any that

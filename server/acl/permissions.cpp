@@ -128,6 +128,11 @@ bool Permissions::allows_key(std::string_view key, uint8_t access) const {
   return every_key_ || std::any_of(keys_.begin(), keys_.end(), grants);
 }
 
+bool Permissions::allows_reading_every_key() const {
+  const auto grants = [](const KeyPattern& keys) { return (keys.access & KeyAccess::kRead) != 0 && keys.glob == "*"; };
+  return every_key_ || std::any_of(keys_.begin(), keys_.end(), grants);
+}
+
 bool Permissions::allows_channel(std::string_view name, bool is_pattern) const {
   const auto grants = [&](std::string_view glob) { return is_pattern ? glob == name : glob_match(glob, name); };
   return every_channel_ || std::any_of(channels_.begin(), channels_.end(), grants);

@@ -30,6 +30,7 @@ class Permissions {
   // A pattern, for PSUBSCRIBE, must be one of the permitted patterns letter for letter.
   bool allows_channel(std::string_view name, bool is_pattern) const;
   bool allows_every_key() const { return every_key_; }
+  bool allows_reading_every_key() const;
   bool allows_everything() const { return starts_from_all_ && command_rules_.empty() && every_key_ && every_channel_; }
 
   // The parts of ACL GETUSER's reply.

@@ -104,6 +104,12 @@ bool User::may_read(std::string_view key) const {
                      [&](const Permissions& permissions) { return permissions.allows_key(key, KeyAccess::kRead); });
 }
 
+bool User::may_read_every_key(const Command& command, Arguments::List request) const {
+  return std::any_of(permissions_.begin(), permissions_.end(), [&](const Permissions& permissions) {
+    return permissions.allows_reading_every_key() && !permissions.check(command, request, command.keys_in(request));
+  });
+}
+
 bool User::may_hear(std::string_view channel, bool is_pattern) const {
   return std::any_of(permissions_.begin(), permissions_.end(),
                      [&](const Permissions& permissions) { return permissions.allows_channel(channel, is_pattern); });

@@ -34,6 +34,8 @@ class User {
   // The same, for a request that is known to discard.
   Status check_discarding(std::string_view table) const;
   bool may_read(std::string_view key) const;
+  // Whether one set of permissions allows both the request and that.
+  bool may_read_every_key(const Command& command, Arguments::List request) const;
   bool may_hear(std::string_view channel, bool is_pattern) const;
   // Only a detailed one names the key or channel.
   std::string explain(const Denial& denial, bool detailed) const;

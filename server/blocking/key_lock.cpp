@@ -18,6 +18,13 @@ KeyLock::KeyLock(Session& session, Table& database, Arguments::List names, size_
   lock();
 }
 
+KeyLock::KeyLock(Session& session, Arguments::List names, Extent /*extent*/) : session_(session) {
+  for (const std::string_view name : names) add(session.database(), name);
+  bucket_count_ = 0;
+  for (Bucket& bucket : session.database().buckets()) buckets_[bucket_count_++] = &bucket;
+  lock();
+}
+
 KeyLock::KeyLock(Session& session, std::string_view first, Table& other_database, std::string_view second)
     : session_(session) {
   places_.reserve(2);

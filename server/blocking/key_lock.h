@@ -108,6 +108,9 @@ class KeyLock {
   KeyLock(Session& session, Table& database, Arguments::List names, size_t step = 1);
   KeyLock(Session& session, Arguments::List names, size_t step = 1)
       : KeyLock(session, session.database(), names, step) {}
+  // Also locks the rest of the selected database, for a command that finds more of its keys as it goes.
+  enum Extent : uint8_t { kWholeDatabase };
+  KeyLock(Session& session, Arguments::List names, Extent extent);
   // A key of the selected database, and one of any.
   KeyLock(Session& session, std::string_view first, Table& other_database, std::string_view second);
 

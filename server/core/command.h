@@ -69,8 +69,10 @@ enum Category : uint32_t {
   kTransaction = 1 << 16,
   kScripting = 1 << 17,
   kTable = 1 << 18,
+  kBitmap = 1 << 19,
+  kHyperLogLog = 1 << 20,
+  kGeo = 1 << 21,
 };
-// The last three have no command here, but Redis's ACL files may name them.
 inline constexpr std::string_view kCategoryNames[] = {
     "keyspace",    "read",      "write", "set",    "sortedset",   "list",     "hash",      "string",
     "stream",      "pubsub",    "admin", "fast",   "slow",        "blocking", "dangerous", "connection",
@@ -118,7 +120,7 @@ struct KeyPositions {
   // For what neither describes, such as XREAD: appends the keys.
   void (*find)(Arguments::List all, std::vector<std::string_view>& keys) = nullptr;
   KeyAccess access = {};
-  // For a write that some options make a read too, such as SET's GET: whether the request has one.
+  // For a command that some options make both a read and a write, such as SET's GET: whether the request has one.
   bool (*reads)(Arguments::List all) = nullptr;
 };
 inline constexpr KeyPositions kNoKeys = {};

@@ -159,6 +159,12 @@ bool ScanRequest::matches(std::string_view name) const {
   return !pattern || *pattern == "*" || glob_match(*pattern, name);
 }
 
+Status admit_result(Session& session, const OpenKey& destination, size_t bytes) {
+  CELLAR_TRY(admit_write(session, bytes));
+  const size_t freed = destination.exists() && destination.object() != nullptr ? destination.object()->bytes() : 0;
+  return check_room(session.context(), bytes - std::min(freed, bytes), "the result");
+}
+
 void reply_with_page(Reply& reply, FunctionRef<uint64_t(EmitString)> scan) {
   Reply items;
   size_t count = 0;

@@ -166,15 +166,17 @@ Status erase_members(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
+// Whether a result of that size may take the place of what the key holds. It may be far larger than the request that
+// was admitted.
+Status admit_result(Session& session, const OpenKey& destination, size_t bytes);
+
 // Puts a finished collection in place of whatever the first key holds, and replies with its size. The event has the
 // command's name unless another is given.
 template <typename Collection>
 Status store_result(const KeyLock& keys, std::unique_ptr<Collection> result, Reply& reply,
                     std::string_view event = {}) {
-  CELLAR_TRY(admit_write(keys.session(), result->bytes()));  // it may be far larger than the request that was admitted
   OpenKey destination = keys.open(0, Key::kWrite);
-  const size_t freed = destination.exists() && destination.object() != nullptr ? destination.object()->bytes() : 0;
-  CELLAR_TRY(check_room(keys.session().context(), result->bytes() - std::min(freed, result->bytes()), "the result"));
+  CELLAR_TRY(admit_result(keys.session(), destination, result->bytes()));
   reply.integer(result->size());
   if (result->is_spent()) {
     destination.remove();

@@ -1,17 +1,11 @@
 #include <algorithm>
 
 #include "base/number.h"
-#include "engine/redis/long_string.h"
 #include "server/commands/groups.h"
-#include "server/commands/redis/key_arguments.h"
+#include "server/commands/redis/string_access.h"
 
 namespace cellar {
 namespace {
-
-Result<std::optional<std::string_view>> string_in(const OpenKey& key) {
-  CELLAR_TRY(key.expect(Type::kString));
-  return key.exists() ? std::optional(key.string()) : std::nullopt;
-}
 
 Status reply_with_string(const OpenKey& key, Reply& reply) {
   CELLAR_TRY(key.expect(Type::kString));
@@ -26,7 +20,7 @@ Result<Deadline> parse_deadline(const Session& session, const TimeUnit& unit, st
   return unit.deadline(session, *amount);
 }
 
-// The expiry clause of SET or GETEX. As in Redis, one kind may be repeated, and the last counts.
+// The expiry clause of SET, MSETEX or GETEX. As in Redis, one kind may be repeated, and the last counts.
 struct ExpiryOption {
   // `bare` is the command's word that takes no time.
   bool take(Arguments& args, std::string_view bare) {
@@ -48,6 +42,33 @@ struct ExpiryOption {
   bool has_bare_word = false;
 };
 
+// NX, XX, and for SET also IFEQ and IFNE.
+struct SetCondition {
+  bool take_presence(Arguments& args) {
+    if (!if_present && args.take("NX")) return if_missing = true;
+    if (!if_missing && args.take("XX")) return if_present = true;
+    return false;
+  }
+  // As in Redis, NX or XX may come after one of these, but not before.
+  bool take_comparison(Arguments& args) {
+    if (if_missing || if_present || args.remaining() < 2) return false;
+    const bool equal = (!compared || if_equal) && args.take("IFEQ");
+    if (!equal && (if_equal || !args.take("IFNE"))) return false;
+    if_equal = equal;
+    compared = args.next();
+    return true;
+  }
+  Result<bool> allows(const OpenKey& key) const {
+    if (key.exists() ? if_missing : if_present) return false;
+    return !compared || (CELLAR_TRY(string_in(key)) == compared) == if_equal;
+  }
+
+  bool if_missing = false;
+  bool if_present = false;
+  bool if_equal = false;
+  std::optional<std::string_view> compared;
+};
+
 void store_string(OpenKey& key, std::string_view value, Deadline deadline, std::string_view event = "set") {
   key.set_string(value, deadline);
   key.notify(KeyEvent::kString, event);
@@ -59,24 +80,19 @@ CELLAR_FLATTEN Status get(Session& session, Arguments& args, Reply& reply) {
 
 [[gnu::noinline]] Status set_with_options(Session& session, std::string_view name, std::string_view value,
                                           Arguments& args, Reply& reply) {
-  bool if_missing = false;
-  bool if_present = false;
+  SetCondition condition;
   bool returns_old = false;
   ExpiryOption expiry;
   while (!args.done()) {
-    if (!if_present && args.take("NX")) {
-      if_missing = true;
-    } else if (!if_missing && args.take("XX")) {
-      if_present = true;
-    } else if (args.take("GET")) {
+    if (args.take("GET")) {
       returns_old = true;
-    } else if (!expiry.take(args, "KEEPTTL")) {
+    } else if (!condition.take_presence(args) && !condition.take_comparison(args) && !expiry.take(args, "KEEPTTL")) {
       return syntax_error();
     }
   }
   LockedKey key(session, name, Key::kWrite);
   const Deadline deadline = expiry.has_bare_word ? key.deadline() : CELLAR_TRY(expiry.deadline(session));
-  const bool refused = key.exists() ? if_missing : if_present;
+  const bool refused = !CELLAR_TRY(condition.allows(key));
   if (returns_old) {
     key.count_lookup();
     CELLAR_TRY(reply_with_string(key, reply));
@@ -184,6 +200,36 @@ Status mset(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
+Status msetex(Session& session, Arguments& args, Reply& reply) {
+  const auto count = static_cast<size_t>(CELLAR_TRY(integer_in(args, 1, INT32_MAX, "invalid numkeys value")));
+  if (2 * count > args.remaining()) return error("wrong number of key-value pairs");
+  const Arguments::List pairs = args.next(2 * count);
+  SetCondition condition;
+  ExpiryOption expiry;
+  while (!args.done()) {
+    if (!condition.take_presence(args) && !expiry.take(args, "KEEPTTL")) return syntax_error();
+  }
+  const KeyLock keys(session, pairs, 2);
+  const Deadline deadline = CELLAR_TRY(expiry.deadline(session));
+  bool allowed = true;
+  for (size_t i = 0; (condition.if_missing || condition.if_present) && allowed && i < count; ++i) {
+    allowed = CELLAR_TRY(condition.allows(keys.open(i, Key::kWrite)));
+  }
+  for (size_t i = 0; allowed && i < count; ++i) {
+    OpenKey key = keys.open(i, Key::kWrite);
+    key.set_string(pairs[2 * i + 1], expiry.has_bare_word ? key.deadline() : deadline);
+    if (expiry.unit != nullptr) key.notify(KeyEvent::kGeneric, "expire");
+    key.notify(KeyEvent::kString, "set");
+  }
+  reply.integer(allowed);
+  return {};
+}
+
+void find_msetex_keys(Arguments::List all, std::vector<std::string_view>& keys) {
+  const auto count = static_cast<size_t>(parse_integer(all[1]).value_or(0));
+  for (size_t i = 0; count <= (all.size() - 1) / 2 && i < count; ++i) keys.push_back(all[2 + 2 * i]);
+}
+
 template <int kSign>
 Status incrby(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
@@ -226,12 +272,7 @@ Status getrange(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status write_at(const Session& session, OpenKey& key, size_t offset, std::string_view bytes, Reply& reply) {
-  if (offset + bytes.size() > std::min(session.config().max_bulk, limits::kValue)) {
-    return error("string exceeds maximum allowed size (proto-max-bulk-len)");
-  }
-  const size_t end = offset + bytes.size();
-  const auto* text = key.exists() ? static_cast<const LongString*>(key.object()) : nullptr;
-  CELLAR_TRY(check_room(session.context(), text != nullptr ? text->growth_for(end) : end, "the string"));
+  CELLAR_TRY(check_string_growth(session, key, offset + bytes.size()));
   key.write_string(offset, bytes);
   key.notify(KeyEvent::kString, session.command->name);
   reply.integer(key.string().size());
@@ -255,11 +296,13 @@ Status setrange(Session& session, Arguments& args, Reply& reply) {
 }
 
 constexpr KeyPositions kPairs = {1, -1, 2};
+constexpr KeyPositions kCountedPairs = {.find = find_msetex_keys};
 
 constexpr CommandSpec kStringCommands[] = {
     {"get", 2, kFastRead, acl::kString, kFirstKey, get, "key", "Returns a key's string."},
     {"set", -3, kGrows, acl::kString, kFirstKey.read_if(has_get_option), set,
-     "key value [NX|XX] [GET] [EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds|KEEPTTL]",
+     "key value [NX|XX|IFEQ old-value|IFNE old-value] [GET] [EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT "
+     "unix-time-milliseconds|KEEPTTL]",
      "Stores a string, in place of whatever the key held."},
     {"setnx", 3, kGrows | kFast, acl::kString, kFirstKey, setnx, "key value", "Stores a string if the key is missing."},
     {"setex", 4, kGrows, acl::kString, kFirstKey, setex<kSeconds>, "key seconds value",
@@ -277,6 +320,10 @@ constexpr CommandSpec kStringCommands[] = {
     {"mset", -3, kGrows, acl::kString, kPairs, mset<false>, "(key value)...", "Stores several strings at once."},
     {"msetnx", -3, kGrows, acl::kString, kPairs, mset<true>, "(key value)...",
      "Stores several strings if all their keys are missing."},
+    {"msetex", -4, kGrows, acl::kString, kCountedPairs, msetex,
+     "numkeys (key value)... [NX|XX] [EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT "
+     "unix-time-milliseconds|KEEPTTL]",
+     "Stores several strings at once, and says when they expire."},
     {"incr", 2, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), incrby<1>, "key", "Adds one to an integer."},
     {"decr", 2, kGrows | kFast, acl::kString, kFirstKey.with(kRevealing), incrby<-1>, "key",
      "Takes one from an integer."},

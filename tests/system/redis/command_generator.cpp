@@ -135,9 +135,70 @@ constexpr std::string_view kFieldPatterns[] = {
     "HGETALL,hash|OBJECT,ENCODING,hash|HSCAN,hash,0,NOVALUES",
 };
 
+constexpr std::string_view kBitmapPatterns[] = {
+    "SETBIT string bit_offset 0|1|1",
+    "GETBIT string bit_offset",
+    "SET,string,noise|SETRANGE,string,offset,noise|GET,string|DEL,string",
+    "BITCOUNT string index,index|index,index,bit_unit|bit_offset,index,bit_unit|integer,integer,bit_unit?",
+    "BITPOS string 0|1 index|index,index|index,index,bit_unit|bit_offset,index,bit_unit|integer,integer?",
+    "BITOP AND|OR|XOR|DIFF|DIFF1|ANDOR|ONE key string+",
+    "BITOP NOT string string",
+    "BITFIELD|BITFIELD_RO string GET,field,field_offset+ OVERFLOW,overflow?",
+    "BITFIELD string OVERFLOW,overflow? SET,field,field_offset,operand|INCRBY,field,field_offset,operand",
+    "BITFIELD string OVERFLOW,overflow,SET,field,field_offset,operand+ "
+    "OVERFLOW,overflow,INCRBY,field,field_offset,operand+ GET,field,field_offset?",
+};
+
+constexpr std::string_view kSketchPatterns[] = {
+    "PFADD sketch unique+?",
+    "PFADD sketch element+|unique*",
+    "PFCOUNT sketch sketch+?",
+    "PFMERGE sketch sketch+?",
+    "GET sketch",
+    "GET,sketch|GET,sketch|DEL,sketch|EXPIREAT,sketch,at|PFDEBUG,ENCODING,sketch|PFDEBUG,DECODE,sketch",
+    "SETRANGE,sketch,sketch_offset,run|APPEND,sketch,run|PFDEBUG,TODENSE,sketch|DEL,sketch|DEL,sketch|DEL,sketch",
+};
+
+constexpr std::string_view kGeoPatterns[] = {
+    "GEOADD places NX|XX? CH? longitude,latitude,element+",
+    "GEOADD places longitude,latitude,element+|longitude,latitude,element+|longitude,latitude,element*",
+    "GEOPOS|GEOHASH places|zset element+",
+    "GEODIST places element element unit?",
+    "GEOSEARCH places FROMMEMBER,element|FROMLONLAT,longitude,latitude BYRADIUS,length,unit|BYBOX,length,length,unit "
+    "ASC|DESC? COUNT,count|COUNT,count,ANY? WITHCOORD? WITHDIST? WITHHASH?",
+    "GEOSEARCHSTORE zset places FROMMEMBER,element|FROMLONLAT,longitude,latitude "
+    "BYRADIUS,length,unit|BYBOX,length,length,unit ASC|DESC? COUNT,count,ANY? STOREDIST?",
+    "GEORADIUS|GEORADIUS_RO places longitude latitude length unit WITHDIST|WITHHASH|WITHCOORD? COUNT,count? ASC|DESC?",
+    "GEORADIUSBYMEMBER|GEORADIUSBYMEMBER_RO places element length unit WITHDIST? COUNT,count,ANY? ASC|DESC?",
+    "GEORADIUS,places,longitude,latitude|GEORADIUSBYMEMBER,places,element length unit STORE|STOREDIST zset",
+    "ZRANGE,zset,0,-1,WITHSCORES|ZRANGE,zset,0,-1,WITHSCORES|DEL,places",
+};
+
+constexpr std::string_view kSortPatterns[] = {
+    "RPUSH,list|SADD,set element+|score+",
+    "DEL,list|DEL,set|ZADD,zset,score,element|LRANGE,list,0,-1",
+    "SET,weight,score|SET,weight,score|SET,weight,weight_text|HSET,weight,F,score|DEL,weight",
+    "SORT|SORT_RO list|set|zset LIMIT,index,index? ASC|DESC? ALPHA?",
+    "SORT|SORT_RO list|set|zset BY,pattern? LIMIT,index,index? GET,pattern+? DESC? ALPHA?",
+    "SORT list|set|zset BY,pattern? LIMIT,index,index? GET,pattern+? DESC? ALPHA? STORE list",
+};
+
+constexpr std::string_view kNewerStringPatterns[] = {
+    "SET string value|letters IFEQ,element|IFNE,element? NX|XX? GET? PXAT,millis_at?",
+    "SET string element NX|XX? IFEQ,element|IFNE,element IFEQ,element?",
+    "MSETEX 1,string,letters|2,string,letters,key,element NX|XX? EX,seconds|PX,millis|EXAT,at|PXAT,millis_at|KEEPTTL?",
+    "LCS string string LEN|IDX|IDX? MINMATCHLEN,index? WITHMATCHLEN? LEN?",
+    "LCS string:0 string:1 IDX?",
+};
+
 constexpr std::pair<std::string_view, std::span<const std::string_view>> kFamilies[] = {
     {"consumer groups", kGroupPatterns},
     {"field expiry", kFieldPatterns},
+    {"bitmaps", kBitmapPatterns},
+    {"HyperLogLog", kSketchPatterns},
+    {"geo", kGeoPatterns},
+    {"SORT", kSortPatterns},
+    {"strings", kNewerStringPatterns},
 };
 
 constexpr std::pair<std::string_view, std::string_view> kChoices[] = {
@@ -159,6 +220,19 @@ constexpr std::pair<std::string_view, std::string_view> kChoices[] = {
     {"end", "LEFT|RIGHT|left"},
     {"aggregate", "SUM|MIN|MAX"},
     {"timeout", "0.001"},
+    {"bit_offset", "0|1|7|8|9|63|64|100|1000|4100|32767|32768|40000|140000|4294967296"},
+    {"bit_unit", "BIT|BYTE|bit"},
+    {"field", "u1|i1|u2|i5|u8|i8|u16|i31|u32|u63|i63|i64|i64|u64|i0"},
+    {"field_offset", "0|0|1|7|13|64|#0|#1|#3|#1000|32760|#-1"},
+    {"operand", "0|1|-1|2|100|-128|127|255|256|-70000|4611686018427387904|9223372036854775807|-9223372036854775808"},
+    {"overflow", "WRAP|SAT|SAT|FAIL"},
+    {"sketch_offset", "0|4|8|15|16|17|20|100"},
+    {"run", "\x01|\x80|\x83|\xff|\x3f|\x41\x10"},
+    {"unit", "M|KM|km|km|FT|MI"},
+    {"length", "0|1|30|100|200|500|2000|5000|10000|25000|1e6|inf"},
+    {"weight", "w0|w1|w2|w3|w4|w5|wm1|wm2|wm3"},
+    {"weight_text", "| 1|1 |0x10|1e999|1e-320|nan|a"},
+    {"pattern", "#|#|w*|w*|w*|w*->F|w*->|*|nosort"},
     {"group", "g|g|g|g|g|g|h|streams"},
     {"consumer", "alice|alice|bob|bob|carol|"},
     {"idle", "0|0|0|-1|1000000"},
@@ -202,12 +276,28 @@ std::string CommandGenerator::stream_id() {
   return time + one_of("|-0|-1|-2|-18446744073709551615");
 }
 
+std::string CommandGenerator::random_text(size_t longest, std::string_view letters) {
+  std::string text(below(longest + 1), ' ');
+  for (char& letter : text) letter = letters[below(letters.size())];
+  return text;
+}
+
+// Within a degree of `whole`, or now and then one of the edges.
+std::string CommandGenerator::degrees(const std::string& whole, std::string_view edges) {
+  return below(300) == 0 ? one_of(edges) : whole + "." + std::to_string(below(100'000'000));
+}
+
 std::string CommandGenerator::fill(std::string_view name) {
   for (const auto& [known, choices] : kChoices) {
     if (name == known) return one_of(choices);
   }
   if (name == "element") return element();
   if (name == "value") return below(50) == 0 ? std::string(below(3) * 2500 + 70, 'v') : element();
+  if (name == "unique") return std::to_string(random_() >> below(50));
+  if (name == "letters") return random_text(below(2) == 0 ? 12 : 200, "abc");
+  if (name == "noise") return random_text(below(2) == 0 ? 12 : 3000, below(2) == 0 ? "\x01\x7e\xa5\xff" : "\xff");
+  if (name == "longitude") return degrees(one_of("13|13|13|0|179|-179"), "180|-180|0|181");
+  if (name == "latitude") return degrees(one_of("38|38|38|0|-70|84"), "85.05112878|-85.05112878|0|86");
   if (name == "id") return stream_id();
   if (name == "id_bound") return below(2) == 0 ? one_of("-|+") : one_of("||(") + stream_id();
   if (name == "new_id")
@@ -243,7 +333,7 @@ void CommandGenerator::expand(std::string_view pattern, Request& out) {
 
 void CommandGenerator::mark_dirty(Request& words) {
   // A number could become a timeout.
-  const bool blocks = words[0][0] == 'B' || words[0].starts_with("XREAD");
+  const bool blocks = (words[0][0] == 'B' && !words[0].starts_with("BIT")) || words[0].starts_with("XREAD");
   const std::string spoiler = blocks ? one_of("|x|-1|nan|COUNT|$|+|>") : fill("spoiler");
   const auto place = words.begin() + 1 + static_cast<ptrdiff_t>(below(words.size()));
   if (const size_t how = below(4); how == 0 || place == words.end()) {

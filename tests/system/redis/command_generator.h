@@ -25,6 +25,8 @@ class CommandGenerator {
   std::string fill(std::string_view name);
   std::string element();
   std::string stream_id();
+  std::string random_text(size_t longest, std::string_view letters);
+  std::string degrees(const std::string& whole, std::string_view edges);
   void mark_dirty(Request& words);
 
   std::mt19937_64 random_;

@@ -126,13 +126,21 @@ void require_same_but_times(const Value& ours, const Value& theirs) {
   }
 }
 
-// The events since the last call, but for those that the background may raise at any time.
+// The events since the last call, but for those that the background may raise at any time. Misses come last and once
+// each, since Redis looks some keys up twice, or in the order of a hash table.
 std::string take_events(Client& publisher, Client& listener) {
   publisher.call({"PUBLISH", "__keyspace@end", ""});
   std::string events;
+  std::set<std::string> misses;
   for (Value event = listener.read(); !event[3].text.empty(); event = listener.read()) {
-    if (event[3].text != "expired") events += fmt::format("{} {}\n", printable(event[2].text), event[3].text);
+    const std::string line = fmt::format("{} {}\n", printable(event[2].text), event[3].text);
+    if (event[3].text == "keymiss") {
+      misses.insert(line);
+    } else if (event[3].text != "expired") {
+      events += line;
+    }
   }
+  for (const std::string& miss : misses) events += miss;
   return events;
 }
 
@@ -212,6 +220,11 @@ void Comparison::compare(const Request& request) {
   if (is_redis_7_ && is_read_otherwise_by_redis_7(request)) return;
   if (!is_redis_7_ && redis_is_before(8, 8) && has_negative_offset(request)) return;
   if (races_the_clock(request)) return;
+  if (name.starts_with("SORT") && is_sorted_by_chance(request)) return;
+  // Redis's SORT leaves a sorted set in its large form, so it is put back afterwards.
+  const bool restores =
+      name.starts_with("SORT") && request.size() > 1 && redis_.call({"TYPE", request[1]}).text == "zset";
+  if (restores) redis_.call({"COPY", request[1], "copy"});
   // The next entry would make Redis's counters negative.
   if (name == "XSETID" && has_word(request, "9223372036854775807")) return;
 
@@ -221,6 +234,9 @@ void Comparison::compare(const Request& request) {
       ((combines || is_any(name, "HGETALL HKEYS HVALS SMEMBERS SINTER SINTERSTORE SUNIONSTORE SDIFFSTORE")) &&
        (any_key_is(request, "hashtable") || (is_redis_7_ && encodings_differ(request))));
   const auto [ours, theirs] = call_both(request);
+  if (restores)
+    redis_.call(redis_.call({"TYPE", request[1]}).text == "zset" ? Request{"RENAME", "copy", request[1]}
+                                                                 : Request{"DEL", "copy"});
   if (is_redis_7_ && ours.is_error() && is_reworded(theirs)) return;
   if (theirs.is_error() || ours.is_error()) return require_same(ours, theirs);
   if (name.ends_with("SCAN")) {
@@ -249,6 +265,16 @@ void Comparison::compare(const Request& request) {
   }
   if (is_any(name, "SET SETEX PSETEX GETEX EXPIRE PEXPIRE EXPIREAT PEXPIREAT")) align_deadline(request);
   if (is_any(name, "HEXPIRE HPEXPIRE HGETEX HSETEX")) align_field_deadlines(request);
+  for (size_t i = 0; name == "MSETEX" && i < std::stoul(request[1]); ++i)
+    align_deadline({"EXPIRE", request[2 + 2 * i]});
+}
+
+// Whether the order may be that of a hash table, or that in which Redis's partial sort leaves equal weights.
+bool Comparison::is_sorted_by_chance(const Request& request) {
+  if (!has_word(request, "BY")) return false;
+  return any_key_is({"", request[1]}, "hashtable") ||
+         (has_word(request, "ALPHA") &&
+          (has_word(request, "LIMIT") || any_key_is({"", request[1]}, "listpack skiplist")));
 }
 
 // Redis pops from a copy, for the shape of the reply, and then loses the members that Cellar chose.

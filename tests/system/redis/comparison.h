@@ -29,6 +29,7 @@ class Comparison {
   Value call(Client& client, const Request& request) const;
   std::pair<Value, Value> call_both(const Request& request);
   Request read_all(const std::string& key);
+  bool is_sorted_by_chance(const Request& request);
   void compare_pop(Request request);
   void compare_scan(const Request& request, const Value& ours, const Value& theirs);
   void compare_sample(const Request& request, const Value& ours);

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/number.h"
 #include "tests/support/server.h"
 
 namespace cellar::test {
@@ -22,6 +24,35 @@ Request words_of(const std::string& line) {
     }
   }
   return words;
+}
+
+// Undoes \xNN, and escapes such as \n.
+std::string unescaped(std::string_view line) {
+  constexpr std::string_view kLetters = "abnrt";
+  std::string bytes;
+  for (size_t i = 0; i < line.size(); ++i) {
+    if (line[i] != '\\') {
+      bytes += line[i];
+    } else if (line[++i] == 'x') {
+      bytes += static_cast<char>(std::stoi(std::string(line.substr(i + 1, 2)), nullptr, 16));
+      i += 2;
+    } else {
+      const size_t known = kLetters.find(line[i]);
+      bytes += known != std::string_view::npos ? "\a\b\n\r\t"[known] : line[i];
+    }
+  }
+  return bytes;
+}
+
+// Takes the wanted text for each number that is within 0.01 of it.
+void forgive_roundings(Json& found, const Json& wanted) {
+  if (found.is_string() && wanted.is_string()) {
+    const std::optional<double> ours = parse_double(found.get<std::string>());
+    const std::optional<double> theirs = parse_double(wanted.get<std::string>());
+    if (ours && theirs && std::abs(*ours - *theirs) <= 0.01) found = wanted;
+  }
+  if (!found.is_array() || !wanted.is_array()) return;
+  for (size_t i = 0; i < std::min(found.size(), wanted.size()); ++i) forgive_roundings(found[i], wanted[i]);
 }
 
 Json to_json(const Value& reply) {
@@ -49,7 +80,8 @@ bool run_case(const TestServer& server, const Json& one) {
   Json replies = Json::array();
   Json expected = Json::array();
   for (const Json& line : one["command"]) {
-    const Value reply = client.call(words_of(line));
+    const Value reply = client.call(
+        words_of(one.contains("command_binary") ? unescaped(line.get<std::string>()) : line.get<std::string>()));
     if (reply.is_error() &&
         (reply.text.starts_with("ERR unknown command") || reply.text.starts_with("ERR unknown subcommand"))) {
       return false;
@@ -59,6 +91,7 @@ bool run_case(const TestServer& server, const Json& one) {
     replies.push_back(sorts ? with_innermost_sorted(to_json(reply)) : to_json(reply));
     expected.push_back(sorts ? with_innermost_sorted(wanted) : wanted);
   }
+  if (one.contains("float_result")) forgive_roundings(replies, expected);
   INFO(one["command"].dump());
   CHECK(replies.dump() == expected.dump());
   return true;
@@ -73,7 +106,7 @@ TEST_CASE("every case of the resp-compatibility suite passes, unless it needs a 
     if (one.contains("skipped") || one.value("tags", "") == "cluster") continue;
     supported += run_case(server, one) ? 1 : 0;
   }
-  CHECK(supported >= 261);
+  CHECK(supported >= 347);
 }
 
 }  // namespace

@@ -78,7 +78,9 @@ Request small_change(Random& random, const std::string& kind, const std::string&
                                    {"XTRIM", key, "MINID", std::to_string(chosen / 4)}});
   }
   return random.one_of<Request>(
-      {{"APPEND", key, text}, {"SETRANGE", key, std::to_string(random.below(count * 210)), text}});
+      {{"APPEND", key, text},
+       {"BITFIELD", key, "SET", "i64", "#" + number, "7", "INCRBY", "u9", std::to_string(chosen * 1600), "5"},
+       {"SETRANGE", key, std::to_string(random.below(count * 210)), text}});
 }
 
 // A change to the whole of a key, or to most of it.
@@ -94,6 +96,7 @@ Request large_change(Random& random, const std::string& key, const std::string& 
                                  {"SWAPDB", "0", "1"},
                                  {"COPY", key, other, "REPLACE"},
                                  {"SUNIONSTORE", key, "set0", "set1"},
+                                 {"BITOP", "NOT", key, other},
                                  {"LTRIM", key, "900", "902"},
                                  {"LPOP", key, "100000"},
                                  {"XTRIM", key, "MAXLEN", "3"},
