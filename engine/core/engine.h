@@ -106,6 +106,7 @@ class Engine {
   std::atomic<Timestamp> paused_until = 0;
   bool is_paused(Timestamp now) const { return now < paused_until.load(std::memory_order_relaxed); }
   std::atomic<uint64_t> expired_keys = 0;
+  std::atomic<uint64_t> expired_fields = 0;
   // Redis's maxmemory, which Evictor enforces. 0 is no limit.
   std::atomic<size_t> max_memory = 0;
   std::atomic<EvictionPolicy> eviction_policy = EvictionPolicy::kNoEviction;

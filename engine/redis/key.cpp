@@ -26,6 +26,7 @@ void Key::expire_fields(std::span<const std::string_view> names, size_t step) {
     }
   });
   if (count == 0) return;
+  context_.engine().expired_fields.fetch_add(count, std::memory_order_relaxed);
   notify(KeyEvent::kHash, "hexpired");
   if (!exists()) notify(KeyEvent::kGeneric, "del");
 }
@@ -40,7 +41,7 @@ Row* sweep_fields(Context& context, Table& database, const RowKey& at, Row* row)
   auto& hash = static_cast<Hash&>(*object_of(*row));
   bucket.usage.bytes -= hash.bytes();
   for (const Table::Alteration& missed : database.alterations_since(mark)) {
-    hash.erase_expired(missed.at, SIZE_MAX, nullptr);
+    context.engine().expired_fields += hash.erase_expired(missed.at, SIZE_MAX, nullptr);
   }
   bucket.usage.bytes += hash.bytes();
   if (hash.first_deadline() == kNever) --bucket.expiring_hashes;

@@ -87,6 +87,7 @@ Status resetstat(Session& session, Arguments& /*args*/, Reply& reply) {
   Replicas& replicas = node.service<Replication>().replicas();
   replicas.full_syncs = replicas.resumed_syncs = replicas.refused_resumptions = 0;
   node.engine().expired_keys = 0;
+  node.engine().expired_fields = 0;
   node.engine().evicted_rows = 0;
   node.service<AclLog>().reset_totals();
   node.service<Diagnostics>().forget_peak_memory();

@@ -164,6 +164,7 @@ void stats_section(Session& session, Fields& fields) {
   fields.add("sync_partial_ok", node.service<Replication>().replicas().resumed_syncs.load());
   fields.add("sync_partial_err", node.service<Replication>().replicas().refused_resumptions.load());
   fields.add("evicted_keys", session.engine().evicted_rows.load());
+  fields.add("expired_subkeys", session.engine().expired_fields.load());
   fields.add("expired_keys", session.engine().expired_keys.load());
   fields.add("evicted_clients", node.client_memory.evicted_clients.load());
   fields.add("keyspace_hits", total(node, &WorkerStats::keyspace_hits));
@@ -285,7 +286,8 @@ void keyspace_section(Session& session, Fields& fields) {
   for (size_t number = 0; number < Engine::kDatabases; ++number) {
     const BucketStats stats = BucketStats::of(session.engine().database(number));
     if (stats.rows == 0) continue;
-    fields.add(fmt::format("db{}", number), fmt::format("keys={},expires={},avg_ttl=0", stats.rows, stats.deadlines));
+    fields.add(fmt::format("db{}", number), fmt::format("keys={},expires={},avg_ttl=0,subexpiry={}", stats.rows,
+                                                        stats.deadlines, stats.expiring_hashes));
   }
 }
 

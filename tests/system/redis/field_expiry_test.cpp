@@ -68,15 +68,16 @@ TEST_CASE("expired fields go in the background, in slices, under whatever name t
   add_expiring_fields(client, 20'000, 10);
   for (const char* command : {"HPEXPIRE h 5000 FIELDS 1 0", "COPY h copied", "RENAME h moved"}) client(command);
   Engine& engine = client.server().engine();
-  CHECK(BucketStats::of(engine.database(0)).expiring_hashes == 2);
+  CHECK(info_field(client, "db0") == "keys=2,expires=0,avg_ttl=0,subexpiry=2");
   time.advance(11 * kMicrosPerMilli);
   CHECK(expire_in_background(client) > 2);
+  CHECK(info_field(client, "expired_subkeys") == "39998");
   CHECK(engine.memory() < 20'000);
   CHECK(client("HPERSIST copied FIELDS 1 0") == "[1]");
   time.advance(5 * kMicrosPerSecond);
   expire_in_background(client);
   CHECK(client("KEYS *") == R"(["copied"])");
-  CHECK(BucketStats::of(engine.database(0)).expiring_hashes == 0);
+  CHECK(info_field(client, "db0") == "keys=1,expires=0,avg_ttl=0,subexpiry=0");
   client("DEL copied");
   CHECK(engine.memory() == 0);
 }
