@@ -20,7 +20,7 @@ Result<uint64_t> parse_bit_offset(const Session& session, std::string_view text,
   return offset;
 }
 
-Status getbit(Session& session, Arguments& args, Reply& reply) {
+Status get_bit(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const BitField bit{CELLAR_TRY(parse_bit_offset(session, args.next())), 1};
   const LockedKey key(session, name, Key::kRead);
@@ -28,7 +28,7 @@ Status getbit(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-Status setbit(Session& session, Arguments& args, Reply& reply) {
+Status set_bit(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const BitField bit{CELLAR_TRY(parse_bit_offset(session, args.next())), 1};
   const uint64_t value = CELLAR_TRY(integer_in(args, 0, 1, "bit is not an integer or out of range"));
@@ -263,8 +263,8 @@ bool may_write_fields(Arguments::List all) {
 constexpr KeyPositions kKeysAfterOperation = {2, -1, 1};
 
 constexpr CommandSpec kBitmapCommands[] = {
-    {"getbit", 3, kFastRead, acl::kBitmap, kFirstKey, getbit, "key offset", "Returns one bit of a string."},
-    {"setbit", 4, kGrows, acl::kBitmap, kFirstKey.with(kRevealing), setbit, "key offset value",
+    {"getbit", 3, kFastRead, acl::kBitmap, kFirstKey, get_bit, "key offset", "Returns one bit of a string."},
+    {"setbit", 4, kGrows, acl::kBitmap, kFirstKey.with(kRevealing), set_bit, "key offset value",
      "Sets one bit of a string, and returns what it was."},
     {"bitcount", -2, kReadOnly, acl::kBitmap, kFirstKey, bitcount, "key [start end [BYTE|BIT]]",
      "Counts the bits that are set."},
