@@ -21,12 +21,22 @@ std::string_view first_character(std::string_view text) {
   return text.substr(0, size);
 }
 
+// Where the name ends in what stands between a field's braces. A column's name has a colon of its own.
+size_t end_of_name(std::string_view spelling) {
+  const size_t colon = spelling.find(':');
+  if (colon == std::string_view::npos || spelling.starts_with("#:") || parse_integer(spelling.substr(0, colon)))
+    return colon;
+  const size_t next = spelling.find(':', colon + 1);
+  const std::string word = lower_case(spelling.substr(colon + 1, next - colon - 1));
+  return word == "md5" || word == "pad" || word == "desc" || word == "url" ? colon : next;
+}
+
 Status too_long() { return error("the key would be longer than {} bytes, the limit for a row key", limits::kRowKey); }
 
 }  // namespace
 
 Result<KeyTemplate::Field> KeyTemplate::parse_field(std::string_view spelling, Resolver resolve) {
-  const size_t colon = spelling.find(':');
+  const size_t colon = end_of_name(spelling);
   Field field{.spelling = printable(spelling), .position = CELLAR_TRY(resolve(spelling.substr(0, colon)))};
   if (colon == std::string_view::npos) return field;
 
