@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/function_ref.h"
 #include "base/number.h"
 #include "base/text.h"
 
@@ -18,11 +19,28 @@ const unsigned char* unsigned_bytes(std::string_view bytes) {
 
 bool is_control(char c) { return static_cast<unsigned char>(c) < ' '; }
 
-bool is_formula(std::string_view text) {
-  if (text.starts_with('\t') || text.starts_with('\r')) return true;
-  const size_t start = text.find_first_not_of(" \t\r\n");
-  return start != std::string_view::npos && std::string_view("=+-@").find(text[start]) != std::string_view::npos &&
-         !parse_number(text);
+// A spreadsheet that splits at semicolons or tabs does not see a field's quotes, and starts a cell after any of these.
+constexpr std::string_view kCellBreaks = ";\t\r\n";
+
+// Whether a cell needs a guard. Apostrophes that it has already make no difference, so that a guard can be removed.
+bool is_formula(std::string_view cell) {
+  cell.remove_prefix(std::min(cell.find_first_not_of('\''), cell.size()));
+  const size_t start = cell.find_first_not_of(" \"");
+  return start != std::string_view::npos && std::string_view("=+-@").find(cell[start]) != std::string_view::npos &&
+         !parse_number(cell);
+}
+
+// Gives `take` each cell that a spreadsheet could see in a field, with the byte that ends it.
+void for_each_cell(std::string_view field, FunctionRef<void(std::string_view cell, bool is_formula)> take) {
+  for (bool is_first = true; !field.empty(); is_first = false) {
+    const std::string_view cell = field.substr(0, field.find_first_of(kCellBreaks));
+    const std::string_view whole = field.substr(0, cell.size() + 1);
+    // Some spreadsheets drop a tab or a CR from the start of a field, and then read what follows.
+    const bool starts_with_control = is_first && (whole.ends_with('\t') || whole.ends_with('\r')) &&
+                                     cell.find_first_not_of('\'') == std::string_view::npos;
+    take(whole, starts_with_control || is_formula(cell));
+    field.remove_prefix(whole.size());
+  }
 }
 
 }  // namespace
@@ -65,12 +83,21 @@ std::optional<std::string> decode_base64(std::string_view text) {
 }
 
 void append_csv_field(std::string_view bytes, std::string& out) {
-  // A spreadsheet may split at semicolons or tabs as well, and would then find a formula after one.
   const bool quoted = bytes.find_first_of(",;\t\"\r\n") != std::string_view::npos;
   if (quoted) out += '"';
-  if (is_formula(bytes)) out += '\'';
-  for (const char c : bytes) out.append(c == '"' ? 2 : 1, c);
+  for_each_cell(bytes, [&](std::string_view cell, bool needs_guard) {
+    if (needs_guard) out += '\'';
+    for (const char c : cell) out.append(c == '"' ? 2 : 1, c);
+  });
   if (quoted) out += '"';
+}
+
+std::string without_formula_guards(std::string_view field) {
+  std::string bytes;
+  for_each_cell(field, [&](std::string_view cell, bool needs_guard) {
+    bytes += cell.substr(needs_guard && cell.starts_with('\'') ? 1 : 0);
+  });
+  return bytes;
 }
 
 std::string counted(uint64_t count, std::string_view noun) {
