@@ -183,5 +183,5 @@ compile host host-build -DFETCHCONTENT_BASE_DIR="$scratch" -DCELLAR_BUILD_SERVER
 check_not_sought 'uv_|spdlog|lua'
 host-build/cellar-example >/dev/null
 compile host host-build -DCELLAR_BUILD_SERVER=ON
-check_not_sought 'jemalloc|Catch2|CLI11|libedit|hiredis|nlohmann|SQLite|libcsv|curl|gumbo|icu'
+check_not_sought 'jemalloc|Catch2|CLI11|libedit|hiredis|nlohmann|SQLite|libarchive|curl|gumbo|icu'
 host-build/host

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
 find_package(SQLite3 3.38 REQUIRED)
-find_library(libcsv csv REQUIRED)
+pkg_check_modules(reader_libraries REQUIRED IMPORTED_TARGET icu-i18n icu-uc libarchive zlib)
 pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 
 cellar_library(client FOLDERS client tables USES cellar_base cellar_keys cellar_tls)
@@ -21,9 +21,15 @@ set_target_properties(cellar_client cellar_sqlite cellar-sqlite PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 install(TARGETS cellar-sqlite DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
-cellar_library(tools FOLDERS balance bench check cli migrate sql transfer USES cellar_client)
+# What turns users' files into records is a library of its own, so that it can be fuzzed without the rest.
+cellar_library(readers
+  FOLDERS compression transfer/csv transfer/input transfer/records transfer/values USES cellar_client)
+target_link_libraries(cellar_readers PRIVATE PkgConfig::reader_libraries nlohmann_json::nlohmann_json)
+
+cellar_library(tools
+  FOLDERS balance bench check cli migrate sql transfer transfer/versions USES cellar_client cellar_readers)
 target_link_libraries(cellar_tools PRIVATE cellar_sqlite SQLite::SQLite3 PkgConfig::libedit)
-target_link_libraries(cellar_tools PRIVATE cellar_persistence CLI11::CLI11 nlohmann_json::nlohmann_json ${libcsv})
+target_link_libraries(cellar_tools PRIVATE cellar_persistence CLI11::CLI11)
 # Optimising CLI11 takes far longer than it could ever save.
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

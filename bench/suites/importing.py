@@ -25,11 +25,17 @@ def importing(run: Run) -> None:
     records, commands = run.scratch / "orders.csv", run.scratch / "orders.resp"
     if not records.exists():
         write_orders(run.rows, records, commands)
+    arguments = "import", "orders", records, "--key", "{Customer}|{Date}|{#:pad:9}"
     for loader in "pipe", "import":
         with run.start_plain(run.cellar) as server, commands.open() as source:
             command = ["redis-cli", "-p", str(server.port), "--pipe"]
             if loader == "import":
-                command = run.tool(server, "import", "orders", records, "--key", "{Customer}|{Date}|{#:pad:9}")
+                command = run.tool(server, *arguments)
             seconds = seconds_of(lambda: subprocess.check_output(command, stdin=source))
             require(server("CCOUNT", "orders") == run.rows, f"the load with {loader} left rows out")
             run.record(SECONDS, f"load with {loader}", "cellar", seconds)
+            if loader == "import":
+                # A dry run of a sound file is the checking pass alone.
+                checking = seconds_of(lambda: subprocess.check_output([*command, "--dry-run"]))
+                run.record(SECONDS, "import's checking pass", "cellar", checking)
+                run.record(SECONDS, "import's writing pass", "cellar", seconds - checking)

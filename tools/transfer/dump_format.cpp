@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "tools/tables/output.h"
 
-namespace cellar::tools {
+namespace cellar::tools::transfer {
 namespace {
 
 constexpr std::string_view kMark = "cellar_dump";
@@ -131,4 +131,4 @@ void append_dump_trailer(uint64_t rows, uint64_t cells, std::string& out) {
 
 std::optional<int64_t> read_dump_trailer(const Json& line) { return parse_integer(line["end"]["cells"].text); }
 
-}  // namespace cellar::tools
+}  // namespace cellar::tools::transfer

@@ -36,16 +36,16 @@ class Export {
   Status write_dump() {
     scan_.all_versions = scan_.with_expiry = true;
     uint64_t cells = 0;
-    append_dump_header(scan_.table, table_, out_);
+    transfer::append_dump_header(scan_.table, table_, out_);
     CELLAR_TRY(read_rows("rows exported", [&](const Row& row) -> Status {
       cells += row.cells.size();
       for (std::span<const Cell> rest = row.cells; !rest.empty();) {
-        rest = append_dump_row(row.key, rest, out_);
+        rest = transfer::append_dump_row(row.key, rest, out_);
         CELLAR_TRY(write_out(out_));
       }
       return {};
     }));
-    append_dump_trailer(rows_, cells, out_);
+    transfer::append_dump_trailer(rows_, cells, out_);
     return write_out(out_);
   }
 

@@ -1,195 +1,170 @@
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/limits.h"
-#include "base/number.h"
 #include "base/text.h"
-#include "engine/keys/key_template.h"
 #include "tools/cli/progress.h"
-#include "tools/client/pipeline.h"
 #include "tools/tables/key_counter.h"
 #include "tools/tables/output.h"
-#include "tools/transfer/import_request.h"
-#include "tools/transfer/timestamps.h"
+#include "tools/transfer/input/ambiguity.h"
+#include "tools/transfer/put_maker.h"
 
-namespace cellar::tools {
+namespace cellar::tools::transfer {
 namespace {
 
-constexpr std::string_view kRecordNumber = "#";
 constexpr uint64_t kRecordsPreviewed = 5;
 constexpr uint64_t kProgressEvery = 256;
 
-// Turns records into CPUT commands.
-class PutMaker {
- public:
-  explicit PutMaker(const ImportRequest& request)
-      : request_(request), family_(request.family.empty() ? "d" : request.family) {}
-
-  Status prepare(RecordSource& source) {
-    const auto is_allowed = [](char c) {
-      return std::isalnum(static_cast<unsigned char>(c)) || c == '_' || c == '.' || c == '-';
-    };
-    if (family_.size() > limits::kFamilyName || !std::all_of(family_.begin(), family_.end(), is_allowed)) {
-      return error("--family takes 1 to {} of A-Z a-z 0-9 _ . -, not '{}'", limits::kFamilyName, printable(family_));
-    }
-    const auto input_of = [&](std::string_view name) -> Result<size_t> {
-      if (name != kRecordNumber) CELLAR_TRY(source.require(name));
-      inputs_.push_back({std::string(name)});
-      return inputs_.size() - 1;
-    };
-    key_template_ = CELLAR_TRY(KeyTemplate::parse(request_.key, input_of));
-    if (!request_.time_column.empty()) CELLAR_TRY(input_of(request_.time_column));
-    if (!request_.time_unit.empty()) time_unit_ = CELLAR_TRY(parse_time_unit(request_.time_unit));
-    return {};
-  }
-
-  // Fills in words(), which then borrow from the record.
-  Status make(const RecordSource& source, const Record& record, uint64_t number) {
-    if (!record.fault) return record.fault;
-    if (record.has_new_names) bind(source.names());
-    const IntegerText number_text(static_cast<int64_t>(number));
-    input_values_.clear();
-    for (const Input& input : inputs_) {
-      if (input.position >= columns_.size() && input.name != kRecordNumber) {
-        return error("it has no field '{}'{}{}", printable(input.name), columns_.empty() ? "" : ", only ",
-                     list_names(source.names()));
-      }
-      input_values_.push_back(input.name == kRecordNumber ? number_text : record.values[input.position]);
-    }
-    key_ = CELLAR_TRY(key_template_.format(input_values_));
-    if (key_.empty()) return error("its key would be empty");
-
-    words_.assign({"CPUT", request_.table, key_});
-    for (size_t i = 0; i < columns_.size(); ++i) {
-      if (record.values[i].empty()) continue;
-      if (record.values[i].size() > limits::kValue) return error("'{}' is larger than 512 MiB", printable(columns_[i]));
-      words_.emplace_back(columns_[i]);
-      words_.push_back(record.values[i]);
-    }
-    cells_ = (words_.size() - 3) / 2;
-    if (cells_ == 0) return error("all its fields are empty");
-    if (request_.time_column.empty()) return {};
-    timestamp_ = IntegerText(CELLAR_TRY(parse_timestamp(input_values_.back(), time_unit_)));
-    words_.insert(words_.end(), {"TS", timestamp_});
-    return {};
-  }
-
-  const std::string& family() const { return family_; }
-  const std::string& key() const { return key_; }
-  const std::vector<std::string_view>& words() const { return words_; }
-  uint64_t cells() const { return cells_; }
-
- private:
-  // A field that the key or the time is made from.
-  struct Input {
-    std::string name;
-    size_t position = 0;  // past the last when the record lacks it
-  };
-
-  void bind(const std::vector<std::string>& names) {
-    columns_.clear();
-    for (const std::string& name : names) columns_.push_back(family_ + ":" + name);
-    for (Input& input : inputs_) {
-      input.position = static_cast<size_t>(std::find(names.begin(), names.end(), input.name) - names.begin());
-    }
-  }
-
-  const ImportRequest& request_;
-  std::string family_;
-  KeyTemplate key_template_;
-  std::optional<int> time_unit_;
-  std::vector<Input> inputs_;  // the key's, and then the time's
-  std::vector<std::string> columns_;
-
-  std::vector<std::string_view> input_values_;
-  std::string key_;
-  IntegerText timestamp_{0};
-  std::vector<std::string_view> words_;
-  uint64_t cells_ = 0;
-};
-
-// What is known of keys that occur more than once.
-struct Repeats {
-  void add(const std::string& key, uint64_t line) {
-    const uint32_t occurrences = keys.add(key);
-    most = std::max(most, occurrences);
-    if (occurrences > 1 && count++ == 0) first = fmt::format("'{}' at line {}", printable(key), line);
-  }
-
-  KeyCounter keys;
-  uint64_t count = 0;
-  uint32_t most = 0;
-  std::string first;
-};
-
+// One pass checks the whole file, and only then does another write it.
 class RecordImport {
  public:
-  RecordImport(const ImportRequest& request, LineReader& lines, RecordSource& source)
-      : request_(request), lines_(lines), source_(source), maker_(request), refusals_(request.dry_run) {}
+  RecordImport(const ImportRequest& request, LineReader& lines, RecordSource& source, PutMaker maker)
+      : request_(request),
+        lines_(lines),
+        source_(source),
+        maker_(std::move(maker)),
+        refusals_(request.dry_run, source.place()) {}
+
+  Status rehearse() {
+    CELLAR_TRY(check());
+    CELLAR_TRY(check_losses(nullptr, {}));
+    CELLAR_TRY(for_each_record("KiB listed", &refusals_, [&](const Record& record) -> Result<bool> {
+      if (++written_ > kRecordsPreviewed) return refusals_.count() < bad_records_;
+      std::string command = "CPUT";
+      for (const std::string_view word : CELLAR_TRY(maker_.command(record)).subspan(1))
+        command += " \"" + printable(word) + "\"";
+      CELLAR_TRY(write_out(command += '\n'));
+      return true;
+    }));
+    written_ = good_records_;
+    summarise("would be written");
+    return refusals_.verdict();
+  }
 
   Status run(const Endpoint& server) {
-    CELLAR_TRY(maker_.prepare(source_));
-    const Status outcome = request_.dry_run ? rehearse() : write(server);
-    return outcome ? refusals_.verdict() : outcome;
+    // A missing server or a wrong design is told before a long check, and no connection lies idle during it.
+    CELLAR_TRY(try_server(server));
+    CELLAR_TRY(check());
+
+    Client client = CELLAR_TRY(Client::connect(server));
+    const std::optional<TableDefinition> before = CELLAR_TRY(find_table(client, request_));
+    CELLAR_TRY(check_losses(&client, before.value_or(TableDefinition())));
+    CELLAR_TRY(declare(client, before));
+    const Status outcome = write(client);
+    if (!outcome) return error("{}; the import stopped after {}", outcome.message(), counted(written_, "record"));
+    if (before && !loses_own_) CELLAR_TRY(note_displaced(client, *before));
+    summarise("written");
+    if (sent_ != good_records_) return error("the file changed while it was being imported");
+    return refusals_.verdict();
   }
 
  private:
-  Status for_each_put(FunctionRef<Status(uint64_t line)> take) {
-    Progress progress("KiB imported", lines_.size() / limits::kKiB);
-    Record record;
-    for (uint64_t number = 1;; ++number) {
-      if (!CELLAR_TRY(source_.next(record))) return {};
-      if (number % kProgressEvery == 0) progress.update(lines_.bytes_read() / limits::kKiB);
-      if (const Status made = maker_.make(source_, record, number); !made) {
-        refusals_.add(record.line, made.message());
-        continue;
-      }
-      repeats_.add(maker_.key(), record.line);
-      CELLAR_TRY(take(record.line));
-    }
+  Status try_server(const Endpoint& server) const {
+    Client client = CELLAR_TRY(Client::connect(server));
+    return find_table(client, request_).status();
   }
 
-  Status rehearse() {
-    CELLAR_TRY(for_each_put([&](uint64_t /*line*/) {
-      if (++written_ > kRecordsPreviewed) return Status();
-      std::string command = "CPUT";
-      for (const std::string_view word : std::span(maker_.words()).subspan(1))
-        command += " \"" + printable(word) + "\"";
-      return write_out(command += '\n');
-    }));
-    summarise("would be written");
-    // A family that is created by writes with their own times keeps every version.
-    if (const FamilyDefinition usual; request_.time_column.empty() && repeats_.most > usual.versions) {
-      fmt::print(stderr, "Warning: a key occurs {} times, and a family keeps {} versions unless VERSIONS says more\n",
-                 repeats_.most, usual.versions);
+  // `take` says whether to go on. Bad records are reported if there are `refusals`, and are counted otherwise.
+  Status for_each_record(std::string label, Refusals* refusals, FunctionRef<Result<bool>(const Record&)> take) {
+    Progress progress(std::move(label), lines_.size() / limits::kKiB);
+    CELLAR_TRY(source_.rewind());
+    if (refusals == nullptr) bad_records_ = 0;
+    Record record;
+    for (uint64_t number = 1; CELLAR_TRY(source_.next(record)); ++number) {
+      if (number % kProgressEvery == 0) progress.update(lines_.bytes_read() / limits::kKiB);
+      const Status read = maker_.read(record, number);
+      if (read) {
+        if (!CELLAR_TRY(take(record))) break;
+      } else if (is_ambiguous(read)) {
+        return error("{} {}: {}", source_.place(), record.line, read.message());
+      } else if (refusals != nullptr) {
+        refusals->add(record.line, read.message());
+      } else {
+        ++bad_records_;
+      }
     }
     return {};
   }
 
-  Status write(const Endpoint& server) {
-    Client client = CELLAR_TRY(Client::connect(server));
-    std::optional<TableDefinition> before = CELLAR_TRY(TableDefinition::find(client, request_.table));
-    if (request_.design.given()) before = CELLAR_TRY(prepare_table(client, request_, {}));
-    if (before && before->strict && before->family(maker_.family()) == nullptr) {
-      return error("table '{}' is STRICT and has no family '{}'; name one that it has with --family", request_.table,
-                   maker_.family());
-    }
+  Status check() {
+    do {
+      KeyCensus census;
+      earliest_ = limits::kTimestamp;
+      CELLAR_TRY(for_each_record("KiB checked", nullptr, [&](const Record& record) -> Result<bool> {
+        maker_.survey(record);
+        earliest_ = std::min(earliest_, maker_.time().value_or(limits::kTimestamp));
+        CELLAR_TRY(census.add(maker_.key(), time_of(record), record.line));
+        return true;
+      }));
+      keys_ = CELLAR_TRY(census.finish());
+    } while (CELLAR_TRY(maker_.settle_times()));
+    good_records_ = keys_.keys + keys_.repeats;
+    notes_ = source_.notes();
+    for (std::string& note : CELLAR_TRY(maker_.settle())) notes_.push_back(std::move(note));
+    return {};
+  }
 
-    bool pipeline_failed = false;
+  // Without --ts, the server stamps each record later than all that it has.
+  int64_t time_of(const Record& record) const {
+    return maker_.time().value_or(limits::kTimestamp + static_cast<int64_t>(record.line));
+  }
+
+  // The families that the import creates will keep every version, so only those of `table` can lose any to a limit.
+  Status check_losses(Client* client, const TableDefinition& table) {
+    const int64_t now = TimeSource::system().wall();
+    bool may_lose = keys_.shares_times;
+    std::vector<std::string_view> crowded;  // selects the families whose stored versions could leave no room
+    for (const std::string& name : maker_.families()) {
+      const FamilyDefinition* family = table.family(name);
+      if (family == nullptr && table.strict) {
+        return error("table '{}' is STRICT and has no family '{}'; name one that it has with --family", request_.table,
+                     name);
+      }
+      if (family == nullptr) continue;
+      const bool expires = family->ttl != 0 && earliest_ < now - family->ttl * 1'000'000;
+      may_lose |= expires || (family->versions != 0 && keys_.most > static_cast<uint64_t>(family->versions));
+      if (has_times() && table.rows > 0 && (expires || family->versions != 0))
+        crowded.insert(crowded.end(), {"FAMILY", name});
+    }
+    if (!may_lose && crowded.empty()) return {};
+
+    LossCheck loss_check(client, request_.table, table);
+    KeyCounter looked_up;
+    CELLAR_TRY(for_each_record("KiB compared", nullptr, [&](const Record& record) -> Result<bool> {
+      const std::string& key = maker_.key();
+      if (!crowded.empty() && looked_up.add(key) == 1) CELLAR_TRY(loss_check.look_up(key, crowded, earliest_));
+      // Copies of the key and the time tell nothing new, unless they are all that a record has.
+      const auto& fields = maker_.fields();
+      const bool has_more = !std::all_of(fields.begin(), fields.end(), [](auto& field) { return field.is_input; });
+      for (const PutMaker::Field& field : fields) {
+        if (!field.is_input || !has_more) CELLAR_TRY(loss_check.add(key, field.column, time_of(record), record.line));
+      }
+      return true;
+    }));
+    const Words warnings = CELLAR_TRY(judge_losses(CELLAR_TRY(loss_check.finish(now)), request_, source_.place()));
+    loses_own_ = !warnings.empty();
+    notes_.insert(notes_.end(), warnings.begin(), warnings.end());
+    return {};
+  }
+
+  // Where the first write would make the right table by itself, it is left to, which needs no further rights.
+  Status declare(Client& client, const std::optional<TableDefinition>& before) const {
+    TableDefinition wanted;
+    if (has_times() ? before && before->cache : keys_.repeats > 0) {
+      for (const std::string& name : maker_.families()) wanted.families.push_back({.name = name, .versions = 0});
+    }
+    if (wanted.families.empty() && !request_.design.given()) return {};
+    return prepare_table(client, request_, before, wanted);
+  }
+
+  Status write(Client& client) {
     Pipeline pipeline(client, [this](Pipeline::Tag tag, const Reply& reply) { return count_reply(tag, reply); });
-    Status outcome = for_each_put([&](uint64_t line) {
-      Status sent = pipeline.send(maker_.words(), {line, maker_.cells()});
-      pipeline_failed = !sent;
-      return sent;
-    });
-    // What was read before a fault in the file is still written and accounted for.
-    if (const Status drained = pipeline_failed ? outcome : pipeline.drain(); !drained) {
-      return error("{}; the import stopped after {}", drained.message(), counted(written_, "record"));
-    }
-    if (outcome || written_ > 0) summarise("written");
-    if (const auto after = CELLAR_TRY(TableDefinition::find(client, request_.table))) {
-      warn_of_dropped(*after, before ? before->cells : 0);
-    }
-    return outcome;
+    CELLAR_TRY(for_each_record("KiB imported", &refusals_, [&](const Record& record) -> Result<bool> {
+      CELLAR_TRY(pipeline.send(CELLAR_TRY(maker_.command(record)), {record.line, maker_.fields().size()}));
+      ++sent_;
+      return true;
+    }));
+    return pipeline.drain();
   }
 
   Status count_reply(Pipeline::Tag tag, const Reply& reply) {
@@ -198,47 +173,53 @@ class RecordImport {
       cells_written_ += static_cast<int64_t>(tag.weight);
       return {};
     }
-    if (!concerns_one_command(reply)) return error("at line {} {}", tag.origin, server_error(reply.text).message());
-    refusals_.add(tag.origin, server_error(reply.text).message());
+    const Status why = server_error(reply.text);
+    if (!concerns_one_command(reply)) return error("at {} {} {}", source_.place(), tag.origin, why.message());
+    if (!loses_own_ || !is_past_ttl(reply)) refusals_.add(tag.origin, why.message());
+    return {};
+  }
+
+  // By the table's own count of cells, which other clients' writes disturb.
+  Status note_displaced(Client& client, const TableDefinition& before) {
+    const std::optional<TableDefinition> after = CELLAR_TRY(TableDefinition::find(client, request_.table));
+    const int64_t displaced = std::min(before.cells, before.cells + cells_written_ - (after ? after->cells : 0));
+    if (displaced <= 0) return {};
+    notes_.push_back(fmt::format("{} of the table made way, for one with the same time or under its family's VERSIONS",
+                                 counted(static_cast<uint64_t>(displaced), "version")));
     return {};
   }
 
   void summarise(std::string_view verb) const {
-    // Keys are counted as they are sent, so some may belong to records that the server then refused.
-    const uint64_t rows = std::min(repeats_.keys.distinct(), written_);
-    fmt::print(stderr, "{}: {} {} from {}, {} refused, {}\n", printable(request_.table), counted(rows, "row"), verb,
-               counted(written_, "record"), counted(refusals_.count(), "record"),
-               counted(repeats_.count, "repeated key"));
-    if (repeats_.count == 0) return;
-    fmt::print(stderr, "Warning: records with the same key are versions of one row; the first repeat is {}.{}\n",
-               repeats_.first, request_.time_column.empty() ? " To keep them apart, add {#} to --key" : "");
+    // Some of the keys may belong to records that the server refused.
+    fmt::print(stderr, "{}: {} {} from {}, {} refused, {}\n", printable(request_.table),
+               counted(std::min(keys_.keys, written_), "row"), verb, counted(written_, "record"),
+               counted(refusals_.count(), "record"), counted(keys_.repeats, "repeated key"));
+    for (const std::string& note : notes_) fmt::print(stderr, "{}\n", note);
+    if (keys_.repeats == 0 || has_times()) return;
+    fmt::print(
+        stderr,
+        "Records with the same key are versions of one row: {0} {1} has the key of {0} {2}. To keep them apart, add "
+        "{{#}} to --key\n",
+        source_.place(), keys_.repeat_line, keys_.repeated_line);
   }
 
-  // The table's own count shows every loss: to the limit, to an equal timestamp, and of what was there before.
-  // Other clients' writes can hide one, so the repeats are held against the limit as well.
-  void warn_of_dropped(const TableDefinition& after, int64_t cells_before) const {
-    const FamilyDefinition* family = after.family(maker_.family());
-    if (family == nullptr) return;
-    const int64_t dropped = cells_before + cells_written_ - after.cells;
-    const bool is_limited = family->versions != 0;
-    if (dropped > 0) {
-      fmt::print(stderr, "Warning: {} dropped{}\n", counted(static_cast<uint64_t>(dropped), "version"),
-                 request_.time_column.empty() ? "" : "; a value replaces one with the same key, column and time");
-    }
-    if (is_limited && (dropped > 0 || repeats_.most > family->versions)) {
-      fmt::print(stderr,
-                 "Warning: family '{0}' keeps {1} of a column and drops older ones. To keep all, say CTABLE ALTER {2} "
-                 "FAMILY {0} VERSIONS ALL and import again\n",
-                 family->name, counted(static_cast<uint64_t>(family->versions), "version"), request_.table);
-    }
-  }
+  bool has_times() const { return !request_.time_column.empty(); }
 
   const ImportRequest& request_;
   LineReader& lines_;
   RecordSource& source_;
   PutMaker maker_;
+
+  // What the check found.
+  KeyCensus::Totals keys_;
+  uint64_t good_records_ = 0;
+  uint64_t bad_records_ = 0;
+  int64_t earliest_ = 0;
+  bool loses_own_ = false;  // as --accept-loss allows
+  Words notes_;
+
   Refusals refusals_;
-  Repeats repeats_;
+  uint64_t sent_ = 0;
   uint64_t written_ = 0;
   int64_t cells_written_ = 0;
 };
@@ -246,7 +227,8 @@ class RecordImport {
 }  // namespace
 
 Status import_records(const Endpoint& server, const ImportRequest& request, LineReader& lines, RecordSource& source) {
-  return RecordImport(request, lines, source).run(server);
+  RecordImport job(request, lines, source, CELLAR_TRY(PutMaker::make(request, source, TimeSource::system().wall())));
+  return request.dry_run ? job.rehearse() : job.run(server);
 }
 
-}  // namespace cellar::tools
+}  // namespace cellar::tools::transfer

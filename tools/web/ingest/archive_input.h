@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "tools/web/page/inflater.h"
+#include "tools/compression/inflater.h"
 
 namespace cellar::tools::web {
 

@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "base/trim.h"
-#include "tools/web/page/inflater.h"
+#include "tools/compression/inflater.h"
 
 namespace cellar::tools::web {
 namespace {

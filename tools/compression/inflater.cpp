@@ -1,4 +1,4 @@
-#include "tools/web/page/inflater.h"
+#include "tools/compression/inflater.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -7,7 +7,7 @@
 
 #include "base/limits.h"
 
-namespace cellar::tools::web {
+namespace cellar::tools {
 
 Inflater::Inflater(Format format) : stream_(std::make_unique<z_stream>()) {
   // zlib takes the format as a variation on the window's size.
@@ -36,4 +36,4 @@ Result<bool> Inflater::inflate(std::string_view& input, std::string& output) {
 
 bool Inflater::starved() const { return stream_->avail_out > 0; }
 
-}  // namespace cellar::tools::web
+}  // namespace cellar::tools

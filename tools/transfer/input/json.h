@@ -4,7 +4,7 @@
 
 #include "base/status.h"
 
-namespace cellar::tools {
+namespace cellar::tools::transfer {
 
 // A JSON value whose numbers keep their digits, and whose members keep their order.
 struct Json {
@@ -23,4 +23,4 @@ struct Json {
   std::vector<Json> items;
 };
 
-}  // namespace cellar::tools
+}  // namespace cellar::tools::transfer

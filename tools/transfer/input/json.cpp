@@ -1,4 +1,4 @@
-#include "tools/transfer/json.h"
+#include "tools/transfer/input/json.h"
 
 // nlohmann-json is slow to compile, so no other file of the transfer tools includes it.
 #include <nlohmann/json.hpp>
@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "tools/tables/output.h"
 
-namespace cellar::tools {
+namespace cellar::tools::transfer {
 namespace {
 
 constexpr size_t kDeepest = 256;
@@ -104,4 +104,4 @@ void Json::append_to(std::string& out) const {
   out += kind == Kind::kArray ? ']' : '}';
 }
 
-}  // namespace cellar::tools
+}  // namespace cellar::tools::transfer

@@ -8,7 +8,7 @@
 
 struct z_stream_s;
 
-namespace cellar::tools::web {
+namespace cellar::tools {
 
 // Decompresses one stream, a bounded piece at a time.
 class Inflater {
@@ -30,4 +30,4 @@ class Inflater {
   std::unique_ptr<z_stream_s> stream_;
 };
 
-}  // namespace cellar::tools::web
+}  // namespace cellar::tools
