@@ -85,17 +85,21 @@ BitWindow window_of(const BitField& field, std::string_view bytes) {
 size_t bits_after(const BitField& field) { return 8 * field.byte_count() - field.offset % 8 - field.width; }
 uint64_t mask_of(const BitField& field) { return UINT64_MAX >> (64 - field.width); }
 
-// Writes `size` bytes of a and b combined. Either may be shorter, and `a` may be at `out`.
+// Writes `size` bytes of a and b combined. Either may be shorter, but not longer, and `a` may be at `out`.
 template <typename Combine>
 std::string_view combine_pair(char* out, size_t size, std::string_view a, std::string_view b, Combine combine) {
-  vectorised([=] {
-    const size_t both = std::min({a.size(), b.size(), size});
-    size_t i = 0;
-    for (; i < both; ++i) out[i] = static_cast<char>(combine(a[i], b[i]));
-    for (; i < std::min(a.size(), size); ++i) out[i] = static_cast<char>(combine(a[i], 0));
-    for (; i < std::min(b.size(), size); ++i) out[i] = static_cast<char>(combine(0, b[i]));
-    std::memset(out + i, 0, size - i);
+  vectorised([&] {
+    // As locals, these are known not to change when bytes are written.
+    char* const to = out;
+    const std::string_view left = a;
+    const std::string_view right = b;
+    const size_t both = std::min(left.size(), right.size());
+    for (size_t i = 0; i < both; ++i) to[i] = static_cast<char>(combine(left[i], right[i]));
+    for (size_t i = both; i < left.size(); ++i) to[i] = static_cast<char>(combine(left[i], 0));
+    for (size_t i = both; i < right.size(); ++i) to[i] = static_cast<char>(combine(0, right[i]));
   });
+  const size_t longer = std::max(a.size(), b.size());
+  std::memset(out + longer, 0, size - longer);
   return {out, size};
 }
 
@@ -143,10 +147,13 @@ class BitmapBlock {
     std::array<char, kSize> repeated = {};
     std::memset(out_, 0, size_);
     for (const std::string_view source : sources) {
-      vectorised([&repeated, out = out_, part = part_of(source)] {
+      vectorised([&] {
+        char* const singles = out_;
+        char* const repeats = repeated.data();
+        const std::string_view part = part_of(source);
         for (size_t i = 0; i < part.size(); ++i) {
-          repeated[i] = static_cast<char>(repeated[i] | (out[i] & part[i]));
-          out[i] = static_cast<char>((out[i] | part[i]) & ~repeated[i]);
+          repeats[i] = static_cast<char>(repeats[i] | (singles[i] & part[i]));
+          singles[i] = static_cast<char>((singles[i] | part[i]) & ~repeats[i]);
         }
       });
     }

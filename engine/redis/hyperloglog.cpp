@@ -109,23 +109,55 @@ bool walk_runs(std::string_view text, const Visit& visit) {
   return index == HyperLogLog::kRegisters;
 }
 
-// Each three bytes are four registers.
-void merge_dense(const char* from, uint8_t* to) {
-  using Bytes [[gnu::vector_size(32)]] = uint8_t;
-  using Words [[gnu::vector_size(32)]] = uint32_t;
-  vectorised([=] {
-    for (size_t i = 0; i < HyperLogLog::kRegisters / sizeof(Bytes); ++i) {
-      // Reading from 8 bytes early, which the header allows, keeps the last read inside the string.
-      Bytes bytes;
-      std::memcpy(&bytes, from + 24 * i - 8, sizeof bytes);
-      const auto words = reinterpret_cast<Words>(__builtin_shufflevector(bytes, bytes, 8, 9, 10, 10, 11, 12, 13, 13, 14,
-                                                                         15, 16, 16, 17, 18, 19, 19, 20, 21, 22, 22, 23,
-                                                                         24, 25, 25, 26, 27, 28, 28, 29, 30, 31, 31));
-      const auto values = reinterpret_cast<Bytes>((words & 0x3f) | (words << 2 & 0x3f00) | (words << 4 & 0x3f0000) |
-                                                  (words << 6 & 0x3f000000));
-      std::memcpy(&bytes, to + i * sizeof bytes, sizeof bytes);
-      bytes = values > bytes ? values : bytes;
-      std::memcpy(to + i * sizeof bytes, &bytes, sizeof bytes);
+// Each three bytes of the dense form are four registers, which take a word when unpacked. Bytes are shuffled only
+// within each half of a vector, since that is one instruction.
+using HllBytes [[gnu::vector_size(32)]] = uint8_t;
+using HllWords [[gnu::vector_size(32)]] = uint32_t;
+constexpr size_t kHllVectors = HyperLogLog::kRegisters / sizeof(HllBytes);
+
+// Raises 32 registers to those in 24 bytes. It also reads the 4 bytes on either side.
+CELLAR_INLINE void merge_vector(const char* from, uint8_t* to) {
+  HllBytes bytes;
+  std::memcpy(&bytes, from - 4, sizeof bytes);
+  const auto words = reinterpret_cast<HllWords>(__builtin_shufflevector(bytes, bytes, 4, 5, 6, 6, 7, 8, 9, 9, 10, 11,
+                                                                        12, 12, 13, 14, 15, 15, 16, 17, 18, 18, 19, 20,
+                                                                        21, 21, 22, 23, 24, 24, 25, 26, 27, 27));
+  const auto values = reinterpret_cast<HllBytes>((words & 0x3f) | (words << 2 & 0x3f00) | (words << 4 & 0x3f0000) |
+                                                 (words << 6 & 0x3f000000));
+  HllBytes old;
+  std::memcpy(&old, to, sizeof old);
+  const HllBytes raised = values > old ? values : old;
+  std::memcpy(to, &raised, sizeof raised);
+}
+
+void merge_dense(std::string_view text, HllRegisters& registers) {
+  vectorised([&] {
+    const char* from = text.data() + kHllHeader;
+    uint8_t* to = registers.data();
+    for (size_t i = 1; i < kHllVectors; ++i, from += 24, to += sizeof(HllBytes)) merge_vector(from, to);
+    char last[sizeof(HllBytes)] = {};
+    std::memcpy(last + 4, from, 24);
+    merge_vector(last + 4, to);
+  });
+}
+
+// It writes 4 bytes past the end.
+void pack_dense(const HllRegisters& registers, char* packed) {
+  vectorised([&] {
+    const uint8_t* from = registers.data();
+    char* to = packed;
+    for (size_t i = 0; i < kHllVectors; ++i, from += sizeof(HllWords), to += 24) {
+      HllWords words;
+      std::memcpy(&words, from, sizeof words);
+      auto bytes = reinterpret_cast<HllBytes>((words & 0x3f) | (words >> 2 & 0xfc0) | (words >> 4 & 0x3f000) |
+                                              (words >> 6 & 0xfc0000));
+      bytes = __builtin_shufflevector(bytes, bytes, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 15, 15, 15, 15, 16, 17, 18,
+                                      20, 21, 22, 24, 25, 26, 28, 29, 30, 31, 31, 31, 31);
+      const auto low = __builtin_shufflevector(bytes, bytes, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+      const auto high =
+          __builtin_shufflevector(bytes, bytes, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31);
+      std::memcpy(to, &low, sizeof low);
+      std::memcpy(to + 12, &high, sizeof high);
     }
   });
 }
@@ -187,7 +219,7 @@ std::optional<uint64_t> HyperLogLog::count() const {
 
 bool HyperLogLog::merge_into(Registers& registers) const {
   if (is_dense()) {
-    merge_dense(text_.data() + kHllHeader, registers.data());
+    merge_dense(text_, registers);
     return true;
   }
   return walk_runs(text_, [&](size_t first, Run run) {
@@ -219,17 +251,13 @@ bool HyperLogLog::Editor::add(std::span<const std::string_view> elements) {
   return true;
 }
 
-bool HyperLogLog::Editor::merge(const Registers& registers) {
+bool HyperLogLog::Editor::raise_to(const Registers& registers) {
   mark_stale();
   for (size_t i = 0; i < kRegisters && !HyperLogLog(string_.text()).is_dense(); ++i) {
     while (i + 1 < kRegisters && registers[i] == 0) ++i;
     if (registers[i] > 0 && raise_sparse(i, registers[i]) == kDamaged) return false;
   }
-  if (const HyperLogLog old(string_.text()); old.is_dense()) {
-    Registers merged = registers;
-    old.merge_into(merged);
-    store_dense(merged);
-  }
+  if (HyperLogLog(string_.text()).is_dense()) store_dense(registers);
   return true;
 }
 
@@ -244,20 +272,8 @@ bool HyperLogLog::Editor::make_dense() {
 }
 
 void HyperLogLog::Editor::store_dense(const Registers& registers) {
-  using Bytes [[gnu::vector_size(32)]] = uint8_t;
-  using Words [[gnu::vector_size(32)]] = uint32_t;
-  std::array<char, kDenseSize> packed;  // with room for the last write to run over
-  vectorised([&] {
-    for (size_t i = 0; i < kRegisters / sizeof(Words); ++i) {
-      Words words;
-      std::memcpy(&words, &registers[i * sizeof words], sizeof words);
-      auto bytes = reinterpret_cast<Bytes>((words & 0x3f) | (words >> 2 & 0xfc0) | (words >> 4 & 0x3f000) |
-                                           (words >> 6 & 0xfc0000));
-      bytes = __builtin_shufflevector(bytes, bytes, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 16, 17, 18, 20, 21, 22, 24,
-                                      25, 26, 28, 29, 30, -1, -1, -1, -1, -1, -1, -1, -1);
-      std::memcpy(&packed[24 * i], &bytes, sizeof bytes);
-    }
-  });
+  std::array<char, kDenseSize> packed;
+  pack_dense(registers, packed.data());
   string_.splice(kHllHeader, string_.text().size() - kHllHeader, {packed.data(), kDenseSize - kHllHeader});
 }
 

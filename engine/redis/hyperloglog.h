@@ -56,7 +56,8 @@ class HyperLogLog::Editor {
 
   // These return false if the runs are damaged, and may have made some of their changes by then.
   bool add(std::span<const std::string_view> elements);
-  bool merge(const Registers& registers);
+  // None of the registers may be below its own.
+  bool raise_to(const Registers& registers);
   bool make_dense();
 
   void cache_count(uint64_t count);

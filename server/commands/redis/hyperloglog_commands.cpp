@@ -83,7 +83,7 @@ Status pfmerge(Session& session, Arguments& args, Reply& reply) {
   CELLAR_TRY(admit_write(session, 3 * HyperLogLog::kDenseSize));
   OpenKey destination = keys.open(0, Key::kWrite);
   CELLAR_TRY(edit_sketch(session, destination, [&](HyperLogLog::Editor& editor) {
-    return (!is_dense || editor.make_dense()) && editor.merge(registers);
+    return (!is_dense || editor.make_dense()) && editor.raise_to(registers);
   }));
   destination.notify(KeyEvent::kString, "pfadd");
   reply.ok();
