@@ -5,6 +5,7 @@ from collections.abc import Callable
 from bench.run import Run
 from bench.suites import (
     cache,
+    data_types,
     durability,
     embedded,
     failover,
@@ -22,6 +23,7 @@ SUITES: dict[str, Callable[[Run], None]] = {
     "bucket": operations.bucket,
     "versions": operations.versions,
     "strings": operations.strings,
+    "types": data_types.data_types,
     "logged": operations.logged,
     "plain": operations.plain,
     "ycsb": operations.ycsb,
