@@ -52,6 +52,7 @@ class Store {
   SnapshotScheduler& snapshots() { return snapshots_; }
   Role& role() { return role_; }
   const DurabilityState& durability() const { return storage_.durability; }
+  unsigned load_threads() const { return storage_.options.load_threads; }
   bool has_loaded() const { return storage_.phase >= Storage::kServing; }
   // Until load() has succeeded, and during a full sync.
   bool is_loading() const { return storage_.is_loading(); }

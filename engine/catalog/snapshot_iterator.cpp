@@ -125,8 +125,17 @@ bool SnapshotIterator::advance(Walk& walk, Buffer& record) {
     if (more) walk.from = at->key();
   } else {
     constexpr size_t kAtOnce = 8;
-    for (more = true; more && has_room(); rows += kAtOnce) {
-      walk.cursor = bucket.index.scan(walk.cursor, kAtOnce, visit);
+    std::vector<Row*> keys;
+    for (more = true; more && has_room(); rows += kAtOnce, keys.clear()) {
+      // A collection is three allocations, each found through the last. In steps, several keys' cache misses overlap.
+      walk.cursor = bucket.index.scan(walk.cursor, kAtOnce, [&](Row* row) {
+        keys.push_back(row);
+        prefetch(row->kind == Row::kObject ? static_cast<const void*>(object_of(*row)) : row->body(), 2 * kCacheLine);
+      });
+      for (const Row* row : keys) {
+        if (const Object* object = object_of(*row)) object->prefetch_contents();
+      }
+      for (Row* row : keys) visit(row);
       more = walk.cursor != 0;
     }
   }

@@ -334,6 +334,15 @@ bool FieldMap::set(std::string_view name, std::string_view value, size_t most_pa
   return large_->set(name, value, deadline);
 }
 
+void FieldMap::add_new(std::string_view name, std::string_view value, size_t most_packed) {
+  if (large_ || is_timed() || size() >= most_packed || std::max(name.size(), value.size()) > kLongestPacked) {
+    set(name, value, most_packed);
+    return;
+  }
+  pack_string(pack_string(packed_.append(packed_size(name) + packed_size(value)), name), value);
+  ++packed_.count;
+}
+
 bool FieldMap::set_deadline(std::string_view name, Deadline deadline) {
   if (large_) return large_->set_deadline(name, deadline);
   allow_deadlines();

@@ -36,6 +36,7 @@ class FieldMap {
   // Without the map's own.
   size_t bytes() const;
   bool is_packed() const { return large_ == nullptr; }
+  void prefetch_packed() const { packed_.prefetch_start(); }
   // Whether it is packed with room for deadlines.
   bool is_timed() const { return (packed_.count & kTimed) != 0; }
   // The soonest, or kNever, in O(1).
@@ -56,6 +57,8 @@ class FieldMap {
   // field's own.
   bool set(std::string_view name, std::string_view value, size_t most_packed,
            std::optional<Deadline> deadline = kNever);
+  // The same for a name that is known to be new, which a packed map then need not be searched for.
+  void add_new(std::string_view name, std::string_view value, size_t most_packed);
   // Returns whether there is such a field.
   bool set_deadline(std::string_view name, Deadline deadline);
   // This one may be given a view into the map.

@@ -45,6 +45,8 @@ bool Hash::set(std::string_view name, std::string_view value, std::optional<Dead
   return fields_.set(name, value, kMostPackedFields, deadline);
 }
 
+void Hash::add_new(std::string_view name, std::string_view value) { fields_.add_new(name, value, kMostPackedFields); }
+
 bool Hash::set_deadline(std::string_view name, Deadline deadline, Buffer* changes) {
   allow_deadlines(changes);
   if (!fields_.set_deadline(name, deadline)) return false;

@@ -18,6 +18,8 @@ class Hash final : public Object {
   // Returns whether the field is new. An empty `deadline` keeps the field's own.
   bool set(std::string_view name, std::string_view value, std::optional<Deadline> deadline, Buffer* changes);
   bool set(std::string_view name, std::string_view value, Buffer* changes) { return set(name, value, kNever, changes); }
+  // For building a hash that no key holds yet. The name must be new.
+  void add_new(std::string_view name, std::string_view value);
   // These two return whether there was such a field.
   bool set_deadline(std::string_view name, Deadline deadline, Buffer* changes);
   bool erase(std::string_view name, Buffer* changes);
@@ -31,6 +33,7 @@ class Hash final : public Object {
   std::string_view encoding() const override;
   bool is_spent() const override { return size() == 0; }
   Deadline first_deadline() const override { return fields_.first_deadline(); }
+  void prefetch_contents() const override { fields_.prefetch_packed(); }
   void save(FunctionRef<void(std::string_view)> emit) const override;
   void apply(ByteReader& changes, Reclaimer* reclaimer) override;
   std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;

@@ -35,6 +35,7 @@ class List final : public Object {
   size_t bytes() const override;
   std::string_view encoding() const override;
   bool is_spent() const override { return size_ == 0; }
+  void prefetch_contents() const override { only_.prefetch_start(); }
   void save(FunctionRef<void(std::string_view)> emit) const override;
   void apply(ByteReader& changes, Reclaimer* reclaimer) override;
   std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;

@@ -47,6 +47,9 @@ class Object {
   // fit.
   virtual void apply(ByteReader& changes, Reclaimer* reclaimer) = 0;
 
+  // Starts loading the first of its elements into the cache.
+  virtual void prefetch_contents() const {}
+
   // Starts saving it for a snapshot. It must be larger than PartialSave::kLargestWhole, which no packed form is.
   virtual std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) = 0;
   // The save that still needs it, if any.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <utility>
@@ -27,6 +28,8 @@ class Packed {
   const char* end() const { return data_ + size_; }
   size_t size() const { return size_; }
   size_t bytes() const { return size_class(size_); }
+
+  void prefetch_start() const { prefetch(data_, std::min<size_t>(size_, 4 * kCacheLine)); }
 
   // Puts `added` bytes, which the caller then writes at the result, in place of those in [from, to).
   char* splice(const char* from, const char* to, size_t added);

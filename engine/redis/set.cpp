@@ -58,6 +58,10 @@ bool Set::add(std::string_view member, Buffer* changes) {
   return true;
 }
 
+void Set::add_new(std::string_view member) {
+  only_integers_ ? void(insert(member)) : members_.add_new(member, {}, kMostPackedMembers);
+}
+
 bool Set::insert(std::string_view member) {
   if (only_integers_) {
     const std::optional<int64_t> integer = parse_integer(member);

@@ -25,6 +25,8 @@ class Set final : public Object {
   void expect(size_t count, Buffer* changes);
   // Keeps the order of insertion from now on. It describes no change, so it is for a set that no key holds yet.
   void leave_integers();
+  // As Hash's.
+  void add_new(std::string_view member);
   // Both return whether anything changed.
   bool add(std::string_view member, Buffer* changes);
   bool erase(std::string_view member, Buffer* changes);
@@ -33,6 +35,7 @@ class Set final : public Object {
   size_t bytes() const override { return size_class(sizeof(Set)) + integers_.bytes() + members_.bytes(); }
   std::string_view encoding() const override;
   bool is_spent() const override { return size() == 0; }
+  void prefetch_contents() const override { members_.prefetch_packed(); }
   void save(FunctionRef<void(std::string_view)> emit) const override;
   void apply(ByteReader& changes, Reclaimer* reclaimer) override;
   std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;

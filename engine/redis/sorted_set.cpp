@@ -275,6 +275,14 @@ void SortedSet::set(std::string_view member, double score, Buffer* changes) {
   ++packed_.count;
 }
 
+void SortedSet::add_last(std::string_view member, double score) {
+  if (large_ || packed_.count >= kMostPackedScores || member.size() > kLongestPacked)
+    return set(member, score, nullptr);
+  const size_t size = kScoreSize + member.size();
+  write_key(store_varint(packed_.append(varint_size(size) + size), size), ordinal_of(score), member);
+  ++packed_.count;
+}
+
 bool SortedSet::erase(std::string_view member, Buffer* changes) {
   if (large_) {
     const uint64_t hash = hash_key(member);

@@ -42,6 +42,8 @@ class SortedSet final : public Object {
   void expect(size_t count, Buffer* changes);
   // Adds the member, or moves it.
   void set(std::string_view member, double score, Buffer* changes);
+  // For building a set that no key holds yet. The member must be new, and must sort after all the others.
+  void add_last(std::string_view member, double score);
   bool erase(std::string_view member, Buffer* changes);
   void erase(Ranks ranks, Buffer* changes, Reclaimer* reclaimer);
 
@@ -49,6 +51,7 @@ class SortedSet final : public Object {
   size_t bytes() const override;
   std::string_view encoding() const override { return large_ ? "skiplist" : "listpack"; }
   bool is_spent() const override { return size() == 0; }
+  void prefetch_contents() const override { packed_.prefetch_start(); }
   void save(FunctionRef<void(std::string_view)> emit) const override;
   void apply(ByteReader& changes, Reclaimer* reclaimer) override;
   std::unique_ptr<PartialSave> start_partial_save(const SavedKey& key) override;

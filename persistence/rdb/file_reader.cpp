@@ -1,17 +1,21 @@
 #include "persistence/rdb/file_reader.h"
 
 #include <charconv>
+#include <deque>
+#include <future>
 
 #include "base/limits.h"
 #include "base/number.h"
-#include "base/text.h"
+#include "persistence/rdb/key_batch.h"
 #include "persistence/rdb/value_reader.h"
 
 namespace cellar::rdb {
 namespace {
 
-// The global lock is let go of after each such part of the file.
-constexpr uint64_t kBytesInTurn = 64 * limits::kKiB;
+// How much of the file a thread is given at once. Less would not repay starting it, and more would leave the cache.
+constexpr uint64_t kBatchBytes = 512 * limits::kKiB;
+// More would only wait for the buckets' locks.
+constexpr unsigned kMostThreads = 8;
 
 // The digits after the magic word; empty if that is missing.
 std::string_view version_in(std::string_view start) {
@@ -21,18 +25,19 @@ std::string_view version_in(std::string_view start) {
   return {};
 }
 
+// Walks the file on the calling thread, and hands its keys to others in batches.
 class FileReader {
  public:
-  FileReader(Input& in, Engine* engine, FileOptions options) : in_(in), options_(options) {
-    if (engine != nullptr) context_.emplace(*engine);
-  }
+  FileReader(Input& in, Engine* engine, FileOptions options) : in_(in), engine_(engine), options_(options) {}
 
   Result<FileContents> read(FunctionRef<Status()> go_on) {
     CELLAR_TRY(read_version());
     while (in_.ok() && !has_ended_) {
       CELLAR_TRY(go_on());
-      read_for_a_turn();
+      CELLAR_TRY(launch(read_batch()));
     }
+    // A fault in one of these comes earlier in the file than any that this thread has met.
+    for (std::future<Status>& outcome : running_) CELLAR_TRY(outcome.get());
     if (in_.ok() && version_ >= kFirstWithChecksum) {
       const uint64_t computed = in_.checksum();
       // A server with rdbchecksum off writes 0.
@@ -40,16 +45,12 @@ class FileReader {
         return error("is damaged: its checksum is wrong");
       }
     }
-    return in_.ok() ? Result<FileContents>(std::move(contents_)) : explain();
+    if (in_.ok()) return std::move(contents_);
+    const std::string key = describe_key(name_, database_);
+    return explain_fault(in_.status(), in_.offset(), is_in_key_ || contents_.keys > 0 ? key : "", is_in_key_);
   }
 
  private:
-  // What comes before a key and applies only to that.
-  struct Prefix {
-    Deadline deadline = kNever;
-    KeyUsage usage;
-  };
-
   Status read_version() {
     const std::string_view digits = version_in(in_.bytes(kMagicSize));
     if (digits.empty() || std::from_chars(digits.begin(), digits.end(), version_).ptr != digits.end()) {
@@ -59,29 +60,25 @@ class FileReader {
     return error("is in version {} of RDB, which this Cellar cannot read", version_);
   }
 
-  Status explain() const {
-    const std::string key = fmt::format("key '{}' of database {}", printable(name_), database_);
-    const std::string_view cause = in_.status().message();
-    if (in_.status().code() == kUnsupported) {
-      return is_in_key_ ? error("has {}, and {}", key, cause) : error("cannot be loaded: {}", cause);
-    }
-    const std::string place = is_in_key_ ? ", in " + key : contents_.keys > 0 ? ", after " + key : "";
-    return error("is damaged at byte {}{}: {}", in_.offset(), place, cause);
-  }
-
-  void read_for_a_turn() {
-    std::optional<Context::Replay> unlogged;
-    if (context_) {
-      context_->hold(GlobalLock::kShared);
-      unlogged.emplace(*context_, RecordHeader{context_->now(), Scope::kBucket, 0, true});
-    }
-    for (const uint64_t end = in_.offset() + kBytesInTurn; in_.ok() && !has_ended_ && in_.offset() < end;) {
+  KeyBatch read_batch() {
+    KeyBatch batch(version_);
+    for (const uint64_t end = in_.offset() + kBatchBytes; in_.ok() && !has_ended_ && in_.offset() < end;) {
       const uint8_t first = in_.byte();
       if (!in_.ok()) break;
-      first < static_cast<uint8_t>(Opcode::kKeyMetadata) ? read_key(Tag{first}) : read_part(Opcode{first});
+      first < static_cast<uint8_t>(Opcode::kKeyMetadata) ? read_key(Tag{first}, batch) : read_part(Opcode{first});
     }
-    unlogged.reset();
-    if (context_) context_->release();
+    return batch;
+  }
+
+  Status launch(KeyBatch batch) {
+    const size_t threads = std::min(options_.threads, kMostThreads);
+    auto load = [this, batch = std::move(batch)]() mutable { return batch.load(engine_, options_.keeps_expired); };
+    if (threads <= 1) return load();
+    running_.push_back(std::async(std::launch::async, std::move(load)));
+    if (running_.size() <= threads) return {};
+    Status oldest = running_.front().get();
+    running_.pop_front();
+    return oldest;
   }
 
   void read_part(Opcode opcode) {
@@ -135,45 +132,32 @@ class FileReader {
     }
   }
 
-  void read_key(Tag tag) {
+  void read_key(Tag tag, KeyBatch& batch) {
     const std::string_view name = in_.string();
     if (!in_.ok()) return;
     name_ = name;
     database_ = selected_;
-    is_in_key_ = true;
     if (database_ >= Engine::kDatabases) {
-      return in_.fail(Status(kUnsupported, fmt::format("Cellar has only {} databases", Engine::kDatabases)));
+      in_.fail(Status(kUnsupported, fmt::format("Cellar has only {} databases", Engine::kDatabases)));
     }
-    if (name_.size() > limits::kValue) return in_.fail(too_long());
-    Value value = Value::read(in_, tag, version_);
-    const Prefix prefix = std::exchange(prefix_, {});
-    if (in_.ok() && context_ && !value.is_empty()) add(value, prefix);
+    if (name_.size() > limits::kValue) in_.fail(too_long());
+    if (in_.ok()) batch.take(in_, tag, name_, database_, std::exchange(prefix_, {}));
     is_in_key_ = !in_.ok();
     ++contents_.keys;
   }
 
-  void add(Value& value, const Prefix& prefix) {
-    if (!options_.keeps_expired && has_passed(prefix.deadline, context_->now())) return;
-    Table& database = context_->engine().database(database_);
-    const RowKey at = database.locate(name_);
-    const BucketLock lock(*context_, database.bucket(at));
-    Key key(*context_, database, at, Key::kWrite);
-    if (key.exists()) return in_.fail("the key comes twice");
-    value.move_to(key, std::max<Deadline>(prefix.deadline, 1));
-    key.set_usage(prefix.usage);
-  }
-
   Input& in_;
+  Engine* const engine_;
   const FileOptions options_;
-  std::optional<Context> context_;
   Version version_ = 0;
   uint64_t selected_ = 0;
-  Prefix prefix_;
+  KeyBatch::Prefix prefix_;
   std::string name_;  // this and the next are the latest key's
   uint64_t database_ = 0;
   bool is_in_key_ = false;
   bool has_ended_ = false;
   FileContents contents_;
+  std::deque<std::future<Status>> running_;  // oldest first; destroying one waits for it
 };
 
 }  // namespace

@@ -18,6 +18,7 @@ struct FileOptions {
   bool verifies_checksum = true;
   // For data that another server's commands will go on to change, and that server therefore expires.
   bool keeps_expired = false;
+  unsigned threads = 1;  // that build the values
 };
 
 // What a file has besides its keys.

@@ -66,6 +66,26 @@ uint64_t Input::count() {
   return ok() ? things : 0;
 }
 
+uint64_t Input::copy_length(Buffer& out) {
+  const uint8_t first = peek();
+  const size_t start = out.size();
+  out.append(bytes(first < kLength14 ? 1 : first < kLength32 ? 2 : first == kLength32 ? 5 : 9));
+  if (first < kLength14) return first;
+  Input copy(out.view().substr(start));
+  const uint64_t value = copy.length();
+  if (!copy.ok()) fail(copy.status());
+  return value;
+}
+
+void Input::copy_string(Buffer& out) {
+  const uint8_t first = peek();
+  if (first >= kStringInt8 && first < kStringLzf) return out.append(bytes(1 + (1U << (first - kStringInt8))));
+  if (first == kStringLzf) out.append(bytes(1));
+  const uint64_t size = copy_length(out);
+  if (first == kStringLzf) copy_length(out);
+  out.append(bytes(size));
+}
+
 std::string_view Input::string_from(uint8_t first) {
   int64_t integer = 0;
   switch (first) {

@@ -58,6 +58,12 @@ class Input {
     return first < kLength14 ? bytes(first) : string_from(first);
   }
 
+  // The next byte, which is left to be read.
+  uint8_t peek() { return !rest_.empty() || fetch(1) ? static_cast<uint8_t>(rest_[0]) : 0; }
+  // These append the bytes of a length or a string to `out`, as they are. The first also returns the length.
+  uint64_t copy_length(Buffer& out);
+  void copy_string(Buffer& out);
+
  private:
   bool fetch(uint64_t size);
   uint64_t length_from(uint8_t first);

@@ -1,5 +1,6 @@
 #include "persistence/rdb/value_reader.h"
 
+#include <bitset>
 #include <cmath>
 #include <limits>
 #include <vector>
@@ -15,6 +16,21 @@
 
 namespace cellar::rdb {
 namespace {
+
+// A Bloom filter with one hash. A packed collection would otherwise be searched for each element that it is given.
+class SeenNames {
+ public:
+  // Notes the name. The result is false for one that has come before, and for a few others.
+  bool is_surely_new(std::string_view name) {
+    const size_t bit = hash_key(name) % bits_.size();
+    const bool is_new = !bits_[bit];
+    bits_[bit] = true;
+    return is_new;
+  }
+
+ private:
+  std::bitset<4096> bits_;
+};
 
 // A collection that is being read. It takes nothing more once the input has failed.
 template <typename Collection>
@@ -68,7 +84,11 @@ Value read_list(Input& in, Tag tag) {
 
 Value read_set(Input& in, Tag tag) {
   Builder<Set> set(in);
-  const auto add = [&](std::string_view member) { set.add(member, {}, [&](Set& to) { to.add(member, nullptr); }); };
+  SeenNames seen;
+  const auto add = [&](std::string_view member) {
+    set.add(member, {},
+            [&](Set& to) { seen.is_surely_new(member) ? to.add_new(member) : void(to.add(member, nullptr)); });
+  };
   if (tag == Tag::kSet) {
     uint64_t left = in.count();
     for (set->expect(left, nullptr); left > 0 && in.ok(); --left) add(in.string());
@@ -92,9 +112,9 @@ double read_text_score(Input& in) {
 
 Value read_sorted_set(Input& in, Tag tag) {
   Builder<SortedSet> set(in);
-  const auto add = [&](std::string_view member, double score) {
+  const auto add = [&](std::string_view member, double score, bool is_last = false) {
     if (std::isnan(score)) in.fail("a score is not a number");
-    set.add(member, {}, [&](SortedSet& to) { to.set(member, score, nullptr); });
+    set.add(member, {}, [&](SortedSet& to) { is_last ? to.add_last(member, score) : to.set(member, score, nullptr); });
   };
   if (tag == Tag::kSortedSet || tag == Tag::kSortedSetOfText) {
     uint64_t left = in.count();
@@ -104,9 +124,17 @@ Value read_sorted_set(Input& in, Tag tag) {
       add(member, tag == Tag::kSortedSet ? in.fixed<double>() : read_text_score(in));
     }
   } else {
+    SeenNames seen;
+    std::pair<double, std::string> highest(-std::numeric_limits<double>::infinity(), "");
     for (Elements pairs(in, tag == Tag::kSortedSetZiplist ? Elements::kZiplist : Elements::kListpack); !pairs.done();) {
       const std::string_view member = pairs.string();
-      add(member, pairs.score());
+      const double score = pairs.score();
+      const bool is_highest = score > highest.first || (score == highest.first && member > highest.second);
+      if (is_highest) {
+        highest.first = score;
+        highest.second = member;
+      }
+      add(member, score, seen.is_surely_new(member) && is_highest);
     }
   }
   return set.finish();
@@ -149,9 +177,13 @@ Value read_hash(Input& in, FieldDeadlines deadlines) {
 
 Value read_compact_hash(Input& in, Elements::Form form) {
   Builder<Hash> hash(in);
+  SeenNames seen;
   for (Elements fields(in, form); !fields.done();) {
     const std::string_view name = fields.string();
-    set_field(hash, in, name, fields.string(), 0);
+    const std::string_view value = fields.string();
+    hash.add(name, value, [&](Hash& to) {
+      seen.is_surely_new(name) ? to.add_new(name, value) : void(to.set(name, value, nullptr));
+    });
   }
   return hash.finish();
 }
@@ -227,6 +259,22 @@ Value Value::read(Input& in, Tag tag, Version version) {
   }
   in.fail(error("{} is not the number of a type", static_cast<int>(tag)));
   return {};
+}
+
+bool Value::copy_if_simple(Input& in, Tag tag, Buffer& out) {
+  const bool is_one_string = tag == Tag::kString || tag == Tag::kHashListpack || tag == Tag::kSetListpack ||
+                             tag == Tag::kSortedSetListpack || (tag >= Tag::kHashZipmap && tag <= Tag::kHashZiplist);
+  const bool is_counted = tag == Tag::kList || tag == Tag::kSet || tag == Tag::kHash || tag == Tag::kSortedSet ||
+                          tag == Tag::kListOfZiplists || tag == Tag::kListOfListpacks;
+  // A count of 14 bits at most.
+  if (!is_one_string && !(is_counted && in.peek() < kLength32)) return false;
+  for (uint64_t left = is_one_string ? 1 : in.copy_length(out); left > 0 && in.ok(); --left) {
+    if (tag == Tag::kListOfListpacks) in.copy_length(out);
+    in.copy_string(out);
+    if (tag == Tag::kHash) in.copy_string(out);
+    if (tag == Tag::kSortedSet) out.append(in.bytes(sizeof(double)));
+  }
+  return true;
 }
 
 void Value::move_to(Key& key, Deadline deadline) {

@@ -14,7 +14,11 @@ struct Value {
   // written fails `in`, and the result is then of no use.
   static Value read(Input& in, Tag tag, Version version);
 
-  // Whether it is a collection with nothing in it, which old versions of Redis could leave in a file.
+  // Instead appends the value's bytes to `out`, which is far quicker, so that another thread can read it from there.
+  // It returns false, having taken nothing, for a value that has very many elements or whose end is hard to find.
+  static bool copy_if_simple(Input& in, Tag tag, Buffer& out);
+
+  // Whether it is a collection with nothing in it.
   bool is_empty() const { return object != nullptr && object->is_spent(); }
   size_t bytes() const { return object != nullptr ? object->bytes() : string.size(); }
   // Puts it in place of whatever the key holds.

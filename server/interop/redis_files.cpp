@@ -80,8 +80,9 @@ class RedisFileLoader {
   Status note_progress(const rdb::Input& in) { return progress_.note(done_ + in.offset(), total_); }
 
   Status load_rdb(rdb::Input& in) {
-    const rdb::FileContents contents = CELLAR_TRY(
-        rdb::read_file(in, &node_.engine(), {config_->rdb_checksum, is_aof_}, [&] { return note_progress(in); }));
+    const rdb::FileContents contents =
+        CELLAR_TRY(rdb::read_file(in, &node_.engine(), {config_->rdb_checksum, is_aof_, node_.store().load_threads()},
+                                  [&] { return note_progress(in); }));
     if (!contents.modules.empty()) {
       log(LogLevel::kWarning, "{} has data of modules outside its keys, which is left out: {}", name_,
           fmt::to_string(fmt::join(contents.modules, ", ")));

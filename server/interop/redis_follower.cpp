@@ -89,7 +89,7 @@ class RdbReplacement final : public Replacement {
   Status fault;
 
  private:
-  rdb::FileOptions options() const { return {node_.config()->rdb_checksum, true}; }
+  rdb::FileOptions options() const { return {node_.config()->rdb_checksum, true, node_.store().load_threads()}; }
   static Status explained(const Status& outcome) {
     return outcome || outcome.code() == LoadProgress::kCancelled ? outcome : error("its RDB {}", outcome.message());
   }
