@@ -95,20 +95,6 @@ Status Checkpointer::adopt(const Recovered& found, bool writes, bool logs) {
   return {};
 }
 
-Status Checkpointer::save_first(Recovered& found, FunctionRef<Status()> go_on) {
-  const auto save = [&](SnapshotIterator& snapshot, FileHeader header) -> Status {
-    header.identity = Identity::random();
-    header.first_sequence = found.next;
-    const auto draft = CELLAR_TRY(folder_.create_draft(Folder::kSnapshot));
-    const uint64_t size = CELLAR_TRY(write_snapshot(snapshot, header, *draft, go_on));
-    found.snapshot = {std::string(Folder::kSnapshot), header, size, size};
-    return folder_.install(*draft, Folder::kSnapshot);
-  };
-  Status outcome = export_snapshot({}, save, go_on);
-  if (!outcome) static_cast<void>(folder_.remove_drafts());  // the first failure is the one to report
-  return outcome;
-}
-
 // For a store that was started to write nothing.
 Status Checkpointer::create_folder() {
   if (!folder_.is_locked()) {

@@ -27,10 +27,6 @@ class Checkpointer {
 
   // Takes over from recover(). With `writes` it drops torn tails and leftovers, and sets a new folder up.
   Status adopt(const Recovered& found, bool writes, bool logs);
-  // Comes before that, for an engine that has been filled from elsewhere while the folder has no files. It makes the
-  // first file a snapshot, so that a crash leaves the folder with all of the data or as it was, and adds that to
-  // `found`.
-  Status save_first(Recovered& found, FunctionRef<Status()> go_on);
   // Takes a snapshot, and removes the logs that it replaces. With `logs`, the log is on and healthy afterwards.
   // `at_cut` is called under the exclusive lock. It gives up when `go_on` fails.
   Status snapshot(bool logs, FunctionRef<void()> at_cut, FunctionRef<Status()> go_on);

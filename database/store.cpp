@@ -1,5 +1,6 @@
 #include "database/store.h"
 
+#include "database/first_snapshot.h"
 #include "database/maintenance.h"
 
 namespace cellar {
@@ -34,15 +35,27 @@ Status Store::import_if_new(const Import& import, Recovered& found) {
     return error("{} is Redis's, so this would start empty. Run cellar-server on the folder once, which loads it",
                  folder.shown(listing.redis_file));
   }
+  Status outcome = import_and_save(import, found);
+  if (outcome || outcome.code() == LoadProgress::kCancelled) return outcome;
+  return error("{}. Nothing was changed", outcome.message());
+}
+
+Status Store::import_and_save(const Import& import, Recovered& found) {
   LoadProgress& progress = storage_.progress;
-  const Result<bool> imported = import(progress);
-  Status outcome = imported.status();
-  if (imported && *imported && storage_.options.settings.writes_files()) {
-    outcome = storage_.checkpointer.save_first(
-        found, [&] { return progress.note(progress.loaded_bytes, progress.bytes_to_load); });
-  }
-  return outcome || outcome.code() == LoadProgress::kCancelled ? outcome
-                                                               : error("{}. Nothing was changed", outcome.message());
+  if (!storage_.options.settings.writes_files()) return import(progress, nullptr).status();
+  FirstSnapshot first(storage_.folder, engine());
+  if (!CELLAR_TRY(import(progress, &first))) return {};
+  const auto go_on = [&] { return progress.note(progress.loaded_bytes, progress.bytes_to_load); };
+  const auto add_rows = [&](SnapshotIterator& rows, const FileHeader& /*header*/) -> Status {
+    for (Buffer record; rows.next(record);) {
+      CELLAR_TRY(go_on());
+      CELLAR_TRY(first.add(record.view()));
+    }
+    return {};
+  };
+  if (!first.has_rows()) CELLAR_TRY(storage_.checkpointer.export_snapshot({}, add_rows, go_on));
+  found.snapshot = CELLAR_TRY(first.install());
+  return {};
 }
 
 Status Store::load(const Import& import) {

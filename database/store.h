@@ -6,6 +6,7 @@
 
 namespace cellar {
 
+class FirstSnapshot;
 class Maintenance;
 
 // The figures of INFO persistence.
@@ -37,8 +38,9 @@ class Store {
   Status lock();
   // Reads the folder, and starts the background work. Until it succeeds, Writers admit nothing.
   // If the folder has none of Cellar's files, `import` may fill the engine from another's, and says whether it has.
-  // Without it, a folder that has only Redis's is refused.
-  using Import = std::function<Result<bool>(LoadProgress& progress)>;
+  // It may give `snapshot`, unless that is null, all the rows as it goes, which spares a second pass over them.
+  // Without an import, a folder that has only Redis's files is refused.
+  using Import = std::function<Result<bool>(LoadProgress& progress, FirstSnapshot* snapshot)>;
   Status load(const Import& import = {});
   // Makes a load() on another thread fail soon, with the code LoadProgress::kCancelled.
   void cancel_load() { storage_.progress.cancel(); }
@@ -72,6 +74,7 @@ class Store {
   friend class Writer;
 
   Status import_if_new(const Import& import, Recovered& found);
+  Status import_and_save(const Import& import, Recovered& found);
 
   Storage storage_;
   SnapshotScheduler snapshots_{storage_};

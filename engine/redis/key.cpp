@@ -360,7 +360,11 @@ void save_key(const SavedRow& saved, const Row& row, Buffer& out) {
     saved.snapshot.save_in_parts(saved, object->start_partial_save({saved, object->type(), deadline_of(row)}), out);
     return;
   }
-  const auto start = [&](Effect effect) { put_row_effect(out, effect, saved.table.id(), saved.bucket, saved.key); };
+  describe_key(saved.table.id(), saved.bucket, row, out, [] {});
+}
+
+void describe_key(TableId database, uint32_t bucket, const Row& row, Buffer& out, FunctionRef<void()> after_chunk) {
+  const auto start = [&](Effect effect) { put_row_effect(out, effect, database, bucket, row.key()); };
   if (type_of(row) == Type::kString) {
     start(Effect::kSetString);
     put_deadline(out, deadline_of(row));
@@ -371,6 +375,7 @@ void save_key(const SavedRow& saved, const Row& row, Buffer& out) {
     start(Effect::kChangeObject);
     out.put_fixed(type_of(row));
     out.put_string(changes);
+    after_chunk();
   });
   if (!row.has_deadline) return;
   start(Effect::kSetKeyDeadline);

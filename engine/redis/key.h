@@ -152,7 +152,10 @@ class Key::StringEditor {
   Buffer& edits_;
 };
 
-// Appends the effects that recreate a key just as it is stored, or starts saving it in parts.
+// Appends the effects that recreate a key just as it is stored. It calls `after_chunk` after each of those that fill a
+// collection.
+void describe_key(TableId database, uint32_t bucket, const Row& row, Buffer& out, FunctionRef<void()> after_chunk);
+// The same for a running snapshot, which instead saves a large key in parts.
 void save_key(const SavedRow& saved, const Row& row, Buffer& out);
 
 }  // namespace cellar

@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "persistence/rdb/key_batch.h"
 #include "persistence/rdb/value_reader.h"
 
@@ -28,7 +29,7 @@ std::string_view version_in(std::string_view start) {
 // Walks the file on the calling thread, and hands its keys to others in batches.
 class FileReader {
  public:
-  FileReader(Input& in, Engine* engine, FileOptions options) : in_(in), engine_(engine), options_(options) {}
+  FileReader(Input& in, Engine* engine, const FileOptions& options) : in_(in), engine_(engine), options_(options) {}
 
   Result<FileContents> read(FunctionRef<Status()> go_on) {
     CELLAR_TRY(read_version());
@@ -46,7 +47,7 @@ class FileReader {
       }
     }
     if (in_.ok()) return std::move(contents_);
-    const std::string key = describe_key(name_, database_);
+    const std::string key = show_key(name_, database_);
     return explain_fault(in_.status(), in_.offset(), is_in_key_ || contents_.keys > 0 ? key : "", is_in_key_);
   }
 
@@ -72,7 +73,7 @@ class FileReader {
 
   Status launch(KeyBatch batch) {
     const size_t threads = std::min(options_.threads, kMostThreads);
-    auto load = [this, batch = std::move(batch)]() mutable { return batch.load(engine_, options_.keeps_expired); };
+    auto load = [this, batch = std::move(batch)]() mutable { return batch.load(engine_, options_); };
     if (threads <= 1) return load();
     running_.push_back(std::async(std::launch::async, std::move(load)));
     if (running_.size() <= threads) return {};
@@ -95,7 +96,7 @@ class FileReader {
         in_.length();
         break;
       case Opcode::kProperty: read_property(); break;
-      case Opcode::kLibrary: contents_.libraries.emplace_back(in_.string()); break;
+      case Opcode::kLibrary: read_library(); break;
       case Opcode::kModuleData: skip_module_data(); break;
       case Opcode::kDraftFunction:
         in_.fail(Status(kUnsupported, "it has a function in the form of Redis 7.0's release candidates"));
@@ -104,6 +105,17 @@ class FileReader {
         in_.fail(Status(kUnsupported, version_ == kValkey9 ? "it was saved while a cluster was moving slots"
                                                            : "a module has attached data of its own to a key"));
         break;
+    }
+  }
+
+  void read_library() {
+    const std::string_view source = in_.string();
+    if (contents_.keys > 0) in_.fail("a library of functions comes too late");
+    if (!in_.ok() || !options_.on_library) return;
+    if (const Status loaded = options_.on_library(source); !loaded) {
+      in_.fail(Status(kUnsupported,
+                      fmt::format("its library of functions '{}' fails: {}",
+                                  printable(source.substr(0, source.find('\n'))), printable(loaded.message(), 256))));
     }
   }
 
@@ -148,7 +160,7 @@ class FileReader {
 
   Input& in_;
   Engine* const engine_;
-  const FileOptions options_;
+  const FileOptions& options_;
   Version version_ = 0;
   uint64_t selected_ = 0;
   KeyBatch::Prefix prefix_;
@@ -164,7 +176,7 @@ class FileReader {
 
 bool is_file(std::string_view start) { return !version_in(start).empty(); }
 
-Result<FileContents> read_file(Input& in, Engine* engine, FileOptions options, FunctionRef<Status()> go_on) {
+Result<FileContents> read_file(Input& in, Engine* engine, const FileOptions& options, FunctionRef<Status()> go_on) {
   return FileReader(in, engine, options).read(go_on);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,19 +20,23 @@ struct FileOptions {
   // For data that another server's commands will go on to change, and that server therefore expires.
   bool keeps_expired = false;
   unsigned threads = 1;  // that build the values
+  // These two are called with no lock held, if they are set, and their failure ends the reading.
+  // The first takes the source of each library of functions, before any key.
+  std::function<Status(std::string_view source)> on_library = {};
+  // The second takes the keys that have been added, as a snapshot's records. Any of the threads may call it.
+  std::function<Status(std::string_view record)> on_record = {};
 };
 
 // What a file has besides its keys.
 struct FileContents {
   uint64_t keys = 0;
-  std::vector<std::string> libraries;  // of functions, as their source
-  std::vector<std::string> modules;    // those whose own data, outside any key, was left out
-  size_t stream_database = 0;          // the one that a primary had selected, for the commands that follow
+  std::vector<std::string> modules;  // those whose own data, outside any key, was left out
+  size_t stream_database = 0;        // the one that a primary had selected, for the commands that follow
 };
 
 // Reads a file up to its end marker and checksum, after which an AOF goes on. The keys are added to `engine`, which
 // nothing else may be changing, and are not logged; with none, they are only checked. The caller holds no lock.
 // `go_on` is called every so often, and its failure is returned. Any other failure is worded to follow the file's name.
-Result<FileContents> read_file(Input& in, Engine* engine, FileOptions options, FunctionRef<Status()> go_on);
+Result<FileContents> read_file(Input& in, Engine* engine, const FileOptions& options, FunctionRef<Status()> go_on);
 
 }  // namespace cellar::rdb

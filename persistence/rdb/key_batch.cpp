@@ -6,7 +6,7 @@
 
 namespace cellar::rdb {
 
-std::string describe_key(std::string_view name, uint64_t database) {
+std::string show_key(std::string_view name, uint64_t database) {
   return fmt::format("key '{}' of database {}", printable(name), database);
 }
 
@@ -28,12 +28,14 @@ void KeyBatch::take(Input& in, Tag tag, std::string_view name, uint64_t database
 }
 
 Status KeyBatch::fault_in(const Entry& entry, const Status& cause, uint64_t offset) const {
-  return explain_fault(cause, entry.offset + offset, describe_key(entry.name.in(taken_), entry.database), true);
+  return explain_fault(cause, entry.offset + offset, show_key(entry.name.in(taken_), entry.database), true);
 }
 
-Status KeyBatch::load(Engine* engine, bool keeps_expired) {
+Status KeyBatch::load(Engine* engine, const FileOptions& options) {
   CELLAR_TRY(build_all());
-  return engine != nullptr ? add_all(*engine, keeps_expired) : Status();
+  if (engine == nullptr) return {};
+  CELLAR_TRY(add_all(*engine, options.keeps_expired));
+  return options.on_record ? describe_all(engine->clock().now(), options) : Status();
 }
 
 Status KeyBatch::build_all() {
@@ -75,9 +77,39 @@ Status KeyBatch::add_all(Engine& engine, bool keeps_expired) {
       Value{std::move(entry->object), entry->string.in(strings_)}.move_to(
           key, std::max<Deadline>(entry->prefix.deadline, 1));
       key.set_usage(entry->prefix.usage);
+      added_.push_back({key.database().id(), at.bucket, &key.row()});
     }
   }
   return {};
+}
+
+// A record has keys of one bucket, so that the parts of a large one are loaded in order.
+Status KeyBatch::describe_all(Timestamp now, const FileOptions& options) const {
+  Buffer record;
+  record.put_fixed(now);
+  record.put_byte(RecordHeader::kScopeBit | RecordHeader::kDefersExpiry);
+  Status outcome;
+  const auto end_record = [&] {
+    if (outcome && record.size() > RecordHeader::kSize) outcome = options.on_record(record.view());
+    record.truncate(RecordHeader::kSize);
+  };
+  const auto end_if_full = [&] {
+    if (record.size() >= RunningSnapshot::kRecordBytes) end_record();
+  };
+  uint32_t last_bucket = 0;
+  for (const auto& [database, bucket, row] : added_) {
+    std::exchange(last_bucket, bucket) != bucket ? end_record() : end_if_full();
+    const Object* object = object_of(*row);
+    if (object == nullptr || object->bytes() <= PartialSave::kLargestWhole) {
+      describe_key(database, bucket, *row, record, [] {});
+      continue;
+    }
+    put_row_effect(record, Effect::kBeginParts, database, bucket, row->key());
+    describe_key(database, bucket, *row, record, end_if_full);
+    put_row_effect(record, Effect::kEndParts, database, bucket, row->key());
+  }
+  end_record();
+  return outcome ? outcome : error("cannot be saved in Cellar's format: {}", outcome.message());
 }
 
 }  // namespace cellar::rdb

@@ -3,12 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "persistence/rdb/file_reader.h"
 #include "persistence/rdb/value_reader.h"
 
 namespace cellar::rdb {
 
 // Such as "key 'k' of database 0", safe to print.
-std::string describe_key(std::string_view name, uint64_t database);
+std::string show_key(std::string_view name, uint64_t database);
 // Words a fault at that byte to follow its file's name. It lies in `key` or else after it, unless that is empty.
 Status explain_fault(const Status& cause, uint64_t offset, std::string_view key, bool is_in_key);
 
@@ -27,7 +28,7 @@ class KeyBatch {
   void take(Input& in, Tag tag, std::string_view name, uint64_t database, const Prefix& prefix);
   // Builds the values and, if there is an engine, adds the keys to it without logging them. It takes the locks that it
   // needs. A failure is worded by explain_fault().
-  Status load(Engine* engine, bool keeps_expired);
+  Status load(Engine* engine, const FileOptions& options);
 
  private:
   // A part of one of the buffers, which may move as it grows.
@@ -48,14 +49,23 @@ class KeyBatch {
     Extent string;
   };
 
+  // A row stays where it is, since nothing changes it while the file loads.
+  struct Added {
+    TableId database;
+    uint32_t bucket;
+    const Row* row;
+  };
+
   Status build_all();
   Status add_all(Engine& engine, bool keeps_expired);
+  Status describe_all(Timestamp now, const FileOptions& options) const;
   Status fault_in(const Entry& entry, const Status& cause, uint64_t offset) const;
 
   Version version_;
   std::vector<Entry> entries_;
-  Buffer taken_;    // names and bytes
-  Buffer strings_;  // the values that are strings
+  std::vector<Added> added_;  // each bucket's together
+  Buffer taken_;              // names and bytes
+  Buffer strings_;            // the values that are strings
 };
 
 }  // namespace cellar::rdb

@@ -9,47 +9,46 @@ constexpr size_t kFrameBytes = 128 * limits::kKiB;
 // Keeps the disk busy from the start, and keeps the log's syncs from waiting behind a whole snapshot.
 constexpr uint64_t kWriteBackEvery = 4 * limits::kMiB;
 
-class SnapshotWriter {
- public:
-  SnapshotWriter(File& file, uint64_t seed) : file_(file), seed_(seed) { Frame::start(bytes_); }
-
-  uint64_t size() const { return size_; }
-
-  Status add(EntryKind kind, std::string_view entry) {
-    put_entry(bytes_, kind, entry);
-    ++frame_.count;
-    if (bytes_.size() < kFrameBytes && kind != EntryKind::kEnd) return {};
-    frame_.seal(bytes_, seed_);
-    CELLAR_TRY(file_.write(size_, bytes_.view()));
-    if (size_ % kWriteBackEvery + bytes_.size() >= kWriteBackEvery) file_.start_sync();
-    size_ += bytes_.size();
-    frame_ = {frame_.first + frame_.count};
-    Frame::start(bytes_);
-    return {};
-  }
-
- private:
-  File& file_;
-  uint64_t seed_;
-  uint64_t size_ = FileHeader::kSize;
-  Frame frame_{1};
-  Buffer bytes_;
-};
-
 }  // namespace
+
+SnapshotWriter::SnapshotWriter(File& file, FileHeader header) : file_(file), header_(header) {
+  header_.kind = FileKind::kSnapshot;
+  seed_ = header_.seed();
+  Frame::start(bytes_);
+}
+
+Status SnapshotWriter::start(std::string_view record) {
+  CELLAR_TRY(file_.write(0, header_.encode()));
+  return add(record);
+}
+
+Status SnapshotWriter::add_entry(EntryKind kind, std::string_view entry) {
+  put_entry(bytes_, kind, entry);
+  ++frame_.count;
+  if (bytes_.size() < kFrameBytes && kind != EntryKind::kEnd) return {};
+  frame_.seal(bytes_, seed_);
+  CELLAR_TRY(file_.write(size_, bytes_.view()));
+  if (size_ % kWriteBackEvery + bytes_.size() >= kWriteBackEvery) file_.start_sync();
+  size_ += bytes_.size();
+  frame_ = {frame_.first + frame_.count};
+  Frame::start(bytes_);
+  return {};
+}
+
+Result<uint64_t> SnapshotWriter::finish() {
+  CELLAR_TRY(add_entry(EntryKind::kEnd, {}));
+  return size_;
+}
 
 Result<uint64_t> write_snapshot(SnapshotIterator& snapshot, FileHeader header, File& file,
                                 FunctionRef<Status()> go_on) {
-  header.kind = FileKind::kSnapshot;
-  CELLAR_TRY(file.write(0, header.encode()));
-  SnapshotWriter writer(file, header.seed());
-  CELLAR_TRY(writer.add(EntryKind::kRecord, snapshot.header()));
+  SnapshotWriter writer(file, header);
+  CELLAR_TRY(writer.start(snapshot.header()));
   for (Buffer record; snapshot.next(record);) {
     CELLAR_TRY(go_on());
-    CELLAR_TRY(writer.add(EntryKind::kRecord, record.view()));
+    CELLAR_TRY(writer.add(record.view()));
   }
-  CELLAR_TRY(writer.add(EntryKind::kEnd, {}));
-  return writer.size();
+  return writer.finish();
 }
 
 Status read_snapshot(FrameReader& file, Replayer* replayer, SnapshotExtent& good, FunctionRef<Status()> go_on) {

@@ -78,9 +78,9 @@ Status Server::load_access() {
 
 Status Server::load() {
   const RedisFiles redis_files = RedisFiles::find(*config());
-  CELLAR_TRY(store().load([&](LoadProgress& progress) -> Result<bool> {
+  CELLAR_TRY(store().load([&](LoadProgress& progress, FirstSnapshot* snapshot) -> Result<bool> {
     if (redis_files.empty()) return false;
-    CELLAR_TRY(redis_files.load(*this, progress));
+    CELLAR_TRY(redis_files.load(*this, progress, snapshot));
     return true;
   }));
   redis_files.warn_that_stale();

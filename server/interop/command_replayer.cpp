@@ -114,15 +114,9 @@ Status CommandReplayer::execute(Arguments::List request) {
   return step_->execute(*command, request, unread);
 }
 
-Status CommandReplayer::load_libraries(std::span<const std::string> sources) {
-  for (const std::string& source : sources) {
-    const std::string_view request[] = {"FUNCTION", "LOAD", "REPLACE", source};
-    if (const Status loaded = as_one_step(source.size(), [&] { return execute(request); }); !loaded) {
-      return error("has a library of functions that cannot be loaded ({}): {}",
-                   printable(std::string_view(source).substr(0, source.find('\n'))), printable(loaded.message(), 256));
-    }
-  }
-  return {};
+Status CommandReplayer::load_library(std::string_view source) {
+  const std::string_view request[] = {"FUNCTION", "LOAD", "REPLACE", source};
+  return as_one_step(source.size(), [&] { return execute(request); });
 }
 
 }  // namespace cellar

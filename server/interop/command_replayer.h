@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <optional>
 #include <string>
 
 #include "protocol/request_parser.h"
@@ -49,8 +49,8 @@ class CommandReplayer final : private Transport {
   // For such work. Redis passes on only commands that have succeeded, so a failure here means that the data now
   // differs from Redis's. Its message names the command and the key.
   Status run(std::string_view batch);
-  // A step that loads these libraries of functions.
-  Status load_libraries(std::span<const std::string> sources);
+  // A step that loads a library of functions.
+  Status load_library(std::string_view source);
 
   // Whether Redis has asked for an acknowledgement since the last call.
   bool take_acknowledgement_request() { return std::exchange(is_asked_, false); }

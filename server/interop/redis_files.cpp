@@ -5,6 +5,7 @@
 #include <climits>
 #include <filesystem>
 
+#include "database/first_snapshot.h"
 #include "persistence/rdb/file_reader.h"
 #include "protocol/words.h"
 #include "server/config/text_file.h"
@@ -46,8 +47,13 @@ Result<Paths> read_aof_manifest(const std::string& manifest) {
 // Loads files in turn. Each of an AOF's holds an RDB, commands, or the one and then the other.
 class RedisFileLoader {
  public:
-  RedisFileLoader(Node& node, LoadProgress& progress, bool is_aof)
-      : node_(node), config_(node.config()), progress_(progress), is_aof_(is_aof), replayer_(node, "aof:0") {}
+  RedisFileLoader(Node& node, LoadProgress& progress, FirstSnapshot* snapshot, bool is_aof)
+      : node_(node),
+        config_(node.config()),
+        progress_(progress),
+        snapshot_(snapshot),
+        is_aof_(is_aof),
+        replayer_(node, "aof:0") {}
 
   Status load(const Paths& paths) {
     std::vector<std::pair<std::unique_ptr<File>, uint64_t>> files;
@@ -80,14 +86,18 @@ class RedisFileLoader {
   Status note_progress(const rdb::Input& in) { return progress_.note(done_ + in.offset(), total_); }
 
   Status load_rdb(rdb::Input& in) {
+    rdb::FileOptions options{config_->rdb_checksum, is_aof_, node_.store().load_threads()};
+    options.on_library = [&](std::string_view source) { return replayer_.load_library(source); };
+    // An AOF's commands go on to change the keys.
+    if (snapshot_ != nullptr && !is_aof_)
+      options.on_record = [&](std::string_view record) { return snapshot_->add(record); };
     const rdb::FileContents contents =
-        CELLAR_TRY(rdb::read_file(in, &node_.engine(), {config_->rdb_checksum, is_aof_, node_.store().load_threads()},
-                                  [&] { return note_progress(in); }));
+        CELLAR_TRY(rdb::read_file(in, &node_.engine(), options, [&] { return note_progress(in); }));
     if (!contents.modules.empty()) {
       log(LogLevel::kWarning, "{} has data of modules outside its keys, which is left out: {}", name_,
           fmt::to_string(fmt::join(contents.modules, ", ")));
     }
-    return replayer_.load_libraries(contents.libraries);
+    return {};
   }
 
   Status load_commands(rdb::Input& in, bool is_last) {
@@ -130,6 +140,7 @@ class RedisFileLoader {
   Node& node_;
   const std::shared_ptr<const Config> config_;
   LoadProgress& progress_;
+  FirstSnapshot* const snapshot_;
   const bool is_aof_;
   CommandReplayer replayer_;
   std::string name_;  // of the present file, safe to print
@@ -163,7 +174,7 @@ RedisFiles RedisFiles::find(const Config& config) {
   return files.empty() && !config.names_dir ? find_in(".", config) : files;
 }
 
-Status RedisFiles::load(Node& node, LoadProgress& progress) const {
+Status RedisFiles::load(Node& node, LoadProgress& progress, FirstSnapshot* snapshot) const {
   const std::shared_ptr<const Config> config = node.config();
   if (!rdb_.empty() && !aof_.empty() && !config->names_appendonly) {
     return error(
@@ -175,7 +186,7 @@ Status RedisFiles::load(Node& node, LoadProgress& progress) const {
   const std::string& path = is_aof ? aof_ : rdb_;
   const int64_t started = node.time().elapsed();
   const Paths paths = is_aof && is_multi_part_ ? CELLAR_TRY(read_aof_manifest(path)) : Paths{path};
-  CELLAR_TRY(RedisFileLoader(node, progress, is_aof).load(paths));
+  CELLAR_TRY(RedisFileLoader(node, progress, snapshot, is_aof).load(paths));
   log(LogLevel::kNotice, "Loaded Redis's {} in {:.3f} s", shown_path(path),
       static_cast<double>(node.time().elapsed() - started) / kMicrosPerSecond);
   return {};

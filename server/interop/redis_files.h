@@ -13,8 +13,8 @@ class RedisFiles {
   static RedisFiles find(const Config& config);
 
   bool empty() const { return rdb_.empty() && aof_.empty(); }
-  // Loads them into the node's engine, which is empty and serves nobody yet.
-  Status load(Node& node, LoadProgress& progress) const;
+  // Loads them into the node's engine, which is empty and serves nobody yet. The rest is as in Store::Import.
+  Status load(Node& node, LoadProgress& progress, FirstSnapshot* snapshot) const;
   // Says in the log that they no longer follow the data, if there are any.
   void warn_that_stale() const;
 

@@ -103,11 +103,14 @@ class RdbReplacement final : public Replacement {
 
   Status fill(Progress progress) {
     discard_data();
+    CommandReplayer replayer(node_, "primary:0");
+    rdb::FileOptions loading = options();
+    loading.on_library = [&](std::string_view source) { return replayer.load_library(source); };
     rdb::Input in(*file_, size_);
     const rdb::FileContents contents =
-        CELLAR_TRY(rdb::read_file(in, &node_.engine(), options(), [&] { return progress(in.offset(), size_); }));
+        CELLAR_TRY(rdb::read_file(in, &node_.engine(), loading, [&] { return progress(in.offset(), size_); }));
     position_.database = contents.stream_database;
-    return CommandReplayer(node_, "primary:0").load_libraries(contents.libraries);
+    return {};
   }
 
   Node& node_;

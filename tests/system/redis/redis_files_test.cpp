@@ -96,6 +96,29 @@ TEST_CASE("Redis's files are loaded once and left untouched, and each start says
   }
 }
 
+TEST_CASE("an RDB that is loaded in many batches, with large keys, is saved whole") {
+  TestServer redis({"--save", "", "--rdbcompression", "no"}, redis_program("redis-server"));
+  Client theirs = redis.connect();
+  const std::string filler(300, 'x');
+  // Past 16,383 elements a value is built by the thread that reads the file.
+  pipeline(theirs, 17, [](size_t i) {
+    return fmt::format("EVAL \"for n = 1, 1000 do redis.call('HSET', 'hash', '{}:' .. n, n) end\" 0", i);
+  });
+  for (const char* pattern :
+       {"SET key{0} {0}{1}", "RPUSH list {0}{1}", "APPEND string {0}{1}", "XADD stream {0}-1 a {1}"}) {
+    pipeline(theirs, 1000, [&](size_t i) { return fmt::format(fmt::runtime(pattern), i, filler); });
+  }
+  theirs("PEXPIREAT list 9000000000000");
+  theirs("SAVE");
+  TestServer cellar;
+  start_afresh_with(cellar, files_in(redis.dir()));
+  cellar.stop(SIGKILL);
+  fs::remove(cellar.dir() + "/dump.rdb");
+  cellar.start();
+  Client ours = cellar.connect();
+  CHECK(key_difference(ours, theirs) == "");
+}
+
 TEST_CASE("a server that keeps no files loads Redis's at each start, and adds none") {
   TestServer cellar({"--appendonly", "no", "--save", ""});
   const Files files = {{"dump.rdb", sample_rdb("redis-7.4")}};
