@@ -33,3 +33,4 @@ target_sources(tool_reply_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tools/client/reply.
 cellar_fuzzer(sql_tokens cellar_base)
 target_sources(sql_tokens_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tools/sqlite/tokens.cpp)
 cellar_fuzzer(import cellar_readers)
+cellar_fuzzer(page cellar_page)

@@ -4,6 +4,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <cstring>
 #include <span>
 
@@ -83,6 +84,30 @@ void hide_passwords(std::span<char*> arguments) {
   }
 }
 
+// The arguments as CLI11 takes them, last first. A space in front keeps it from taking a -word for an option.
+std::vector<std::string> arguments_for(CLI::App& app, const std::vector<Tool>& tools, std::span<char*> arguments) {
+  std::vector<std::string> words(arguments.begin(), arguments.end());
+  const CLI::App* scope = &app;
+  bool takes_minus_words = false;
+  bool is_value = false;
+  for (std::string& word : words) {
+    if (std::exchange(is_value, false)) continue;
+    if (const CLI::Option* option = word.starts_with('-') ? scope->get_option_no_throw(word) : nullptr) {
+      is_value = option->get_items_expected_max() > 0;
+    } else if (takes_minus_words && word.size() > 1 && word[0] == '-' && word[1] != '-') {
+      const bool is_option_with_number =
+          scope->get_option_no_throw(word.substr(0, 2)) != nullptr && parse_integer(word.substr(2));
+      if (!is_option_with_number) word.insert(0, " ");
+    } else if (scope == &app) {
+      const auto tool = std::find_if(tools.begin(), tools.end(), [&](const Tool& each) { return each.name == word; });
+      if (tool == tools.end()) continue;
+      scope = app.get_subcommand(word);
+      takes_minus_words = tool->takes_minus_words;
+    }
+  }
+  return {words.rbegin(), words.rend()};
+}
+
 Status run(const Tool& tool, const ConnectionFlags& flags) {
   CELLAR_TRY(tool.run(CELLAR_TRY(resolve_endpoint(flags))));
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) return error("cannot write to standard output");
@@ -107,7 +132,7 @@ int run_command_line(int argc, char** argv, const std::vector<Tool>& tools) {
   app.footer(fmt::format("Each subcommand has its own --help.\n\nExample:\n  {}", tools.front().example));
 
   try {
-    app.parse(argc, argv);
+    app.parse(arguments_for(app, tools, {argv + 1, argv + argc}));
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& mistake) {

@@ -37,6 +37,8 @@ struct Tool {
   std::vector<Option> options;
   std::string notes;  // shown by --help after the options; may be empty
   std::string example;
+  // Whether -word is a positional argument, and not the option -w with the value "ord".
+  bool takes_minus_words = false;
   // Called once the options' targets, which it must keep alive, are filled in. A failure is printed and exits with 1.
   std::function<Status(const Endpoint&)> run;
 };

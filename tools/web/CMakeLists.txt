@@ -1,4 +1,4 @@
-pkg_check_modules(web_libraries REQUIRED IMPORTED_TARGET libcurl>=7.80 gumbo icu-uc zlib)
+pkg_check_modules(web_libraries REQUIRED IMPORTED_TARGET libcurl>=7.80 icu-uc)
 find_library(stemmer_library stemmer REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
@@ -8,7 +8,8 @@ file(READ store_page.lua store_page)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS crawl/frontier.lua store_page.lua)
 configure_file(scripts.h.in scripts.h @ONLY)
 
-cellar_library(web FOLDERS crawl ingest page search USES cellar_tools)
+add_subdirectory(page)
+cellar_library(web FOLDERS crawl ingest search USES cellar_page cellar_tools)
 target_include_directories(cellar_web PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(cellar_web
   PRIVATE PkgConfig::web_libraries ${stemmer_library} nlohmann_json::nlohmann_json Threads::Threads)

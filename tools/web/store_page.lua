@@ -1,7 +1,8 @@
 -- Records one fetch of a page: its own row, and its anchors on the rows that it links to or used to.
 -- KEYS: the table.
--- ARGV: the row, its anchor column, the time, 'replace' or 'amend', the HTML (empty for none), a count, that many
--- pairs of a meta column and its value (empty to remove it), then a key, a URL and a text for each link.
+-- ARGV: the row, its anchor column, the time, a mode, the HTML (empty for none), a count, that many pairs of a meta
+-- column and its value (empty to remove it), then a key, a URL and a text for each link.
+-- The mode is 'replace', 'amend' to leave the links alone, or 'partial' for a capture that was cut short.
 local webtable = KEYS[1]
 local row, anchor, time, mode, html = unpack(ARGV, 1, 5)
 local first_meta = 7
@@ -10,6 +11,17 @@ local first_link = first_meta + 2 * tonumber(ARGV[6])
 -- An archive may hold a fetch from before the latest one. That belongs in the history, and changes nothing else.
 local fetched = redis.call('CVAL', webtable, row, 'meta:fetched')
 local is_latest = tonumber(time) >= (tonumber(fetched or '') or 0)
+
+-- A partial capture only stands in for a whole one, whichever of the two is newer and whichever comes first.
+local partial = redis.call('CVAL', webtable, row, 'meta:partial')
+if mode == 'partial' then
+  local has_whole = not partial and redis.call('CVAL', webtable, row, 'meta:charset')
+  if has_whole or not is_latest then return 0 end
+end
+if partial and html ~= '' then
+  redis.call('CDEL', webtable, row, 'contents:html', 'TS', partial)
+  is_latest = true
+end
 
 local function add_version()
   local before = redis.call('CVAL', webtable, row, 'contents:html', 'AT', time)

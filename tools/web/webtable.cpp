@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "tools/web/scripts.h"
 
@@ -20,6 +21,8 @@ Columns meta_columns(const Page& page) {
   if (page.kind == Page::Kind::kHtml || page.kind == Page::Kind::kOther) {
     meta.insert(meta.end(), {{"meta:title", page.title},
                              {"meta:charset", page.charset},
+                             {"meta:type", std::string(page.is_xhtml ? kXhtmlType : "")},
+                             {"meta:partial", page.is_partial ? std::to_string(page.time) : ""},
                              {"meta:etag", page.etag},
                              {"meta:modified", page.modified},
                              {"meta:robots", page.noindex ? "noindex" : ""},
@@ -41,17 +44,17 @@ Result<Webtable> Webtable::open(Commands& server, std::string name) {
 }
 
 Status Webtable::store(const Page& page) {
+  if (page.redirects_within_row()) return {};
   const bool replaces = page.kind == Page::Kind::kHtml || page.kind == Page::Kind::kOther;
   const Columns meta = meta_columns(page);
   const std::string anchor = fmt::format("anchor:{}", page.url.anchor_name());
   const std::string time = std::to_string(page.time);
   const std::string count = std::to_string(meta.size());
   std::vector<std::string_view> command{"EVALSHA", store_script_, "1", name_, page.url.key, anchor, time};
-  command.insert(command.end(), {replaces ? "replace" : "amend", page.html, count});
+  command.insert(command.end(), {!replaces ? "amend" : page.is_partial ? "partial" : "replace", page.html, count});
   for (const auto& [column, value] : meta) command.insert(command.end(), {column, value});
   for (const Link& link : page.links) {
-    // A redirect from http to https leads to the same row.
-    if (link.target.key != page.url.key) command.insert(command.end(), {link.target.key, link.target.text, link.text});
+    command.insert(command.end(), {link.target.key, link.target.text, link.text});
   }
   return server_->post(command);
 }
@@ -80,6 +83,14 @@ Result<bool> Webtable::is_wanted(const Url& url) {
       {"CCOUNT", name_, "FROM", url.key, "TO", url.key, "FAMILY", "anchor", "WHERE", "meta:url", "MISSING"}));
   return rows.integer > 0;
 }
+
+bool is_findable(const Row& row) {
+  const int64_t status = parse_integer(row.value("meta:status")).value_or(200);
+  const bool is_absent = status >= 300 && status < 500 && status != 408 && status != 429;
+  return !is_absent && row.value("meta:robots").empty() && row.value("meta:redirect").empty();
+}
+
+bool may_hold_html(const Row& row) { return !row.value("meta:charset").empty() || row.value("meta:fetched").empty(); }
 
 Option max_size_option(uint64_t& bytes) {
   return {"--max-size", "BYTES", Count{&bytes, 1, 128 * limits::kMiB}, "The largest page, after decompression"};

@@ -31,6 +31,12 @@ class Webtable {
   std::string store_script_;  // its name at the server
 };
 
+// These two need the row's meta columns. A search should not find a redirect, a page that has gone, or one that says
+// noindex.
+bool is_findable(const Row& row);
+// False for a URL that was no HTML when it was last fetched, whatever its history holds.
+bool may_hold_html(const Row& row);
+
 constexpr uint64_t kUsualPageLimit = 16 * limits::kMiB;
 
 // --max-size, which crawl and ingest share.

@@ -1,4 +1,5 @@
 find_package(ZLIB REQUIRED)
 find_package(nlohmann_json REQUIRED)
-cellar_tests(cellar_web ZLIB::ZLIB nlohmann_json::nlohmann_json)
+pkg_check_modules(brotli_encoder REQUIRED IMPORTED_TARGET libbrotlienc)
+cellar_tests(cellar_web PkgConfig::brotli_encoder ZLIB::ZLIB nlohmann_json::nlohmann_json)
 add_dependencies(system_web_tests cellar cellar-server)

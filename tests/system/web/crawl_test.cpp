@@ -97,6 +97,16 @@ TEST_CASE_METHOD(Web, "redirects are followed within the crawl's hosts and schem
   CHECK(search({"quokka", "marsupial"}) == Words{"http://a.com/new"});
 }
 
+TEST_CASE_METHOD(Web, "a starting URL that redirects to its www is followed, also by a crawl that resumes") {
+  sites.serve("a.com/", {redirect("http://www.a.com/")});
+  sites.page("www.a.com/", "<a href=x>x</a><a href=//shop.a.com>shop</a>");
+  sites.page("b.com/", "<a href=//www.b.com>a link is not enough</a>");
+  crawl({"a.com", "--max-pages", "1"});
+  crawl({"a.com"});
+  crawl({"b.com"});
+  CHECK(sites.take_addresses() == Words{"a.com/", "b.com/", "www.a.com/", "www.a.com/x"});
+}
+
 TEST_CASE_METHOD(Web, "a crawl keeps to its depth, and goes on from where --max-pages stopped it") {
   serve_chain(sites, 4);
   crawl({"a.com/0", "--depth", "1"});
@@ -146,8 +156,9 @@ TEST_CASE_METHOD(Web, "two crawlers share the pages and the delay, and a stalled
   CHECK(sites.take_addresses().size() == 9);
 }
 
-TEST_CASE_METHOD(Web, "Retry-After is waited out, and the page is tried again") {
-  sites.serve("a.com/", {http(429, "Retry-After: 1\r\n"), html("<title>at last</title>")});
+TEST_CASE_METHOD(Web, "Retry-After is waited out, even one that cannot be read, and the page is tried again") {
+  sites.serve("a.com/",
+              {http(429, GENERATE("Retry-After: 1\r\n", "Retry-After: soon\r\n")), html("<title>at last</title>")});
   crawl({"a.com"});
   const auto visits = sites.visits();
   CHECK(visits.at(2).time - visits.at(1).time >= 1s);

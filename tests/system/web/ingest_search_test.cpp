@@ -14,10 +14,22 @@ std::string record(const std::string& uri, const std::string& block, int year = 
       uri, year, block.size() + extra_length, block);
 }
 
+// A record with more lines in its header, or another type.
+std::string with_fields(std::string plain, const std::string& fields, const std::string& type = "response") {
+  return plain.replace(plain.find("response\r\n"), 10, type + "\r\n" + fields);
+}
+
 struct Archive : Web {
   std::string ingest(const std::string& bytes) const {
     write_file(files / "a.warc", bytes);
     return tool("ingest", {files / "a.warc"});
+  }
+
+  // For an archive that may have bad records, which make the exit status 1.
+  std::string ingest_damaged(const std::string& bytes) const {
+    const Finished finished = run(command("ingest", {"-"}), bytes);
+    CHECK(finished.status == (contains(finished.err, " 0 skipped") ? 0 : 1));
+    return finished.err;
   }
 
   // Addresses are hosts and paths.
@@ -72,7 +84,7 @@ TEST_CASE_METHOD(Archive, "a bad record is reported, and those around it are kep
       {first + last + record("http://m.com/", html("x"), 2020, 1ULL << 60), "ends before"},
       {gzipped(first + last) + gzipped(middle).substr(0, 60), "cut short"}};
   for (const auto& [bytes, complaint] : cases) {
-    const std::string said = ingest(bytes);
+    const std::string said = ingest_damaged(bytes);
     CAPTURE(said, complaint);
     CHECK(contains(said, complaint));
     CHECK(contains(said, "2 pages, 0 other responses, 1 skipped"));
@@ -96,7 +108,7 @@ TEST_CASE_METHOD(Archive, "damage anywhere in a gzipped record is reported or ha
     std::string middle = gzipped(record("http://m.com/", html("<title>M</title>" + random.text(300, "ab <>"))));
     const size_t at = random.below(middle.size());
     middle[at] = static_cast<char>(middle[at] ^ 1 << random.below(8));
-    const std::string said = ingest(std::string(first).append(middle).append(last));
+    const std::string said = ingest_damaged(std::string(first).append(middle).append(last));
     CAPTURE(round, at, said);
     CHECK(value("com.a", "meta:title") == "A");
     CHECK(value("com.z", "meta:title") == "Z");
@@ -134,6 +146,88 @@ TEST_CASE_METHOD(Archive, "captures in any order leave the latest page as the pr
   } while (std::next_permutation(records.begin(), records.end()));
   ingest(archive);
   CHECK(client("CCOUNT web WHERE contents:html EQ <title>back</title> WHERE meta:title EQ back") == "120");
+}
+
+TEST_CASE_METHOD(Archive, "a redirect between http and https leaves their one page alone, in either order") {
+  const std::string page = record("https://a.com/", html("<title>Tea</title><a href=/n>next</a>"), 2020);
+  const std::string redirect = record("http://a.com/", http(301, "Location: https://a.com/\r\n"), 2021);
+  ingest(GENERATE(true, false) ? page + redirect : redirect + page);
+  CHECK(value("com.a", "meta:status") == "200");
+  CHECK(family("com.a", "link").size() == 1);
+  tool("rank");
+  CHECK(search({"tea"}) == Words{"https://a.com/"});
+}
+
+TEST_CASE_METHOD(Archive, "a capture that was cut short only stands in until there is a whole one") {
+  const std::string cut = html("<title>Newer</title><a href=/3>3</a>", "ETag: x\r\n");
+  const std::string chunked = "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nTransfer-Encoding: chunked\r\n\r\n";
+  const Words parts = {with_fields(record("http://a.com/", cut, 2021), "WARC-Truncated: disconnect\r\n"),
+                       with_fields(record("http://a.com/", cut, 2021), "WARC-Segment-Number: 1\r\n"),
+                       record("http://a.com/", cut.substr(0, cut.size() - 3), 2021),
+                       record("http://a.com/", cut.substr(0, 25), 2021),
+                       record("http://a.com/", chunked + "ff\r\n<title>New", 2021)};
+  const std::string whole = record("http://a.com/", html("<title>T</title><a href=/1>1</a><a href=/2>2</a>"), 2020);
+  for (const std::string& part : parts) {
+    CAPTURE(part);
+    CHECK_THAT(ingest(part), says("Cut short in the archive"));
+    CHECK(value("com.a", "meta:partial") == "1609459200000000");
+    CHECK(value("com.a", "meta:etag") == "nil");
+    ingest(whole + part);
+    CHECK(value("com.a", "meta:title") == "T");
+    CHECK(value("com.a", "meta:partial") == "nil");
+    CHECK(client.call(split("CGET web com.a contents:html VERSIONS ALL")).elements.size() == 1);
+    CHECK(client("CSCAN web KEYSONLY") == R"(["0", ["com.a", "com.a/1", "com.a/2"]])");
+    client("CTABLE DROP web");
+  }
+}
+
+TEST_CASE_METHOD(Archive, "a record's segments are joined across files") {
+  const std::string block = html("<title>Joined</title>");
+  const std::string rest = with_fields(
+      record("http://a.com/", block.substr(70)),
+      fmt::format("WARC-Segment-Origin-ID: <urn:1>\r\nWARC-Segment-Number: 2\r\nWARC-Segment-Total-Length: {}\r\n",
+                  block.size()),
+      "continuation");
+  write_file(files / "1", with_fields(record("http://a.com/", block.substr(0, 70)),
+                                      "WARC-Record-ID: <urn:1>\r\nWARC-Segment-Number: 1\r\n"));
+  write_file(files / "2", with_fields(record("", "x"), "", "warcinfo") + rest);
+  CHECK(tool("ingest", {files / "1", files / "2"}) == "1 page, 0 other responses, 0 skipped\n");
+  CHECK(value("com.a", "meta:title") == "Joined");
+  CHECK_THAT(ingest_damaged(rest), says("give the files in order"));
+}
+
+TEST_CASE_METHOD(Archive, "XHTML is read as XML, and a link's query is in its page's character set") {
+  write_file(files / "page.xhtml",
+             "<?xml version='1.0'?><html xmlns='http://www.w3.org/1999/xhtml'><head><title>Jam</title>"
+             "<script src='a.js'/></head><body><p>marmalade</p><a href='next.xhtml'>next</a></body></html>");
+  write_file(files / "find.html", "<meta charset=windows-1251><title>T</title><a href='/find?q=\xF7\xE0\xE9'>x</a>");
+  tool("ingest", {files.path(), "--base", "http://a.com/"});
+  CHECK(family("com.a/page.xhtml", "link") == Words{"link:com.a/next.xhtml=http://a.com/next.xhtml"});
+  CHECK(value("com.a/find?q=%F7%E0%E9", "anchor:a.com/find.html") == "x");
+  tool("rank");
+  CHECK(search({"marmalade"}) == Words{"http://a.com/page.xhtml"});
+}
+
+TEST_CASE_METHOD(Archive, "a page that has gone leaves the results at once, and the next best takes its place") {
+  std::map<std::string, std::string> pages{{"a.com/stays", "tea, among very many other words"}};
+  for (const std::string name : {"404", "down", "moved", "pdf", "hidden", "deleted"}) pages["a.com/" + name] = "tea";
+  index(pages);
+  CHECK(search({"tea"}).size() == 7);
+  ingest(record("http://a.com/404", http(404), 2021) + record("http://a.com/down", http(410), 2021) +
+         record("http://a.com/down", http(503), 2022) + record("http://a.com/stays", http(503), 2021) +
+         record("http://a.com/moved", http(301, "Location: /x\r\n"), 2021) +
+         record("http://a.com/pdf", http(200, "Content-Type: application/pdf\r\n"), 2021) +
+         record("http://a.com/hidden", html("tea", "X-Robots-Tag: noindex\r\n"), 2021));
+  client("CDEL web com.a/deleted ALL");
+  CHECK(search({"tea", "-n", "1"}) == Words{"http://a.com/stays"});
+}
+
+TEST_CASE_METHOD(Archive, "-word leaves out the pages that have it, even if it starts like a flag") {
+  index({{"a.com/1", "tea with sugar"}, {"a.com/2", "tea with nuts and apples"}, {"a.com/3", "sugar-free tea"}});
+  CHECK(search({"tea", "-sugar"}) == Words{"http://a.com/2"});
+  CHECK(search({"-apple", "tea -sugar-free", "-n5"}) == Words{"http://a.com/1"});
+  CHECK(search({"sugar-free", "-nut"}) == Words{"http://a.com/3"});
+  CHECK_THAT(run(command("search", {"-tea"})).err, says("only words to exclude"));
 }
 
 TEST_CASE_METHOD(Archive, "a folder's files become the URLs at which it is served") {

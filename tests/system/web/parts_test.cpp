@@ -1,3 +1,5 @@
+#include <brotli/encode.h>
+
 #include <filesystem>
 
 #include "base/text.h"
@@ -112,6 +114,19 @@ TEST_CASE("in robots.txt the longest rule decides, and allowing wins a tie") {
   }
 }
 
+TEST_CASE("in robots.txt a query matches with or without its percent escapes") {
+  const Robots robots(
+      "User-agent: *\nDisallow: /foo?baz=https://foo.bar\nDisallow: /b?u=a%2Fb\nDisallow: /*c%2Fd\n"
+      "Disallow: /*to=http://\nDisallow: /e?f&g");
+  for (const char* target : {"/foo?baz=https://foo.bar", "/foo?baz=https%3A%2F%2Ffoo.bar", "/b?u=a/b", "/b?u=a%2fb",
+                             "/x?c%2Fd", "/x?to=http%3A%2F%2Fy"}) {
+    CAPTURE(target);
+    CHECK_FALSE(robots.allows(target));
+  }
+  CHECK(robots.allows("/foo%3Fbaz=https://foo.bar"));
+  CHECK(robots.allows("/e?f%26g"));
+}
+
 TEST_CASE("the groups that name this crawler are merged, and replace the general one") {
   const Robots robots(
       "Disallow: /early\nUser-agent: *\nDisallow: /\nUser-agent: other\nUser-agent: Cellar\nDisallow: /a\n"
@@ -136,6 +151,53 @@ TEST_CASE("a character set comes from the mark, the header, the page or the byte
   CHECK(text("<?xml version='1.0' encoding='KOI8-R'?><p>\xC4\xC1", "") == "да");
   CHECK(text("<meta name=description content='on charset=koi8-r'>\xC3\xA9", "") == "é");
   CHECK(text("caf\xE9", "") == "café");
+}
+
+TEST_CASE("a character set's label means what it does in a browser") {
+  const auto text = [](const std::string& bytes, const std::string& label) {
+    return to_utf8(bytes, detect_charset(bytes, "text/html; charset=" + label));
+  };
+  for (const char* label : {"unicode", "utf-16", "UCS-2"}) CHECK(text(std::string("\xE9\0", 2), label) == "é");
+  CHECK(text("<meta charset=unicode>\xC3\xA9", "") == "<meta charset=unicode>é");
+  for (const char* label : {"gbk", "gb2312", "chinese"}) CHECK(text("\xD6\xD0\x95\x32\x82\x36\x80", label) == "中𠀀€");
+  CHECK(text("\xA4\xA4\x87\x40\xA3\xE1", "big5") == "中䏰€");
+  CHECK(text("\x80", "iso_8859-1:1987") == "€");
+  CHECK(text("\x80\xA1", "iso-8859-11") == "€ก");
+  CHECK(text("\xAA", "iso-8859-16") == "Ș");
+  CHECK(text("+ADw-", "utf-7") == "+ADw-");
+  CHECK(text("<a>", "iso-2022-kr") == "\uFFFD");
+  CHECK(text("\xC3\xA9\xE2\x82", "") == "é\uFFFD");
+  // Each that has a converter of its own keeps ASCII, and can encode a query.
+  for (const std::string_view name : cellar::split(
+           "ibm866 l2 l3 l4 cyrillic arabic greek hebrew logical l6 iso885913 iso885914 l9 koi8 koi8-u mac tis-620 "
+           "cp1250 cp1251 cp1253 l5 cp1255 cp1256 cp1257 cp1258 x-mac-ukrainian gb18030 euc-jp csiso2022jp sjis korean",
+           " ")) {
+    CAPTURE(name);
+    const std::string charset = detect_charset("", fmt::format("charset={}", name));
+    CHECK(charset != "utf-8");
+    CHECK(to_utf8("a", charset) == "a");
+    CHECK(query_in_charset("a😀", charset).starts_with('a'));
+  }
+}
+
+TEST_CASE("a link's query is in its page's character set, and its path in UTF-8") {
+  const auto link = [](const std::string& label, const std::string& href) {
+    return links_of(html("<meta charset=" + label + "><a href='" + href + "'></a>")).at(0);
+  };
+  CHECK(link("cp1251", "/\xF7?\xF7&#x4E2D;%41#\xF7") == "http://a.com/%D1%87?%F7%26%2320013%3BA=");
+  CHECK(link("gb2312", "/?\xD6\xD0&#x20000;") == "http://a.com/?%D6%D0%26%23131072%3B=");
+  CHECK(link("iso-2022-jp", "/?&#xFF11;") == "http://a.com/?%1B$B%231%1B(B=");
+  CHECK(link("iso-8859-16", "/?\xAA&#x4E2D;") == "http://a.com/?%AA%26%2320013%3B=");
+  CHECK(link("utf-16", "/?&#xE9;") == "http://a.com/?%C3%A9=");
+}
+
+TEST_CASE("in XHTML any element may close itself, and CDATA is text") {
+  const std::string page =
+      "<title><![CDATA[a<b&c]]></title><script/><textarea/><a href='1'/>x<br/><a href='2'>y<!-- <a href='3'> --></a>";
+  const std::string response = http(200, "Content-Type: application/xhtml+xml\r\n", page);
+  CHECK(page_of(response).title == "a<b&c");
+  CHECK(links_of(response) == Words{"http://a.com/dir/1=", "http://a.com/dir/2=y"});
+  CHECK(links_of(html(page)).empty());
 }
 
 TEST_CASE("a page's text is what a reader sees") {
@@ -215,17 +277,47 @@ TEST_CASE("an archived body is freed of chunks and compression, within the limit
   CHECK(page_of("HTTP/1.1 100 Continue\r\n\r\n" + html(chunks, both)).html == "<p>hello");
   CHECK(page_of(html("<p>hello", both)).html == "<p>hello");
   CHECK(page_of(html(packed.substr(10), "Content-Encoding: deflate\r\n")).html == "<p>hello");
-  CHECK(contains(page_of(html(chunks.substr(0, 20), both)).failure, "cut short"));
-  CHECK(contains(page_of(html(packed.substr(0, 14), "Content-Encoding: gzip\r\n")).failure, "cut short"));
+  CHECK(page_of(html(chunks.substr(0, 20), both)).is_partial);
+  CHECK(page_of(html(packed.substr(0, 14), "Content-Encoding: gzip\r\n")).is_partial);
   CHECK(
       contains(page_of(html(gzipped(std::string(2 << 20, 'x')), "Content-Encoding: gzip\r\n")).failure, "--max-size"));
+}
+
+TEST_CASE("an archived body may be Brotli or zstd") {
+  const auto brotli = [](const std::string& plain) {
+    std::string packed(BrotliEncoderMaxCompressedSize(plain.size()), '\0');
+    size_t size = packed.size();
+    BrotliEncoderCompress(2, BROTLI_DEFAULT_WINDOW, BROTLI_MODE_TEXT, plain.size(),
+                          reinterpret_cast<const uint8_t*>(plain.data()), &size,
+                          reinterpret_cast<uint8_t*>(packed.data()));
+    return packed.substr(0, size);
+  };
+  const std::string body = "<title>T</title>" + repeated("word ", 50000);
+  for (const std::string coding : {"br", "zstd"}) {
+    CAPTURE(coding);
+    const auto pack = [&](const std::string& plain) {
+      return coding == "br" ? brotli(plain) : run({"zstd", "-c"}, plain).out;
+    };
+    const std::string header = "Content-Encoding: " + coding + "\r\n";
+    const std::string packed = pack(body);
+    for (const std::string& served : {packed, body}) {
+      const Page page = page_of(html(served, header));
+      CHECK((page.html == body && !page.is_partial));
+    }
+    CHECK(page_of(html(packed.substr(0, packed.size() - 2), header)).is_partial);
+    CHECK_THAT(page_of(html(pack(std::string(2 << 20, 'x')), header)).failure, says("--max-size"));
+  }
 }
 
 TEST_CASE("times are read from WARC-Date and Retry-After") {
   CHECK(must(parse_warc_date("2001-09-09T01:46:40.25Z")) == 1'000'000'000'250'000);
   CHECK_FALSE(parse_warc_date("yesterday"));
-  for (const auto& [header, seconds] : std::map<std::string, int>{
-           {"120", 120}, {"soon", 0}, {"Sun, 06 Nov 1994 08:49:37 GMT", 0}, {"Fri, 31 Dec 2094 23:59:59 GMT", 86400}}) {
+  for (const auto& [header, seconds] : std::map<std::string, int>{{"120", 120},
+                                                                  {"1.5", 2},
+                                                                  {"99999999999999999999", 86400},
+                                                                  {"soon", 0},
+                                                                  {"Sun, 06 Nov 1994 08:49:37 GMT", 0},
+                                                                  {"Fri, 31 Dec 2094 23:59:59 GMT", 86400}}) {
     CHECK(retry_after(must(Response::parse(http(503, "Retry-After: " + header + "\r\n"), 1))).count() == seconds);
   }
 }

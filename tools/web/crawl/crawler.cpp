@@ -33,6 +33,8 @@ std::string frontier_name(const CrawlPlan& plan) {
   return fmt::format("{}:crawl:{}", plan.table, md5_hex(identity).substr(0, 12));
 }
 
+std::string_view without_www(std::string_view host) { return host.substr(host.starts_with("www.") ? 4 : 0); }
+
 bool asks_to_wait(const Result<Response>& response) {
   return response && (response->status == 429 || response->status == 503);
 }
@@ -96,8 +98,13 @@ class Crawler {
   uint64_t pages_done() const { return tally_.pages + tally_.unchanged + tally_.others + tally_.failed; }
   uint64_t pages_left() const { return plan_.most_pages.value_or(UINT64_MAX) - pages_done(); }
 
-  bool in_scope(const Url& url) const {
-    return seed_hosts_.contains(url.authority()) ||
+  // Whether the crawl goes where a page leads. A starting host that redirects to its www, or from it, takes the crawl
+  // along. No crawler needs to remember that, since a page may always lead to its own host.
+  bool in_scope(const Url& url, const Page& from) const {
+    const std::string_view host = url.authority();
+    const std::string_view own = from.url.authority();
+    const bool is_twin = from.redirects && seed_hosts_.contains(own) && without_www(host) == without_www(own);
+    return host == own || is_twin || seed_hosts_.contains(host) ||
            std::any_of(plan_.follow_hosts.begin(), plan_.follow_hosts.end(), [&](const std::string& glob) {
              return glob_match(glob, url.host(), true) || glob_match(glob, url.authority(), true);
            });
@@ -182,7 +189,7 @@ class Crawler {
     const Job& job = tasks_.at(outcome.id).job;
     milliseconds rest = outcome.response ? retry_after(*outcome.response) : milliseconds(0);
     const bool retries = asks_to_wait(outcome.response) && job.tries < kMostTries;
-    if (retries && outcome.response->headers.get("Retry-After").empty()) rest = std::chrono::seconds(job.tries);
+    if (asks_to_wait(outcome.response) && rest == milliseconds(0)) rest = std::chrono::seconds(job.tries);
     if (rest > std::max(plan_.delay, Frontier::kLease)) {
       warn(job.url.origin(), fmt::format("waiting {} seconds, as it asks", rest.count() / 1000));
     }
@@ -230,9 +237,9 @@ class Crawler {
       const Url& target = page.links.front().target;
       if (onward.redirects > kMostRedirects) {
         page = Page::from(job.url, page.time, error("it ends a chain of more than {} redirects", kMostRedirects));
-      } else if (target.key == job.url.key) {
+      } else if (page.redirects_within_row()) {
         return frontier_.put_back({job.row, target, onward, 0});
-      } else if (job.trail.depth == 0 && !in_scope(target)) {
+      } else if (job.trail.depth == 0 && !in_scope(target, page)) {
         warn(job.url.text,
              fmt::format("it redirects to {}; to go there, add --follow-hosts {}", target.text, target.authority()));
       }
@@ -247,7 +254,7 @@ class Crawler {
     }
     std::vector<Url> urls;
     for (Link& link : page.links) {
-      if (in_scope(link.target)) urls.push_back(std::move(link.target));
+      if (in_scope(link.target, page)) urls.push_back(std::move(link.target));
     }
     return frontier_.finish(job, onward, urls);
   }

@@ -4,6 +4,7 @@
 #include <netdb.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/limits.h"
 #include "base/number.h"
@@ -156,8 +157,10 @@ void Fetcher::wake() { curl_multi_wakeup(multi_); }
 std::chrono::seconds retry_after(const Response& response) {
   const std::string text(response.headers.get("Retry-After"));
   if (text.empty()) return {};
-  const int64_t seconds = parse_integer(text).value_or(curl_getdate(text.c_str(), nullptr) - std::time(nullptr));
-  return std::chrono::seconds(std::clamp<int64_t>(seconds, 0, 24 * 60 * 60));
+  const std::optional<Number> number = parse_number(text);
+  const long double seconds =
+      number ? std::ceil(number->value) : curl_getdate(text.c_str(), nullptr) - std::time(nullptr);
+  return std::chrono::seconds(static_cast<int64_t>(std::clamp<long double>(seconds, 0, 24 * 60 * 60)));
 }
 
 }  // namespace cellar::tools::web

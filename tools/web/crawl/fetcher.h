@@ -57,7 +57,7 @@ class Fetcher {
   std::map<void*, std::unique_ptr<Transfer>> transfers_;
 };
 
-// How long a response's Retry-After asks for, up to a day; zero if it does not say.
+// How long a response's Retry-After asks for, up to a day; zero if it does not say, or cannot be read.
 std::chrono::seconds retry_after(const Response& response);
 
 }  // namespace cellar::tools::web

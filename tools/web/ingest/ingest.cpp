@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "tools/cli/progress.h"
 #include "tools/tables/output.h"
-#include "tools/web/ingest/warc.h"
+#include "tools/web/ingest/segments.h"
 #include "tools/web/tools.h"
 #include "tools/web/webtable.h"
 
@@ -50,6 +50,7 @@ Result<std::optional<Page>> page_in(const web::WarcRecord& record, size_t most_b
   if (!response) return error("{}: {}", url.text, response.status().message());
   // It answers a request that the table did not make, so it does not vouch for what the table holds.
   if (response->status == 304) return std::nullopt;
+  response->is_partial |= record.truncated;
   return Page::from(std::move(url), time, std::move(response));
 }
 
@@ -59,7 +60,8 @@ Result<Response> read_file(const fs::path& path, size_t most_bytes) {
   CELLAR_TRY(input.failure());
   CELLAR_TRY(input.damage());
   if (body.size() > most_bytes) return web::page_too_large(most_bytes);
-  return made_response(200, "Content-Type: text/html", body);
+  const bool is_xhtml = same_word(path.extension().string(), ".xhtml");
+  return made_response(200, fmt::format("Content-Type: {}", is_xhtml ? web::kXhtmlType : "text/html"), body);
 }
 
 Result<std::vector<fs::path>> html_files(const fs::path& folder) {
@@ -86,17 +88,18 @@ class Ingester {
   Ingester(web::Webtable table, size_t most_bytes) : table_(std::move(table)), most_bytes_(most_bytes) {}
 
   Status add_archive(const std::string& path) {
-    // A block has room for the page's headers and chunk sizes too.
-    auto reader = web::WarcReader::open(path, most_bytes_ + most_bytes_ / 8 + limits::kMiB);
+    auto reader = web::WarcReader::open(path, most_block_bytes_);
     if (!reader) return give_up(path, reader.status());
     for (;;) {
       const auto record = reader->next();
       if (record && !*record) break;
-      const auto page = record ? page_in(**record, most_bytes_) : record.status();
-      if (!page) {
-        skip(fmt::format("{}, record at byte {}", path, reader->position()), page.status().message());
-      } else if (*page) {
-        CELLAR_TRY(store(**page));
+      place_ = fmt::format("{}, record at byte {}", path, reader->position());
+      if (!record) {
+        skip(place_, record.status().message());
+      } else if (segments_.is_stray(**record)) {
+        skip(place_, "it continues a record whose earlier segments have not been read; give the files in order");
+      } else {
+        CELLAR_TRY(segments_.add(**record, [this](const web::WarcRecord& whole) { return add_record(whole); }));
       }
     }
     return reader->status() ? Status() : give_up(path, reader->status());
@@ -127,16 +130,32 @@ class Ingester {
     return {};
   }
 
+  Status finish_archives() {
+    return segments_.flush([this](const web::WarcRecord& start) { return add_record(start); });
+  }
+
   Status conclude() {
     progress_.reset();
     fmt::print(stderr, "{}, {}, {} skipped\n", counted(pages_, "page"), counted(others_, "other response"), skipped_);
-    if (unread_ == 0 && skipped_ > 0 && pages_ + others_ == 0) return error("nothing could be read");
-    return unread_ == 0 ? Status() : error("{} of the files could not be read", unread_);
+    if (partial_ > 0) {
+      fmt::print(stderr, "Cut short in the archive, and used only where there is no whole page: {}\n",
+                 counted(partial_, "capture"));
+    }
+    if (unread_ > 0) return error("{} of the files could not be read", unread_);
+    return skipped_ == 0 ? Status() : error("what is listed above was skipped");
   }
 
  private:
+  Status add_record(const web::WarcRecord& record) {
+    const Result<std::optional<Page>> page = page_in(record, most_bytes_);
+    if (!page) skip(place_, page.status().message());
+    return page && *page ? store(**page) : Status();
+  }
+
   Status store(const Page& page) {
-    if (page.failure.empty()) {
+    partial_ += page.is_partial ? 1 : 0;
+    // A server's error is what the archive has, so nothing of it is lost.
+    if (page.failure.empty() || (page.status != 200 && page.status != 203)) {
       ++(page.kind == Page::Kind::kHtml ? pages_ : others_);
     } else {
       skip(page.url.text, page.failure);
@@ -158,9 +177,14 @@ class Ingester {
 
   web::Webtable table_;
   size_t most_bytes_;
+  // A block has room for the page's headers and chunk sizes too.
+  size_t most_block_bytes_ = most_bytes_ + most_bytes_ / 8 + limits::kMiB;
+  web::SegmentJoiner segments_{most_block_bytes_};
+  std::string place_;  // of the record that was read last
   std::optional<Progress> progress_{std::in_place, "pages", 0};
   uint64_t pages_ = 0;
   uint64_t others_ = 0;
+  uint64_t partial_ = 0;
   uint64_t skipped_ = 0;
   uint64_t unread_ = 0;
 };
@@ -183,6 +207,7 @@ Status ingest(const IngestFlags& flags, const Endpoint& server) {
   for (const std::string& file : flags.files) {
     CELLAR_TRY(base ? ingester.add_folder(file, *base) : ingester.add_archive(file));
   }
+  CELLAR_TRY(ingester.finish_archives());
   CELLAR_TRY(commands.settle());
   return ingester.conclude();
 }
@@ -198,7 +223,7 @@ Tool ingest_tool() {
                   {"FILE", "", &flags->files, "WARC files, plain or gzipped (- is standard input), or folders", true},
                   {"--base", "URL", &flags->base, "The address at which the folders are served"},
                   web::max_size_option(flags->most_bytes)},
-      .notes = "A bad record is reported and skipped.\n",
+      .notes = "A bad record is reported and skipped, and the exit status is then 1.\n",
       .example = "cellar ingest web /usr/share/doc/sqlite3 --base https://www.sqlite.org/",
       .run = [flags](const Endpoint& server) { return ingest(*flags, server); },
   };

@@ -92,6 +92,7 @@ Result<std::optional<WarcRecord>> WarcReader::read_record() {
   // The block is not taken until its end is seen to be right, so a wrong length cannot swallow the records after it.
   constexpr size_t kLookPast = 16;
   record.oversized = size > most_bytes_;
+  record.truncated = !record.headers.all("WARC-Truncated").empty();
   const size_t kept = std::min<uint64_t>(size, most_bytes_);
   const std::string_view bytes = input_.peek(kept + kLookPast);
   if (bytes.size() < kept) return cut_short();

@@ -11,6 +11,7 @@ struct WarcRecord {
   Headers headers;
   std::string_view block;  // valid until the next record is read; only its start if `oversized`
   bool oversized = false;
+  bool truncated = false;  // its writer did not have all of it
 };
 
 // Reads a WARC file (ISO 28500) a record at a time, and finds its way again after a bad one.

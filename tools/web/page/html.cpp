@@ -86,7 +86,7 @@ class Reader {
   explicit Reader(Document& document) : document_(document) {}
 
   void read(const GumboElement& root) {
-    const std::string_view language = attribute(root, "lang").value_or("");
+    const std::string_view language = attribute(root, "lang").value_or(attribute(root, "xml:lang").value_or(""));
     document_.language = lower_case(language.substr(0, language.find_first_of("-_")));
     enter(root);
     while (!open_.empty()) {
@@ -183,10 +183,10 @@ Result<Document> Document::parse(std::string_view html) {
   return document;
 }
 
-std::vector<Link> Document::links(const Url& url) const {
+std::vector<Link> Document::links(const Url& url, const std::string& charset) const {
   std::vector<Link> found;
   if (wishes.nofollow) return found;
-  const Url from = url.resolve(base.value_or("")).value_or(url);
+  const Url from = url.resolve(base.value_or(""), charset).value_or(url);
   std::unordered_map<std::string_view, size_t> by_href;  // kNowhere for those that lead to no other page
   std::unordered_map<std::string, size_t> by_key;
   size_t bytes = 0;
@@ -194,7 +194,7 @@ std::vector<Link> Document::links(const Url& url) const {
     const auto [known, is_new] = by_href.try_emplace(reference.href, kNowhere);
     if (is_new && by_href.size() <= kMostLinks && bytes < kMostLinkBytes) {
       bytes += url.text.size() + from.text.size() + reference.href.size();
-      if (auto target = from.resolve(reference.href); target && target->key != url.key) {
+      if (auto target = from.resolve(reference.href, charset); target && target->key != url.key) {
         known->second = by_key.try_emplace(target->key, found.size()).first->second;
         if (known->second == found.size()) found.push_back({std::move(*target), ""});
       }

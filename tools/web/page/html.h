@@ -23,8 +23,9 @@ struct Document {
   // `html` is UTF-8.
   static Result<Document> parse(std::string_view html);
 
-  // One link for each other page that this one, found at `url`, refers to. Different texts are joined with " | ".
-  std::vector<Link> links(const Url& url) const;
+  // One link for each other page that this one, found at `url` in `charset`, refers to. Different texts are joined
+  // with " | ".
+  std::vector<Link> links(const Url& url, const std::string& charset = {}) const;
 
   std::string title;
   std::string text;

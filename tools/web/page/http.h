@@ -9,6 +9,8 @@
 
 namespace cellar::tools::web {
 
+constexpr std::string_view kXhtmlType = "application/xhtml+xml";
+
 // The "Name: value" lines of HTTP and WARC.
 class Headers {
  public:
@@ -26,14 +28,16 @@ struct Response {
   // Reads a response as it crossed the wire. Only a page's body is kept, and is freed of chunking and compression.
   static Result<Response> parse(std::string_view message, size_t most_bytes);
 
-  // Whether the body is, or for want of a Content-Type may be, a whole HTML page.
+  // Whether the body is, or for want of a Content-Type may be, an HTML page.
   bool may_be_page() const;
   bool is_page() const;
+  bool is_xhtml() const;
   bool is_redirect() const;
 
   int status = 0;
   Headers headers;
   std::string body;
+  bool is_partial = false;  // it ends too soon, and the body is as much as can be read
 };
 
 // The status in a line such as "HTTP/1.1 200 OK", or 0 for any other line.

@@ -21,6 +21,9 @@ struct Page {
 
   static Page from(Url url, Timestamp time, Result<Response> response);
 
+  // Whether it is a redirect such as from http to https, which says nothing of the page that the two share.
+  bool redirects_within_row() const { return redirects && links.front().target.key == url.key; }
+
   Url url;
   Timestamp time = 0;
   Kind kind = Kind::kUnavailable;
@@ -31,9 +34,14 @@ struct Page {
   std::string charset;
   std::string etag;
   std::string modified;
+  bool is_xhtml = false;
+  bool is_partial = false;  // an archive has only its start
   bool noindex = false;
   bool redirects = false;  // to its one link
   std::vector<Link> links;
 };
+
+// A page's bytes as HTML in UTF-8.
+std::string readable_html(std::string_view bytes, const std::string& charset, bool is_xhtml);
 
 }  // namespace cellar::tools::web

@@ -10,20 +10,27 @@
 namespace cellar::tools::web {
 namespace {
 
-// One spelling for rules and URLs alike. An escaped delimiter stays distinct from a plain one, but * and $ are always
-// escaped, since that is how a rule names them.
-std::string comparable(std::string_view text) {
-  constexpr std::string_view kDelimiters = ":/?#[]@!&'()+,;=";
+// One spelling for rules and URLs alike. An escaped delimiter stays distinct from a plain one where it could delimit:
+// in a path any can, and in a query only & and #. A * or $ is always escaped, since that is how a rule names it.
+std::string comparable(std::string_view text, bool in_query) {
+  const std::string_view delimiters = in_query ? "&#" : ":/?#[]@!&'()+,;=";
   std::string spelled;
   while (!text.empty()) {
     const int escaped = escaped_byte(text);
     const char c = escaped < 0 ? text.front() : static_cast<char>(escaped);
     const bool keeps_escape =
-        c == '*' || c == '$' || c == '%' || (escaped >= 0 && kDelimiters.find(c) != std::string_view::npos);
+        c == '*' || c == '$' || c == '%' || (escaped >= 0 && delimiters.find(c) != std::string_view::npos);
     spelled += percent_encoded({&c, 1}, {&c, keeps_escape ? 1U : 0U});
     text.remove_prefix(escaped < 0 ? 1 : 3);
   }
   return spelled;
+}
+
+// The same for text that may go on from a path to a query. `in_query` says where it starts, and then where it ended.
+std::string comparable_target(std::string_view text, bool& in_query) {
+  const size_t query = in_query ? 0 : std::min(text.find('?'), text.size());
+  in_query = in_query || query < text.size();
+  return comparable(text.substr(0, query), false) + comparable(text.substr(query), true);
 }
 
 std::string_view take_rule_line(std::string_view& file) {
@@ -69,8 +76,8 @@ Robots::Robots(std::string_view file) {
 Robots::Rule Robots::make_rule(std::string_view pattern, bool allow) {
   Rule rule{.anchored = pattern.ends_with('$'), .length = 0, .allow = allow};
   if (rule.anchored) pattern.remove_suffix(1);
-  for (const std::string_view piece : split(pattern, "*")) {
-    rule.length += rule.pieces.emplace_back(comparable(piece)).size() + 1;
+  for (bool in_query = false; const std::string_view piece : split(pattern, "*")) {
+    rule.length += rule.pieces.emplace_back(comparable_target(piece, in_query)).size() + 1;
   }
   rule.length += rule.anchored ? 1 : 0;
   return rule;
@@ -90,10 +97,13 @@ bool Robots::Rule::matches(std::string_view target) const {
 
 bool Robots::allows(std::string_view target) const {
   if (target == "/robots.txt") return true;
-  const std::string spelled = comparable(target);
+  bool has_query = false;
+  const std::string spelled = comparable_target(target, has_query);
+  // A rule with a wildcard can reach into the query without having a ? of its own, and so be spelled as a path.
+  const std::string as_path = comparable(target, false);
   std::pair<size_t, bool> best{0, true};  // the longest rule decides, and of two as long, the one that allows
   for (const Rule& rule : rules_) {
-    if (rule.matches(spelled)) best = std::max(best, {rule.length, rule.allow});
+    if (rule.matches(spelled) || (has_query && rule.matches(as_path))) best = std::max(best, {rule.length, rule.allow});
   }
   return best.second;
 }

@@ -4,6 +4,7 @@
 #include "base/trim.h"
 #include "engine/keys/url_host.h"
 #include "engine/keys/url_key.h"
+#include "tools/web/page/charset.h"
 
 namespace cellar::tools::web {
 namespace {
@@ -35,11 +36,14 @@ Result<Url> Url::parse(std::string_view typed) {
   return url;
 }
 
-std::optional<Url> Url::resolve(std::string_view reference) const {
+std::optional<Url> Url::resolve(std::string_view reference, const std::string& charset) const {
   reference = trimmed(reference.substr(0, reference.find('#')));
   if (reference.size() > kLongestUrl) return std::nullopt;
   std::string cleaned(reference);
   std::erase_if(cleaned, [](char c) { return c == '\t' || c == '\n' || c == '\r'; });
+  if (const size_t query = cleaned.find('?'); query != std::string::npos) {
+    cleaned.replace(query, std::string::npos, percent_encoded(query_in_charset(cleaned.substr(query), charset), "#"));
+  }
   reference = cleaned;
 
   const std::string_view own = text;

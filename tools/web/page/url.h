@@ -16,7 +16,8 @@ struct Url {
   static Result<Url> parse(std::string_view typed);
 
   // Where a link leads when this is its base. Nothing for other schemes, and for what is malformed or too long.
-  std::optional<Url> resolve(std::string_view reference) const;
+  // The link's query is sent in `charset`, that of its page; by default in UTF-8.
+  std::optional<Url> resolve(std::string_view reference, const std::string& charset = {}) const;
 
   std::string_view origin() const;     // http://www.cnn.com:8080
   std::string_view authority() const;  // www.cnn.com:8080

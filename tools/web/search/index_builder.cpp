@@ -88,7 +88,8 @@ Status IndexBuilder::add(const IndexedPage& page) {
   add_sites(page.url);
 
   Words cells{"page:url", page.url, "page:title", page.title};
-  cells.insert(cells.end(), {"page:rank", fmt::format("{:.9g}", page.rank)});
+  cells.insert(cells.end(), {"page:rank", fmt::format("{:.9g}", page.rank), "page:key", page.key});
+  if (page.is_html) cells.insert(cells.end(), {"page:html", "1"});
   for (size_t at = 0; at < page.text.size(); at += kTextPiece) {
     cells.insert(cells.end(), {fmt::format("text:{}", at / kTextPiece), page.text.substr(at, kTextPiece)});
   }

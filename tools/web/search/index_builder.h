@@ -10,6 +10,8 @@
 namespace cellar::tools::web {
 
 struct IndexedPage {
+  std::string key;
+  bool is_html = false;  // otherwise only anchors describe it
   std::string url;
   std::string title;
   std::string text;

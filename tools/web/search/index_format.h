@@ -10,7 +10,8 @@
 // The search index of TABLE is the table TABLE:index. Each build is a generation, which is written beside the one in
 // use and then takes its place, so that a search never sees half of one. The rows:
 //   current                        index:generation, index:format, index:pages, index:languages; index:builds
-//   GENERATION page NUMBER         page:url, page:title, page:rank, and the text in pieces, text:0, text:1...
+//   GENERATION page NUMBER         page:key, page:url, page:title, page:rank; page:html if it was fetched as that;
+//                                  and the text in pieces, text:0, text:1...
 //   GENERATION term LANGUAGE STEM  postings:0, postings:1..., each a run of Postings
 //   GENERATION site DOMAIN-KEY     the same, for the pages in a domain
 namespace cellar::tools::web {

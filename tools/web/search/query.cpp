@@ -11,6 +11,7 @@
 #include "tools/web/page/charset.h"
 #include "tools/web/search/index_format.h"
 #include "tools/web/search/words.h"
+#include "tools/web/webtable.h"
 
 namespace cellar::tools::web {
 namespace {
@@ -18,6 +19,39 @@ namespace {
 constexpr size_t kMostTerms = 256;
 
 using Postings = std::vector<Posting>;  // in order of page
+
+using Forms = std::set<std::string>;
+
+struct Terms {
+  Forms wanted;
+  std::vector<Forms> excluded;  // a page is left out if it has all the forms of any one
+};
+
+Result<Terms> terms_in(std::string words) {
+  std::replace_if(
+      words.begin(), words.end(), [](char c) { return c == '\t' || c == '\n'; }, ' ');
+  Terms terms;
+  size_t excluded_forms = 0;
+  WordFinder finder;
+  for (const std::string_view piece : split(words, " ")) {
+    Forms forms;
+    finder.each_word(piece, [&](std::string_view word) {
+      for (std::string& form : query_forms(word)) forms.insert(std::move(form));
+    });
+    if (!piece.starts_with('-') || piece.starts_with("--") || forms.empty()) {
+      terms.wanted.merge(forms);
+    } else {
+      excluded_forms += terms.excluded.emplace_back(std::move(forms)).size();
+    }
+  }
+  if (terms.wanted.empty()) {
+    return error("'{}' has no words to search for{}", printable(words),
+                 terms.excluded.empty() ? "" : ", only words to exclude");
+  }
+  if (terms.wanted.size() + excluded_forms > kMostTerms)
+    return error("a search may have at most {} different words", kMostTerms);
+  return terms;
+}
 
 struct Match {
   uint32_t page;
@@ -65,7 +99,7 @@ std::string snippet(std::string_view text, size_t start, size_t place, bool is_f
 class Index {
  public:
   static Result<Index> open(Commands& server, const std::string& table) {
-    Index index(server, index_table(table));
+    Index index(server, table);
     const Row row = CELLAR_TRY(server.get({"CGET", index.table_, "current"}));
     if (row.value("index:format") != kIndexFormat) {
       return error("'{0}' has no search index that this version can read; build it with: cellar rank {0}",
@@ -79,7 +113,36 @@ class Index {
 
   bool is_same_as(const Index& other) const { return prefix_ == other.prefix_; }
 
-  Result<std::vector<Hit>> search(const std::set<std::string>& forms, const std::string& domain_key, size_t most) {
+  Result<std::vector<Hit>> search(const Terms& query, const std::string& domain_key, size_t most) {
+    std::vector<Postings> terms = CELLAR_TRY(postings_of(query.wanted));
+    if (!domain_key.empty()) terms.push_back(CELLAR_TRY(postings({site_row(domain_key)})));
+    std::vector<Match> best = matches(terms);
+    for (const Forms& word : query.excluded) {
+      const std::vector<Postings> parts = CELLAR_TRY(postings_of(word));
+      std::erase_if(best, [&](const Match& match) {
+        return std::all_of(parts.begin(), parts.end(),
+                           [&](const Postings& part) { return find(part, match.page) != nullptr; });
+      });
+    }
+
+    const auto is_worse = [](const Match& a, const Match& b) {
+      return a.score != b.score ? a.score < b.score : a.page > b.page;
+    };
+    std::make_heap(best.begin(), best.end(), is_worse);
+    std::vector<Hit> hits;
+    for (; !best.empty() && hits.size() < most; best.pop_back()) {
+      std::pop_heap(best.begin(), best.end(), is_worse);
+      std::optional<Hit> hit = CELLAR_TRY(describe(best.back(), best_place(terms, best.back().page)));
+      if (hit) hits.push_back(std::move(*hit));
+    }
+    return hits;
+  }
+
+ private:
+  Index(Commands& server, std::string pages)
+      : server_(&server), pages_table_(std::move(pages)), table_(index_table(pages_table_)) {}
+
+  Result<std::vector<Postings>> postings_of(const Forms& forms) {
     // A query does not say what language it is in, so each page is asked in its own.
     std::vector<Stemmer> stemmers;
     for (const std::string_view language : split(languages_, " ")) stemmers.emplace_back(std::string(language));
@@ -90,22 +153,8 @@ class Index {
       for (Stemmer& stemmer : stemmers) rows.push_back(term_row(stemmer.language(), stemmer.stem(form)));
       terms.push_back(CELLAR_TRY(postings(rows)));
     }
-    if (!domain_key.empty()) terms.push_back(CELLAR_TRY(postings({site_row(domain_key)})));
-
-    std::vector<Match> best = matches(terms);
-    const auto shown = best.begin() + static_cast<ptrdiff_t>(std::min(most, best.size()));
-    std::partial_sort(best.begin(), shown, best.end(), [](const Match& a, const Match& b) {
-      return a.score != b.score ? a.score > b.score : a.page < b.page;
-    });
-    std::vector<Hit> hits;
-    for (auto match = best.begin(); match != shown; ++match) {
-      hits.push_back(CELLAR_TRY(describe(*match, best_place(terms, match->page))));
-    }
-    return hits;
+    return terms;
   }
-
- private:
-  Index(Commands& server, std::string table) : server_(&server), table_(std::move(table)) {}
 
   Result<Postings> postings(const std::vector<std::string>& rows) {
     std::vector<std::string> command{"CMGET", table_, std::to_string(rows.size())};
@@ -141,13 +190,23 @@ class Index {
     return found;
   }
 
-  Result<Hit> describe(const Match& match, size_t place) {
+  // The index is as old as the last `cellar rank`, so the page's own row says whether it is still there.
+  Result<bool> has_gone(const Row& indexed) {
+    const std::string_view key = indexed.value("page:key");
+    if (key.empty()) return false;
+    const Row row = CELLAR_TRY(server_->get({"CGET", pages_table_, key, "FAMILY", "meta"}));
+    return row.cells.empty() || !is_findable(row) || (!indexed.value("page:html").empty() && !may_hold_html(row));
+  }
+
+  // Nothing for a page that has gone.
+  Result<std::optional<Hit>> describe(const Match& match, size_t place) {
     const size_t start = place - std::min(place, kSnippetBytes / 4);
     const size_t piece = start / kTextPiece;
     const std::string first = fmt::format("text:{}", piece);
     const std::string second = fmt::format("text:{}", piece + 1);
     const Row row =
         CELLAR_TRY(server_->get({"CGET", table_, prefix_ + page_row(match.page), "FAMILY", "page", first, second}));
+    if (CELLAR_TRY(has_gone(row))) return std::nullopt;
     const std::string text = std::string(row.value(first)).append(row.value(second));
     return Hit{.url = std::string(row.value("page:url")),
                .title = std::string(row.value("page:title")),
@@ -157,6 +216,7 @@ class Index {
   }
 
   Commands* server_;
+  std::string pages_table_;
   std::string table_;
   std::string prefix_;
   std::string languages_;
@@ -166,18 +226,13 @@ class Index {
 }  // namespace
 
 Result<std::vector<Hit>> search(Client& client, const Query& query) {
-  std::set<std::string> forms;
-  WordFinder().each_word(query.words, [&](std::string_view word) {
-    for (std::string& form : query_forms(word)) forms.insert(std::move(form));
-  });
-  if (forms.empty()) return error("'{}' has no words to search for", printable(query.words));
-  if (forms.size() > kMostTerms) return error("a search may have at most {} different words", kMostTerms);
+  const Terms terms = CELLAR_TRY(terms_in(query.words));
   const std::string domain_key = query.domain.empty() ? std::string() : CELLAR_TRY(host_key(query.domain));
 
   Commands server(client);
   for (;;) {
     Index index = CELLAR_TRY(Index::open(server, query.table));
-    std::vector<Hit> hits = CELLAR_TRY(index.search(forms, domain_key, query.most));
+    std::vector<Hit> hits = CELLAR_TRY(index.search(terms, domain_key, query.most));
     // A new generation may have taken this one's place meanwhile, and removed some of it.
     if (CELLAR_TRY(Index::open(server, query.table)).is_same_as(index)) return hits;
   }

@@ -19,7 +19,8 @@ struct Hit {
   double rank = 0;
 };
 
-// The pages that have all the words, best first, from the index that `cellar rank` built.
+// The pages that have all the words and none of those written as -word, best first, from the index that `cellar rank`
+// built. Pages that have gone since then are left out.
 Result<std::vector<Hit>> search(Client& client, const Query& query);
 
 }  // namespace cellar::tools::web

@@ -4,7 +4,6 @@
 #include "tools/cli/progress.h"
 #include "tools/tables/output.h"
 #include "tools/web/commands.h"
-#include "tools/web/page/charset.h"
 #include "tools/web/search/index_builder.h"
 #include "tools/web/search/link_graph.h"
 #include "tools/web/tools.h"
@@ -60,19 +59,12 @@ Result<Texts> redirected_anchors(Client& client, const std::string& table) {
   return passed_on;
 }
 
-// Whether a search should be able to find the row: not a redirect or a page that has gone, nor one that says noindex.
-bool is_findable(const Row& row) {
-  const int64_t status = parse_integer(row.value("meta:status")).value_or(200);
-  const bool is_absent = status >= 300 && status < 500 && status != 408 && status != 429;
-  return !is_absent && row.value("meta:robots").empty();
-}
-
 void read_contents(const Row& row, web::IndexedPage& page) {
   const std::string_view html = row.value("contents:html");
-  const std::string charset(row.value("meta:charset"));
-  // A URL that has been fetched and has no charset is no longer HTML, whatever its history holds.
-  if (html.empty() || (charset.empty() && !row.value("meta:fetched").empty())) return;
-  auto document = web::Document::parse(web::to_utf8(html, charset));
+  if (html.empty() || !web::may_hold_html(row)) return;
+  page.is_html = true;
+  const bool is_xhtml = row.value("meta:type") == web::kXhtmlType;
+  auto document = web::Document::parse(web::readable_html(html, std::string(row.value("meta:charset")), is_xhtml));
   if (!document) return web::warn(page.url, document.status().message());
   if (page.title.empty()) page.title = std::move(document->title);
   page.text = std::move(document->text);
@@ -90,8 +82,9 @@ Result<size_t> build_index(Client& client, web::Commands& writer, const std::str
     progress.update(++rows);
     const std::string& key = row.key;
     const auto node = graph.find(key);
-    if (!node || !is_findable(row)) return {};
-    web::IndexedPage page{.url = std::string(row.value("meta:url")),
+    if (!node || !web::is_findable(row)) return {};
+    web::IndexedPage page{.key = key,
+                          .url = std::string(row.value("meta:url")),
                           .title = std::string(row.value("meta:title")),
                           .anchors = anchor_texts(row),
                           .rank = ranks[*node]};

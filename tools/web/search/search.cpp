@@ -53,11 +53,12 @@ Tool search_tool() {
       .name = "search",
       .summary = "Search a table of web pages",
       .options = {{"TABLE", "", &flags->table, "A table that rank has indexed", true},
-                  {"WORDS", "", &flags->words, "A page must have them all, in its title, text or anchors", true},
+                  {"WORDS", "", &flags->words, "A page must have them all, and none that is written as -word", true},
                   {"--domain", "DOMAIN", &flags->domain, "Only pages on this host and its subdomains"},
                   {"-n,--limit", "N", Count{&flags->most, 1, 1'000'000}, "The most pages to show"},
                   {"--json", "", &flags->json, "Print a JSON array of {url, title, score, rank, snippet}"}},
-      .example = "cellar search web create trigger",
+      .example = "cellar search web create trigger -view",
+      .takes_minus_words = true,
       .run = [flags](const Endpoint& server) { return search(*flags, server); },
   };
 }
