@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from bench.report import CHEAPER, Table
@@ -14,7 +14,7 @@ LOAD = Table("Starting on an RDB of mixed keys, in seconds", CHEAPER)
 CUT_OVER = Table("Cut-overs from a peer under pipelined writes")
 
 
-def mixed_key(n: int) -> Iterator[list[Word]]:
+def mixed_key(n: int) -> Iterator[Sequence[Word]]:
     """Half are strings, and a fifth of those expire. Most collections have 10 elements, and one in a hundred 200."""
     key = f"key:{n:012}"
     items = [f"{(n + i) * 2654435761 % 2**32:08x}-{i}" for i in range(200 if n // 20 % 100 == 0 else 10)]
@@ -26,7 +26,7 @@ def mixed_key(n: int) -> Iterator[list[Word]]:
     elif kind < 16:
         yield ["RPUSH", key, *items]
     elif kind < 18:
-        yield ["SADD", key, *(items if kind == 16 else [int(item[:6], 16) for item in items])]
+        yield ["SADD", key, *(item if kind == 16 else int(item[:6], 16) for item in items)]
     elif kind == 18 or n % 200 != 19:
         yield ["ZADD", key, *(word for item in items for word in (str(int(item[:4], 16) / 4), item))]
     else:

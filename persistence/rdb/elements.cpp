@@ -99,6 +99,9 @@ bool Elements::next_of_listpack() {
 
   const size_t size = before - rest_.rest().size();
   size_t repeated = rest_.byte();
+  if (repeated == size && size <= 0x7f) [[likely]] {
+    return is_integer;
+  }
   for (size_t left = back_size_width(size | 1) - (repeated == 0 && is_disputed(size) ? 0 : 1); left > 0; --left) {
     repeated = repeated << 7 | (rest_.byte() & 0x7f);
   }
