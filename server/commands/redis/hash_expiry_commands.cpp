@@ -216,7 +216,10 @@ Status hgetex(Session& session, Arguments& args, Reply& reply) {
     CELLAR_TRY(session.check_reply_size(reply));
     reply.bulk_or_null(fields.find(options.fields[i]));
   }
-  if (options.has_bare_word) persist_named_fields(key, options.fields, [](FieldOutcome) {});
+  if (options.has_bare_word) {
+    key.change<Hash>([](Hash& hash, Buffer* changes) { hash.allow_deadlines(changes); });  // unlike HPERSIST
+    persist_named_fields(key, options.fields, [](FieldOutcome) {});
+  }
   if (options.deadline == kNever) return {};
   expire_named_fields(session, key, {options.deadline, {}, options.fields}, [&](const auto& field, FieldOutcome) {
     if (removes) field ? reply.bulk(field->value) : reply.null();

@@ -128,11 +128,11 @@ void require_same_but_times(const Value& ours, const Value& theirs) {
 
 // The events since the last call, but for those that the background may raise at any time. Misses come last and once
 // each, since Redis looks some keys up twice, or in the order of a hash table.
-std::string take_events(Client& publisher, Client& listener) {
-  publisher.call({"PUBLISH", "__keyspace@end", ""});
+std::string take_events(Client& listener) {
+  listener.send(encode({"PING"}));
   std::string events;
   std::set<std::string> misses;
-  for (Value event = listener.read(); !event[3].text.empty(); event = listener.read()) {
+  for (Value event = listener.read(); event[0].text != "pong"; event = listener.read()) {
     const std::string line = fmt::format("{} {}\n", printable(event[2].text), event[3].text);
     if (event[3].text == "keymiss") {
       misses.insert(line);
@@ -197,7 +197,7 @@ Value Comparison::call(Client& client, const Request& request) const {
 std::pair<Value, Value> Comparison::call_both(const Request& request) {
   const auto events = [&] {
     if (!cellar_events_ || !redis_events_) return std::pair<std::string, std::string>();
-    return std::pair(take_events(cellar_, *cellar_events_), take_events(redis_, *redis_events_));
+    return std::pair(take_events(*cellar_events_), take_events(*redis_events_));
   };
   events();  // those of the comparison's own commands
   std::pair replies(call(cellar_, request), call(redis_, request));

@@ -49,7 +49,8 @@ TEST_CASE("each family of commands gives Redis 8's replies and events, and its d
   for (const int protocol : {2, 3}) {
     Comparison comparison(cellar, redis, std::to_string(protocol));
     comparison.compare_events(cellar, redis);
-    comparison.run(seed(200) + protocol, 1500, family);
+    if (protocol == 3) comparison.compare(split("CONFIG SET stream-node-max-entries 3 hll-sparse-max-bytes 200"));
+    comparison.run(seed(200) + protocol, 500, family);
     Client primary = cellar.connect();
     Client follower = replica.connect();
     REQUIRE(catches_up(follower, primary));

@@ -62,6 +62,15 @@ TEST_CASE("a field is there through its last millisecond, and then no command se
   }
 }
 
+TEST_CASE("HGETEX with PERSIST gives a small hash Redis's form for deadlines, and HPERSIST does not") {
+  ManualTime time;
+  LocalSession client(time);
+  for (const char* command : {"HSET h f v", "HPERSIST h FIELDS 1 f"}) client(command);
+  CHECK(client("OBJECT ENCODING h") == R"("listpack")");
+  client("HGETEX h PERSIST FIELDS 1 f");
+  CHECK(client("OBJECT ENCODING h") == R"("listpackex")");
+}
+
 TEST_CASE("expired fields go in the background, in slices, under whatever name their key has by then") {
   ManualTime time;
   LocalSession client(time);
