@@ -6,6 +6,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "base/bytes.h"
+
 namespace cellar {
 
 std::string lower_case(std::string_view text) {
@@ -35,6 +37,11 @@ bool is_utf8(std::string_view bytes) {
   constexpr uint32_t kLeast[] = {0, 0, 0x80, 0x800, 0x10000};  // for each length, so that none is overlong
   const unsigned char* at = reinterpret_cast<const unsigned char*>(bytes.data());
   for (const unsigned char* end = at + bytes.size(); at != end;) {
+    // Most text is ASCII, of which eight bytes are passed at a time.
+    if (end - at >= 8 && (load<uint64_t>(reinterpret_cast<const char*>(at)) & 0x8080808080808080) == 0) {
+      at += 8;
+      continue;
+    }
     const unsigned char lead = *at++;
     if (lead < 0x80) continue;
     const int length = std::countl_one(lead);

@@ -70,4 +70,12 @@ TEST_CASE("printable text shows each byte of invalid UTF-8 as it is") {
   }
 }
 
+TEST_CASE("a byte that is not UTF-8 is found wherever it is among ASCII") {
+  for (size_t at = 0; at < 20; ++at) {
+    CAPTURE(at);
+    CHECK(is_utf8(std::string(20, 'a').insert(at, "é")));
+    CHECK(!is_utf8(std::string(20, 'a').insert(at, "\xE9")));
+  }
+}
+
 }  // namespace cellar::test
