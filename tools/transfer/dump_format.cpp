@@ -77,7 +77,9 @@ Result<TableDefinition> read_dump_header(const Json& header) {
   if (const int64_t version = CELLAR_TRY(integer_of(header[kMark], "version")); version != kVersion) {
     return error("it has format {}, and this release reads format {}; use a newer cellar", version, kVersion);
   }
-  TableDefinition table{.strict = header["strict"].text == "true", .cache = header["cache"].text == "true"};
+  TableDefinition table;
+  table.strict = header["strict"].text == "true";
+  table.cache = header["cache"].text == "true";
   table.buckets = CELLAR_TRY(integer_of(header["buckets"], "number of buckets"));
   const std::vector<Json>& salt = header["salt"].items;
   if (salt.empty() || salt.size() > 3) return error("it has no salt");

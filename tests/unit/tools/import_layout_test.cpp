@@ -37,6 +37,8 @@ TEST_CASE("the separator is the one that makes the rows agree") {
   CHECK(table_in("id,body\n1,\"a;b\nc;d\ne;f\"\n") == "id|body / 1|a;b\nc;d\ne;f");
   CHECK(table_in("name\nx;y\nz;w\n", {.wanted = {"name"}}) == "name / x;y / z;w");
   CHECK(table_in("a   | n\nx y | 1\n") == "a|n / x y|1");
+  CHECK(table_in("a | n\n---|---\nx | 1\n") == "a|n / x|1");
+  CHECK_THAT(table_in("price\n2,55\n0,99\n"), says("--separator"));
   CHECK_THAT(table_in("a,b;c\nx,y;z\n"), says("--separator"));
 }
 
@@ -96,6 +98,10 @@ TEST_CASE("units, totals, comments and notes never become records unawares") {
     CHECK_THAT(table_in(file), says("--keep comments or --drop comments"));
     CHECK(table_in(file, {.comments = Treatment::kDrop}) == clean);
   }
+  CHECK_THAT(table_in("id,n\n1,5\n2,6\nTotal sales,12\n"), says("--drop totals"));
+  const std::string sections = "id,a,n\n1,x,5\nThe south,,\n2,y,6\n";
+  CHECK_THAT(table_in(sections), says("line 3") && says("--drop comments"));
+  CHECK(table_in(sections, {.comments = Treatment::kDrop}) == "id|a|n / 1|x|5 / 2|y|6");
   CHECK(table_in("id,n\na,NULL\n#f00,1\nTotal,7\nTotal Recall,1990\n") ==
         "id|n / a|NULL / #f00|1 / Total|7 / Total Recall|1990");
 }

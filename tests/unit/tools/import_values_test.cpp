@@ -122,7 +122,11 @@ TEST_CASE("a time is read in any spelling that has one meaning") {
     CHECK(must(first_time(time)) == kBillennium);
   }
   CHECK(must(first_time("1/1/1970 12:00:00.000001 AM")) == 1);
-  CHECK(must(first_time("19700102")) == 86'400'000'000);
+  for (const std::string_view midnight : {"19700102", "1970-01-01T24:00:00", "1970-01-02T01+01", "Jan 2, 1970 12 AM",
+                                          "1970-01-02 01:00:00 +0100 CET", "1970-01-02T01:00+01:00[Europe/Paris]"}) {
+    CAPTURE(midnight);
+    CHECK(must(first_time(midnight)) == 86'400'000'000);
+  }
   for (const std::string_view time :
        {"", "soon", "2023-02-29", "31/04/2024", "1969-12-31", "9/9/2001 13:00 PM", "9/9/2001 8:00 IST", "9/9"}) {
     CAPTURE(time);

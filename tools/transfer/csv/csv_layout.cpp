@@ -140,8 +140,10 @@ class LayoutFinder {
     if (!sample_.named && likeness.is_record()) {
       return error(
           "line {0} looks like a record, so the file may have no header; name its fields, as in --header a,b,c, or if "
-          "that line is the header, say --header-line {0}",
-          rows_[header].line);
+          "that line is the header, say --header-line {0}{1}",
+          rows_[header].line,
+          header > 0 && rows_[header - 1].cells.size() == 1 ? "; for a single column with commas, say --separator ';'"
+                                                            : "");
     }
     for (size_t row = 0; row < header; ++row) {
       if (rows_[row].is_marked) continue;

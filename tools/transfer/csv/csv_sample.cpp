@@ -132,7 +132,10 @@ class Sampler {
       if (unquoted.agreement > best.agreement) best = std::move(unquoted);
     }
     // Padding shows in the first row that has several fields, and must be there in the next too.
-    const auto has_several = [](const SampleRow& row) { return row.filled > 1 && !row.is_like_comment; };
+    const auto has_several = [](const SampleRow& row) {
+      const bool is_rule = row.filled > 1 && row.cells[1].find("---") != std::string::npos;
+      return row.filled > 1 && !row.is_like_comment && !is_rule;
+    };
     const auto start = best.rows.begin() + static_cast<ptrdiff_t>(best.named.value_or(0));
     const auto first = std::find_if(start, best.rows.end(), has_several);
     if (first == best.rows.end() || first->padding == Dialect::Padding::kNone) return best;

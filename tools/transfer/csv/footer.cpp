@@ -29,7 +29,7 @@ Label label_of(const Record& record) {
   if (first == record.values.end()) return Label::kNone;
   const Label otherwise = first == record.values.begin() ? Label::kNone : Label::kBlank;
   std::string_view text = trimmed(*first);
-  if (text.size() > kLongestLabel || is_digit(text.back())) return otherwise;
+  if (text.size() > kLongestLabel || (is_digit(text[0]) && is_digit(text.back()))) return otherwise;
   if (text.ends_with(':')) text.remove_suffix(1);
   for (const std::string_view word : kWords) {
     if (same_word(word, text)) return Label::kTotal;
@@ -117,6 +117,8 @@ class FooterSurvey {
           record.follows_blank || !notes_.empty() || !last_totals_.empty() || first_fields_have_digits_;
       if (records_ > 0 && ends_table && is_prose(record)) {
         notes_.push_back(record.line);
+        if (first_fields_have_digits_ && record.fault && record.values.size() > 2 && !has_digit(record.values[0]))
+          headings_.push_back(record.line);
         notes_fit_ |= static_cast<bool>(record.fault);
         notes_stand_apart_ |= notes_.size() == 1 && (record.follows_blank || !last_totals_.empty());
       } else if (record.fault) {
@@ -139,6 +141,10 @@ class FooterSurvey {
       if (!is_sure && options.totals == Treatment::kJudge)
         return record_or_not(*footer.totals.begin(), "a total", "totals");
     }
+    if (!headings_.empty() && options.comments != Treatment::kKeep) {
+      if (options.comments == Treatment::kJudge) return record_or_not(headings_[0], "a title or a note", "comments");
+      footer.notes.insert(headings_.begin(), headings_.end());
+    }
     // Notes that have too few fields for records are left out if they stand apart, and are otherwise refused.
     if (notes_.empty() || options.comments == Treatment::kKeep) return footer;
     if (notes_fit_ && options.comments == Treatment::kJudge) return record_or_not(notes_[0], "a note", "comments");
@@ -155,8 +161,9 @@ class FooterSurvey {
     last_is_unlabelled_ = label == Label::kBlank;
     last_unlabelled_sum_ = last_is_unlabelled_ && is_sum && records_ > 1 ? record.line : 0;
     if (is_labelled && is_sum) sums_found_.insert(record.line);
-    const auto figures =
-        label == Label::kTotal ? std::count_if(record.values.begin(), record.values.end(), has_digit) : 0;
+    // Among identifiers or dates, any label that speaks of a total stands out.
+    const bool stands_out = label == Label::kTotal || (label == Label::kMention && first_fields_have_digits_);
+    const auto figures = stands_out ? std::count_if(record.values.begin(), record.values.end(), has_digit) : 0;
     if (figures > 0) {
       last_totals_.push_back(record.line);
       const auto blanks = std::count_if(record.values.begin(), record.values.end(), is_blank);
@@ -169,7 +176,8 @@ class FooterSurvey {
     }
     if (is_labelled && is_sum) return sums_.start_part();
     ++records_;
-    first_fields_have_digits_ = first_fields_have_digits_ && has_digit(record.values[0]);
+    if (figures == 0) first_fields_have_digits_ = first_fields_have_digits_ && has_digit(record.values[0]);
+    if (!first_fields_have_digits_) headings_.clear();
     if (adds_up_) sums_.add(record);
   }
 
@@ -177,6 +185,7 @@ class FooterSurvey {
   RunningSums sums_;
   uint64_t records_ = 0;
   bool first_fields_have_digits_ = true;
+  std::vector<uint64_t> headings_;  // rows of words alone, while every record's first field has a digit
   bool has_labels_ = false;
   std::set<uint64_t> sums_found_;  // labelled rows whose numbers are sums
 

@@ -13,7 +13,7 @@ struct Footer {
   static Result<Footer> find(RecordSource& source, const CsvOptions& options);
 
   std::set<uint64_t> totals;  // with subtotals, which may be anywhere
-  std::set<uint64_t> notes;
+  std::set<uint64_t> notes;   // with the titles of sections
 };
 
 }  // namespace cellar::tools::transfer

@@ -68,13 +68,13 @@ int64_t scaled(std::string_view whole, std::string_view fraction, int shift) {
 }
 
 int64_t read_clock(Scanner& in) {
-  const int hour = in.number(1, 2, 23);
-  in.take(":");
-  int64_t time = in.number(2, 2, 59) * kMinute;
+  const int hour = in.number(1, 2, 24);
+  int64_t time = in.take(":") || in.at_digit() ? in.number(2, 2, 59) * kMinute : 0;
   if (in.take(":") || in.at_digit()) {
     time += in.number(2, 2, 60) * kSecond;
     if (in.take(".") || in.take(",")) time += scaled({}, in.digits(), kMicroDigits);
   }
+  in.require(hour < 24 || time == 0);
   if (in.rest().empty()) return time + hour * kHour;
   if (!in.take(" ") && !in.take("\u202F")) in.take("\u00A0");
   const bool is_pm = in.take("PM") || in.take("p.m.");
@@ -117,14 +117,24 @@ std::optional<int64_t> read_iso(std::string_view text) {
   return in.matched_all() ? std::optional(time) : std::nullopt;
 }
 
-// Where the hour of a time such as 8:30 starts.
+// Where the hour of a time such as 8:30 or 8 PM starts.
 size_t find_clock(std::string_view text) {
-  for (size_t colon = text.find(':'); colon != std::string_view::npos; colon = text.find(':', colon + 1)) {
-    size_t start = colon;
-    while (start > 0 && is_digit(text[start - 1])) --start;
-    if (colon - start == 1 || colon - start == 2) return start;
+  for (size_t at = 0; at < text.size(); ++at) {
+    Scanner in(text.substr(at));
+    const size_t size = in.digits().size();
+    const std::string_view after = trimmed(in.rest());
+    const bool is_hour = in.take(":") || same_word(after, "AM") || same_word(after, "PM");
+    if (is_hour && (size == 1 || size == 2)) return at;
+    at += size;
   }
   return std::string_view::npos;
+}
+
+// After an offset, programs name the zone again: (CET), [Europe/Paris] or CET.
+std::string_view without_zone_name(std::string_view rest) {
+  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+  rest = trimmed(rest.substr(0, rest.find_first_of("([")));
+  return std::all_of(rest.begin(), rest.end(), is_capital) ? "" : rest;
 }
 
 // Spreadsheets count days from 30 December 1899. They keep milliseconds, so the rest is an error of rounding.
@@ -190,11 +200,11 @@ std::optional<int64_t> TimeReader::read_spelled(std::string_view text) {
   if (clock != std::string_view::npos) {
     Scanner in(text.substr(clock));
     time = read_clock(in);
-    const bool has_offset = in.rest().find_first_of("+-") < in.rest().find('(');
+    const bool has_offset = in.rest().find_first_of("+-") < in.rest().find_first_of("([");
     time -= read_zone(in);
     if (!in.is_sound()) return std::nullopt;
-    // The year or the whole date may follow. JavaScript and mail name the zone again, in brackets.
-    date_.append(" ").append(has_offset ? in.rest().substr(0, in.rest().find('(')) : in.rest());
+    // The year or the whole date may follow.
+    date_.append(" ").append(has_offset ? without_zone_name(in.rest()) : in.rest());
   }
   const std::optional<int64_t> day = dates_.read(date_);
   return day ? std::optional(*day + time) : std::nullopt;
