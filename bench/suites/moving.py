@@ -20,13 +20,13 @@ def mixed_key(n: int) -> Iterator[Sequence[Word]]:
     items = [f"{(n + i) * 2654435761 % 2**32:08x}-{i}" for i in range(200 if n // 20 % 100 == 0 else 10)]
     kind = n % 20
     if kind < 10:
-        yield ["SET", key, n if kind < 2 else "".join(items[: kind - 1]), *(["EX", 86400] if kind % 5 == 0 else [])]
+        yield ["SET", key, n if kind < 2 else "".join(items[: kind - 1]), *(["EX", "86400"] if kind % 5 == 0 else [])]
     elif kind < 14:
         yield ["HSET", key, *(word for i, item in enumerate(items) for word in (f"field{i}", item))]
     elif kind < 16:
         yield ["RPUSH", key, *items]
     elif kind < 18:
-        yield ["SADD", key, *(item if kind == 16 else int(item[:6], 16) for item in items)]
+        yield ["SADD", key, *(item if kind == 16 else str(int(item[:6], 16)) for item in items)]
     elif kind == 18 or n % 200 != 19:
         yield ["ZADD", key, *(word for item in items for word in (str(int(item[:4], 16) / 4), item))]
     else:

@@ -18,6 +18,14 @@ using Paths = std::vector<std::string>;
 
 std::string shown_path(std::string_view path) { return printable(path, PATH_MAX); }
 
+// Files that cannot be looked at are passed over.
+std::filesystem::file_time_type last_change_of(const Paths& paths) {
+  auto latest = std::filesystem::file_time_type::min();
+  for (std::error_code ignored; const std::string& path : paths)
+    latest = std::max(latest, std::filesystem::last_write_time(path, ignored));
+  return latest;
+}
+
 // A manifest has a line for each file, of names and values such as: file appendonly.aof.1.base.rdb seq 1 type b.
 // The base comes first, then the increments in order. Those of type h are only waiting to be deleted.
 Result<Paths> read_aof_manifest(const std::string& manifest) {
@@ -171,7 +179,17 @@ RedisFiles RedisFiles::find_in(const std::string& folder, const Config& config) 
 
 RedisFiles RedisFiles::find(const Config& config) {
   RedisFiles files = find_in(config.dir, config);
-  return files.empty() && !config.names_dir ? find_in(".", config) : files;
+  if (files.empty() && !config.names_dir) files = find_in(".", config);
+  if (files.empty()) return files;
+  const Folder folder(FileSystem::posix(), config.dir);
+  const Result<Folder::Listing> own = folder.list();
+  if (!own || own->empty()) return files;
+  Paths own_paths = own->names();
+  for (std::string& name : own_paths) name = folder.path_of(name);
+  const Result<Paths> parts = files.is_multi_part_ ? read_aof_manifest(files.aof_) : Paths{files.aof_};
+  files.are_newer_ =
+      std::max(last_change_of({files.rdb_}), last_change_of(parts ? *parts : Paths())) > last_change_of(own_paths);
+  return files;
 }
 
 Status RedisFiles::load(Node& node, LoadProgress& progress, FirstSnapshot* snapshot) const {
@@ -200,6 +218,10 @@ void RedisFiles::warn_that_stale() const {
         "redis-cli --rdb FILE",
         shown_path(path));
   }
+  if (!are_newer_) return;
+  log(LogLevel::kWarning,
+      "Redis's files have changed since Cellar's did, but Cellar's were loaded. If Redis has run here meanwhile, stop "
+      "Cellar and move its cellar.* and numbered .log files away, so that it loads Redis's again");
 }
 
 }  // namespace cellar

@@ -37,6 +37,7 @@ Status Failover::start(const Plan& plan) {
   const std::vector<Replica> replicas = replication.replicas().list();
   if (state_ != kNone) return error("FAILOVER already in progress.");
   if (replication.is_replica()) return error("FAILOVER is not valid when server is a replica.");
+  if (node_.is_embedded()) return error("an embedded database cannot be a replica");
   if (replicas.empty()) return error("FAILOVER requires connected replicas.");
   if (plan.is_forced && (plan.timeout_millis == 0 || !plan.target.is_set())) {
     return error("FAILOVER with force option requires both a timeout and target HOST and IP.");

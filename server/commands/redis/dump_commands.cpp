@@ -140,17 +140,27 @@ void find_migrated_keys(Arguments::List all, std::vector<std::string_view>& keys
   keys.assign(found.begin(), found.end());
 }
 
-// A client's connection to the server that it last migrated keys to. Tools move keys in many small calls.
+// A thread's connection to the server that it last migrated keys to. Tools move keys in many small calls.
 class MigrationTarget {
  public:
-  static constexpr auto kSlot = SessionSlot::kMigrationTarget;
+  static constexpr auto kSlot = WorkerSlot::kMigrationTarget;
+  static MigrationTarget& of(Worker& worker) {
+    MigrationTarget* found = worker.locals.find<MigrationTarget>();
+    return found != nullptr ? *found : worker.locals.emplace<MigrationTarget>();
+  }
 
   // Makes the connection ready for that migration's RESTOREs.
-  Status open(const Config& config, const Migration& migration) {
+  Status open(const Session& session, const Migration& migration) {
+    // As in Redis. A firewall may have forgotten an older one, and its password may have changed.
+    constexpr int64_t kLongestIdle = 10 * kMicrosPerSecond;
+    const int64_t now = session.node().time().elapsed();
+    const bool is_recent = now - std::exchange(used_at_, now) < kLongestIdle;
     std::vector<std::string> wanted = {std::string(migration.host), std::string(migration.port),
                                        std::to_string(migration.timeout_millis), std::to_string(migration.database)};
     wanted.insert(wanted.end(), migration.login.begin(), migration.login.end());
-    if (std::exchange(opened_for_, {}) != wanted || !link_.is_still_open()) CELLAR_TRY(connect(config, migration));
+    if (std::exchange(opened_for_, {}) != wanted || !is_recent || !link_.is_still_open()) {
+      CELLAR_TRY(connect(session.config(), migration));
+    }
     opened_for_ = std::move(wanted);
     return {};
   }
@@ -177,6 +187,7 @@ class MigrationTarget {
 
   Link link_;
   std::vector<std::string> opened_for_;
+  int64_t used_at_ = 0;  // TimeSource::elapsed()
 };
 
 // As in Redis, nothing else runs meanwhile, so that a key cannot change between its copy and its removal.
@@ -202,9 +213,8 @@ Status migrate(Session& session, Arguments& args, Reply& reply) {
     return {};
   }
 
-  if (!session.state.find<MigrationTarget>()) session.state.emplace<MigrationTarget>();
-  MigrationTarget& target = *session.state.find<MigrationTarget>();
-  CELLAR_TRY(target.open(session.config(), migration));
+  MigrationTarget& target = MigrationTarget::of(session.worker());
+  CELLAR_TRY(target.open(session, migration));
   for (Leaving& key : leaving) {
     const std::string ttl = std::to_string(key.ttl);
     const Buffer payload = std::move(key.payload);

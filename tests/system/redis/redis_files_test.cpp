@@ -92,8 +92,14 @@ TEST_CASE("Redis's files are loaded once and left untouched, and each start says
     if (start == 1) client("DEL int8");
     cellar.stop(start == 0 ? SIGKILL : SIGTERM);
     CHECK(read_file(cellar.dir() + "/other.rdb") == files.at("other.rdb"));
+    CHECK_THAT(cellar.process().out(), !says("changed since"));
     cellar.start(flags);
   }
+
+  cellar.stop(SIGTERM);
+  fs::last_write_time(cellar.dir() + "/other.rdb", fs::file_time_type::clock::now() + std::chrono::seconds(1));
+  cellar.start(flags);
+  CHECK_THAT(cellar.process().out(), says("Redis's files have changed since Cellar's did"));
 }
 
 TEST_CASE("an RDB that is loaded in many batches, with large keys, is saved whole") {
