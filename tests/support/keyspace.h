@@ -96,6 +96,9 @@ inline std::string key_difference(Commander& one, Commander& other) {
   return "";
 }
 
+// For CHECK_THAT, which then shows the difference.
+inline auto is_none() { return Catch::Matchers::Equals(std::string()); }
+
 // Gives the server the keys of tests/data/rdb, in every encoding. One that lacks a command goes without its effect, as
 // do all for the last lines unless `is_recent`: those need Redis 7.4.
 inline void write_sample_keys(Commander& server, bool is_recent = true) {

@@ -82,7 +82,7 @@ TEST_CASE("random data comes through an RDB round trip, and reaches a replica of
     REQUIRE(catches_up(replica, theirs));
     Comparison(cellar, redis, "2").run(seed(300), 1500, family);
     REQUIRE(catches_up(replica, theirs));
-    CHECK(key_difference(replica, theirs) == "");
+    CHECK_THAT(key_difference(replica, theirs), is_none());
     CHECK_THAT(follower.process().out(), !says("cannot be repeated"));
 
     // Redis loads Cellar's file, and then both load the one that Redis makes of it.

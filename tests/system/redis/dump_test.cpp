@@ -46,7 +46,7 @@ void exchange_payloads(const std::string& peer_program, const std::string& targe
     // Servers disagree on the bytes that follow an element of just this size.
     from->call({"XADD", "disputed", "1-1", "a", std::string(16378, 'x')});
     restore_all(*from, *to);
-    CHECK(key_difference(*to, *from) == "");
+    CHECK_THAT(key_difference(*to, *from), is_none());
     CHECK((*to)("XINFO GROUPS stream") == (*from)("XINFO GROUPS stream"));
     CHECK((*to)("XTRIM long-stream MAXLEN ~ 1234") == (*from)("XTRIM long-stream MAXLEN ~ 1234"));
   }
@@ -254,7 +254,7 @@ TEST_CASE("redis-cli --rdb fetches a file that Redis loads, with the keys and fu
   ours("FUNCTION LOAD REPLACE \"#!lua name=greeting\\nredis.register_function('greet', function() return 1 end)\"");
   load_fetched(cellar, redis);
   Client theirs = redis.connect();
-  CHECK(key_difference(theirs, ours) == "");
+  CHECK_THAT(key_difference(theirs, ours), is_none());
   CHECK(theirs("FCALL greet 0") == "1");
 
   load_fetched(cellar, redis, "--functions-rdb");
@@ -275,7 +275,7 @@ TEST_CASE("redis-cli --rdb fetches a file that Valkey loads") {
   write_sample_keys(ours);
   load_fetched(cellar, valkey);
   Client theirs = valkey.connect();
-  CHECK(key_difference(theirs, ours) == "");
+  CHECK_THAT(key_difference(theirs, ours), is_none());
 }
 
 TEST_CASE("an RDB that is fetched under writes shows one moment") {

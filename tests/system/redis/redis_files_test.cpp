@@ -71,7 +71,7 @@ TEST_CASE("the RDB of each version of Redis and Valkey gives the keys that its c
     write_sample_keys(wanted, is_recent);
     start_afresh_with(cellar, {{"dump.rdb", sample_rdb(writer)}});
     Client loaded = cellar.connect();
-    CHECK(key_difference(loaded, wanted) == "");
+    CHECK_THAT(key_difference(loaded, wanted), is_none());
     CHECK(loaded("DBSIZE") == "20");
     CHECK(ask(loaded, "XINFO CONSUMERS stream readers").elements.size() == 3);
     CHECK((loaded("FCALL greet 0") == "\"hello\"") == is_recent);
@@ -122,7 +122,7 @@ TEST_CASE("an RDB that is loaded in many batches, with large keys, is saved whol
   fs::remove(cellar.dir() + "/dump.rdb");
   cellar.start();
   Client ours = cellar.connect();
-  CHECK(key_difference(ours, theirs) == "");
+  CHECK_THAT(key_difference(ours, theirs), is_none());
 }
 
 TEST_CASE("a server that keeps no files loads Redis's at each start, and adds none") {
@@ -175,12 +175,12 @@ TEST_CASE("the AOF that a real Redis leaves is loaded, whatever form its base ha
   TestServer cellar;
   start_afresh_with(cellar, files, {"--appendonly", "yes"});
   Client ours = cellar.connect();
-  CHECK(key_difference(ours, theirs) == "");
+  CHECK_THAT(key_difference(ours, theirs), is_none());
   start_afresh_with(cellar, files, {"--appendonly", "no"});
   theirs("SELECT 2");
   theirs("DEL only-in-aof");
   Client from_rdb = cellar.connect();
-  CHECK(key_difference(from_rdb, theirs) == "");
+  CHECK_THAT(key_difference(from_rdb, theirs), is_none());
 }
 
 TEST_CASE("a single AOF is loaded, with or without an RDB before its commands") {

@@ -17,7 +17,7 @@ TestServer start_redis_primary(Request flags = {}, const std::string& binary = r
 
 bool mirrors(Client& replica, Client& primary) {
   const bool has_caught_up = catches_up(replica, primary);
-  CHECK(key_difference(replica, primary) == "");
+  CHECK_THAT(key_difference(replica, primary), is_none());
   return has_caught_up;
 }
 
@@ -80,7 +80,7 @@ TEST_CASE("a replica of Redis acknowledges, publishes, wakes its readers and has
   CHECK(reader.read().str() == R"([["events", [["1-1", ["a", "b"]]]]])");
   primary("PUBLISH news hello");
   for (Client& listener : listeners) CHECK(listener.read().str() == R"(["message", "news", "hello"])");
-  CHECK(key_difference(further, primary) == "");
+  CHECK_THAT(key_difference(further, primary), is_none());
 }
 
 TEST_CASE("a replica of Redis resumes after a broken link, and after its own crash") {
