@@ -134,7 +134,7 @@ Status import_file(const Endpoint& server, const ImportRequest& request) {
   }
   if (request.replace && request.merge) return error("give --replace or --merge, not both");
   CELLAR_TRY(request.design.applied_to({}));
-  CsvOptions options = CELLAR_TRY(csv_options(request));
+  const CsvOptions options = CELLAR_TRY(csv_options(request));
 
   LineReader lines = CELLAR_TRY(LineReader::open(CELLAR_TRY(File::open(request.file)), request.encoding));
   CELLAR_TRY(lines.go_to(request.skip + 1));
@@ -153,8 +153,7 @@ Status import_file(const Endpoint& server, const ImportRequest& request) {
     return restore_dump(server, request, lines, *header_line);
   }
   CELLAR_TRY(refuse_flags("the file is not a dump", {{"--replace", request.replace}, {"--merge", request.merge}}));
-  if (format == FileFormat::kCsv)
-    return import_records(server, request, lines, *CELLAR_TRY(read_csv(lines, std::move(options))));
+  if (format == FileFormat::kCsv) return import_records(server, request, lines, *CELLAR_TRY(read_csv(lines, options)));
   CELLAR_TRY(refuse_csv_flags("the file is JSON, unless you say --format csv", request));
   const auto read_json = format == FileFormat::kJsonArray ? read_json_array : read_json_lines;
   return import_records(server, request, lines, *read_json(lines, request.skip));

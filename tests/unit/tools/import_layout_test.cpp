@@ -76,7 +76,7 @@ TEST_CASE("units, totals, comments and notes never become records unawares") {
   const std::string records = "x,1,5\ny,2,\"1,5\"\n";
   const std::string clean = "id|n|m / x|1|5 / y|2|1,5";
   for (const std::string_view units : {",kg,%\n", "-,(t),[m/s]\n"})
-    CHECK(table_in(header + std::string(units) + records) == clean);
+    CHECK(table_in(fmt::format("{}{}{}", header, units, records)) == clean);
   for (const std::string_view below :
        {"Total,3,\"6,5\"\n", "Summe:,3,\n\nSource: our books\n", "# end\n", "# end,,\n", "id,n,m\n", "```\n"}) {
     CHECK(table_in(header + records + std::string(below)) == clean);

@@ -170,7 +170,7 @@ class CsvFile final : public RecordSource {
 
 }  // namespace
 
-Result<std::unique_ptr<RecordSource>> read_csv(LineReader& lines, CsvOptions options) {
+Result<std::unique_ptr<RecordSource>> read_csv(LineReader& lines, const CsvOptions& options) {
   CsvLayout layout = CELLAR_TRY(CsvLayout::find(lines, options));
   auto file = std::make_unique<CsvFile>(lines, options, std::move(layout));
   CELLAR_TRY(file->prepare());

@@ -6,6 +6,6 @@
 namespace cellar::tools::transfer {
 
 // Finds how a CSV or TSV file is laid out, which takes a pass over it. The source keeps using `lines`.
-Result<std::unique_ptr<RecordSource>> read_csv(LineReader& lines, CsvOptions options);
+Result<std::unique_ptr<RecordSource>> read_csv(LineReader& lines, const CsvOptions& options);
 
 }  // namespace cellar::tools::transfer
