@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "tools/cli/progress.h"
 #include "tools/client/pipeline.h"
+#include "tools/migrate/source.h"
 #include "tools/migrate/value_copier.h"
 #include "tools/tables/key_counter.h"
 
@@ -20,11 +21,12 @@ struct Key {
 
   std::string name;
   std::string type;
-  std::optional<Clock::time_point> deadline;
+  KeyDeadline deadline;
   bool as_row = false;
   // A key is built under another name and renamed, so that no client sees half of it.
   std::string draft;
   Reply first_part;
+  Reply first_lives;
   bool is_begun = false;
   State state = State::kCopying;
 };
@@ -48,7 +50,7 @@ class Migration {
   Status run() {
     Progress progress(fmt::format("keys of database {}", database_),
                       static_cast<uint64_t>(CELLAR_TRY(source_.call({"DBSIZE"})).integer));
-    has_field_expiry_ = static_cast<bool>(source_.call({"HPTTL", draft_prefix_, "FIELDS", "1", "field"}));
+    has_field_expiry_ = CELLAR_TRY(may_have_field_expiry());
     std::string cursor = "0";
     do {
       Reply page = CELLAR_TRY(source_.call({"SCAN", cursor, "COUNT", "256"}));
@@ -66,6 +68,14 @@ class Migration {
   }
 
  private:
+  // Any other refusal than "unknown command" leaves it possible, and so does INFO if the command has been renamed.
+  Result<bool> may_have_field_expiry() {
+    if (!is_unknown_command(CELLAR_TRY(reply_to(source_, {"HPTTL", draft_prefix_, "FIELDS", "1", "field"}))))
+      return true;
+    return CELLAR_TRY(info_total(source_, "keyspace", "subexpiry=")).value_or(0) > 0 ||
+           CELLAR_TRY(info_total(source_, "keyspace", "keys_with_volatile_items=")).value_or(0) > 0;
+  }
+
   Status for_each_copying(FunctionRef<Status(Key&)> step) {
     for (Key& key : keys_) {
       if (key.state == Key::State::kCopying) CELLAR_TRY(step(key));
@@ -75,10 +85,6 @@ class Migration {
 
   void fail(Key& key, std::string_view why) const {
     if (std::exchange(key.state, Key::State::kFailed) == Key::State::kFailed) return;
-    report(key, why);
-  }
-
-  void report(const Key& key, std::string_view why) const {
     ++counts_.failed;
     fmt::print(stderr, "not copied: '{}' in database {}: {}\n", printable(key.name), database_, why);
   }
@@ -86,9 +92,11 @@ class Migration {
   Status check_write(Key& key, const Reply& reply) const {
     if (reply.type != Reply::Type::kError) return {};
     if (!concerns_one_command(reply)) return server_error(reply.text);
-    const bool lacks_field_expiry = lower_case(reply.text).starts_with("err unknown command 'hpexpire'");
-    fail(key, lacks_field_expiry ? "its fields expire, as only a row's columns can here; see --hashes"
-                                 : server_error(reply.text).message());
+    if (reply.text == "ERR no such key" && key.state == Key::State::kCopying) {
+      key.state = Key::State::kGone;  // its draft has expired
+    } else {
+      fail(key, server_error(reply.text).message());
+    }
     return {};
   }
 
@@ -143,8 +151,21 @@ class Migration {
       key.first_part = CELLAR_TRY(source_.receive());
       return {};
     }));
+    if (has_field_expiry_) CELLAR_TRY(read_first_lives());
     CELLAR_TRY(for_each_copying([&](Key& key) { return copy_one(key); }));
     return writes_.drain();
+  }
+
+  Status read_first_lives() {
+    std::vector<Key*> asked;
+    CELLAR_TRY(for_each_copying([&](Key& key) {
+      const Words command = key.type == "hash" ? lives_read(key.name, key.first_part) : Words();
+      if (command.empty()) return Status();
+      asked.push_back(&key);
+      return send(source_, command);
+    }));
+    for (Key* key : asked) key->first_lives = CELLAR_TRY(source_.receive());
+    return {};
   }
 
   Status copy_one(Key& key) {
@@ -155,48 +176,28 @@ class Migration {
       replacing.insert(replacing.end(), {"DEL", "FAMILY", request_.family});
       return write(key, replacing);
     };
-    const auto leave_out = [&](std::string_view what) { report(key, what); };
     const std::string_view table = key.as_row ? std::string_view(request_.into) : std::string_view();
-    const Result<bool> copied = copy_value(
-        {source_, key.name, key.type, key.draft, table, request_.family, has_field_expiry_, write_part, leave_out},
-        std::move(key.first_part));
-    if (copied && !*copied) key.state = Key::State::kGone;
-    if (copied.status().code() != kKeyFailure) return copied.status();
-    fail(key, copied.status().message());
+    Status copied = copy_value(
+        {source_, key.name, key.type, key.draft, table, request_.family, key.deadline, has_field_expiry_, write_part},
+        std::move(key.first_part), std::move(key.first_lives));
+    if (copied && !key.is_begun) key.state = Key::State::kGone;
+    if (copied.code() != kKeyFailure) return copied;
+    fail(key, copied.message());
     return {};
   }
 
   Status publish() {
     for (Key& key : keys_) {
-      if (!key.is_begun) continue;
+      if (!key.is_begun || key.as_row) continue;
       if (key.state == Key::State::kFailed) {
-        if (!key.as_row) CELLAR_TRY(write(key, {"DEL", key.draft}));
+        CELLAR_TRY(write(key, {"DEL", key.draft}));
         continue;
       }
-      if (!key.as_row) CELLAR_TRY(write(key, {"RENAME", key.draft, key.name}));
-      if (key.deadline) CELLAR_TRY(expire(key, *key.deadline));
+      if (key.deadline)
+        CELLAR_TRY(write(key, {"PEXPIRE", key.draft, std::to_string(milliseconds_until(*key.deadline))}));
+      CELLAR_TRY(write(key, {"RENAME", key.draft, key.name}));
     }
     return writes_.drain();
-  }
-
-  // By the time that is left, so that the servers' clocks need not agree.
-  Status expire(const Key& key, Clock::time_point deadline) {
-    const auto left =
-        std::max<int64_t>(std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count(), 1);
-    if (!key.as_row) return write(key, {"PEXPIRE", key.name, std::to_string(left)});
-    // A column whose field expires sooner keeps that deadline.
-    CELLAR_TRY(has_field_expiry_ ? writes_.drain() : Status());
-    const Reply cells =
-        has_field_expiry_
-            ? CELLAR_TRY(target_.call({"CGET", request_.into, key.name, "FAMILY", request_.family, "WITHEXPIRY"}))
-            : Reply();
-    CELLAR_TRY(write(key, {"CEXPIRE", request_.into, key.name, "FAMILY", request_.family, "PX", std::to_string(left)}));
-    for (const Reply& cell : cells.elements) {
-      const int64_t own = cell.elements.at(3).integer;
-      if (own < 0 || own >= std::time(nullptr) * 1000 + left) continue;
-      CELLAR_TRY(write(key, {"CEXPIRE", request_.into, key.name, cell.elements[0].text, "PXAT", std::to_string(own)}));
-    }
-    return {};
   }
 
   void count() {

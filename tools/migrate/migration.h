@@ -17,8 +17,9 @@ struct MigrateRequest {
 struct MigrateCounts {
   std::map<std::string, uint64_t> keys_by_type;
   uint64_t rows = 0;
+  uint64_t libraries = 0;
   uint64_t gone = 0;    // expired or deleted before they could be read
-  uint64_t failed = 0;  // keys and parts of keys; each is reported on standard error
+  uint64_t failed = 0;  // keys and libraries; each is reported on standard error
 };
 
 // Copies every key of the database that `source` has selected to the one that `target` has.
