@@ -39,6 +39,7 @@ class SnapshotReplacement final : public Replacement {
 
 void Role::follow() {
   is_replica_ = true;
+  refuse_local_writes();
   storage_.engine.removes_expired = false;
   storage_.engine.clock().set_replica(true);
   storage_.checkpointer.set_streaming(true);
@@ -55,7 +56,23 @@ void Role::share() {
   if (!storage_.checkpointer.is_streaming()) start_own_history();
 }
 
+void Role::allow_local_writes(bool diverges) {
+  takes_local_writes_ = true;
+  if (!diverges || diverged_) return;
+  const Position at = position();
+  start_own_history();
+  diverged_ = at.history;
+  followed_next_ = at.next;
+}
+
+void Role::follow_history(const HistoryId& history) {
+  if (!diverged_) return storage_.checkpointer.begin_history(history);
+  diverged_ = history;
+  count_followed_entry();
+}
+
 void Role::start_own_history() {
+  diverged_.reset();
   storage_.checkpointer.set_streaming(true);
   storage_.checkpointer.begin_history(history_after(position().history));
   last_reader_ = storage_.elapsed();
@@ -137,6 +154,8 @@ Status Role::replace_now(Replacement& replacement, FunctionRef<bool()> is_wanted
     context.hold(GlobalLock::kExclusive);
     if (!is_wanted()) return {LoadProgress::kCancelled, "the sync was called off"};
     storage_.phase = Storage::kReplacing;
+    diverged_.reset();
+    refuse_local_writes();
   }
   storage_.progress.start();
   const auto progress = [&](uint64_t done, uint64_t total) -> Status {

@@ -36,7 +36,15 @@ class Role {
   // For a replica that is about to make entries of its own, as a Redis's does.
   void start_own_history();
 
+  // So does this. It lets users write on a replica, until that changes its primary or its data. With `diverges`, its
+  // log stops repeating the primary's number for number, and starts a history of its own that has the changes of both.
+  void allow_local_writes(bool diverges);
+  void refuse_local_writes() { takes_local_writes_ = false; }
+  bool refuses_writes() const { return is_replica() && !takes_local_writes_.load(std::memory_order_relaxed); }
+
   // These need the global lock.
+  // Where a replica is in its primary's history. That is position(), unless it has diverged.
+  Position followed_position() const { return diverged_ ? Position{*diverged_, followed_next_} : position(); }
   Position position() const { return {storage_.checkpointer.lineage().current(), storage_.wal.next()}; }
   // Whether the backlog has every entry from that position on, so that a replica can resume there.
   bool can_resume(const Position& from) const;
@@ -62,6 +70,11 @@ class Role {
 
  private:
   friend class Store;
+  friend class Writer;
+
+  // For the entries of a primary's log. The first needs the exclusive lock, and counts as an entry.
+  void follow_history(const HistoryId& history);
+  void count_followed_entry() { ++followed_next_; }
 
   // These run on the scheduler's thread.
   void stop_sharing_if_idle();
@@ -71,6 +84,9 @@ class Role {
   Storage& storage_;
   SnapshotScheduler& scheduler_;
   std::atomic<bool> is_replica_ = false;
+  std::atomic<bool> takes_local_writes_ = false;
+  std::optional<HistoryId> diverged_;  // the primary's history; it changes under the exclusive lock
+  std::atomic<Sequence> followed_next_ = 0;
   std::atomic<int64_t> last_reader_ = 0;  // elapsed time
 };
 

@@ -41,22 +41,25 @@ Status Writer::run(Access access, GlobalLock::Mode mode, FunctionRef<Status()> o
 Status Writer::apply_replicated(EntryKind kind, std::string_view bytes, FunctionRef<Status()> is_wanted) {
   const bool is_record = kind == EntryKind::kRecord;
   const bool runs_alone =
-      kind == EntryKind::kHistory || (is_record && CELLAR_TRY(RecordHeader::of(bytes)).scope == Scope::kEngine);
+      kind == EntryKind::kHistory || (is_record && CELLAR_TRY(must_apply_alone(context_.engine(), bytes)));
   if (runs_alone && is_record) sweep_before_applying(context_, bytes);
   const GlobalLock::Mode mode = runs_alone || context_.is_exclusive() ? GlobalLock::kExclusive : GlobalLock::kShared;
   return run({Access::kChange, bytes.size()}, mode, [&]() -> Status {
     CELLAR_TRY(is_wanted());
     if (kind == EntryKind::kHistory) {
-      storage_.checkpointer.begin_history(CELLAR_TRY(decode_history(bytes)));
+      store_.role().follow_history(CELLAR_TRY(decode_history(bytes)));
       return {};
     }
     Status applied = is_record ? apply_record(context_, bytes) : Status();
     if (applied) {
       buffer_.append(kind, bytes);
+      store_.role().count_followed_entry();
     } else {
       // Part of it may have been applied, so the data is no longer a point in the primary's history.
       context_.hold(GlobalLock::kExclusive);
-      const Role& role = store_.role();
+      Role& role = store_.role();
+      role.diverged_.reset();
+      role.refuse_local_writes();
       if (role.is_replica()) storage_.checkpointer.begin_history(unshared_after(role.position().history));
     }
     return applied;

@@ -67,7 +67,7 @@ class Writer final : private EffectSink {
     if (source_ == kBackground) return {};
     if (storage_.is_loading() && source_ != kRedis) return refusal_while_loading();
     if (access.kind == Access::kRead) return storage_.durability.can_read();
-    if (source_ == kUser && store_.role().is_replica()) return refusal_of_replica();
+    if (source_ == kUser && store_.role().refuses_writes()) return refusal_of_replica();
     CELLAR_TRY(reserve(access.logged_bytes));
     // A request that has already changed something is allowed to finish.
     return access.kind == Access::kAdd && full_at_ == context_.changes ? refusal_at_memory_limit() : Status();

@@ -12,6 +12,7 @@ struct ListenSettings {
   std::vector<std::string> bind;
   std::string unix_socket;
   size_t unix_socket_permissions = 0;
+  std::string unix_socket_group;
   size_t tcp_backlog = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "net/listener.h"
 
 #include <fmt/format.h>
+#include <grp.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/resource.h>
@@ -107,10 +108,16 @@ Result<Listener> Listener::open_unix(const ListenSettings& settings) {
   path.copy(address.sun_path, path.size());
   if (is_abandoned(address)) unlink(path.c_str());
 
+  const std::string& group_name = settings.unix_socket_group;
+  const group* const owners = group_name.empty() ? nullptr : getgrnam(group_name.c_str());
+  if (!group_name.empty() && owners == nullptr)
+    return cannot_listen(path, "there is no group " + printable(group_name));
+
   Listener listener(socket(AF_UNIX, kSocketType, 0), path);
   const auto mode = static_cast<mode_t>(settings.unix_socket_permissions);
   listener.owns_file_ = bind(listener.descriptor_, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
   if (!listener.owns_file_ || (mode != 0 && chmod(path.c_str(), mode) != 0) ||
+      (owners != nullptr && chown(path.c_str(), static_cast<uid_t>(-1), owners->gr_gid) != 0) ||
       listen(listener.descriptor_, static_cast<int>(settings.tcp_backlog)) != 0) {
     return cannot_listen(path, std::strerror(errno));
   }

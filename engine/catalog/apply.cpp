@@ -16,8 +16,15 @@ struct NamedRow {
   RowKey at;
 };
 
+// The record may be from a server with more databases.
+Table* table_named_by(const Context& context, TableId id) {
+  Engine& engine = context.engine();
+  if (context.is_exclusive()) engine.add_databases(engine.databases_needed_by(id));
+  return engine.table_by_id(id);
+}
+
 Result<NamedRow> row_named_by(const Context& context, const EffectHead& head) {
-  Table* table = context.engine().table_by_id(head.table);
+  Table* table = table_named_by(context, head.table);
   if (table == nullptr || head.bucket >= table->bucket_count()) {
     return error("a change names table {} or its bucket {}, which does not exist", head.table, head.bucket);
   }
@@ -71,7 +78,7 @@ Status misfit(TableId id) { return error("a change to table {} does not fit thos
 
 Status apply_definition(Context& context, TableId id, ByteReader& in) {
   Engine& engine = context.engine();
-  if (id > Engine::kHighestId) in.fail();
+  if (id >= Engine::kFurtherDatabaseIds) in.fail();
   const std::string_view name = in.string();
   Schema schema = CELLAR_TRY(Schema::decode(in));
   CELLAR_TRY(check_table_name(name));
@@ -118,13 +125,19 @@ Status apply_to_engine(Context& context, Effect effect, TableId id, ByteReader& 
       return {};
     }
     case Effect::kTruncate: {
-      const TableId new_id = in.varint(Engine::kHighestId);
-      Table* table = engine.table_by_id(id);
+      const TableId new_id = in.varint(Engine::kFurtherDatabaseIds - 1);
+      Table* table = table_named_by(context, id);
       if (table == nullptr || engine.table_by_id(new_id) != nullptr) return misfit(id);
       engine.replace_with_empty(*table, new_id);
       return {};
     }
-    case Effect::kStart: engine.start_over(context, in); return {};
+    case Effect::kStart: engine.start_over(context, kDatabaseCount, in); return {};
+    case Effect::kStartWithMore: {
+      const size_t databases = in.varint(kMostDatabases);
+      if (databases < kDatabaseCount) in.fail();
+      if (in.ok()) engine.start_over(context, databases, in);
+      return {};
+    }
     case Effect::kReturnClock: {
       const auto time = static_cast<Timestamp>(in.varint(limits::kTimestamp));
       if (in.ok()) return_clock(context, time);
@@ -140,8 +153,10 @@ Status apply_to_engine(Context& context, Effect effect, TableId id, ByteReader& 
     }
     case Effect::kSetRedisPosition: engine.set_redis_position(context, in.string()); return {};
     case Effect::kSwapDatabases: {
-      const size_t first = in.varint(Engine::kDatabases - 1);
-      engine.swap_databases(context, first, in.varint(Engine::kDatabases - 1));
+      const size_t first = in.varint(kMostDatabases - 1);
+      const size_t second = in.varint(kMostDatabases - 1);
+      engine.add_databases(std::max(first, second) + 1);
+      engine.swap_databases(context, first, second);
       return {};
     }
     default: in.fail(); return {};
@@ -163,6 +178,12 @@ class Applier final : public EffectHandler {
 };
 
 }  // namespace
+
+Result<bool> must_apply_alone(const Engine& engine, std::string_view record) {
+  if (CELLAR_TRY(RecordHeader::of(record)).scope == Scope::kEngine) return true;
+  const std::optional<EffectHead> first = first_effect(record);
+  return first && engine.databases_needed_by(first->table) > 0;
+}
 
 Status apply_record(Context& context, std::string_view record) {
   const RecordHeader header = CELLAR_TRY(RecordHeader::of(record));

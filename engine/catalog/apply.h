@@ -4,8 +4,11 @@
 
 namespace cellar {
 
-// Raises the engine's clock to a record's time, and makes the changes in it. The caller holds the global lock as the
-// record's scope requires. Nothing is reported to the context's sink. The record may be any bytes; a malformed one is
+// Whether applying it needs the exclusive lock, because of its scope or because it adds a database.
+Result<bool> must_apply_alone(const Engine& engine, std::string_view record);
+
+// Raises the engine's clock to a record's time, and makes the changes in it. The caller holds the global lock as
+// must_apply_alone() says. Nothing is reported to the context's sink. The record may be any bytes; a malformed one is
 // an error, and may be left partly applied.
 Status apply_record(Context& context, std::string_view record);
 

@@ -47,6 +47,7 @@ void skip_fields(Effect kind, ByteReader& in) {
       if (!Schema::decode(in)) in.fail();
       return;
     case Effect::kStart: skip_numbers(in, 2 + kDatabaseCount); return;
+    case Effect::kStartWithMore: skip_numbers(in, 2 + in.varint(kMostDatabases)); return;
     case Effect::kSwapDatabases: skip_numbers(in, 2); return;
     case Effect::kCreateIndex:
       in.string();

@@ -22,8 +22,8 @@ struct EffectHead {
 
   bool has_row() const { return kind >= Effect::kPut; }
   bool has_table() const {
-    return kind != Effect::kStart && kind != Effect::kSwapDatabases && kind != Effect::kReturnClock &&
-           kind != Effect::kSetLibrary && kind != Effect::kSetRedisPosition;
+    return kind != Effect::kStart && kind != Effect::kStartWithMore && kind != Effect::kSwapDatabases &&
+           kind != Effect::kReturnClock && kind != Effect::kSetLibrary && kind != Effect::kSetRedisPosition;
   }
 
   Effect kind;

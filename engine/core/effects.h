@@ -21,8 +21,9 @@ namespace cellar {
 // Names a table in the log. Never reused: truncating a table gives it a new one.
 using TableId = uint64_t;
 
-// How many Redis databases there are. Effect::kStart gives an id for each.
+// How many Redis databases there are at least. Effect::kStart gives an id for each.
 constexpr size_t kDatabaseCount = 16;
+constexpr size_t kMostDatabases = 16384;
 
 enum class Effect : uint8_t {
   kDefineTable = 1,    // id, name, Schema: creates or alters
@@ -35,6 +36,7 @@ enum class Effect : uint8_t {
   kReturnClock = 8,    // an earlier time, from which the clock goes on; what had expired by the record's time stays so
   kSetLibrary = 9,     // name, source (empty: deletes it): a library of Redis's functions
   kSetRedisPosition = 10,  // string: Engine::redis_position()
+  kStartWithMore = 11,     // the number of databases, and then as kStart
 
   kPut = 16,                  // row, timestamp - time (signed), PutFlags, [deadline], count, each: column, value
   kEraseCells = 17,           // row, ranges, since, until. With an empty window it removes only what has expired

@@ -17,8 +17,16 @@ void encode_definition(const Table& table, Buffer& out) {
 
 }  // namespace
 
-Engine::Engine(TimeSource& time) : clock_(time) {
-  for (size_t number = 0; number < kDatabases; ++number) start_database(number, number);
+Engine::Engine(TimeSource& time) : clock_(time), databases_(kDatabaseCount) {
+  for (size_t number = 0; number < kDatabaseCount; ++number) start_database(number, number);
+}
+
+void Engine::add_databases(size_t count) {
+  for (size_t number = databases_.size(); number < count; ++number) {
+    databases_.emplace_back();
+    start_database(number, kFurtherDatabaseIds + number);
+  }
+  database_count_ = databases_.size();
 }
 
 Table* Engine::find(std::string_view name) const {
@@ -84,7 +92,7 @@ void Engine::truncate(Context& context, Table& table) {
 void Engine::clear(Context& context) {
   const Context::AtomicScope scope(context);
   while (!tables_.empty()) drop(context, *tables_.begin()->second);
-  for (size_t number = 0; number < kDatabases; ++number) {
+  for (size_t number = 0; number < database_count(); ++number) {
     if (BucketStats::of(database(number)).rows > 0) truncate(context, database(number));
   }
 }
@@ -124,7 +132,7 @@ void Engine::set_redis_position(Context& context, std::string_view position) {
 }
 
 void Engine::install(std::shared_ptr<Table> table) {
-  next_id_ = std::max(next_id_, table->id() + 1);
+  if (table->id() < kFurtherDatabaseIds) next_id_ = std::max(next_id_, table->id() + 1);
   table->join(reclaimer_, next_expiry, memory_);
   (table->is_database() ? databases_[table->database_number()] : tables_[table->name()]) = table;
   by_id_[table->id()] = std::move(table);
@@ -172,7 +180,9 @@ Timestamp Engine::highest_stamp(const Table& table) const {
 void Engine::describe(Buffer& out, FunctionRef<bool(const Table&)> wanted) const {
   Timestamp highest = stamp_floor_;
   for (const auto& [name, table] : tables_) highest = std::max(highest, highest_stamp(*table));
-  out.put_byte(static_cast<uint8_t>(Effect::kStart));
+  const bool has_more = database_count() > kDatabaseCount;
+  out.put_fixed(has_more ? Effect::kStartWithMore : Effect::kStart);
+  if (has_more) out.put_varint(database_count());
   out.put_varint(next_id_);
   out.put_varint(static_cast<uint64_t>(highest));
   for (const auto& database : databases_) out.put_varint(database->id());
@@ -198,7 +208,8 @@ void Engine::describe(Buffer& out, FunctionRef<bool(const Table&)> wanted) const
   }
 }
 
-void Engine::start_over(Context& context, ByteReader& in) {
+void Engine::start_over(Context& context, size_t databases, ByteReader& in) {
+  add_databases(databases);
   // Ids and times come from the history that is being loaded, whatever this engine had reached.
   clear(context);
   drop_libraries(context);
@@ -208,8 +219,8 @@ void Engine::start_over(Context& context, ByteReader& in) {
   next_id_ = in.varint(kHighestId);
   stamp_floor_ = static_cast<Timestamp>(in.varint(limits::kTimestamp));
   set_clock(context, context.now());
-  for (size_t number = 0; number < kDatabases; ++number) {
-    const TableId id = in.varint(kHighestId);
+  for (size_t number = 0; number < database_count(); ++number) {
+    const TableId id = number < databases ? in.varint(kHighestId) : kFurtherDatabaseIds + number;
     if (table_by_id(id) != nullptr) in.fail();
     start_database(number, in.ok() ? id : next_id_);
   }

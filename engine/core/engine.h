@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <map>
 #include <memory>
@@ -27,9 +26,11 @@ class Context;
 // Threads reach it through a Context each. Lookups need the global lock; changes need it exclusively.
 class Engine {
  public:
-  static constexpr size_t kDatabases = kDatabaseCount;
   // A record that gives a table a higher id is malformed.
   static constexpr TableId kHighestId = uint64_t{1} << 62;
+  // A database beyond the 16th starts with this id plus its number. So it needs no record to make it, and servers with
+  // different numbers of databases agree on the ids of their tables.
+  static constexpr TableId kFurtherDatabaseIds = kHighestId - kMostDatabases;
   using Tables = std::map<std::string, std::shared_ptr<Table>, std::less<>>;
 
   explicit Engine(TimeSource& time = TimeSource::system());
@@ -47,6 +48,13 @@ class Engine {
   Table* table(TableHandle handle) const;
   const Tables& tables() const { return tables_; }
   Table& database(size_t number) const { return *databases_[number]; }
+  size_t database_count() const { return database_count_; }
+  // Makes it at least that many. Nothing is logged.
+  void add_databases(size_t count);
+  // The count that there must be for this id to name something, or 0. It needs no lock.
+  size_t databases_needed_by(TableId id) const {
+    return id < kFurtherDatabaseIds + database_count() || id >= kHighestId ? 0 : id - kFurtherDatabaseIds + 1;
+  }
   // The tables and the databases together, by id.
   const std::map<TableId, std::shared_ptr<Table>>& everything() const { return by_id_; }
 
@@ -91,7 +99,7 @@ class Engine {
   // The effects that give any engine the libraries, the databases and just the wanted tables, less their rows.
   void describe(Buffer& out, FunctionRef<bool(const Table&)> wanted) const;
   // Empties the engine, and takes its ids and times from the fields of a kStart effect. Malformed ones fail the reader.
-  void start_over(Context& context, ByteReader& in);
+  void start_over(Context& context, size_t databases, ByteReader& in);
 
   // The bytes that the tables and their buckets count. It may trail each Context by a few KiB while that holds the
   // global lock.
@@ -138,7 +146,8 @@ class Engine {
   Libraries libraries_;
   std::string redis_position_;
   Tables tables_;
-  std::array<std::shared_ptr<Table>, kDatabases> databases_;
+  std::vector<std::shared_ptr<Table>> databases_;
+  std::atomic<size_t> database_count_ = kDatabaseCount;
   std::map<TableId, std::shared_ptr<Table>> by_id_;
   TableId next_id_ = 0;
   Timestamp stamp_floor_ = 0;  // the highest timestamp that the clock gave to a table that has gone

@@ -214,10 +214,15 @@ std::string_view FieldMap::first_to_expire() const {
 }
 
 const char* FieldMap::find_packed(std::string_view name) const {
-  // Every size here is one byte. Names often differ only at the end, as in field:17.
+  // Nearly every size is one byte. Names often differ only at the end, as in field:17.
   const size_t fixed = is_timed() ? 2 + sizeof(Deadline) : 2;
   for (const char* entry = packed_.begin(); entry != packed_.end();) {
     const size_t size = static_cast<uint8_t>(*entry);
+    if (size >= 0x80 || static_cast<uint8_t>(entry[size + 1]) >= 0x80) [[unlikely]] {
+      const char* const start = entry;
+      if (take_packed(entry).first == name) return start;
+      continue;
+    }
     if (size == name.size() && (size == 0 || entry[size] == name.back()) && same_bytes({entry + 1, size}, name)) {
       return entry;
     }
@@ -309,19 +314,28 @@ void FieldMap::move_packed(const char* entry, Deadline deadline) {
   place < entry ? std::rotate(first + (place - entry), first, last) : std::rotate(first, last, first + (place - entry));
 }
 
-bool FieldMap::set(std::string_view name, std::string_view value, size_t most_packed,
+// Any entry may yet be given a deadline.
+CELLAR_INLINE bool FieldMap::can_pack(std::string_view name, std::string_view value,
+                                      const EncodingLimits::Packing& packing) const {
+  const size_t most_bytes = packed_.size() + size() * sizeof(Deadline) + name.size() + value.size();
+  return std::max(name.size(), value.size()) <= packing.longest && most_bytes <= EncodingLimits::kPackedBytes;
+}
+
+bool FieldMap::set(std::string_view name, std::string_view value, const EncodingLimits::Packing& packing,
                    std::optional<Deadline> deadline) {
-  if (!large_ && name.size() <= kLongestPacked && value.size() <= kLongestPacked) {
+  if (!large_ && can_pack(name, value, packing)) {
     const bool expires = deadline.value_or(kNever) != kNever;
     if (expires) allow_deadlines();
     if (const char* entry = find_packed(name)) {
       const ptrdiff_t offset = entry - packed_.begin();
       const Stored old = take_packed(entry).second;
-      pack_string(packed_.splice(old.value.begin() - 1, old.value.end(), packed_size(value)), value);
+      pack_string(
+          packed_.splice(old.value.begin() - varint_size(old.value.size()), old.value.end(), packed_size(value)),
+          value);
       if (deadline && (expires || old.deadline != kNever)) move_packed(packed_.begin() + offset, *deadline);
       return false;
     }
-    if (size() < most_packed) {
+    if (size() < packing.entries) {
       char* entry = packed_.append(packed_size(name) + packed_size(value) + (is_timed() ? sizeof(Deadline) : 0));
       char* end = pack_string(pack_string(entry, name), value);
       if (is_timed()) store(end, kNever);
@@ -334,9 +348,9 @@ bool FieldMap::set(std::string_view name, std::string_view value, size_t most_pa
   return large_->set(name, value, deadline);
 }
 
-void FieldMap::add_new(std::string_view name, std::string_view value, size_t most_packed) {
-  if (large_ || is_timed() || size() >= most_packed || std::max(name.size(), value.size()) > kLongestPacked) {
-    set(name, value, most_packed);
+void FieldMap::add_new(std::string_view name, std::string_view value, const EncodingLimits::Packing& packing) {
+  if (large_ || is_timed() || size() >= packing.entries || !can_pack(name, value, packing)) {
+    set(name, value, packing);
     return;
   }
   pack_string(pack_string(packed_.append(packed_size(name) + packed_size(value)), name), value);

@@ -5,14 +5,12 @@
 
 #include "base/clock.h"
 #include "base/function_ref.h"
+#include "engine/redis/encoding_limits.h"
 #include "engine/redis/object.h"
 #include "engine/redis/packed.h"
 #include "engine/redis/sampling.h"
 
 namespace cellar {
-
-// Redis's default: a collection with a longer name, value or member is not packed.
-constexpr size_t kLongestPacked = 64;
 
 // Values by name, for hashes and (with empty values) sets. It starts packed, in the order of insertion, and once it has
 // outgrown that it is a hash table for good. A change invalidates every view, and must not be given one.
@@ -53,12 +51,12 @@ class FieldMap {
   // Some field must not have expired.
   void sample(Sample sample, Visit visit, Timestamp now = 0) const;
 
-  // Returns whether the name is new. The map stays packed up to `most_packed` names. An empty `deadline` keeps the
+  // Returns whether the name is new. The map stays packed within `packing`. An empty `deadline` keeps the
   // field's own.
-  bool set(std::string_view name, std::string_view value, size_t most_packed,
+  bool set(std::string_view name, std::string_view value, const EncodingLimits::Packing& packing,
            std::optional<Deadline> deadline = kNever);
   // The same for a name that is known to be new, which a packed map then need not be searched for.
-  void add_new(std::string_view name, std::string_view value, size_t most_packed);
+  void add_new(std::string_view name, std::string_view value, const EncodingLimits::Packing& packing);
   // Returns whether there is such a field.
   bool set_deadline(std::string_view name, Deadline deadline);
   // This one may be given a view into the map.
@@ -79,6 +77,7 @@ class FieldMap {
 
   static constexpr uint32_t kTimed = 1U << 31;  // a flag in packed_.count, so that a small hash is no larger for it
 
+  bool can_pack(std::string_view name, std::string_view value, const EncodingLimits::Packing& packing) const;
   const char* find_packed(std::string_view name) const;
   // Reads a packed entry, and moves past it.
   std::pair<std::string_view, Stored> take_packed(const char*& entry) const;

@@ -8,8 +8,6 @@
 namespace cellar {
 namespace {
 
-constexpr size_t kMostPackedFields = 512;
-
 // A stored format.
 enum HashChange : uint8_t {
   kSetField = 1,          // name, value
@@ -30,7 +28,7 @@ void describe_set(Buffer& out, std::string_view name, std::string_view value, De
 }  // namespace
 
 void Hash::expect(size_t count, Buffer* changes) {
-  if (count <= kMostPackedFields || !fields_.is_packed()) return;
+  if (count <= encoding_limits.hash.entries || !fields_.is_packed()) return;
   describe(changes, kUnpackFields);
   fields_.unpack();
 }
@@ -42,10 +40,12 @@ bool Hash::set(std::string_view name, std::string_view value, std::optional<Dead
     describe(changes, kSetFieldValue, name);
     changes->put_string(value);
   }
-  return fields_.set(name, value, kMostPackedFields, deadline);
+  return fields_.set(name, value, encoding_limits.hash, deadline);
 }
 
-void Hash::add_new(std::string_view name, std::string_view value) { fields_.add_new(name, value, kMostPackedFields); }
+void Hash::add_new(std::string_view name, std::string_view value) {
+  fields_.add_new(name, value, encoding_limits.hash);
+}
 
 bool Hash::set_deadline(std::string_view name, Deadline deadline, Buffer* changes) {
   allow_deadlines(changes);

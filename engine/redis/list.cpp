@@ -4,6 +4,7 @@
 
 #include "engine/core/reclaimer.h"
 #include "engine/redis/changes.h"
+#include "engine/redis/encoding_limits.h"
 #include "engine/redis/object_save.h"
 #include "engine/redis/removed_blocks.h"
 
@@ -323,7 +324,13 @@ size_t List::bytes() const {
   return size_class(sizeof(List)) + chunk_bytes_ + (chunks_ ? kEmptyDeque + chunks_->size() * sizeof(Chunk) : 0);
 }
 
-std::string_view List::encoding() const { return chunk_bytes_ <= 8 * limits::kKiB ? "listpack" : "quicklist"; }
+std::string_view List::encoding() const {
+  // Under a limit on elements, Redis keeps to 8 KiB as well.
+  const int64_t limit = encoding_limits.list;
+  const size_t most_bytes = 2 * limits::kKiB << (limit >= 0 ? 2 : std::min<int64_t>(-limit, 5));
+  const bool has_few = limit < 0 || size() <= static_cast<size_t>(std::max<int64_t>(limit, 1));
+  return has_few && chunk_bytes_ <= most_bytes ? "listpack" : "quicklist";
+}
 
 void List::save(FunctionRef<void(std::string_view)> emit) const {
   Saver saver(emit);

@@ -1,5 +1,7 @@
 #include "engine/redis/set.h"
 
+#include <algorithm>
+
 #include "base/number.h"
 #include "engine/redis/changes.h"
 #include "engine/redis/object_save.h"
@@ -7,8 +9,9 @@
 namespace cellar {
 namespace {
 
-constexpr size_t kMostIntegers = 512;
-constexpr size_t kMostPackedMembers = 128;
+size_t most_integers() {
+  return std::min(encoding_limits.integers.load(), EncodingLimits::kPackedBytes / sizeof(int64_t));
+}
 
 // A stored format.
 enum SetChange : uint8_t {
@@ -46,9 +49,11 @@ void Set::sample(Sample sample, Visit visit) const {
 }
 
 void Set::expect(size_t count, Buffer* changes) {
-  if (count <= (only_integers_ ? kMostIntegers : kMostPackedMembers) || !members_.is_packed()) return;
-  describe(changes, kUnpackMembers);
-  members_.unpack();
+  if (count <= (only_integers_ ? most_integers() : encoding_limits.set.entries.load()) || !members_.is_packed()) return;
+  // A new set, which has had at most its first member, need not go straight to a hash table.
+  const bool stays_packed = size() <= 1 && count <= encoding_limits.set.entries;
+  describe(changes, stays_packed ? kLeaveIntegers : kUnpackMembers);
+  if (!stays_packed) members_.unpack();
   leave_integers();
 }
 
@@ -59,16 +64,17 @@ bool Set::add(std::string_view member, Buffer* changes) {
 }
 
 void Set::add_new(std::string_view member) {
-  only_integers_ ? void(insert(member)) : members_.add_new(member, {}, kMostPackedMembers);
+  only_integers_ ? void(insert(member)) : members_.add_new(member, {}, encoding_limits.set);
 }
 
 bool Set::insert(std::string_view member) {
   if (only_integers_) {
     const std::optional<int64_t> integer = parse_integer(member);
-    if (integer && (size() < kMostIntegers || integers_.contains(*integer))) return integers_.add(*integer);
+    if (integer && (size() < most_integers() || integers_.contains(*integer))) return integers_.add(*integer);
+    if (integer) members_.unpack();
     leave_integers();
   }
-  return members_.set(member, {}, kMostPackedMembers);
+  return members_.set(member, {}, encoding_limits.set);
 }
 
 bool Set::erase(std::string_view member, Buffer* changes) {
@@ -79,9 +85,9 @@ bool Set::erase(std::string_view member, Buffer* changes) {
 }
 
 void Set::leave_integers() {
-  if (integers_.size() >= kMostPackedMembers) members_.unpack();
+  if (integers_.size() >= encoding_limits.set.entries) members_.unpack();
   for (size_t rank = 0; rank < integers_.size(); ++rank)
-    members_.set(IntegerText(integers_.at(rank)), {}, kMostPackedMembers);
+    members_.set(IntegerText(integers_.at(rank)), {}, encoding_limits.set);
   integers_ = IntegerSet();
   only_integers_ = false;
 }

@@ -14,8 +14,6 @@
 namespace cellar {
 namespace {
 
-constexpr size_t kMostPackedScores = 128;
-
 // A stored format.
 enum SortedSetChange : uint8_t {
   kSetScore = 1,      // member, score (8 bytes)
@@ -62,6 +60,12 @@ struct Entry : Ranked {
 };
 
 size_t entry_bytes(std::string_view member) { return size_class(sizeof(Entry) + kScoreSize + member.size()); }
+
+bool has_room_to_pack(const Packed& packed, std::string_view member) {
+  const EncodingLimits::Packing& packing = encoding_limits.sorted_set;
+  return packed.count < packing.entries && member.size() <= packing.longest &&
+         packed.size() + member.size() <= EncodingLimits::kPackedBytes;
+}
 
 const char* skip_packed(const char* entry, size_t count) {
   for (; count > 0; --count) unpack_string(entry);
@@ -236,12 +240,23 @@ void SortedSet::for_each(Ranks ranks, bool descending, Visit visit) const {
     }
     return;
   }
-  std::array<const char*, kMostPackedScores> entries;
-  const char* next = skip_packed(packed_.begin(), ranks.first);
-  for (size_t i = 0; i < ranks.count; ++i) entries[i] = std::exchange(next, skip_packed(next, 1));
-  for (size_t i = 0; i < ranks.count; ++i) {
-    const std::string_view key = unpack_string(entries[descending ? ranks.count - 1 - i : i]);
+  const auto visit_next = [&](const char*& entry) {
+    const std::string_view key = unpack_string(entry);
     visit(member_in(key), score_in(key));
+  };
+  if (!descending) {
+    const char* next = skip_packed(packed_.begin(), ranks.first);
+    for (size_t i = 0; i < ranks.count; ++i) visit_next(next);
+    return;
+  }
+  // Entries can be read only forward, so going back means noting where they start, a run at a time.
+  std::array<const char*, 128> entries;
+  for (size_t left = ranks.count; left > 0;) {
+    size_t count = std::min(left, entries.size());
+    left -= count;
+    const char* next = skip_packed(packed_.begin(), ranks.first + left);
+    for (size_t i = 0; i < count; ++i) entries[i] = std::exchange(next, skip_packed(next, 1));
+    while (count > 0) visit_next(entries[--count]);
   }
 }
 
@@ -254,7 +269,7 @@ uint64_t SortedSet::scan(uint64_t cursor, size_t count, Visit visit) const {
 }
 
 void SortedSet::expect(size_t count, Buffer* changes) {
-  if (count <= kMostPackedScores || large_) return;
+  if (count <= encoding_limits.sorted_set.entries || large_) return;
   describe(changes, kUnpackScores);
   unpack();
 }
@@ -262,12 +277,15 @@ void SortedSet::expect(size_t count, Buffer* changes) {
 void SortedSet::set(std::string_view member, double score, Buffer* changes) {
   if (changes != nullptr) describe_set(*changes, member, score);
   if (!large_) erase(member, nullptr);
-  if (large_ || packed_.count == kMostPackedScores || member.size() > kLongestPacked) {
+  if (large_ || !has_room_to_pack(packed_, member)) {
     unpack();
     large_->set(member, score);
     return;
   }
-  char bytes[kScoreSize + kLongestPacked];
+  char few[kScoreSize + 64];
+  const auto many =
+      kScoreSize + member.size() > sizeof few ? std::make_unique<char[]>(kScoreSize + member.size()) : nullptr;
+  char* const bytes = many ? many.get() : few;
   const std::string_view key(bytes, write_key(bytes, ordinal_of(score), member));
   const char* place = packed_.begin();
   for (const char* next = place; next != packed_.end() && compare_bytes(unpack_string(next), key) < 0;) place = next;
@@ -276,8 +294,7 @@ void SortedSet::set(std::string_view member, double score, Buffer* changes) {
 }
 
 void SortedSet::add_last(std::string_view member, double score) {
-  if (large_ || packed_.count >= kMostPackedScores || member.size() > kLongestPacked)
-    return set(member, score, nullptr);
+  if (large_ || !has_room_to_pack(packed_, member)) return set(member, score, nullptr);
   const size_t size = kScoreSize + member.size();
   write_key(store_varint(packed_.append(varint_size(size) + size), size), ordinal_of(score), member);
   ++packed_.count;

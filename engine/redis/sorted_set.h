@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "engine/redis/encoding_limits.h"
 #include "engine/redis/object.h"
 #include "engine/redis/packed.h"
 

@@ -1,6 +1,7 @@
 #include "net/tls/tls.h"
 
 #include <openssl/err.h>
+#include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <unistd.h>
@@ -39,19 +40,35 @@ Status load_identity(SSL_CTX* context, const TlsSettings& settings) {
     return cannot_read("certificate", settings.tls_cert_file);
   }
   // OpenSSL would otherwise ask at the terminal.
-  bool is_encrypted = false;
-  SSL_CTX_set_default_passwd_cb_userdata(context, &is_encrypted);
-  SSL_CTX_set_default_passwd_cb(context, [](char* /*to*/, int /*size*/, int /*writing*/, void* asked) {
-    if (asked != nullptr) *static_cast<bool*>(asked) = true;
-    return -1;
+  struct Passphrase {
+    std::string_view given;
+    bool was_asked = false;
+  } passphrase{settings.tls_key_password};
+  SSL_CTX_set_default_passwd_cb_userdata(context, &passphrase);
+  SSL_CTX_set_default_passwd_cb(context, [](char* to, int size, int /*writing*/, void* data) {
+    auto* wanted = static_cast<Passphrase*>(data);
+    if (wanted == nullptr) return -1;
+    wanted->was_asked = true;
+    return wanted->given.empty() ? -1 : static_cast<int>(wanted->given.copy(to, static_cast<size_t>(size)));
   });
   const bool is_read = SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) == 1;
   SSL_CTX_set_default_passwd_cb_userdata(context, nullptr);
   if (is_read && SSL_CTX_check_private_key(context) == 1) return {};
-  if (!is_read && !is_encrypted && ERR_GET_LIB(ERR_peek_error()) != ERR_LIB_X509) return cannot_read("key", key);
+  const bool is_mismatch = is_read || ERR_GET_LIB(ERR_peek_last_error()) == ERR_LIB_X509;
+  if (!is_mismatch && !passphrase.was_asked) return cannot_read("key", key);
   ERR_clear_error();
-  return cannot_load("key", key,
-                     is_encrypted ? "it is encrypted; remove its passphrase" : "it is not the certificate's");
+  if (is_mismatch) return cannot_load("key", key, "it is not the certificate's");
+  return cannot_load(
+      "key", key,
+      passphrase.given.empty() ? "it is encrypted, and has been given no passphrase" : "the passphrase is wrong");
+}
+
+Status load_dh_parameters(SSL_CTX* context, const std::string& path) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> file(BIO_new_file(path.c_str(), "r"), BIO_free);
+  EVP_PKEY* const parameters = file ? PEM_read_bio_Parameters(file.get(), nullptr) : nullptr;
+  if (parameters != nullptr && SSL_CTX_set0_tmp_dh_pkey(context, parameters) == 1) return {};
+  EVP_PKEY_free(parameters);
+  return cannot_read("DH parameters", path);
 }
 
 Status load_authorities(SSL_CTX* context, const TlsSettings& settings, TlsContext::Role role) {
@@ -92,6 +109,12 @@ Result<std::shared_ptr<const TlsContext>> TlsContext::load(const TlsSettings& se
   if (!settings.tls_cert_file.empty()) CELLAR_TRY(load_identity(context, settings));
   CELLAR_TRY(load_authorities(context, settings, role));
   CELLAR_TRY(choose_protocols(context, settings));
+  if (!settings.tls_dh_file.empty()) CELLAR_TRY(load_dh_parameters(context, settings.tls_dh_file));
+  if (settings.tls_prefers_own_ciphers) SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE);
+  if (!settings.tls_resumes) {
+    SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
+    SSL_CTX_set_num_tickets(context, 0);
+  }
 
   constexpr int kVerifyModes[] = {SSL_VERIFY_NONE, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, SSL_VERIFY_PEER};
   SSL_CTX_set_verify(context, kVerifyModes[static_cast<size_t>(settings.tls_client_auth)], nullptr);

@@ -11,6 +11,7 @@ struct TlsSettings {
 
   std::string tls_cert_file;  // PEM, with any intermediate certificates after its own
   std::string tls_key_file;
+  std::string tls_key_password;
   // With neither of these, a client trusts the system's authorities.
   std::string tls_ca_file;
   std::string tls_ca_folder;
@@ -19,6 +20,9 @@ struct TlsSettings {
   bool tls_1_3 = true;
   std::string tls_ciphers;       // for TLS 1.2, in OpenSSL's syntax
   std::string tls_ciphersuites;  // for TLS 1.3
+  bool tls_prefers_own_ciphers = false;
+  std::string tls_dh_file;
+  bool tls_resumes = true;
 };
 
 }  // namespace cellar

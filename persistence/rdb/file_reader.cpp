@@ -149,8 +149,8 @@ class FileReader {
     if (!in_.ok()) return;
     name_ = name;
     database_ = selected_;
-    if (database_ >= Engine::kDatabases) {
-      in_.fail(Status(kUnsupported, fmt::format("Cellar has only {} databases", Engine::kDatabases)));
+    if (database_ >= options_.databases) {
+      in_.fail(Status(kUnsupported, fmt::format("the setting databases is only {}", options_.databases)));
     }
     if (name_.size() > limits::kValue) in_.fail(too_long());
     if (in_.ok()) batch.take(in_, tag, name_, database_, std::exchange(prefix_, {}));

@@ -19,7 +19,8 @@ struct FileOptions {
   bool verifies_checksum = true;
   // For data that another server's commands will go on to change, and that server therefore expires.
   bool keeps_expired = false;
-  unsigned threads = 1;  // that build the values
+  unsigned threads = 1;               // that build the values
+  size_t databases = kDatabaseCount;  // no more than the engine has
   // These two are called with no lock held, if they are set, and their failure ends the reading.
   // The first takes the source of each library of functions, before any key.
   std::function<Status(std::string_view source)> on_library = {};

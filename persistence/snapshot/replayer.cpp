@@ -24,7 +24,7 @@ Replayer::Replayer(Engine& engine, unsigned threads)
 
 Status Replayer::apply_in_order(std::string_view record) {
   const RecordHeader header = CELLAR_TRY(RecordHeader::of(record));
-  if (header.scope == Scope::kBucket) return queue(header.bucket, record, kLogBatch);
+  if (!CELLAR_TRY(must_apply_alone(engine_, record))) return queue(header.bucket, record, kLogBatch);
   CELLAR_TRY(finish());
   context_.hold(GlobalLock::kExclusive);
   Status applied = apply_record(context_, record);

@@ -20,6 +20,8 @@ struct Denial {
 // nothing.
 class Permissions {
  public:
+  explicit Permissions(bool every_channel = false) : every_channel_(every_channel) {}
+
   // One of Redis's ACL rules about commands, keys or channels.
   Status apply(std::string_view rule);
 

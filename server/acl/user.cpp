@@ -6,16 +6,17 @@
 
 namespace cellar {
 
-Result<User> User::named(std::string_view name) {
+Result<User> User::named(std::string_view name, bool grants_channels) {
   if (!is_one_word(name)) return error("Usernames can't contain spaces or null characters");
   if (name.empty()) return error("Usernames can't be empty");
-  return User(name);
+  return User(name, grants_channels);
 }
 
-Status User::apply(std::string_view rule) {
+Status User::apply(std::string_view rule, bool grants_channels) {
   if (rule.empty()) return {};
   if (std::string_view("><#!").find(rule[0]) != std::string_view::npos) return change_password(rule[0], rule.substr(1));
-  if (rule.starts_with('(') && rule.ends_with(')')) return add_selector(rule.substr(1, rule.size() - 2));
+  if (rule.starts_with('(') && rule.ends_with(')'))
+    return add_selector(rule.substr(1, rule.size() - 2), grants_channels);
   const std::string word = lower_case(rule);
   if (word == "on" || word == "off") {
     enabled_ = word == "on";
@@ -27,7 +28,7 @@ Status User::apply(std::string_view rule) {
   } else if (word == "clearselectors") {
     permissions_.resize(1);
   } else if (word == "reset") {
-    *this = User(name_);
+    *this = User(name_, grants_channels);
   } else {
     return permissions_[0].apply(rule);
   }
@@ -49,8 +50,8 @@ Status User::change_password(char action, std::string_view text) {
   return {};
 }
 
-Status User::add_selector(std::string_view rules) {
-  Permissions selector;
+Status User::add_selector(std::string_view rules, bool grants_channels) {
+  Permissions selector(grants_channels);
   for (const std::string_view rule : split(rules, " ")) {
     // In an ACL file, the bracket would end the selector.
     if (rule.ends_with(')')) return bad_rule();

@@ -9,11 +9,11 @@ inline constexpr std::string_view kDefaultUser = "default";
 // An ACL user. It is a value: a change is made to a copy, which then takes its place in Users.
 class User {
  public:
-  // Switched off, with no password and no permission.
-  static Result<User> named(std::string_view name);
+  // Switched off, with no password and no permission, but for all channels if `grants_channels` (acl-pubsub-default).
+  static Result<User> named(std::string_view name, bool grants_channels = false);
 
   // One of Redis's ACL rules, with a selector as one rule. A failure does not quote it, since it may be a password.
-  Status apply(std::string_view rule);
+  Status apply(std::string_view rule, bool grants_channels = false);
 
   const std::string& name() const { return name_; }
   // Whether it is switched on and needs no password.
@@ -46,17 +46,17 @@ class User {
   std::string line() const;
 
  private:
-  explicit User(std::string_view name) : name_(name) {}
+  User(std::string_view name, bool grants_channels) : name_(name), permissions_(1, Permissions(grants_channels)) {}
 
   Status change_password(char action, std::string_view text);
-  Status add_selector(std::string_view rules);
+  Status add_selector(std::string_view rules, bool grants_channels);
 
   std::string name_;
   bool enabled_ = false;
   bool no_password_ = false;
   bool sanitizes_ = true;  // Redis's files have this flag, which concerns only RESTORE
   std::vector<std::string> hashes_;
-  std::vector<Permissions> permissions_ = std::vector<Permissions>(1);
+  std::vector<Permissions> permissions_;
 };
 
 // Words as rules: those from one that starts with ( to one that ends with ) make one.

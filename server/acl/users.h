@@ -19,7 +19,7 @@ class Users {
 
   using Map = std::map<std::string, std::shared_ptr<const User>, std::less<>>;
 
-  // With an aclfile, nobody can log in until it has been loaded.
+  // With an aclfile or `user` lines, nobody can log in until they have been loaded.
   explicit Users(const Config& config);
 
   // Null when there is none.
@@ -33,7 +33,13 @@ class Users {
   // Makes requirepass the default user's only password.
   void apply_requirepass(const Config& config);
 
-  // Replaces all the users with those of the aclfile. A failure names the line, and changes nothing.
+  // Whether the words after `user` in a configuration file make one.
+  static Status check_line(Words words);
+  // The lines that a configuration file needs for these users; none if there is an aclfile.
+  std::vector<std::string> config_lines(const Config& config) const;
+
+  // Replaces all the users with those of the aclfile, or else of the `user` lines. A failure names the line, and
+  // changes nothing.
   Status load(const Config& config);
   Status save(const Config& config) const;
 

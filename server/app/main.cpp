@@ -9,9 +9,13 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "server/acl/users.h"
+#include "server/app/command_registry.h"
 #include "server/app/daemon.h"
 #include "server/app/network.h"
 #include "server/app/server.h"
+#include "server/app/supervisor.h"
+#include "server/config/config_reader.h"
 #include "server/config/resources.h"
 
 // jemalloc reads this. It is not asked for huge pages: the first touch of one stalls every client for milliseconds.
@@ -30,8 +34,8 @@ namespace {
 
 std::atomic<Server*> running = nullptr;
 
-void on_stop_signal(int /*signal*/) {
-  if (Server* server = running) server->request_stop();
+void on_stop_signal(int signal) {
+  if (Server* server = running) server->request_stop_for(signal);
 }
 
 // Holds the process id in a file while it exists.
@@ -44,10 +48,11 @@ class PidFile {
     if (written_) unlink(path_.c_str());
   }
 
-  Status write() {
-    if (path_.empty()) return {};
+  // As in Redis, whose stock file names a folder that only root may write in, a failure does not stop the server.
+  void write() {
+    if (path_.empty()) return;
     written_ = static_cast<bool>(std::ofstream(path_) << getpid() << '\n' << std::flush);
-    return written_ ? Status() : error("cannot write pidfile {}: {}", printable(path_), std::strerror(errno));
+    if (!written_) log(LogLevel::kWarning, "cannot write pidfile {}: {}", printable(path_), std::strerror(errno));
   }
 
  private:
@@ -67,17 +72,21 @@ Status fit_clients(Config& config) {
 }
 
 Status serve(Words arguments) {
-  Config config = CELLAR_TRY(read_config(arguments));
+  register_commands();
+  const auto is_command = [](std::string_view name) { return command_for({&name, 1}) != nullptr; };
+  Config config = CELLAR_TRY(read_config(arguments, {is_command, Users::check_line}));
   config.usable_memory = usable_memory();
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size then acts as a full disk
   std::vector<Listener> listeners = CELLAR_TRY(Listener::open_all(config));
   CELLAR_TRY(open_log(config.log_file));
+  if (config.uses_syslog) open_syslog(config.syslog_name, config.syslog_facility);
   set_log_level(config.log_level);
+  const Supervisor supervisor(config.supervision);
   CELLAR_TRY(fit_clients(config));
   PidFile pid_file(config.pid_file);
   std::optional<Daemon> daemon;
-  if (config.daemonize) daemon = CELLAR_TRY(Daemon::fork());
+  if (config.daemonize && !supervisor.is_present()) daemon = CELLAR_TRY(Daemon::fork());
   Server server(config);
   CELLAR_TRY(server.load_access());
 
@@ -86,7 +95,7 @@ Status serve(Words arguments) {
     addresses += (addresses.empty() ? "" : ", ") + printable(listener.name()) + (listener.uses_tls() ? " (TLS)" : "");
   }
   CELLAR_TRY(server.start());
-  CELLAR_TRY(pid_file.write());
+  pid_file.write();
   running = &server;
   std::signal(SIGTERM, on_stop_signal);
   std::signal(SIGINT, on_stop_signal);
@@ -103,9 +112,11 @@ Status serve(Words arguments) {
             config.memory_limit() / limits::kMiB, config.usable_memory / limits::kMiB);
       }
       release_thread_cache();
+      supervisor.report_ready();
       server.wait_for_stop_request();
     }
     log(LogLevel::kNotice, "shutting down");
+    supervisor.report_stopping();
   }
   Status stopped = server.stop();
   running = nullptr;

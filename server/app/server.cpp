@@ -1,8 +1,11 @@
 #include "server/app/server.h"
 
+#include <csignal>
+
 #include "server/acl/acl_log.h"
 #include "server/acl/users.h"
 #include "server/app/command_registry.h"
+#include "server/app/supervisor.h"
 #include "server/blocking/waiters.h"
 #include "server/commands/tables/table_request.h"
 #include "server/interop/redis_files.h"
@@ -35,6 +38,8 @@ Server::Server(Config config, Store& store) : Server(std::move(config), TimeSour
 
 Server::Server(Config config, TimeSource& time, Store* host_store) : Node(std::move(config), time, host_store) {
   register_commands();
+  note_signal_options(*this->config());
+  if (this->config()->oom_scoring != Config::kNoScore) adjust_oom_score(*this->config());
   services_.emplace<Users>(*this->config());
   services_.emplace<AclLog>();
   services_.emplace<Waiters>(*this);
@@ -65,13 +70,23 @@ Server::~Server() {
 void Server::on_reconfigure(const Config& before, const Config& after) {
   if (after.log_level != before.log_level) set_log_level(after.log_level);
   service<KeyspaceNotifier>().configure(after.keyspace_events);
+  note_signal_options(after);
+  if (after.oom_scoring != Config::kNoScore || before.oom_scoring != Config::kNoScore) adjust_oom_score(after);
+  if (after.replica_read_only) store().role().refuse_local_writes();
   if (after.password != before.password) service<Users>().apply_requirepass(after);
 }
+
+void Server::note_signal_options(const Config& config) {
+  on_sigterm_ = config.on_sigterm;
+  on_sigint_ = config.on_sigint;
+}
+
+void Server::request_stop_for(int signal) { request_stop(signal == SIGINT ? on_sigint_.load() : on_sigterm_.load()); }
 
 Status Server::load_access() {
   Config loaded = *config();
   CELLAR_TRY(load_tls(loaded));
-  if (!loaded.acl_file.empty()) CELLAR_TRY(service<Users>().load(loaded));
+  if (!loaded.acl_file.empty() || !loaded.users.empty()) CELLAR_TRY(service<Users>().load(loaded));
   reconfigure(std::move(loaded));
   return {};
 }
@@ -84,6 +99,19 @@ Status Server::load() {
     return true;
   }));
   redis_files.warn_that_stale();
+  Status reachable = check_databases();
+  if (!reachable) request_stop();
+  return reachable;
+}
+
+Status Server::check_databases() const {
+  const size_t allowed = config()->databases;
+  Context context(engine());
+  context.hold(GlobalLock::kShared);
+  for (size_t count = engine().database_count(); count > allowed; --count) {
+    if (BucketStats::of(engine().database(count - 1)).rows == 0) continue;
+    return error("database {} has keys, so the setting databases must be at least {}", count - 1, count);
+  }
   return {};
 }
 
@@ -115,6 +143,10 @@ void Server::wait_for_stop_request() {
     const FinalSave asked = final_save_;
     const bool saves = asked == FinalSave::kSave || (asked == FinalSave::kIfNeeded && snapshots.needs_final_save());
     if (!saves || snapshots.save()) return wind_down();
+    if (stop_options_.load().force) {
+      final_save_ = FinalSave::kNoSave;
+      return wind_down();
+    }
     stopping_ = false;
     log(LogLevel::kWarning, "not shutting down, since the data could not be saved; SHUTDOWN NOSAVE stops regardless");
   }
@@ -127,7 +159,7 @@ void Server::wind_down() {
   while (sliced_writes > 0 && final_save_ != FinalSave::kNoSave) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
-  service<Replication>().let_replicas_catch_up();
+  if (!stop_options_.load().now) service<Replication>().let_replicas_catch_up();
 }
 
 Status Server::stop() {

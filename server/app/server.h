@@ -22,6 +22,8 @@ class Server final : public Node {
   Status start();
   // False if loading failed or was interrupted by request_stop(); stop() then says which.
   bool wait_until_loaded();
+  // As the settings say for SIGTERM or SIGINT. It may be called from a signal handler.
+  void request_stop_for(int signal);
   // Returns after a request, the snapshot that it needs and wind_down(). If the snapshot fails, the request is refused
   // and this waits on.
   void wait_for_stop_request();
@@ -34,9 +36,13 @@ class Server final : public Node {
  private:
   Server(Config config, TimeSource& time, Store* host_store);
   Status load();
+  Status check_databases() const;
+  void note_signal_options(const Config& config);
   void on_reconfigure(const Config& before, const Config& after) override;
 
   std::future<Status> loaded_;
+  std::atomic<StopOptions> on_sigterm_;
+  std::atomic<StopOptions> on_sigint_;
 };
 
 }  // namespace cellar

@@ -1,57 +1,30 @@
 #include "server/config/config.h"
 
 #include <algorithm>
-#include <cstring>
-#include <filesystem>
-#include <set>
 
 #include "base/limits.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "net/tls/tls.h"
 #include "protocol/words.h"
+#include "server/config/redis_settings.h"
 #include "server/config/resources.h"
-#include "server/config/text_file.h"
+#include "server/config/setting_types.h"
 
 namespace cellar {
-namespace {
 
-// The settings that have been named so far.
-using Named = std::set<const Setting*>;
-
-Status apply(Config& config, Named& named, std::string_view name, Words words) {
-  const Setting* setting = find_setting(name);
-  if (setting == nullptr) {
-    // What follows an = may be a password.
-    const size_t equals = name.find('=');
-    if (equals == std::string_view::npos) {
-      return error("unknown setting '{}'; cellar-server --help lists them", printable(name));
-    }
-    return error("unknown setting '{}=...'; a space goes between a name and its value",
-                 printable(name.substr(0, equals)));
-  }
-  const bool adds = !named.insert(setting).second && (setting->traits & Setting::kAdds) != 0;
-  const std::string earlier = adds ? setting->access.show(config) : "";
-  Status status = setting->set(config, words);
-  if (status && adds && !setting->access.show(config).empty()) {
-    const std::string both = earlier + " " + setting->access.show(config);
-    status = setting->set(config, std::array{std::string_view(both)});
-  }
-  return status ? status : error("{}: {}", setting->name, status.message());
+Status StopOptions::add(std::string_view word) {
+  constexpr std::string_view kWords[] = {"default", "save", "nosave", "now", "force"};
+  bool* const options[] = {nullptr, &saves, &never_saves, &now, &force};
+  if (bool* option = options[CELLAR_TRY(parse_choice(word, kWords))]) *option = true;
+  return saves && never_saves ? error("save and nosave cannot both be given") : Status();
 }
 
-Status read_file(Config& config, Named& named, const std::string& path) {
-  CELLAR_TRY(for_each_line(path, [&](std::string_view line) {
-    Arena arena;
-    std::vector<std::string_view> words;
-    if (!split_words(line, arena, words)) return error("unbalanced quotes");
-    return words.empty() ? Status() : apply(config, named, words[0], Words(words).subspan(1));
-  }));
-  config.file = std::filesystem::absolute(path);
-  return {};
+std::string StopOptions::words() const {
+  const std::string text = fmt::format("{}{}{}{}", saves ? " save" : "", never_saves ? " nosave" : "",
+                                       now ? " now" : "", force ? " force" : "");
+  return text.empty() ? "default" : text.substr(1);
 }
-
-}  // namespace
 
 Status Address::check_host(std::string_view host) {
   const auto fits = [](char c) {
@@ -90,6 +63,7 @@ size_t Config::client_memory_limit() const {
 }
 
 Status Setting::set(Config& config, Words words) const {
+  if ((traits & kShownOnly) != 0 && !words.empty()) return access.parse(config, words);
   if ((traits & kList) == 0) {
     return words.size() == 1 ? access.parse(config, words) : error("expected one value, and got {}", words.size());
   }
@@ -100,46 +74,13 @@ Status Setting::set(Config& config, Words words) const {
 }
 
 const Setting* find_setting(std::string_view name) {
+  for (const SettingAlias& other : setting_aliases()) {
+    if (same_word(other.alias, name)) name = other.name;
+  }
   for (const Setting& setting : settings()) {
     if (same_word(setting.name, name)) return &setting;
   }
   return nullptr;
-}
-
-Result<Config> read_config(Words arguments) {
-  Config config = Config::defaults();
-  Named named;
-  size_t at = 0;
-  if (!arguments.empty() && !arguments[0].starts_with('-'))
-    CELLAR_TRY(read_file(config, named, std::string(arguments[at++])));
-  while (at < arguments.size()) {
-    std::string_view name = arguments[at++];
-    if (!name.starts_with("--")) return error("expected a flag such as --port, and got '{}'", printable(name));
-    name.remove_prefix(2);
-    std::vector<std::string_view> words;
-    if (const size_t equals = name.find('='); equals != std::string_view::npos) {
-      words.push_back(name.substr(equals + 1));
-      name = name.substr(0, equals);
-    }
-    while (at < arguments.size() && !arguments[at].starts_with("--")) words.push_back(arguments[at++]);
-    CELLAR_TRY(apply(config, named, name, words));
-  }
-  config.names_dir = named.contains(find_setting("dir"));
-  config.names_appendonly = named.contains(find_setting("appendonly"));
-  return config;
-}
-
-void hide_secrets(std::span<char*> arguments) {
-  bool is_secret = false;
-  for (char* value : arguments) {
-    if (const std::string_view word = value; word.starts_with("--")) {
-      const size_t name_end = std::min(word.find('='), word.size());
-      const Setting* setting = find_setting(word.substr(2, name_end - 2));
-      is_secret = setting != nullptr && (setting->traits & Setting::kSecret) != 0;
-      value += std::min(name_end + 1, word.size());
-    }
-    if (is_secret) std::memset(value, '*', std::strlen(value));
-  }
 }
 
 Status load_tls(Config& config) {
@@ -151,17 +92,31 @@ Status load_tls(Config& config) {
     return error("TLS needs tls-ca-cert-file or tls-ca-cert-dir to verify clients, or else tls-auth-clients no");
   }
   config.tls = CELLAR_TRY(TlsContext::load(config, TlsContext::kServer));
+  config.outbound_tls = config.tls;
+  if (config.tls_client_cert_file.empty() != config.tls_client_key_file.empty()) {
+    return error("tls-client-cert-file and tls-client-key-file go together");
+  }
+  if (config.tls_client_cert_file.empty()) return {};
+  TlsSettings outbound = config;
+  outbound.tls_cert_file = config.tls_client_cert_file;
+  outbound.tls_key_file = config.tls_client_key_file;
+  outbound.tls_key_password = config.tls_client_key_password;
+  config.outbound_tls = CELLAR_TRY(TlsContext::load(outbound, TlsContext::kServer));
   return {};
 }
 
 std::string usage() {
   std::string text =
-      "Usage: cellar-server [FILE] [--name value]...\n"
+      "Usage: cellar-server [FILE] [--name value]... [-]\n"
       "       cellar-server --help | --version\n\n"
-      "FILE holds settings in redis.conf syntax, one a line. Flags override it.\n"
+      "FILE holds settings in redis.conf syntax, one a line, and - reads more from standard input. Flags override "
+      "both.\n"
+      "They may also use include, user and rename-command. Settings that only tune Redis are accepted, without "
+      "effect.\n"
       "Example: cellar-server --port 7400 --threads 2\n\n"
       "Settings, with their defaults:\n";
   for (const Setting& setting : settings()) {
+    if ((setting.traits & Setting::kShownOnly) != 0) continue;
     text += fmt::format("  --{} {}\n      {}\n", setting.name, setting.initial.empty() ? "\"\"" : setting.initial,
                         setting.help);
   }

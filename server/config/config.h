@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -33,6 +34,18 @@ struct ClientMemoryLimit {
   enum Kind : uint8_t { kAuto, kBytes, kPercent };
   Kind kind = kAuto;
   size_t amount = 0;
+};
+
+// How a stop goes, as SHUTDOWN's words or the setting for a signal say.
+struct alignas(4) StopOptions {
+  // Any of default, save, nosave, now and force.
+  Status add(std::string_view word);
+  std::string words() const;
+
+  bool saves = false;
+  bool never_saves = false;
+  bool now = false;    // without waiting for replicas
+  bool force = false;  // even if the data cannot be saved
 };
 
 using Words = std::span<const std::string_view>;
@@ -70,17 +83,37 @@ struct Config : StoreSettings, ListenSettings, TlsSettings, rdb::Settings {
   bool protected_mode = false;
   std::string password;  // the default user's, as # and its hash; empty for none
   std::string acl_file;
+  std::map<std::string, std::vector<std::string>> users;  // the words of each `user` line, by the first
+  bool grants_channels = false;                           // to a new user
+  // From rename-command, in lower case: the command that a name now stands for, or an empty string for none.
+  std::map<std::string, std::string> command_names;
   enum Callers : uint8_t { kNobody, kAnyone, kLocal };
   Callers debug_callers = kNobody;
 
   bool tls_replication = false;
   // What the TLS settings' files held when load_tls() read them. Null until then, and while nothing uses TLS.
   std::shared_ptr<const TlsContext> tls;
+  std::shared_ptr<const TlsContext> outbound_tls;  // the same, but with these three if they are given
+  std::string tls_client_cert_file;
+  std::string tls_client_key_file;
+  std::string tls_client_key_password;
 
   bool daemonize = false;
   std::string pid_file;
   LogLevel log_level = LogLevel::kNotice;
   std::string log_file;
+  bool uses_syslog = false;
+  std::string syslog_name;
+  uint8_t syslog_facility = 0;  // 0 for user, then local0 to local7
+  enum Supervision : uint8_t { kUnsupervised, kUpstart, kSystemd, kAnySupervisor };
+  Supervision supervision = kUnsupervised;
+  enum OomScoring : uint8_t { kNoScore, kRelative, kAlsoRelative, kAbsolute };
+  OomScoring oom_scoring = kNoScore;
+  std::array<int64_t, 3> oom_scores = {};
+  StopOptions on_sigterm;
+  StopOptions on_sigint;
+  size_t shutdown_timeout = 0;  // seconds
+  std::string collation;
   std::string dir;
 
   // Where Redis's files are, and how they are read.
@@ -110,6 +143,9 @@ struct Config : StoreSettings, ListenSettings, TlsSettings, rdb::Settings {
   std::string primary_user;
   std::string primary_password;
   size_t replica_priority = 0;
+  bool replica_read_only = false;
+  bool serves_stale_data = false;
+  bool is_announced = false;
   std::string announced_host;
   size_t announced_port = 0;
   size_t replication_timeout = 0;  // seconds
@@ -125,19 +161,34 @@ struct Config : StoreSettings, ListenSettings, TlsSettings, rdb::Settings {
 
   int64_t slowlog_threshold = 0;  // microseconds; negative is never
   size_t slowlog_length = 0;
+  size_t slowlog_arguments = 0;
+  size_t slowlog_argument_bytes = 0;
   size_t latency_threshold = 0;  // milliseconds; 0 is never
   size_t busy_threshold = 0;     // the same
   size_t script_memory_limit = 0;
+
+  // See EncodingLimits.
+  size_t packed_hash_entries = 0;
+  size_t packed_hash_bytes = 0;
+  size_t packed_set_entries = 0;
+  size_t packed_set_bytes = 0;
+  size_t packed_sorted_entries = 0;
+  size_t packed_sorted_bytes = 0;
+  size_t packed_integers = 0;
+  int64_t packed_list_size = 0;
+
+  std::map<std::string_view, std::string> shown_only;  // the values of such settings, where they are not the initial
 };
 
 // One setting, for the configuration file, flags, --help and CONFIG alike.
 struct Setting {
   enum Traits : uint8_t {
     kAtStart = 0,
-    kLive = 1,    // CONFIG SET may change it
-    kList = 2,    // its value is several words
-    kAdds = 4,    // in a file or flags, naming it again adds to the list, and "" empties it
-    kSecret = 8,  // its value is kept out of SLOWLOG, MONITOR, the command line and files that anyone may read
+    kLive = 1,        // CONFIG SET may change it
+    kList = 2,        // its value is several words
+    kAdds = 4,        // in a file or flags, naming it again adds to the list, and "" empties it
+    kSecret = 8,      // its value is kept out of SLOWLOG, MONITOR, the command line and files that anyone may read
+    kShownOnly = 16,  // Redis has it, and here it has no effect
   };
 
   // Takes the words after the name. A list may also come as one word with spaces in it.
@@ -155,16 +206,12 @@ struct Setting {
 };
 
 std::span<const Setting> settings();
-// Ignores case. Null when there is none.
+// By its name or an alias, in any case. Null when there is none.
 const Setting* find_setting(std::string_view name);
 
-// Reads a command line, less the program's name: an optional file in redis.conf syntax, then --name value flags.
-Result<Config> read_config(Words arguments);
-// Overwrites the values of secret settings in a command line, since other users can list a process's arguments.
-void hide_secrets(std::span<char*> arguments);
 std::string usage();
 
-// Fills in Config::tls, if it is needed and is null.
+// Fills in Config::tls and outbound_tls, if it is needed and is null.
 Status load_tls(Config& config);
 
 }  // namespace cellar

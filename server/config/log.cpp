@@ -3,6 +3,7 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/syslog_sink.h>
 
 namespace cellar {
 namespace {
@@ -31,6 +32,11 @@ Status open_log(const std::string& file) {
   logger().set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
   logger().flush_on(spdlog::level::trace);
   return {};
+}
+
+void open_syslog(const std::string& name, uint8_t facility) {
+  const int code = facility == 0 ? LOG_USER : LOG_LOCAL0 + (facility - 1) * (LOG_LOCAL1 - LOG_LOCAL0);
+  logger().sinks().push_back(std::make_shared<spdlog::sinks::syslog_sink_mt>(name, LOG_PID, code, false));
 }
 
 void set_log_level(LogLevel level) { logger().set_level(to_spdlog(level)); }

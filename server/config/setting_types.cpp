@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "base/limits.h"
+#include "base/number.h"
 #include "base/text.h"
 
 namespace cellar {
@@ -23,6 +24,13 @@ Result<size_t> parse_count(std::string_view text, size_t least, size_t most) {
   const auto [end, failure] = std::from_chars(text.begin(), text.end(), value);
   if (failure != std::errc() || end != text.end()) return error("argument couldn't be parsed into an integer");
   return in_range(static_cast<size_t>(value), least, most);
+}
+
+Result<int64_t> parse_signed(std::string_view text, int64_t least, int64_t most) {
+  const std::optional<int64_t> value = parse_integer(text);
+  if (!value) return error("argument couldn't be parsed into an integer");
+  if (*value < least || *value > most) return error("argument must be between {} and {} inclusive", least, most);
+  return *value;
 }
 
 Result<size_t> parse_size(std::string_view text, size_t least, size_t most) {

@@ -8,6 +8,7 @@
 namespace cellar {
 
 Result<size_t> parse_count(std::string_view text, size_t least, size_t most);
+Result<int64_t> parse_signed(std::string_view text, int64_t least, int64_t most);
 // Bytes, with an optional unit as in redis.conf: k, kb, m, mb, g, gb.
 Result<size_t> parse_size(std::string_view text, size_t least, size_t most);
 // The position of `text` among `choices`, ignoring case.
@@ -24,6 +25,14 @@ constexpr Setting::Access kCount = {[](Config& config, Words words) {
 
 template <auto kMember, size_t kLeast, size_t kMost>
 constexpr Setting::Access kSize = kCount<kMember, kLeast, kMost, parse_size>;
+
+template <auto kMember, int64_t kLeast, int64_t kMost>
+constexpr Setting::Access kSigned = {[](Config& config, Words words) {
+                                       const Result<int64_t> value = parse_signed(words[0], kLeast, kMost);
+                                       if (value) config.*kMember = *value;
+                                       return value.status();
+                                     },
+                                     [](const Config& config) { return std::to_string(config.*kMember); }};
 
 // An enum or a bool, whose values in order have these names.
 template <auto kMember, const auto& kNames>

@@ -1,12 +1,7 @@
-#include <algorithm>
-#include <charconv>
-
 #include "base/limits.h"
-#include "base/number.h"
-#include "base/text.h"
 #include "engine/core/engine.h"
-#include "server/config/password.h"
-#include "server/config/resources.h"
+#include "server/config/redis_settings.h"
+#include "server/config/setting_parsers.h"
 #include "server/config/setting_types.h"
 
 namespace cellar {
@@ -18,175 +13,29 @@ constexpr std::string_view kSyncPolicies[] = {"always", "everysec", "no"};
 constexpr std::string_view kPolicies[] = {"noeviction",   "allkeys-lru",  "allkeys-lfu",     "allkeys-random",
                                           "volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl"};
 constexpr std::string_view kClientAuths[] = {"no", "yes", "optional"};
-constexpr std::string_view kTlsVersions[] = {"TLSv1.2", "TLSv1.3"};
 constexpr std::string_view kRdbTargets[] = {"auto", "valkey", "redis-7.0"};
 constexpr std::string_view kSanitizings[] = {"no", "yes", "clients"};
-constexpr std::string_view kClientClasses[] = {"normal", "slave", "pubsub"};
-
-Result<size_t> parse_threads(std::string_view text, size_t least, size_t most) {
-  return same_word(text, "auto") ? std::min<size_t>(usable_cores(), 8) : parse_count(text, least, most);
-}
-
-Status parse_max_memory(Config& config, Words words) {
-  config.max_memory =
-      same_word(words[0], "auto") ? std::nullopt : std::optional(CELLAR_TRY(parse_size(words[0], 0, INT64_MAX)));
-  return {};
-}
-
-std::string show_max_memory(const Config& config) {
-  return config.max_memory ? std::to_string(*config.max_memory) : "auto";
-}
-
-// Clients expect a number.
-std::string report_max_memory(const Config& config) { return std::to_string(config.memory_limit()); }
-
-Status parse_permissions(Config& config, Words words) {
-  size_t mode = 0;
-  const auto [end, failure] = std::from_chars(words[0].begin(), words[0].end(), mode, 8);
-  if (failure != std::errc() || end != words[0].end() || mode > 0777)
-    return error("argument must be octal, such as 770");
-  config.unix_socket_permissions = mode;
-  return {};
-}
-
-std::string show_permissions(const Config& config) { return fmt::format("{:o}", config.unix_socket_permissions); }
-
-Status parse_output_limits(Config& config, Words words) {
-  if (words.empty() || words.size() % 4 != 0) return error("expected a class, a hard limit, a soft limit and seconds");
-  for (; !words.empty(); words = words.subspan(4)) {
-    const size_t kind = CELLAR_TRY(parse_choice(same_word(words[0], "replica") ? "slave" : words[0], kClientClasses));
-    OutputLimit& limit = config.output_limits[kind];
-    limit.hard = CELLAR_TRY(parse_size(words[1], 0, INT64_MAX));
-    limit.soft = CELLAR_TRY(parse_size(words[2], 0, INT64_MAX));
-    limit.soft_seconds = CELLAR_TRY(parse_count(words[3], 0, INT32_MAX));
-  }
-  return {};
-}
-
-std::string show_output_limits(const Config& config) {
-  std::vector<std::string> classes;
-  for (const OutputLimit& limit : config.output_limits) {
-    classes.push_back(
-        fmt::format("{} {} {} {}", kClientClasses[classes.size()], limit.hard, limit.soft, limit.soft_seconds));
-  }
-  return join_words(classes);
-}
-
-Status parse_client_memory(Config& config, Words words) {
-  const std::string_view text = words[0];
-  if (same_word(text, "auto")) {
-    config.max_client_memory = {};
-  } else if (text.ends_with('%')) {
-    const size_t percent = CELLAR_TRY(parse_count(text.substr(0, text.size() - 1), 0, 100));
-    config.max_client_memory = {ClientMemoryLimit::kPercent, percent};
-  } else {
-    const size_t bytes = CELLAR_TRY(parse_size(text, 0, INT64_MAX));
-    config.max_client_memory = {ClientMemoryLimit::kBytes, bytes};
-  }
-  return {};
-}
-
-std::string show_client_memory(const Config& config) {
-  const auto& [kind, amount] = config.max_client_memory;
-  if (kind == ClientMemoryLimit::kAuto) return "auto";
-  return fmt::format("{}{}", amount, kind == ClientMemoryLimit::kPercent ? "%" : "");
-}
-
-std::string report_client_memory(const Config& config) {
-  const bool is_derived = config.max_client_memory.kind == ClientMemoryLimit::kAuto;
-  return is_derived ? std::to_string(config.client_memory_limit()) : show_client_memory(config);
-}
-
-Status parse_keyspace_events(Config& config, Words words) {
-  config.keyspace_events = CELLAR_TRY(KeyspaceEventFlags::parse(words[0]));
-  return {};
-}
-
-std::string show_keyspace_events(const Config& config) { return config.keyspace_events.letters(); }
-
-Status parse_percentiles(Config& config, Words words) {
-  for (const std::string_view word : words) {
-    const std::optional<double> percentile = parse_double(word);
-    if (!percentile || *percentile < 0 || *percentile > 100) return error("expected numbers from 0 to 100");
-  }
-  config.latency_percentiles.assign(words.begin(), words.end());
-  return {};
-}
-
-std::string show_percentiles(const Config& config) { return join_words(config.latency_percentiles); }
-
-Status parse_save_points(Config& config, Words words) {
-  if (words.size() % 2 != 0) return error("expected pairs of seconds and changes, or \"\" for no timed snapshots");
-  std::vector<SavePoint> points;
-  for (; !words.empty(); words = words.subspan(2)) {
-    const auto seconds = static_cast<int64_t>(CELLAR_TRY(parse_count(words[0], 1, INT32_MAX)));
-    const size_t changes = CELLAR_TRY(parse_count(words[1], 0, INT64_MAX));
-    points.push_back({seconds, changes});
-  }
-  config.save = std::move(points);
-  return {};
-}
-
-std::string show_save_points(const Config& config) {
-  std::vector<std::string> points;
-  points.reserve(config.save.size());
-  for (const SavePoint& point : config.save) points.push_back(fmt::format("{} {}", point.seconds, point.changes));
-  return join_words(points);
-}
-
-Status parse_slowlog_threshold(Config& config, Words words) {
-  config.slowlog_threshold =
-      words[0] == "-1" ? -1 : static_cast<int64_t>(CELLAR_TRY(parse_count(words[0], 0, INT64_MAX)));
-  return {};
-}
-
-std::string show_slowlog_threshold(const Config& config) { return std::to_string(config.slowlog_threshold); }
-
-// What it shows, it also reads.
-Status parse_password(Config& config, Words words) {
-  const bool is_ready = words[0].empty() || (words[0].starts_with('#') && is_password_hash(words[0].substr(1)));
-  config.password = is_ready ? std::string(words[0]) : '#' + hash_password(words[0]);
-  return {};
-}
-
-constexpr std::string_view kRedacted = "(redacted)";
+constexpr std::string_view kChannelDefaults[] = {"resetchannels", "allchannels"};
+constexpr std::string_view kSupervisors[] = {"no", "upstart", "systemd", "auto"};
+constexpr std::string_view kOomScorings[] = {"no", "yes", "relative", "absolute"};
+constexpr std::string_view kFacilities[] = {"user",   "local0", "local1", "local2", "local3",
+                                            "local4", "local5", "local6", "local7"};
 
 // A program that sets what CONFIG GET gave it leaves the password as it is.
-Status parse_primary_password(Config& config, Words words) {
-  if (words[0] != kRedacted) config.primary_password = words[0];
-  return {};
-}
+constexpr std::string_view kRedacted = "(redacted)";
+template <auto kMember>
+constexpr Setting::Access kPassword = {
+    [](Config& config, Words words) { return words[0] == kRedacted ? Status() : kText<kMember>.parse(config, words); },
+    kText<kMember>.show, [](const Config& config) { return std::string((config.*kMember).empty() ? "" : kRedacted); }};
 
-std::string report_primary_password(const Config& config) {
-  return std::string(config.primary_password.empty() ? "" : kRedacted);
-}
-
-Status parse_tls_protocols(Config& config, Words words) {
-  config.tls_1_2 = config.tls_1_3 = words.empty();
-  for (const std::string_view word : words) {
-    (CELLAR_TRY(parse_choice(word, kTlsVersions)) == 0 ? config.tls_1_2 : config.tls_1_3) = true;
-  }
-  return {};
-}
-
-std::string show_tls_protocols(const Config& config) {
-  return std::string(config.tls_1_2 && config.tls_1_3 ? "" : kTlsVersions[config.tls_1_2 ? 0 : 1]);
-}
-
-Status parse_primary(Config& config, Words words) {
-  config.primary = CELLAR_TRY(Address::parse(words));
-  return {};
-}
-
-std::string show_primary(const Config& config) {
-  return config.primary.is_set() ? fmt::format("{} {}", config.primary.host, config.primary.port) : "";
-}
-
-Status parse_announced_host(Config& config, Words words) {
-  CELLAR_TRY(Address::check_host(words[0]));
-  config.announced_host = words[0];
-  return {};
-}
+template <auto kMember>
+constexpr Setting::Access kStopping = {[](Config& config, Words words) -> Status {
+                                         config.*kMember = {};
+                                         for (const std::string_view word : words)
+                                           CELLAR_TRY((config.*kMember).add(word));
+                                         return {};
+                                       },
+                                       [](const Config& config) { return (config.*kMember).words(); }};
 
 template <auto kMember>
 constexpr Setting::Access kFileName = {[](Config& config, Words words) {
@@ -211,6 +60,8 @@ constexpr Setting kSettings[] = {
      kAtStart,
      {parse_permissions, show_permissions},
      "The Unix socket's permissions, in octal; 0 leaves them to the umask"},
+    {"unixsocketgroup", "", kAtStart, kText<&Config::unix_socket_group>,
+     "The Unix socket's group; empty is the process's"},
     {"tcp-backlog", "511", kAtStart, kCount<&Config::tcp_backlog, 1, INT32_MAX>,
      "Connections that may wait to be accepted"},
     {"tcp-keepalive", "300", kLive, kCount<&Config::tcp_keepalive, 0, 32767>,
@@ -230,10 +81,19 @@ constexpr Setting kSettings[] = {
      {parse_password, kText<&Config::password>.show},
      "The default user's password, or # and its SHA-256 in hex; empty is none"},
     {"aclfile", "", kAtStart, kText<&Config::acl_file>, "File of users, for the start, ACL LOAD and ACL SAVE"},
+    {"acl-pubsub-default", "resetchannels", kLive, kChoice<&Config::grants_channels, kChannelDefaults>,
+     "The channels that a new user may use: resetchannels (none) or allchannels"},
 
     {"tls-port", "0", kAtStart, kCount<&Config::tls_port, 0, 65535>, "TCP port for TLS; 0 turns it off"},
     {"tls-cert-file", "", kLive, kText<&Config::tls_cert_file>, "The server's certificate and its chain, in PEM"},
     {"tls-key-file", "", kLive, kText<&Config::tls_key_file>, "That certificate's private key, in PEM"},
+    {"tls-key-file-pass", "", kLive | Setting::kSecret, kPassword<&Config::tls_key_password>,
+     "That key's passphrase, if it has one"},
+    {"tls-client-cert-file", "", kLive, kText<&Config::tls_client_cert_file>,
+     "Another certificate, for connections that the server makes"},
+    {"tls-client-key-file", "", kLive, kText<&Config::tls_client_key_file>, "Its private key"},
+    {"tls-client-key-file-pass", "", kLive | Setting::kSecret, kPassword<&Config::tls_client_key_password>,
+     "That key's passphrase, if it has one"},
     {"tls-ca-cert-file", "", kLive, kText<&Config::tls_ca_file>, "Authorities whose certificates are trusted, in PEM"},
     {"tls-ca-cert-dir", "", kLive, kText<&Config::tls_ca_folder>, "A folder of them, indexed by openssl rehash"},
     {"tls-auth-clients", "yes", kLive, kChoice<&Config::tls_client_auth, kClientAuths>,
@@ -247,12 +107,34 @@ constexpr Setting kSettings[] = {
      "TLSv1.2 or TLSv1.3; empty is both"},
     {"tls-ciphers", "", kLive, kText<&Config::tls_ciphers>, "Ciphers for TLS 1.2; empty is OpenSSL's choice"},
     {"tls-ciphersuites", "", kLive, kText<&Config::tls_ciphersuites>, "Ciphers for TLS 1.3; empty is OpenSSL's choice"},
+    {"tls-prefer-server-ciphers", "no", kLive, kSwitch<&Config::tls_prefers_own_ciphers>,
+     "Choose a cipher by the server's order, not the client's"},
+    {"tls-dh-params-file", "", kLive, kText<&Config::tls_dh_file>, "Parameters for the DHE ciphers of TLS 1.2, in PEM"},
+    {"tls-session-caching", "yes", kLive, kSwitch<&Config::tls_resumes>, "Let clients resume TLS sessions"},
 
     {"daemonize", "no", kAtStart, kSwitch<&Config::daemonize>, "Go into the background once listening"},
+    {"supervised", "no", kAtStart, kChoice<&Config::supervision, kSupervisors>,
+     "Whom to tell when the server is ready: no, systemd, upstart or auto"},
+    {"shutdown-on-sigterm", "default", kLive | kList, kStopping<&Config::on_sigterm>,
+     "How SIGTERM stops the server: default, or SHUTDOWN's words save, nosave, now and force"},
+    {"shutdown-on-sigint", "default", kLive | kList, kStopping<&Config::on_sigint>, "The same for SIGINT"},
+    {"shutdown-timeout", "10", kLive, kCount<&Config::shutdown_timeout, 0, INT32_MAX>,
+     "Seconds for which a stop waits for replicas to catch up"},
+    {"oom-score-adj", "no", kLive, kChoice<&Config::oom_scoring, kOomScorings>,
+     "Whether to set the process's oom_score_adj: no, relative (or yes) to the inherited one, or absolute"},
+    {"oom-score-adj-values",
+     "0 200 800",
+     kLive | kList,
+     {parse_oom_scores, show_oom_scores},
+     "The values for a primary and a replica; the third, for Redis's child processes, has no effect"},
     {"pidfile", "", kAtStart, kText<&Config::pid_file>, "File that holds the process id while the server runs"},
     {"loglevel", "notice", kLive, kChoice<&Config::log_level, kLogLevels>,
      "debug, verbose, notice, warning or nothing"},
     {"logfile", "", kAtStart, kText<&Config::log_file>, "File to log to; empty means standard output"},
+    {"syslog-enabled", "no", kAtStart, kSwitch<&Config::uses_syslog>, "Log to syslog as well"},
+    {"syslog-ident", "cellar", kAtStart, kText<&Config::syslog_name>, "The server's name there"},
+    {"syslog-facility", "local0", kAtStart, kChoice<&Config::syslog_facility, kFacilities>,
+     "user, or local0 to local7"},
     {"dir", "./cellar-data", kAtStart, kText<&Config::dir>, "Folder for the server's data"},
     {"appendonly", "yes", kLive, kSwitch<&Config::appendonly>, "Log every change before acknowledging it"},
     {"appendfsync", "everysec", kLive, kChoice<&Config::appendfsync, kSyncPolicies>,
@@ -285,13 +167,16 @@ constexpr Setting kSettings[] = {
 
     {"replicaof", "", kList, {parse_primary, show_primary}, "The host and port of a primary to follow"},
     {"masteruser", "", kLive, kText<&Config::primary_user>, "The user that a replica logs in to its primary as"},
-    {"masterauth",
-     "",
-     kLive | Setting::kSecret,
-     {parse_primary_password, kText<&Config::primary_password>.show, report_primary_password},
+    {"masterauth", "", kLive | Setting::kSecret, kPassword<&Config::primary_password>,
      "The password that a replica gives its primary"},
     {"replica-priority", "100", kLive, kCount<&Config::replica_priority, 0, INT32_MAX>,
      "Sentinel promotes the replica with the lowest, but never one with 0"},
+    {"replica-read-only", "yes", kLive, kSwitch<&Config::replica_read_only>,
+     "With no, a replica takes writes, which last until its next full sync"},
+    {"replica-serve-stale-data", "yes", kLive, kSwitch<&Config::serves_stale_data>,
+     "With no, a replica whose link is down answers MASTERDOWN"},
+    {"replica-announced", "yes", kLive, kSwitch<&Config::is_announced>,
+     "With no, Sentinel does not tell clients of this replica"},
     {"replica-announce-ip",
      "",
      kLive,
@@ -312,8 +197,7 @@ constexpr Setting kSettings[] = {
     {"min-replicas-max-lag", "10", kLive, kCount<&Config::max_replica_lag, 0, INT32_MAX>,
      "Seconds of silence after which a replica stops counting toward that; 0 turns the check off"},
 
-    {"databases", "16", kAtStart, kCount<&Config::databases, Engine::kDatabases, Engine::kDatabases>,
-     "Number of Redis databases; always 16"},
+    {"databases", "16", kAtStart, kCount<&Config::databases, 1, kMostDatabases>, "Number of Redis databases"},
     {"max-tables", "4096", kLive, kCount<&Config::max_tables, 1, INT32_MAX>, "Most tables"},
     {"maxmemory",
      "auto",
@@ -336,6 +220,27 @@ constexpr Setting kSettings[] = {
      "Most bytes in such a node, as Redis counts them; 0 is no limit"},
     {"hll-sparse-max-bytes", "3000", kLive, kSize<&Config::most_sparse_hll_bytes, 0, INT64_MAX>,
      "Size past which a HyperLogLog takes its dense form, of 12 KB"},
+    {"hash-max-listpack-entries", "512", kLive, kCount<&Config::packed_hash_entries, 0, INT64_MAX>,
+     "Most fields of a hash that stays packed, and so in the order of insertion"},
+    {"hash-max-listpack-value", "64", kLive, kSize<&Config::packed_hash_bytes, 0, INT64_MAX>,
+     "Longest name or value in such a hash"},
+    {"set-max-intset-entries", "512", kLive, kCount<&Config::packed_integers, 0, INT64_MAX>,
+     "Most members of a set of integers that stays packed, in ascending order"},
+    {"set-max-listpack-entries", "128", kLive, kCount<&Config::packed_set_entries, 0, INT64_MAX>,
+     "Most members of another set that stays packed"},
+    {"set-max-listpack-value", "64", kLive, kSize<&Config::packed_set_bytes, 0, INT64_MAX>,
+     "Longest member of such a set"},
+    {"zset-max-listpack-entries", "128", kLive, kCount<&Config::packed_sorted_entries, 0, INT64_MAX>,
+     "Most members of a sorted set that stays packed"},
+    {"zset-max-listpack-value", "64", kLive, kSize<&Config::packed_sorted_bytes, 0, INT64_MAX>,
+     "Longest member of such a sorted set"},
+    {"list-max-listpack-size", "-2", kLive, kSigned<&Config::packed_list_size, INT32_MIN, INT32_MAX>,
+     "Most elements of a list that OBJECT ENCODING calls a listpack; or -1 to -5, for 4 KB to 64 KB"},
+    {"locale-collate",
+     "",
+     kLive,
+     {parse_collation, kText<&Config::collation>.show},
+     "Only empty or C: SORT and Lua order text by its bytes"},
     {"client-query-buffer-limit", "1gb", kLive, kSize<&Config::query_buffer_limit, limits::kMiB, INT64_MAX>,
      "Most input that one client may have waiting"},
     {"client-output-buffer-limit",
@@ -344,12 +249,13 @@ constexpr Setting kSettings[] = {
      {parse_output_limits, show_output_limits},
      "For each class of client: unread output that disconnects it at once, and that does so after some seconds"},
 
-    {"slowlog-log-slower-than",
-     "10000",
-     kLive,
-     {parse_slowlog_threshold, show_slowlog_threshold},
+    {"slowlog-log-slower-than", "10000", kLive, kSigned<&Config::slowlog_threshold, -1, INT64_MAX>,
      "Microseconds from which a command goes in SLOWLOG; -1 is never"},
     {"slowlog-max-len", "128", kLive, kCount<&Config::slowlog_length, 0, INT64_MAX>, "Commands that SLOWLOG keeps"},
+    {"slowlog-entry-max-argc", "32", kLive, kCount<&Config::slowlog_arguments, 2, INT32_MAX>,
+     "Words of a command that SLOWLOG keeps"},
+    {"slowlog-entry-max-string-len", "128", kLive, kSize<&Config::slowlog_argument_bytes, 1, INT64_MAX>,
+     "Bytes of each word that it keeps"},
     {"latency-monitor-threshold", "0", kLive, kCount<&Config::latency_threshold, 0, INT32_MAX>,
      "Milliseconds from which LATENCY LATEST reports a command; 0 is never"},
     {"latency-tracking", "yes", kLive, kSwitch<&Config::tracks_latency>,
@@ -377,6 +283,14 @@ constexpr Setting kSettings[] = {
 
 }  // namespace
 
-std::span<const Setting> settings() { return kSettings; }
+std::span<const Setting> settings() {
+  // Never destroyed, since a host may stop a server while it exits.
+  static const auto& all = *[] {
+    auto* both = new std::vector<Setting>(std::begin(kSettings), std::end(kSettings));
+    both->insert(both->end(), shown_only_settings().begin(), shown_only_settings().end());
+    return both;
+  }();
+  return all;
+}
 
 }  // namespace cellar

@@ -13,23 +13,33 @@
 
 namespace cellar {
 
-Status for_each_line(const std::string& path, FunctionRef<Status(std::string_view)> visit) {
-  std::ifstream file(path);
+Status TextLine::locate(std::string_view file, const Status& outcome) const {
+  return outcome ? outcome : error("{}, line {}: {}", printable(file), number, outcome.message());
+}
+
+Result<std::vector<TextLine>> read_lines(std::istream& file, std::string_view name) {
+  std::vector<TextLine> lines;
   std::string text;
   for (size_t number = 1; std::getline(file, text); ++number) {
-    std::string_view line = text;
-    if (number == 1 && line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-    if (number == 1 && (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))) {
-      return error("{} is in UTF-16; save it as UTF-8", printable(path));
+    if (number == 1 && text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    if (number == 1 && (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))) {
+      return error("{} is in UTF-16; save it as UTF-8", printable(name));
     }
-    if (const size_t start = line.find_first_not_of(" \t\r"); start == std::string_view::npos || line[start] == '#') {
-      continue;
-    }
-    if (const Status status = visit(line); !status) {
-      return error("{}, line {}: {}", printable(path), number, status.message());
-    }
+    const size_t start = text.find_first_not_of(" \t\r");
+    if (start != std::string::npos && text[start] != '#') lines.push_back({number, text});
   }
-  return file.eof() ? Status() : error("cannot read {}: {}", printable(path), std::strerror(errno));
+  if (!file.eof()) return error("cannot read {}: {}", printable(name), std::strerror(errno));
+  return lines;
+}
+
+Result<std::vector<TextLine>> read_lines(const std::string& path) {
+  std::ifstream file(path);
+  return read_lines(file, path);
+}
+
+Status for_each_line(const std::string& path, FunctionRef<Status(std::string_view)> visit) {
+  for (const TextLine& line : CELLAR_TRY(read_lines(path))) CELLAR_TRY(line.locate(path, visit(line.text)));
+  return {};
 }
 
 Status replace_file(const std::string& name, std::string_view text, bool has_passwords) {

@@ -1,9 +1,11 @@
 #include "server/core/command.h"
 
+#include <algorithm>
 #include <array>
 #include <deque>
 
 #include "base/number.h"
+#include "server/core/session.h"
 
 namespace cellar {
 namespace {
@@ -16,8 +18,8 @@ uint32_t implied_categories(uint32_t flags, uint32_t declared) {
 }
 
 // Every container's HELP.
-Status help(Session& /*session*/, Arguments& args, Reply& reply) {
-  const Command& container = *find_command(args.all()[0]);
+Status help(Session& session, Arguments& /*args*/, Reply& reply) {
+  const Command& container = *session.command->container;
   reply.array(1 + 2 * container.subcommands.size());
   reply.simple(fmt::format("{} <subcommand> [<arg> ...]. Subcommands are:", upper_case(container.name)));
   for (const Command* command : container.subcommands) {
@@ -116,14 +118,34 @@ std::span<const Command* const> all_commands() { return installed->all(); }
 
 const Command* find_command(std::string_view name) { return installed->find(name); }
 
-const Command* command_for(Arguments::List request) {
-  const Command* command = find_command(request[0]);
+namespace {
+
+const Command* command_named(std::string_view name, Arguments::List request) {
+  const Command* command = find_command(name);
   if (command == nullptr || command->container != nullptr) return nullptr;
   for (size_t i = 0; i < command->subcommands.size() && request.size() > 1; ++i) {
     const Command* subcommand = command->subcommands[i];
     if (same_word(subcommand->name.substr(command->name.size() + 1), request[1])) return subcommand;
   }
   return command;
+}
+
+}  // namespace
+
+const Command* command_for(Arguments::List request) { return command_named(request[0], request); }
+
+const Command* command_for(const Config& config, Arguments::List request) {
+  for (const auto& [name, command] : config.command_names) {
+    if (same_word(name, request[0])) return command_named(command, request);
+  }
+  return command_for(request);
+}
+
+bool is_offered(const Config& config, const Command& command) {
+  const std::string name((command.container != nullptr ? *command.container : command).name);
+  const auto& names = config.command_names;
+  return !names.contains(name) ||
+         std::any_of(names.begin(), names.end(), [&](const auto& entry) { return entry.second == name; });
 }
 
 }  // namespace cellar

@@ -11,6 +11,7 @@ namespace cellar {
 
 class Engine;
 class Session;
+struct Config;
 
 // Writes one reply, or suspends its session, or fails; what it wrote before failing is discarded. It runs under the
 // global lock. It checks everything before it changes anything.
@@ -176,5 +177,9 @@ std::span<const Command* const> all_commands();
 const Command* find_command(std::string_view name);
 // The command or subcommand that a request names; its container if the subcommand is unknown; else null.
 const Command* command_for(Arguments::List request);
+// The same for a client's request, in which names mean what rename-command has made them.
+const Command* command_for(const Config& config, Arguments::List request);
+// Whether some name still stands for it.
+bool is_offered(const Config& config, const Command& command);
 
 }  // namespace cellar

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "engine/redis/encoding_limits.h"
 #include "server/core/session.h"
 
 namespace cellar {
@@ -33,6 +34,17 @@ void configure_store(Store& store, const Config& config) {
   store.configure(config);
 }
 
+void set_encoding_limits(const Config& config) {
+  encoding_limits.hash.entries = config.packed_hash_entries;
+  encoding_limits.hash.longest = config.packed_hash_bytes;
+  encoding_limits.set.entries = config.packed_set_entries;
+  encoding_limits.set.longest = config.packed_set_bytes;
+  encoding_limits.sorted_set.entries = config.packed_sorted_entries;
+  encoding_limits.sorted_set.longest = config.packed_sorted_bytes;
+  encoding_limits.integers = config.packed_integers;
+  encoding_limits.list = config.packed_list_size;
+}
+
 }  // namespace
 
 Node::Node(Config config, TimeSource& time, Store* host_store)
@@ -45,6 +57,8 @@ Node::Node(Config config, TimeSource& time, Store* host_store)
       started_(time.elapsed()) {
   sem_init(&stop_requests_, 0, 0);
   configure_store(store_, *config_);
+  set_encoding_limits(*config_);
+  if (own_engine_) own_engine_->add_databases(config_->databases);
   for (size_t i = 0; i < config_->threads; ++i) workers_.push_back(std::make_unique<Worker>(*this, i));
 }
 
@@ -63,6 +77,7 @@ std::shared_ptr<const Config> Node::config() const {
 void Node::reconfigure(Config config) {
   const ScopedLock lock(config_mutex_);
   configure_store(store_, config);
+  set_encoding_limits(config);
   on_reconfigure(*config_, config);
   config_ = std::make_shared<const Config>(std::move(config));
   ++config_version_;

@@ -56,6 +56,10 @@ class Node {
   void wake_workers() const;
 
   // May be called from a signal handler.
+  void request_stop(StopOptions options) {
+    stop_options_ = options;
+    request_stop(options.saves ? FinalSave::kSave : options.never_saves ? FinalSave::kNoSave : FinalSave::kIfNeeded);
+  }
   void request_stop(FinalSave final_save = FinalSave::kIfNeeded) {
     final_save_ = final_save;
     stopping_ = true;
@@ -106,6 +110,7 @@ class Node {
   void (*equip_)(Worker&) = nullptr;
   sem_t stop_requests_ = {};
   std::atomic<FinalSave> final_save_ = FinalSave::kIfNeeded;
+  std::atomic<StopOptions> stop_options_;
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> winding_down_ = false;
 };

@@ -18,8 +18,8 @@ constexpr size_t kQuoted = 128;  // how much of a request an error repeats
   return error("unknown command '{}', with args beginning with: {}", request[0].substr(0, kQuoted), arguments);
 }
 
-[[gnu::noinline]] Status unknown_subcommand(const Command& command, std::string_view name) {
-  return error("unknown subcommand '{}'. Try {} HELP.", name.substr(0, kQuoted), upper_case(command.name));
+[[gnu::noinline]] Status unknown_subcommand(Arguments::List request) {
+  return error("unknown subcommand '{}'. Try {} HELP.", request[1].substr(0, kQuoted), upper_case(request[0]));
 }
 
 // Without the exclusive lock, a script is about to be told BUSY.
@@ -38,7 +38,16 @@ bool may_write(Session& session, const Command& command, Arguments::List request
   return (flags_for(session, command, request) & (kWrite | kMayWrite)) != 0;
 }
 
+[[gnu::noinline]] void note_local_write(Session& session, const Command& command, Arguments::List request) {
+  Replication& replication = session.service<Replication>();
+  if (!replication.is_replica() || !session.context().is_exclusive()) return;
+  replication.local_writes().note(session.context(), session.database_number, command, request);
+}
+
 Status admit_change(Session& session, Access access) {
+  if (!session.config().replica_read_only) [[unlikely]] {
+    session.service<Replication>().allow_local_write(session);
+  }
   CELLAR_TRY(session.writer().admit(access));
   Status admitted = session.service<Replication>().admit_write(session.config());
   if (!admitted && session.writer().source() == Writer::kRedis) return {};
@@ -56,7 +65,7 @@ size_t logged_size(Arguments::List request) {
 
 CELLAR_FLATTEN Status admit(Session& session, const Command* command, Arguments::List request) {
   if (command == nullptr) return unknown_command(request);
-  if (request.size() > 1 && !command->subcommands.empty()) return unknown_subcommand(*command, request[1]);
+  if (request.size() > 1 && !command->subcommands.empty()) return unknown_subcommand(request);
   if (!command->accepts(request.size())) return wrong_arity(command->name);
   Login& login = Login::of(session);
   CELLAR_TRY(login.authorize(*command, request));
@@ -66,12 +75,23 @@ CELLAR_FLATTEN Status admit(Session& session, const Command* command, Arguments:
   }
   const uint32_t flags = flags_for(session, *command, request);
   if ((flags & kWrite) != 0) {
-    return admit_change(session, {(flags & kDenyOom) != 0 ? Access::kAdd : Access::kChange, logged_size(request)});
+    CELLAR_TRY(admit_change(session, {(flags & kDenyOom) != 0 ? Access::kAdd : Access::kChange, logged_size(request)}));
+    if (!session.config().replica_read_only) [[unlikely]] {
+      note_local_write(session, *command, request);
+    }
   }
-  if (command->has(kLoading)) return {};
+  if (!session.config().serves_stale_data && (flags & kStale) == 0) [[unlikely]] {
+    CELLAR_TRY(session.service<Replication>().check_fresh());
+  }
+  if ((flags & kWrite) != 0 || command->has(kLoading)) return {};
   Status readable = session.can_read();
   // Administration, such as SAVE, is the way out of a failed log.
   return !readable && command->has(kAdmin) && readable.code() == "MISCONF" ? Status() : std::move(readable);
+}
+
+bool runs_alone(const Session& session, const Command& command) {
+  return command.has(kExclusive) ||
+         (command.has(kWrite) && !session.config().replica_read_only && session.service<Replication>().is_replica());
 }
 
 Status admit_write(Session& session, size_t logged_bytes) {

@@ -72,7 +72,7 @@ void Batch::look_ahead(Session& session) {
     const Command* previous = i > 0 ? requests_[i - 1].command : nullptr;
     const bool repeated = previous != nullptr && previous->container == nullptr && previous->subcommands.empty() &&
                           same_bytes(request[0], arguments_[requests_[i - 1].first]);
-    const Command* command = requests_[i].command = repeated ? previous : command_for(request);
+    const Command* command = requests_[i].command = repeated ? previous : command_for(session.config(), request);
 
     Upcoming& upcoming = upcoming_[i];
     upcoming.table = nullptr;

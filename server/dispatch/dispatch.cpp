@@ -175,7 +175,7 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
   Context& context = session.context();
   // A client that has not logged in will be refused, so its command must not take the exclusive lock and stop the other
   // threads.
-  const bool exclusive = command != nullptr && command->has(kExclusive) && Login::of(session).is_authenticated();
+  const bool exclusive = command != nullptr && runs_alone(session, *command) && Login::of(session).is_authenticated();
   const bool held = context.hold(exclusive ? GlobalLock::kExclusive : GlobalLock::kShared, true);
 
   if (held && command != nullptr && command->has(kWrite | kExclusive) && must_postpone(session, *command)) return false;

@@ -105,7 +105,7 @@ Status CommandReplayer::run_words() {
 }
 
 Status CommandReplayer::execute(Arguments::List request) {
-  const Command* command = command_for(request);
+  const Command* command = command_for(session_.config(), request);
   if (command == nullptr) return error("Cellar lacks that command");
   if (!is_replayable(*command)) return error("it is not a command that Redis passes on");
   if (!command->accepts(request.size())) return wrong_arity(command->name);

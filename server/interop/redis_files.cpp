@@ -94,7 +94,7 @@ class RedisFileLoader {
   Status note_progress(const rdb::Input& in) { return progress_.note(done_ + in.offset(), total_); }
 
   Status load_rdb(rdb::Input& in) {
-    rdb::FileOptions options{config_->rdb_checksum, is_aof_, node_.store().load_threads()};
+    rdb::FileOptions options{config_->rdb_checksum, is_aof_, node_.store().load_threads(), config_->databases};
     options.on_library = [&](std::string_view source) { return replayer_.load_library(source); };
     // An AOF's commands go on to change the keys.
     if (snapshot_ != nullptr && !is_aof_)

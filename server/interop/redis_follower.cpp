@@ -89,7 +89,9 @@ class RdbReplacement final : public Replacement {
   Status fault;
 
  private:
-  rdb::FileOptions options() const { return {node_.config()->rdb_checksum, true, node_.store().load_threads()}; }
+  rdb::FileOptions options() const {
+    return {node_.config()->rdb_checksum, true, node_.store().load_threads(), node_.config()->databases};
+  }
   static Status explained(const Status& outcome) {
     return outcome || outcome.code() == LoadProgress::kCancelled ? outcome : error("its RDB {}", outcome.message());
   }
@@ -169,7 +171,8 @@ class RedisFollower {
     Context context(node_.engine());
     context.hold(GlobalLock::kShared);
     std::optional<RedisPosition> stored = RedisPosition::decode(node_.engine().redis_position());
-    if (stored && (stored->history != store_.role().position().history || stored->database >= Engine::kDatabases)) {
+    if (stored &&
+        (stored->history != store_.role().followed_position().history || stored->database >= config_.databases)) {
       stored.reset();
     }
     return stored;

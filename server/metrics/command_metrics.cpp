@@ -36,6 +36,12 @@ std::vector<std::string_view> without_secrets(const Command& command, Arguments:
   return shown;
 }
 
+std::vector<std::string> for_slowlog(const Session& session, const Command& command, Arguments::List request) {
+  const Config& config = session.config();
+  return Diagnostics::abridge(without_secrets(command, request), config.slowlog_arguments,
+                              config.slowlog_argument_bytes);
+}
+
 }  // namespace
 
 void CommandMetrics::start() {
@@ -56,7 +62,7 @@ TickHistogram& CommandMetrics::start_histogram(CommandStats& stats) {
 }
 
 void CommandMetrics::begin_slices(Session& session, Arguments::List request) const {
-  session.suspension->time = {last_ticks_, Diagnostics::abridge(without_secrets(*session.command, request))};
+  session.suspension->time = {last_ticks_, for_slowlog(session, *session.command, request)};
 }
 
 void CommandMetrics::record_slice(Session& session, uint64_t started) {
@@ -72,7 +78,7 @@ void CommandMetrics::end_slices(Session& session) {
 
 void CommandMetrics::report(Session& session, const Command& command, Arguments::List request, uint64_t ticks) {
   if (!session.suspension || !session.suspension->time) {
-    report_time(session, command, ticks, [&] { return Diagnostics::abridge(without_secrets(command, request)); });
+    report_time(session, command, ticks, [&] { return for_slowlog(session, command, request); });
   }
   if (!command.has(kSkipMonitor | kAdmin)) show_to_monitors(session, command, request);
   mark_ = read_ticks();

@@ -7,14 +7,13 @@
 
 namespace cellar {
 
-std::vector<std::string> Diagnostics::abridge(std::span<const std::string_view> request) {
-  constexpr size_t kMostArguments = 32;
-  constexpr size_t kMostBytes = 128;
-  const size_t kept = request.size() > kMostArguments ? kMostArguments - 1 : request.size();
+std::vector<std::string> Diagnostics::abridge(std::span<const std::string_view> request, size_t most_words,
+                                              size_t most_bytes) {
+  const size_t kept = request.size() > most_words ? most_words - 1 : request.size();
   std::vector<std::string> words;
   for (const std::string_view argument : request.first(kept)) {
-    words.emplace_back(argument.substr(0, kMostBytes));
-    if (argument.size() > kMostBytes) words.back() += fmt::format("... ({} more bytes)", argument.size() - kMostBytes);
+    words.emplace_back(argument.substr(0, most_bytes));
+    if (argument.size() > most_bytes) words.back() += fmt::format("... ({} more bytes)", argument.size() - most_bytes);
   }
   if (kept < request.size()) words.push_back(fmt::format("... ({} more arguments)", request.size() - kept));
   return words;

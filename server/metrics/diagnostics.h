@@ -36,7 +36,8 @@ class Diagnostics {
   using SpikesByEvent = std::map<std::string, Spikes, std::less<>>;
 
   // As much of a request as the slow log keeps.
-  static std::vector<std::string> abridge(std::span<const std::string_view> request);
+  static std::vector<std::string> abridge(std::span<const std::string_view> request, size_t most_words,
+                                          size_t most_bytes);
   // Gives it an id, and keeps the newest `most`.
   void add_slow(SlowCommand command, size_t most);
   // Newest first.

@@ -49,7 +49,8 @@ void Link::sleep(uint64_t milliseconds) {
 }
 
 OutboundClient::Options Link::options_for(const Config& config, const Address& server) {
-  return {server.host, server.port, config.tls_replication ? config.tls : nullptr, config.replication_timeout * 1000};
+  return {server.host, server.port, config.tls_replication ? config.outbound_tls : nullptr,
+          config.replication_timeout * 1000};
 }
 
 void Link::connect(OutboundClient::Options options) {

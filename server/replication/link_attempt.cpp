@@ -14,7 +14,7 @@ size_t LinkAttempt::announced_port() const {
 Position LinkAttempt::position() const {
   Context context(node().engine());
   context.hold(GlobalLock::kShared);
-  return node().store().role().position();
+  return node().store().role().followed_position();
 }
 
 bool LinkAttempt::has_data() const {

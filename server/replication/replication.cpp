@@ -17,15 +17,15 @@ void Replication::start() {
 }
 
 void Replication::let_replicas_catch_up() {
-  constexpr auto kLongestWait = std::chrono::seconds(10);
+  const auto longest_wait = std::chrono::seconds(node_.config()->shutdown_timeout);
   Store& store = node_.store();
   if (sync_.ask([](const InSyncSet& set) { return set.empty(); })) return;
   static_cast<void>(store.sync());  // closing the store reports a failure
   const Sequence end = store.safe();
-  const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
+  const auto deadline = std::chrono::steady_clock::now() + longest_wait;
   while (!sync_.ask([&](const InSyncSet& set) { return set.all_have(end); })) {
     if (std::chrono::steady_clock::now() > deadline) {
-      return log(LogLevel::kWarning, "stopping although a replica has not caught up in {} s", kLongestWait.count());
+      return log(LogLevel::kWarning, "stopping although a replica has not caught up in {} s", longest_wait.count());
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
@@ -69,6 +69,7 @@ Status Replication::change_primary(const Address& primary) {
   } else {
     sync_.change_role(true);
     node_.store().role().lead();
+    local_writes_.clear();
     log(LogLevel::kNotice, "now a primary");
   }
   ++term_;
@@ -83,11 +84,23 @@ Replication::ShownPosition Replication::shown_position() const {
   if (const LinkStatus link = is_replica() ? replica_client_->status() : LinkStatus(); !link.redis_id.empty()) {
     return {printable(link.redis_id), static_cast<int64_t>(link.redis_offset)};
   }
-  const Position own = position();
+  const Position own = node_.store().role().followed_position();
   return {fmt::format("{:02x}", fmt::join(own.history, "")), offset_of(own.next)};
 }
 
+void Replication::allow_local_write(Session& session) {
+  if (!is_replica() || !session.context().is_exclusive() || !session.can_read()) return;
+  // A Redis's replica makes its own entries anyway.
+  node_.store().role().allow_local_writes(replica_client_->status().redis_id.empty());
+}
+
+Status Replication::check_fresh() const {
+  if (!is_replica() || replica_client_->status().state == LinkStatus::kUp) return {};
+  return {"MASTERDOWN", "Link with MASTER is down and replica-serve-stale-data is set to 'no'."};
+}
+
 Status Replication::check_write(const Config& config) const {
+  if (is_replica()) return {};
   if (config.wait_for_replicas) CELLAR_TRY(sync_.refusal());
   if (config.max_replica_lag == 0 || replicas_.within_lag(config.max_replica_lag) >= config.min_replicas) return {};
   return {"NOREPLICAS", "Not enough good replicas to write."};

@@ -7,6 +7,7 @@
 #include "server/core/slots.h"
 #include "server/pubsub/pubsub.h"
 #include "server/replication/failover.h"
+#include "server/replication/local_writes.h"
 #include "server/replication/replica_client.h"
 #include "server/replication/replicas.h"
 #include "server/replication/sync_monitor.h"
@@ -50,6 +51,12 @@ class Replication {
   // Counts changes of role.
   uint64_t term() const { return term_; }
 
+  // For replica-read-only no, before a write is admitted. It does nothing unless the exclusive lock is held.
+  void allow_local_write(Session& session);
+  LocalWrites& local_writes() { return local_writes_; }
+  // Fails with MASTERDOWN on a replica whose link is down.
+  Status check_fresh() const;
+
   // Fails with NOREPLICAS.
   Status admit_write(const Config& config) const {
     return config.min_replicas > 0 || sync_.refuses_writes() ? check_write(config) : Status();
@@ -77,6 +84,7 @@ class Replication {
   Node& node_;
   const ReplicaClient::FollowRedis follow_redis_;
   uint64_t term_ = 0;
+  LocalWrites local_writes_;
   Replicas replicas_;
   SyncMonitor sync_;
   std::unique_ptr<ReplicaClient> replica_client_;  // from the first time that it is a replica

@@ -107,7 +107,7 @@ int setresp(lua_State* state) {
 int acl_check_cmd(lua_State* state) {
   const Result<Arguments::List> request = read_request(state);
   if (!request) return raise(state, request.status());
-  const Command* command = command_for(*request);
+  const Command* command = command_for(Interpreter::of(state).current_run().session().config(), *request);
   if (command == nullptr) return raise(state, error("Invalid command passed to redis.acl_check_cmd()"));
   lua_pushboolean(state, admit(Interpreter::of(state).current_run().session(), command, *request).code() != "NOPERM");
   return 1;

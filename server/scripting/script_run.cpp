@@ -61,7 +61,7 @@ Status ScriptRun::allow(const Command* command, Arguments::List request) {
 
 Result<std::string_view> ScriptRun::call(Arguments::List request) {
   CELLAR_TRY(check_in());
-  const Command* command = command_for(request);
+  const Command* command = command_for(session_.config(), request);
   if (Status allowed = allow(command, request); !allowed) {
     CommandMetrics::of(session_.worker()).count_error(allowed.code(), command, &CommandStats::rejected);
     return allowed;

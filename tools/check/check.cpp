@@ -30,7 +30,7 @@ void describe_data(const Engine& engine) {
     const BucketStats stats = BucketStats::of(*table);
     fmt::print("table {}: {} rows, {} cells\n", name, stats.rows, stats.cells);
   }
-  for (size_t number = 0; number < Engine::kDatabases; ++number) {
+  for (size_t number = 0; number < engine.database_count(); ++number) {
     const size_t keys = BucketStats::of(engine.database(number)).rows;
     if (keys > 0) fmt::print("database {}: {} keys\n", number, keys);
   }

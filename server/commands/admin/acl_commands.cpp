@@ -44,10 +44,11 @@ Status acl_setuser(Session& session, Arguments& args, Reply& reply) {
   Users& users = session.service<Users>();
   const std::string_view name = args.next();
   const std::shared_ptr<const User> existing = users.find(name);
-  User user = CELLAR_TRY(existing != nullptr ? Result<User>(*existing) : User::named(name));
+  const bool grants_channels = session.config().grants_channels;
+  User user = CELLAR_TRY(existing != nullptr ? Result<User>(*existing) : User::named(name, grants_channels));
   const std::vector<std::string> rules = CELLAR_TRY(group_rules(args.rest()));
   for (const std::string& rule : rules) {
-    if (const Status status = user.apply(rule); !status) {
+    if (const Status status = user.apply(rule, grants_channels); !status) {
       return error("Error in ACL SETUSER modifier '{}': {}", printable(rule), status.message());
     }
   }
@@ -143,7 +144,7 @@ Status acl_dryrun(Session& session, Arguments& args, Reply& reply) {
   const std::shared_ptr<const User> user = session.service<Users>().find(args.peek());
   if (user == nullptr) return error("User '{}' not found", printable(args.peek()));
   const Arguments::List request = args.rest().subspan(1);
-  const Command* command = command_for(request);
+  const Command* command = command_for(session.config(), request);
   if (command == nullptr || (request.size() > 1 && !command->subcommands.empty())) {
     return error("Command '{}' not found", printable(request[0]));
   }

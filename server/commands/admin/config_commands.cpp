@@ -3,9 +3,11 @@
 #include "base/glob.h"
 #include "net/listener.h"
 #include "server/acl/acl_log.h"
+#include "server/acl/users.h"
 #include "server/commands/groups.h"
 #include "server/config/config_rewrite.h"
 #include "server/config/host_settings.h"
+#include "server/config/redis_settings.h"
 #include "server/core/client_memory.h"
 #include "server/core/session.h"
 #include "server/metrics/command_metrics.h"
@@ -20,13 +22,15 @@ Status config_get(Session& session, Arguments& args, Reply& reply) {
   const std::shared_ptr<const Config> config = session.node().config();
   const size_t opened = reply.open();
   size_t found = 0;
-  for (const Setting& setting : settings()) {
-    const auto matches = [&](std::string_view pattern) { return glob_match(pattern, setting.name, true); };
-    if (std::none_of(patterns.begin(), patterns.end(), matches)) continue;
-    reply.bulk(setting.name);
-    reply.bulk(setting.access.report(*config));
+  const auto add = [&](std::string_view name) {
+    const auto matches = [&](std::string_view pattern) { return glob_match(pattern, name, true); };
+    if (std::none_of(patterns.begin(), patterns.end(), matches)) return;
+    reply.bulk(name);
+    reply.bulk(find_setting(name)->access.report(*config));
     ++found;
-  }
+  };
+  for (const Setting& setting : settings()) add(setting.name);
+  for (const SettingAlias& other : setting_aliases()) add(other.alias);
   reply.close_map(opened, found);
   return {};
 }
@@ -96,9 +100,12 @@ Status resetstat(Session& session, Arguments& /*args*/, Reply& reply) {
 }
 
 Status rewrite(Session& session, Arguments& /*args*/, Reply& reply) {
-  const std::shared_ptr<const Config> config = session.node().config();
-  if (config->file.empty()) return error("The server is running without a config file");
-  if (const Status status = rewrite_config_file(*config); !status)
+  Config config = *session.node().config();
+  if (config.file.empty()) return error("The server is running without a config file");
+  const Users& users = session.service<Users>();
+  // The next start would refuse a password beside a default user that ACL SETUSER has opened.
+  if (config.acl_file.empty() && users.find(kDefaultUser)->is_open()) config.password.clear();
+  if (const Status status = rewrite_config_file(config, users.config_lines(config)); !status)
     return error("Rewriting config file: {}", status.message());
   reply.ok();
   return {};

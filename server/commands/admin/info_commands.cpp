@@ -196,9 +196,11 @@ void add_link_fields(const Node& node, const Config& config, Fields& fields) {
   if (!link.failure.empty()) fields.add("master_link_error", link.failure);
   // Sentinel prefers the highest offset, which means nothing outside a history.
   const Replication& replication = node.service<Replication>();
-  fields.add("slave_repl_offset", is_shared(replication.position().history) ? replication.shown_position().offset : 0);
+  fields.add("slave_repl_offset",
+             is_shared(node.store().role().followed_position().history) ? replication.shown_position().offset : 0);
   fields.add("slave_priority", config.replica_priority);
-  fields.add("slave_read_only", 1);
+  fields.add("slave_read_only", int{config.replica_read_only});
+  fields.add("replica_announced", int{config.is_announced});
 }
 
 void replication_section(Session& session, Fields& fields) {
@@ -283,7 +285,7 @@ void errors_section(Session& session, Fields& fields) {
 void cluster_section(Session& /*session*/, Fields& fields) { fields.add("cluster_enabled", 0); }
 
 void keyspace_section(Session& session, Fields& fields) {
-  for (size_t number = 0; number < Engine::kDatabases; ++number) {
+  for (size_t number = 0; number < session.engine().database_count(); ++number) {
     const BucketStats stats = BucketStats::of(session.engine().database(number));
     if (stats.rows == 0) continue;
     fields.add(fmt::format("db{}", number), fmt::format("keys={},expires={},avg_ttl=0,subexpiry={}", stats.rows,

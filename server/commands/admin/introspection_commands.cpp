@@ -3,25 +3,30 @@
 #include "base/glob.h"
 #include "server/commands/admin/syntax.h"
 #include "server/commands/groups.h"
+#include "server/core/session.h"
 
 namespace cellar {
 namespace {
 
 using Commands = std::vector<const Command*>;
 
-Commands top_level() {
+Commands top_level(const Config& config) {
   Commands commands;
   for (const Command* command : all_commands()) {
-    if (command->container == nullptr) commands.push_back(command);
+    if (command->container == nullptr && is_offered(config, *command)) commands.push_back(command);
   }
   return commands;
 }
 
 // The commands that the rest of the arguments name, with null for unknown ones; all of them if none is named.
-Commands named(Arguments& args) {
-  if (args.done()) return top_level();
+Commands named(const Config& config, Arguments& args) {
+  if (args.done()) return top_level(config);
   Commands commands;
-  for (const std::string_view name : args.rest()) commands.push_back(find_command(name));
+  for (const std::string_view name : args.rest()) {
+    const std::vector<std::string_view> parts = split(name, "|");
+    const Command* command = command_for(config, parts);
+    commands.push_back(command != nullptr && command->first_argument() == parts.size() ? command : nullptr);
+  }
   return commands;
 }
 
@@ -110,24 +115,24 @@ void write_docs(Reply& reply, const Commands& commands) {
   }
 }
 
-Status command_info(Session& /*session*/, Arguments& args, Reply& reply) {
-  write_infos(reply, named(args));
+Status command_info(Session& session, Arguments& args, Reply& reply) {
+  write_infos(reply, named(session.config(), args));
   return {};
 }
 
-Status docs(Session& /*session*/, Arguments& args, Reply& reply) {
-  Commands commands = named(args);
+Status docs(Session& session, Arguments& args, Reply& reply) {
+  Commands commands = named(session.config(), args);
   std::erase(commands, nullptr);
   write_docs(reply, commands);
   return {};
 }
 
-Status count(Session& /*session*/, Arguments& /*args*/, Reply& reply) {
-  reply.integer(top_level().size());
+Status count(Session& session, Arguments& /*args*/, Reply& reply) {
+  reply.integer(top_level(session.config()).size());
   return {};
 }
 
-Status list_command_names(Session& /*session*/, Arguments& args, Reply& reply) {
+Status list_command_names(Session& session, Arguments& args, Reply& reply) {
   std::string_view pattern = "*";
   uint32_t categories = UINT32_MAX;
   if (args.remaining() == 3 && args.take("FILTERBY")) {
@@ -143,7 +148,8 @@ Status list_command_names(Session& /*session*/, Arguments& args, Reply& reply) {
   CELLAR_TRY(args.end());
   Commands commands(all_commands().begin(), all_commands().end());
   std::erase_if(commands, [&](const Command* command) {
-    return (command->categories & categories) == 0 || !glob_match(pattern, command->name, true);
+    return !is_offered(session.config(), *command) || (command->categories & categories) == 0 ||
+           !glob_match(pattern, command->name, true);
   });
   reply.array(commands.size());
   for (const Command* command : commands) reply.bulk(command->name);
@@ -151,9 +157,9 @@ Status list_command_names(Session& /*session*/, Arguments& args, Reply& reply) {
 }
 
 template <bool kWithFlags>
-Status getkeys(Session& /*session*/, Arguments& args, Reply& reply) {
+Status getkeys(Session& session, Arguments& args, Reply& reply) {
   const Arguments::List request = args.rest();
-  const Command* command = command_for(request);
+  const Command* command = command_for(session.config(), request);
   if (command == nullptr || command->handler == nullptr) return error("Invalid command specified");
   const KeyPositions& positions = command->keys;
   if (positions.first == 0 && positions.counted == 0 && positions.find == nullptr) {

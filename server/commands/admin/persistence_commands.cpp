@@ -66,9 +66,10 @@ Status lastsave(Session& session, Arguments& /*args*/, Reply& reply) {
 }
 
 Status shutdown(Session& session, Arguments& args, Reply& /*reply*/) {
-  const FinalSave final_save =
-      args.take("NOSAVE") ? FinalSave::kNoSave : (args.take("SAVE") ? FinalSave::kSave : FinalSave::kIfNeeded);
-  CELLAR_TRY(args.end());
+  StopOptions options;
+  for (const std::string_view word : args.rest()) {
+    if (same_word(word, "default") || !options.add(word)) return syntax_error();
+  }
   Node& node = session.node();
   if (node.is_embedded()) return error("this server is embedded, and only the program that it runs in can stop it");
   // Success has no reply: the connection closes.
@@ -76,7 +77,7 @@ Status shutdown(Session& session, Arguments& args, Reply& /*reply*/) {
     return node.refused_stops == refused ? std::nullopt
                                          : std::optional(error("Errors trying to SHUTDOWN. Check logs."));
   });
-  node.request_stop(final_save);
+  node.request_stop(options);
   return {};
 }
 
@@ -89,7 +90,7 @@ constexpr CommandSpec kPersistenceCommands[] = {
     {"lastsave", 1, kLoading | kStale | kFast, acl::kAdmin | acl::kDangerous, kNoKeys, lastsave, "",
      "Returns the Unix time of the last snapshot, or else of the start."},
     {"shutdown", -1, kAdmin | kNoScript | kLoading | kStale | kNoMulti | kAllowBusy, 0, kNoKeys, shutdown,
-     "[NOSAVE|SAVE]", "Makes the data safe and stops the server."},
+     "[NOSAVE|SAVE] [NOW] [FORCE]", "Makes the data safe and stops the server."},
 };
 
 }  // namespace

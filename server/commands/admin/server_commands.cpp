@@ -23,7 +23,7 @@ Status flushall(Session& session, Arguments& args, Reply& reply) {
       engine.drop(session.context(), *table);
     }
   }
-  for (size_t number = 0; number < Engine::kDatabases; ++number) {
+  for (size_t number = 0; number < engine.database_count(); ++number) {
     if (BucketStats::of(engine.database(number)).rows > 0) engine.truncate(session.context(), engine.database(number));
   }
   session.service<Tracking>().invalidate_everything();  // as Redis does, even if there were no keys

@@ -21,7 +21,7 @@ bool is_live(Session& session, const Row& row) {
 }
 
 Status select(Session& session, Arguments& args, Reply& reply) {
-  session.database_number = CELLAR_TRY(parse_database(args));
+  session.database_number = CELLAR_TRY(parse_database(session, args));
   reply.ok();
   return {};
 }
@@ -29,7 +29,7 @@ Status select(Session& session, Arguments& args, Reply& reply) {
 Status swapdb(Session& session, Arguments& args, Reply& reply) {
   const int64_t first = CELLAR_TRY(integer_in(args, INT32_MIN, INT32_MAX, "invalid first DB index"));
   const int64_t second = CELLAR_TRY(integer_in(args, INT32_MIN, INT32_MAX, "invalid second DB index"));
-  const size_t numbers[] = {CELLAR_TRY(check_database(first)), CELLAR_TRY(check_database(second))};
+  const size_t numbers[] = {CELLAR_TRY(check_database(session, first)), CELLAR_TRY(check_database(session, second))};
   if (first != second) session.engine().swap_databases(session.context(), numbers[0], numbers[1]);
   for (const size_t number : numbers) session.service<Waiters>().offer_all(session.worker(), number);
   reply.ok();

@@ -28,13 +28,13 @@ Result<size_t> parse_key_count(Arguments& args) {
   return static_cast<size_t>(CELLAR_TRY(integer_in(args, 1, INT64_MAX, "numkeys should be greater than 0")));
 }
 
-Result<size_t> check_database(int64_t number) {
-  if (static_cast<size_t>(number) >= Engine::kDatabases) return error("DB index is out of range");
+Result<size_t> check_database(const Session& session, int64_t number) {
+  if (static_cast<size_t>(number) >= session.config().databases) return error("DB index is out of range");
   return static_cast<size_t>(number);
 }
 
-Result<size_t> parse_database(Arguments& args) {
-  return check_database(CELLAR_TRY(integer_in(args, INT32_MIN, INT32_MAX)));
+Result<size_t> parse_database(const Session& session, Arguments& args) {
+  return check_database(session, CELLAR_TRY(integer_in(args, INT32_MIN, INT32_MAX)));
 }
 
 std::optional<uint64_t> parse_unsigned(std::string_view text) {

@@ -17,8 +17,8 @@ Result<std::optional<size_t>> optional_count(Arguments& args);
 // The LIMIT of SINTERCARD or ZINTERCARD, where 0 is none.
 Result<size_t> cardinality_limit(Arguments& args);
 Result<size_t> parse_key_count(Arguments& args);
-Result<size_t> check_database(int64_t number);
-Result<size_t> parse_database(Arguments& args);
+Result<size_t> check_database(const Session& session, int64_t number);
+Result<size_t> parse_database(const Session& session, Arguments& args);
 // Cursors and the parts of stream ids, which Redis reads more freely than other integers.
 std::optional<uint64_t> parse_unsigned(std::string_view text);
 

@@ -138,7 +138,7 @@ Status copy(Session& session, Arguments& args, Reply& reply) {
     if (args.take("REPLACE")) {
       replace = true;
     } else if (args.take("DB")) {
-      database = CELLAR_TRY(parse_database(args));
+      database = CELLAR_TRY(parse_database(session, args));
     } else {
       return syntax_error();
     }
@@ -156,7 +156,7 @@ Status copy(Session& session, Arguments& args, Reply& reply) {
 
 Status move(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
-  const size_t database = CELLAR_TRY(parse_database(args));
+  const size_t database = CELLAR_TRY(parse_database(session, args));
   if (database == session.database_number) return same_object();
   reply.integer(transfer(KeyLock(session, name, session.engine().database(database), name), Transfer::kMove, false));
   return {};

@@ -179,7 +179,7 @@ Members sorted_result(Combination& combination) {
 std::unique_ptr<SortedSet> make_set(const Members& members) {
   auto set = std::make_unique<SortedSet>();
   // The set takes its final form at once, because passing through the packed one would turn -0 into 0.
-  const auto is_long = [](const auto& entry) { return entry.second.size() > kLongestPacked; };
+  const auto is_long = [](const auto& entry) { return entry.second.size() > encoding_limits.sorted_set.longest; };
   set->expect(std::any_of(members.begin(), members.end(), is_long) ? SIZE_MAX : members.size(), nullptr);
   for (const auto& [score, member] : members) set->set(member, score, nullptr);
   return set;

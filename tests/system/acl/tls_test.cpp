@@ -94,6 +94,9 @@ TEST_CASE_METHOD(Secured, "CONFIG SET reloads certificates, and a bad one change
       {{"tls-key-file", files_ / "server.crt"}, "expected PEM"},
       {{"tls-key-file", files_ / "client.key"}, "it is not the certificate's"},
       {{"tls-key-file", files_ / "locked"}, "it is encrypted"},
+      {{"tls-key-file", files_ / "locked", "tls-key-file-pass", "other"}, "the passphrase is wrong"},
+      {{"tls-dh-params-file", files_ / "ca.crt"}, "cannot load the DH parameters"},
+      {{"tls-client-cert-file", files_ / "client.crt"}, "go together"},
       {{"tls-key-file", ""}, "needs the settings tls-cert-file and tls-key-file"},
       {{"tls-ca-cert-file", ""}, "or else tls-auth-clients no"},
       {{"tls-ca-cert-file", files_ / "ca.key"}, "cannot load the CA file"},
@@ -102,8 +105,10 @@ TEST_CASE_METHOD(Secured, "CONFIG SET reloads certificates, and a bad one change
       {{"tls-protocols", "TLSv1.1"}, "TLSv1.2, TLSv1.3"}};
   for (const auto& [setting, cause] : mistakes) {
     const std::string refusal = admin_.call(Request{"CONFIG", "SET", "timeout", "99"} + setting).text;
+    Request flags = setting;
+    for (size_t i = 0; i < flags.size(); i += 2) flags[i].insert(0, "--");
     const Finished start = run(Request{program("cellar-server"), "--port", "0", "--dir", files_ / "data"} +
-                               files_.server_flags(free_port()) + Request{"--" + setting[0], setting[1]});
+                               files_.server_flags(free_port()) + flags);
     CAPTURE(refusal, start.err);
     CHECK((contains(refusal, cause) && start.status == 1 && contains(start.err, cause)));
   }
@@ -148,6 +153,18 @@ TEST_CASE_METHOD(Secured, "new TLS clients of every thread are answered while a 
   for (int thread = 0; thread < 2; ++thread) CHECK(contains(must(connect()).call({"PING"}).status().message(), "BUSY"));
   CHECK(must(must(connect()).call({"SCRIPT", "KILL"})).text == "OK");
   CHECK(contains(admin_.read().text, "Script killed"));
+}
+
+TEST_CASE_METHOD(Secured, "a replica can show a certificate of its own, whose key has a passphrase") {
+  const Certificates other;
+  run({"openssl", "pkey", "-in", files_ / "client.key", "-aes128", "-passout", "pass:word", "-out", other / "locked"});
+  const TestServer replica(other.server_flags(free_port()) +
+                           Request{"--tls-ca-cert-file", files_ / "ca.crt", "--tls-client-cert-file",
+                                   files_ / "client.crt", "--tls-client-key-file", other / "locked",
+                                   "--tls-client-key-file-pass", "word", "--tls-replication", "yes", "--replicaof",
+                                   "localhost", port_});
+  CHECK(eventually([&] { return contains(replica.connect()("INFO replication"), "master_link_status:up"); }));
+  CHECK(!contains(replica.connect()("CONFIG GET tls-*"), "word"));
 }
 
 TEST_CASE_METHOD(Secured, "the tools and the SQLite extension work over TLS as a user") {

@@ -80,6 +80,22 @@ TEST_CASE("a column has one type, which all its rows decide") {
   CHECK_THAT(cellar.complaint({"sql", ".schema u"}), says("no such table: u"));
 }
 
+TEST_CASE("numbers as spreadsheets write them add up after an import") {
+  Cellar cellar;
+  const auto answer = [&](const std::string& file, const std::string& query) {
+    cellar.given({"FLUSHALL"});
+    cellar.ok({"import", "t", "-", "--key", "{id}"}, file);
+    return cellar.sql("SELECT " + query + " AS n FROM t");
+  };
+  CHECK(answer("id;price\na;2,55\nb;0,99\nc;3,46\n", "sum(\"d:price\")") == "n\n7.0\n");
+  CHECK(answer("id,amount\na,\"1,200.50\"\nb,\"100,000.00\"\nc,9.50\n", "sum(\"d:amount\")") == "n\n101210.0\n");
+  CHECK(answer("id, qty\n1, 5\n2, 700\n", "sum(\"d:qty\" > 100)") == "n\n1\n");
+  CHECK(answer("id,qty\na,5\nb,NULL\nc,15\n", "avg(\"d:qty\")") == "n\n10.0\n");
+  cellar.ok({"import", "r", "-", "--key", "{id}"}, "id,status\n1,late\n");
+  cellar.ok({"import", "r", "-", "--key", "{id}"}, "id,status\n1,\n");
+  CHECK(cellar.sql("SELECT quote(\"d:status\") s FROM r") == "s\nNULL\n");
+}
+
 TEST_CASE("a cell's value is a number only if it prints back the same") {
   Cellar cellar;
   cellar.given({"CPUT t k d:a 5 d:b 2.5 d:c 2.50 d:d +4915 d:e 12E3 d:f 007 d:g -0 d:h 17850.0 d:i \"\""});

@@ -2,6 +2,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "server/config/config.h"
 #include "tests/support/conversation.h"
 
 namespace cellar::test {
@@ -49,14 +50,15 @@ TEST_CASE("settings come from a file and then from flags, and maxclients fits th
   CHECK_FALSE(std::filesystem::exists(socket));
 }
 
-TEST_CASE("--help shows every setting, and the default address is 127.0.0.1:6379") {
+TEST_CASE("--help shows every setting that has an effect, and the default address is 127.0.0.1:6379") {
   const std::string help = run({program("cellar-server"), "--help"}).out;
   const TestServer server;
   const Value settings = server.connect().call({"CONFIG", "GET", "*"});
   REQUIRE(settings.elements.size() > 10);
   for (size_t i = 0; i < settings.elements.size(); i += 2) {
     CAPTURE(settings[i].text);
-    CHECK(contains(help, "--" + settings[i].text + " "));
+    const Setting& setting = *find_setting(settings[i].text);
+    CHECK(contains(help, fmt::format("--{} ", setting.name)) == ((setting.traits & Setting::kShownOnly) == 0));
   }
   CHECK(contains(help, "--port 6379\n"));
   CHECK(contains(help, "--bind 127.0.0.1"));
