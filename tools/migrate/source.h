@@ -29,7 +29,7 @@ class MigrationSource {
 
  private:
   struct SlotRange {
-    auto operator<=>(const SlotRange&) const = default;
+    auto operator<=>(const SlotRange&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0
 
     int64_t first;
     int64_t last;

@@ -18,7 +18,7 @@ struct EntryId {
   // Redis 5 has no exclusive ranges.
   EntryId next() const { return {time + (sequence == UINT64_MAX ? 1 : 0), sequence + 1}; }
   std::string text() const { return fmt::format("{}-{}", time, sequence); }
-  auto operator<=>(const EntryId&) const = default;
+  auto operator<=>(const EntryId&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0
 
   uint64_t time = 0;
   uint64_t sequence = 0;

@@ -12,7 +12,10 @@ namespace cellar::tools {
 namespace {
 
 // In SQLite's order.
-enum SortClass : char { kSortsAsNull, kSortsAsNumber, kSortsAsText, kSortsAsBlob };
+constexpr char kSortsAsNull = 0;
+constexpr char kSortsAsNumber = 1;
+constexpr char kSortsAsText = 2;
+constexpr char kSortsAsBlob = 3;
 
 // Appends bytes that sort as the value does in SQL, and are never the start of another value's. Returns false for a
 // value that is not of the column's type.

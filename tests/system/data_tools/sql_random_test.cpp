@@ -257,6 +257,8 @@ TEST_CASE("random queries, joins and subqueries give SQLite's own answers") {
   int with_rows = 0;
   for (int done = 0; done < queries; done += kQueriesOnSameData) {
     Sqlite plain;
+    // SQLite 3.40's own automatic indexes miss rows in a join with COLLATE RTRIM.
+    plain.rows("PRAGMA automatic_index = OFF");
     REQUIRE(plain.rows(fill_sample_tables(cellar, random)).empty());
     Sqlite extended(cellar);
     std::vector<QueryMaker::Made> made;
