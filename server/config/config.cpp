@@ -14,9 +14,9 @@
 namespace cellar {
 
 Status StopOptions::add(std::string_view word) {
-  constexpr std::string_view kWords[] = {"default", "save", "nosave", "now", "force"};
+  constexpr std::string_view kStopWords[] = {"default", "save", "nosave", "now", "force"};
   bool* const options[] = {nullptr, &saves, &never_saves, &now, &force};
-  if (bool* option = options[CELLAR_TRY(parse_choice(word, kWords))]) *option = true;
+  if (bool* option = options[CELLAR_TRY(parse_choice(word, kStopWords))]) *option = true;
   return saves && never_saves ? error("save and nosave cannot both be given") : Status();
 }
 
