@@ -9,7 +9,8 @@ from pathlib import Path
 LAYERS = """
     base protocol net/tls net
     engine/keys engine/containers engine/core engine/tables engine/redis engine/catalog
-    persistence/files persistence/wal persistence/snapshot persistence/recovery persistence/rdb
+    persistence/files persistence/wal persistence/snapshot persistence/recovery persistence/history
+    persistence/rdb
     database
     server/config server/core server/acl server/blocking server/pubsub server/transactions server/tracking
     server/metrics server/replication server/dispatch server/scripting server/interop

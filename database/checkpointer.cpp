@@ -1,6 +1,9 @@
 #include "database/checkpointer.h"
 
+#include <thread>
+
 #include "engine/catalog/background_jobs.h"
+#include "engine/catalog/row_moves.h"
 #include "persistence/snapshot/snapshot.h"
 
 namespace cellar {
@@ -83,8 +86,9 @@ Status Checkpointer::adopt(const Recovered& found, bool writes, bool logs) {
     CELLAR_TRY(folder_.write_manifest(newest_log_));
   }
   has_files_ = true;
-  CELLAR_TRY(
-      folder_.remove_logs_outside(found.snapshot ? found.snapshot->header.log_number : 1, newest_log_.log_number));
+  const FileHeader base = found.snapshot ? found.snapshot->header : FileHeader{.identity = newest_log_.identity};
+  logs ? archive_.open(start_after(base), newest_log_.log_number) : archive_.discard();
+  CELLAR_TRY(remove_logs_outside(base.log_number, newest_log_.log_number));
   if (!logs) return {};
   context_.hold(GlobalLock::kExclusive);
   wal_.start(std::move(last));
@@ -131,7 +135,7 @@ Status Checkpointer::reclaim_folder() {
 // Makes spare_. A log that does not continue the one before skips a number, so that recovery never joins the two.
 Status Checkpointer::prepare_log(bool continues) {
   if (spare_.file != nullptr && spare_continues_ == continues) return {};
-  CELLAR_TRY(folder_.remove_logs_outside(1, newest_log_.log_number));
+  CELLAR_TRY(remove_logs_outside(1, newest_log_.log_number));
   FileHeader header = newest_log_;
   header.log_number += continues ? 1 : 2;
   header.first_sequence = wal_.synced();
@@ -156,6 +160,18 @@ void Checkpointer::drain_snapshot() {
   }
 }
 
+LogStart Checkpointer::start_after(const FileHeader& snapshot) const {
+  LogStart start{snapshot, {snapshot.history, snapshot.first_sequence}};
+  for (const auto& [name, table] : engine_.tables()) {
+    if (const int64_t seconds = table->schema().history_seconds) start.tables.push_back({name, table->id(), seconds});
+  }
+  return start;
+}
+
+Status Checkpointer::remove_logs_outside(uint64_t first, uint64_t last) {
+  return folder_.remove_logs_outside(first, last, [&](uint64_t log) { return archive_.retains(log); });
+}
+
 Status Checkpointer::cut(FunctionRef<Status()> go_on, SnapshotFilter filter) {
   if (is_partial_) return error("a full sync has not finished loading");
   // An ALTER may run just before the exclusive lock is granted, and finishing its sweep must not keep that lock for
@@ -165,7 +181,11 @@ Status Checkpointer::cut(FunctionRef<Status()> go_on, SnapshotFilter filter) {
   };
   for (;; context_.release()) {
     CELLAR_TRY(go_on());
-    if (is_swept_under(GlobalLock::kShared) && is_swept_under(GlobalLock::kExclusive)) break;
+    if (!is_swept_under(GlobalLock::kShared) || !is_swept_under(GlobalLock::kExclusive)) continue;
+    if (move_rows(context_)) break;
+    // Moving rows stops every other thread, so they get as much time again.
+    context_.release();
+    std::this_thread::sleep_for(std::chrono::microseconds(250));
   }
   snapshot_ = std::make_unique<SnapshotIterator>(context_, std::move(filter));
   return {};
@@ -198,12 +218,15 @@ Status Checkpointer::take_snapshot(bool logs, FunctionRef<void()> at_cut, Functi
   header.created = context_.now();
   header.history = lineage_.current();
   const uint64_t replaced = loaded_log_bytes_ + wal_.bytes_written();
+  const LogStart start = start_after(header);
   at_cut();
   context_.release();
+  if (!continues) logs ? archive_.restart(start) : archive_.discard();
 
   const uint64_t size = CELLAR_TRY(write_snapshot(*snapshot_, header, *draft, go_on));
   // The log must reach the cut on the disk before the snapshot relies on it.
   if (continues || logs) CELLAR_TRY(wal_.sync());
+  archive_.prepare_for_snapshot();
   CELLAR_TRY(folder_.install(*draft, Folder::kSnapshot));
   if (!continues || !has_base_) CELLAR_TRY(folder_.write_manifest(newest_log_));
   spare_ = {};
@@ -214,10 +237,12 @@ Status Checkpointer::take_snapshot(bool logs, FunctionRef<void()> at_cut, Functi
   snapshot_log_ = header.log_number;
   replaced_log_bytes_ = replaced;
   wal_.heal();
-  return folder_.remove_logs_outside(header.log_number, header.log_number);
+  archive_.retire_logs(start);
+  return remove_logs_outside(header.log_number, header.log_number);
 }
 
 Status Checkpointer::stop_logging() {
+  archive_.suspend();
   context_.hold(GlobalLock::kExclusive);
   set_logging(false);
   context_.release();

@@ -8,6 +8,7 @@
 #include "persistence/files/folder_check.h"
 #include "persistence/files/frame_reader.h"
 #include "persistence/files/history.h"
+#include "persistence/history/log_archive.h"
 #include "persistence/recovery/recovery.h"
 #include "persistence/wal/wal.h"
 
@@ -18,8 +19,8 @@ namespace cellar {
 // holding no global lock, except where a function says otherwise.
 class Checkpointer {
  public:
-  Checkpointer(Engine& engine, Folder& folder, Wal& wal)
-      : engine_(engine), folder_(folder), wal_(wal), wal_buffer_(wal), context_(engine) {}
+  Checkpointer(Engine& engine, Folder& folder, Wal& wal, LogArchive& archive)
+      : engine_(engine), folder_(folder), wal_(wal), archive_(archive), wal_buffer_(wal), context_(engine) {}
 
   // From now on `context` reports to `sink` while the log or the stream is on, and otherwise to nothing. Thread-safe.
   void attach(Context& context, EffectSink& sink);
@@ -71,6 +72,9 @@ class Checkpointer {
   // lock held exclusively.
   Status cut(FunctionRef<Status()> go_on, SnapshotFilter filter = {});
   void drain_snapshot();
+  // For a snapshot with that header, and the tables as they are now. No table may come or go meanwhile.
+  LogStart start_after(const FileHeader& snapshot) const;
+  Status remove_logs_outside(uint64_t first, uint64_t last);
   void resume_at(const Position& position);
   // These need the exclusive lock.
   void set_logging(bool on);
@@ -79,6 +83,7 @@ class Checkpointer {
   Engine& engine_;
   Folder& folder_;
   Wal& wal_;
+  LogArchive& archive_;
   Wal::WalBuffer wal_buffer_;
   Context context_;
 

@@ -1,5 +1,8 @@
 #include "database/maintenance.h"
 
+#include "engine/catalog/row_moves.h"
+#include "engine/catalog/table_copy.h"
+
 namespace cellar {
 namespace {
 
@@ -64,7 +67,12 @@ bool Maintenance::work() {
     finished &= build_indexes(context);
     context.commit();
     finished &= writer_.make_room() != Evictor::kMoreToDo;
-    return Status();
+    return drop_abandoned_copies(context);
+  });
+  run_job([&](Context& context) {
+    if (move_rows(context)) return Status();
+    finished = false;
+    return context.is_exclusive() ? Status() : Status::retry_exclusively();
   });
   return finished;
 }

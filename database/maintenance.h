@@ -10,7 +10,7 @@
 namespace cellar {
 
 // Runs two background threads. Ten times a second, one checks the clock, removes expired data and goes on with sweeps,
-// index builds and evictions. The other frees what the engine discards, which can take seconds.
+// moves, index builds and evictions. The other frees what the engine discards, which can take seconds.
 class Maintenance {
  public:
   // If the files were stored while the system clock was ahead, this sets the server's clock back before it returns. The

@@ -101,11 +101,11 @@ void Role::stop_sharing_if_idle() {
   storage_.checkpointer.set_streaming(false);
 }
 
-std::shared_ptr<TempSnapshotFile> Role::export_snapshot() {
-  return export_snapshot(
-      {}, [](SnapshotIterator& snapshot, const FileHeader& header, File& file, FunctionRef<Status()> go_on) {
-        return write_snapshot(snapshot, header, file, go_on).status();
-      });
+std::shared_ptr<TempSnapshotFile> Role::export_snapshot(SnapshotFilter filter) {
+  return export_snapshot(std::move(filter), [](SnapshotIterator& snapshot, const FileHeader& header, File& file,
+                                               FunctionRef<Status()> go_on) {
+    return write_snapshot(snapshot, header, file, go_on).status();
+  });
 }
 
 std::shared_ptr<TempSnapshotFile> Role::export_snapshot(SnapshotFilter filter, WriteSnapshot write) {

@@ -56,7 +56,7 @@ class Role {
   Backlog& backlog() { return storage_.wal.backlog(); }
   // A snapshot whose cut is after this call, which is written in the background: in Cellar's format, or by `write`.
   using WriteSnapshot = std::function<Status(SnapshotIterator&, const FileHeader&, File&, FunctionRef<Status()> go_on)>;
-  std::shared_ptr<TempSnapshotFile> export_snapshot();
+  std::shared_ptr<TempSnapshotFile> export_snapshot(SnapshotFilter filter = {});
   std::shared_ptr<TempSnapshotFile> export_snapshot(SnapshotFilter filter, WriteSnapshot write);
   // Closing a large file is slow, so this does it in the background.
   void discard(std::shared_ptr<TempSnapshotFile> file);

@@ -28,6 +28,7 @@ struct StoreSettings {
   // A snapshot is also due when the log is larger than both of these. A percentage of 0 turns that off.
   uint64_t rewrite_min_size = 64 * limits::kMiB;
   uint64_t rewrite_percentage = 100;  // of the data's size in memory
+  uint64_t history_max_size = 10 * limits::kGiB;
 
   // docs/replication.md describes these two.
   uint64_t backlog_size = 32 * limits::kMiB;

@@ -1,5 +1,9 @@
 #include "database/storage.h"
 
+#include <climits>
+
+#include "base/text.h"
+
 namespace cellar {
 
 void LoadProgress::start() {
@@ -22,14 +26,21 @@ Status LoadProgress::note(uint64_t done, uint64_t total) {
 Storage::Storage(Engine& stored, StoreOptions given)
     : engine(stored),
       options(std::move(given)),
-      folder(*options.files, options.dir),
+      files(*options.files,
+            [this](const std::string& path) {
+              options.report(Severity::kWarning,
+                             fmt::format("the disk is full, so the oldest history has been given up: {}",
+                                         printable(path, PATH_MAX)));
+            }),
+      folder(files, options.dir),
       wal(durability,
           [this](const Status& trouble) {
             options.report(Severity::kWarning, trouble.message());
             options.wake();
           }),
       syncer(wal, *options.time, options.wake),
-      checkpointer(engine, folder, wal),
+      archive(engine, folder, wal, files, [this](std::string_view line) { options.report(Severity::kWarning, line); }),
+      checkpointer(engine, folder, wal, archive),
       progress(options) {
   progress.start();
 }

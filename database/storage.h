@@ -69,9 +69,11 @@ struct Storage {
   Engine& engine;
   const StoreOptions options;
   DurabilityState durability;
+  SpareFiles files;
   Folder folder;
   Wal wal;
   Syncer syncer;
+  LogArchive archive;
   Checkpointer checkpointer;
   LoadProgress progress;
   std::atomic<Phase> phase = kInMemory;

@@ -77,6 +77,9 @@ Status Store::load(const Import& import) {
   for (const std::string& warning : found.warnings) options.report(Severity::kWarning, warning);
   const bool has_found_data = found.snapshot || found.replayed > 0;
   CELLAR_TRY(import_if_new(import, found));
+  if (const Status optional = check_log_is_optional(); !optional && !options.settings.appendonly) {
+    return error("{}. Nothing was changed", optional.message());
+  }
   folder.made = found.folder_made().value_or(options.time->wall());
   CELLAR_TRY(storage_.checkpointer.adopt(found, options.settings.writes_files(), options.settings.appendonly));
   if (has_found_data) {
@@ -99,7 +102,11 @@ Status Store::load(const Import& import) {
   storage_.syncer.start();
   maintenance_ = std::make_unique<Maintenance>(*this, folder.is_locked() ? folder.made : 0,
                                                [&options](auto line) { options.report(Severity::kWarning, line); });
-  snapshots_.start([this] { role_.stop_sharing_if_idle(); });
+  snapshots_.start([this] {
+    role_.stop_sharing_if_idle();
+    jobs_.tend_history();
+  });
+  engine().can_keep_history = snapshots_.settings().appendonly;
   storage_.phase = Storage::kServing;
   return {};
 }
@@ -107,7 +114,23 @@ Status Store::load(const Import& import) {
 void Store::configure(StoreSettings settings) {
   storage_.syncer.set_policy(settings.appendfsync);
   storage_.wal.backlog().set_size(settings.backlog_size);
+  engine().can_keep_history = settings.appendonly && has_loaded();
   snapshots_.configure(std::move(settings));
+}
+
+Timestamp Store::history_since(const Table& table, Timestamp now) const {
+  const int64_t seconds = table.schema().history_seconds;
+  if (seconds == 0) return 0;
+  return std::max(storage_.archive.since(table.name()).value_or(table.history_started),
+                  now - seconds * kMicrosPerSecond);
+}
+
+Status Store::check_log_is_optional() const {
+  // A replica's tables are its primary's to define.
+  const Table* table = role_.is_replica() ? nullptr : engine().table_with_history();
+  if (table == nullptr) return {};
+  return error("table '{0}' has HISTORY, which needs appendonly yes; CTABLE ALTER {0} HISTORY 0 ends that",
+               table->name());
 }
 
 StoreStats Store::stats() const {
@@ -125,6 +148,7 @@ StoreStats Store::stats() const {
 
 Status Store::close(FinalSave final_save) {
   if (closed_.exchange(true)) return {};
+  feed_.stop();
   snapshots_.stop();
   maintenance_.reset();
   if (storage_.phase != Storage::kServing) return {};

@@ -2,7 +2,9 @@
 
 #include <memory>
 
+#include "database/change_feed.h"
 #include "database/role.h"
+#include "database/table_jobs.h"
 
 namespace cellar {
 
@@ -53,6 +55,12 @@ class Store {
   Engine& engine() const { return storage_.engine; }
   SnapshotScheduler& snapshots() { return snapshots_; }
   Role& role() { return role_; }
+  TableJobs& jobs() { return jobs_; }
+  ChangeFeed& feed() { return feed_; }
+  // The earliest moment of the table's history that is kept, or 0 if it has none. Needs the global lock.
+  Timestamp history_since(const Table& table, Timestamp now) const;
+  // Fails if the log may not be turned off, because a table has HISTORY. Needs the global lock.
+  Status check_log_is_optional() const;
   const DurabilityState& durability() const { return storage_.durability; }
   unsigned load_threads() const { return storage_.options.load_threads; }
   bool has_loaded() const { return storage_.phase >= Storage::kServing; }
@@ -79,6 +87,8 @@ class Store {
   Storage storage_;
   SnapshotScheduler snapshots_{storage_};
   Role role_{storage_, snapshots_};
+  TableJobs jobs_{*this, storage_, snapshots_};
+  ChangeFeed feed_{storage_};
   std::unique_ptr<Maintenance> maintenance_;
   std::atomic<bool> closed_ = false;
 };

@@ -33,12 +33,6 @@ SchemaChange::FamilyChange family_change(const FamilyOptions& family) {
   return change;
 }
 
-SchemaChange schema_change(const TableChange& wanted) {
-  SchemaChange change{.strict = wanted.strict, .cache = wanted.cache, .dropped = wanted.drop_families};
-  for (const FamilyOptions& family : wanted.families) change.families.push_back(family_change(family));
-  return change;
-}
-
 cellar::Salt engine_salt(const Salt& salt) {
   const uint64_t count = signed_count("a salt's count", salt.count);
   if (salt.source == Salt::Source::kFields) return {cellar::Salt::Kind::kFields, count, salt.delimiters};
@@ -46,6 +40,15 @@ cellar::Salt engine_salt(const Salt& salt) {
     detail::raise(error("the salt has members that its source does not use; make it with Salt's functions"));
   }
   return {salt.source == Salt::Source::kRow ? cellar::Salt::Kind::kRow : cellar::Salt::Kind::kPrefix, count};
+}
+
+SchemaChange schema_change(const TableChange& wanted) {
+  SchemaChange change{
+      .strict = wanted.strict, .cache = wanted.cache, .dropped = wanted.drop_families, .buckets = wanted.buckets};
+  if (wanted.salt) change.salt = engine_salt(*wanted.salt);
+  if (wanted.history) change.history_seconds = wanted.history->count();
+  for (const FamilyOptions& family : wanted.families) change.families.push_back(family_change(family));
+  return change;
 }
 
 bool remove_table(const std::shared_ptr<detail::Core>& core, std::string_view name,
@@ -102,9 +105,12 @@ Table Database::table(std::string_view name) const {
 
 bool Database::create_table(std::string_view name, const TableOptions& options) {
   detail::Call call(core_);
-  const Schema base{.buckets = options.buckets, .salt = engine_salt(options.salt)};
-  const SchemaChange change =
-      schema_change({.families = options.families, .cache = options.cache, .strict = options.strict});
+  const SchemaChange change = schema_change({.families = options.families,
+                                             .cache = options.cache,
+                                             .strict = options.strict,
+                                             .buckets = options.buckets,
+                                             .salt = options.salt,
+                                             .history = options.history});
   bool created = false;
   // A program calls this at each start, and must get past it even when the data it loaded fills the memory limit. So
   // only a new table needs room.
@@ -114,7 +120,7 @@ bool Database::create_table(std::string_view name, const TableOptions& options) 
     return Status();
   });
   call.run(needs, [&](Context& context) -> Status {
-    created = CELLAR_TRY(cellar::create_table(context, name, base, change));
+    created = CELLAR_TRY(cellar::create_table(context, name, change));
     return {};
   });
   return created;
@@ -124,6 +130,28 @@ void Database::alter_table(std::string_view name, const TableChange& change) {
   detail::Call call(core_);
   AlterJob job(name, schema_change(change));
   call.run_slices(Access::kChange, [&](Context& context) { return job.run_slice(context); });
+  if (change.history > std::chrono::seconds(0)) detail::or_throw(core_->store().jobs().secure_history().get());
+}
+
+void Database::rename_table(std::string_view name, std::string_view new_name, bool replace) {
+  detail::Call call(core_);
+  bool has_history = false;
+  call.run(kRedefines, [&](Context& context) -> Status {
+    has_history = CELLAR_TRY(cellar::rename_table(context, name, new_name, replace))->schema().history_seconds > 0;
+    return {};
+  });
+  if (has_history) detail::or_throw(core_->store().jobs().secure_history().get());
+}
+
+void Database::copy_table(std::string_view name, std::string_view new_name, const CopyOptions& options) {
+  detail::Call call(core_);
+  CopyRequest request{std::string(name), std::string(new_name), options.buckets, std::nullopt, options.as_of};
+  if (options.salt) request.salt = engine_salt(*options.salt);
+  call.run({Access::kAdd, kLoggedDefinition, GlobalLock::kExclusive},
+           [&](Context& context) { return request.check(context); });
+  detail::or_throw(core_->store().jobs().copy(std::move(request)).get());
+  // The copy is as durable as any other write once this call's own empty step is.
+  call.run({Access::kChange}, [](Context& /*context*/) { return Status(); });
 }
 
 bool Database::drop_table(std::string_view name) { return remove_table(core_, name, &Engine::drop); }

@@ -187,12 +187,28 @@ bool Table::drop_index(std::string_view column) const {
 }
 
 TableStats Table::stats() const {
-  BucketStats totals;
+  TableStats stats;
   Call(core_).run({Access::kRead}, [&](Context& context) {
-    if (const cellar::Table* table = context.engine().find(name_)) totals = BucketStats::of(*table);
+    const cellar::Table* table = context.engine().find(name_);
+    if (table == nullptr) return Status();
+    const BucketStats totals = BucketStats::of(*table);
+    stats = {totals.rows, totals.cells, totals.bytes};
+    if (table->schema().history_seconds > 0) stats.history_since = core_->store().history_since(*table, context.now());
     return Status();
   });
-  return {totals.rows, totals.cells, totals.bytes};
+  return stats;
+}
+
+std::vector<HotRow> Table::hot_rows(size_t most) const {
+  std::vector<HotRow> rows;
+  Call(core_).run({Access::kRead}, [&](Context& context) {
+    const cellar::Table* table = context.engine().find(name_);
+    if (table == nullptr) return Status();
+    for (auto& [row, reads, writes] : table->hot_rows.busiest(most, context.now()))
+      rows.push_back({std::move(row), reads, writes});
+    return Status();
+  });
+  return rows;
 }
 
 uint32_t Table::bucket_of(std::string_view row) const {
@@ -200,7 +216,7 @@ uint32_t Table::bucket_of(std::string_view row) const {
   Call(core_).run({Access::kRead}, [&](Context& context) -> Status {
     CELLAR_TRY(check_row_key(row));
     const cellar::Table* table = context.engine().find(name_);
-    bucket = table != nullptr ? table->locate(row).bucket : cellar::bucket_of(md5_head(row), Schema().buckets);
+    bucket = table != nullptr ? table->final_bucket(row) : cellar::bucket_of(md5_head(row), Schema().buckets);
     return {};
   });
   return bucket;

@@ -1,1 +1,1 @@
-cellar_library(persistence FOLDERS files wal snapshot recovery USES cellar_engine)
+cellar_library(persistence FOLDERS files wal snapshot recovery history USES cellar_engine)

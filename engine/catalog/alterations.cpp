@@ -1,6 +1,7 @@
 #include "engine/catalog/alterations.h"
 
 #include "engine/catalog/background_jobs.h"
+#include "engine/catalog/row_moves.h"
 #include "engine/core/column_index.h"
 #include "engine/tables/column_name.h"
 
@@ -15,6 +16,7 @@ void make_way_for_sweep(Context& context, Table& table) {
 
 void alter_table(Context& context, Table& table, Schema schema) {
   const Context::AtomicScope scope(context);
+  for (Budget budget; !schema.has_layout_of(table.schema()) && !move_rows(context, table, budget);) budget = {};
   if (table.changes_limits(schema)) make_way_for_sweep(context, table);
   for (const auto& index : std::vector(table.indexes())) {
     if (schema.find(family_of(index->column)) == nullptr) context.engine().drop_index(context, table, index->column);

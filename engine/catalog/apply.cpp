@@ -25,9 +25,10 @@ Table* table_named_by(const Context& context, TableId id) {
 
 Result<NamedRow> row_named_by(const Context& context, const EffectHead& head) {
   Table* table = table_named_by(context, head.table);
-  if (table == nullptr || head.bucket >= table->bucket_count()) {
+  if (table == nullptr || head.bucket >= table->schema().buckets) {
     return error("a change names table {} or its bucket {}, which does not exist", head.table, head.bucket);
   }
+  if (table->move() != nullptr) return NamedRow{table, table->locate(head.key)};
   return NamedRow{table, {head.key, hash_key(head.key), head.bucket}};
 }
 
@@ -81,10 +82,11 @@ Status apply_definition(Context& context, TableId id, ByteReader& in) {
   if (id >= Engine::kFurtherDatabaseIds) in.fail();
   const std::string_view name = in.string();
   Schema schema = CELLAR_TRY(Schema::decode(in));
-  CELLAR_TRY(check_table_name(name));
+  CELLAR_TRY(check_table_name(name.substr(name.starts_with(Table::kUnpublished) ? 1 : 0)));
   Table* table = engine.table_by_id(id);
-  if (table != engine.find(name) || (table != nullptr && table->schema().buckets != schema.buckets)) return misfit(id);
+  if (table != engine.find_any(name)) return misfit(id);
   if (table != nullptr) {
+    schema.history_seconds = table->schema().history_seconds;
     alter_table(context, *table, std::move(schema));
   } else {
     engine.add(context, engine.draft_with_id(id, name, std::move(schema)));
@@ -113,6 +115,23 @@ Status apply_to_index(Context& context, Effect effect, TableId id, ByteReader& i
   return {};
 }
 
+Status apply_to_name(Context& context, Effect effect, TableId id, ByteReader& in) {
+  Engine& engine = context.engine();
+  Table* table = engine.table_by_id(id);
+  if (table == nullptr || table->is_database()) return misfit(id);
+  if (effect == Effect::kSetHistory) {
+    const HistoryChange change = HistoryChange::take(in);
+    if (change.name != table->name()) return misfit(id);
+    engine.set_history(context, *table, change.seconds, change.start);
+    return {};
+  }
+  const std::string_view name = in.string();
+  CELLAR_TRY(check_table_name(name));
+  if (engine.find(name) != nullptr) return misfit(id);
+  engine.rename(context, *table, name);
+  return {};
+}
+
 // Applies an effect on a whole table or on all of them.
 Status apply_to_engine(Context& context, Effect effect, TableId id, ByteReader& in) {
   Engine& engine = context.engine();
@@ -131,6 +150,9 @@ Status apply_to_engine(Context& context, Effect effect, TableId id, ByteReader& 
       engine.replace_with_empty(*table, new_id);
       return {};
     }
+    case Effect::kRenameTable:
+    case Effect::kSetHistory: return apply_to_name(context, effect, id, in);
+    case Effect::kNoteLoss: return {};
     case Effect::kStart: engine.start_over(context, kDatabaseCount, in); return {};
     case Effect::kStartWithMore: {
       const size_t databases = in.varint(kMostDatabases);

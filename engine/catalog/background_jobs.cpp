@@ -1,5 +1,6 @@
 #include "engine/catalog/background_jobs.h"
 
+#include "engine/catalog/row_moves.h"
 #include "engine/core/effect_decoder.h"
 #include "engine/redis/key.h"
 #include "engine/tables/index_builder.h"
@@ -148,12 +149,23 @@ bool sweep_tables(Context& context) {
 void sweep_before_applying(Context& context, std::string_view record) {
   const std::optional<EffectHead> head = first_effect(record);
   if (!head || head->kind != Effect::kDefineTable) return;
-  for (const TableId id = head->table;; context.release()) {
+  ByteReader in(record.substr(RecordHeader::kSize));
+  EffectHead::read(in);
+  in.string();
+  const Result<Schema> schema = Schema::decode(in);
+  for (const TableId id = head->table; schema; context.release()) {
     context.hold(GlobalLock::kShared);
     Table* table = context.engine().table_by_id(id);
-    if (table == nullptr || table->can_start_sweep()) return;
+    if (table == nullptr) return;
     Budget budget;
-    sweep_table(context, *table, budget);
+    if (!table->can_start_sweep()) {
+      sweep_table(context, *table, budget);
+    } else if (table->move() != nullptr && !schema->has_layout_of(table->schema())) {
+      context.hold(GlobalLock::kExclusive);
+      move_rows(context);
+    } else {
+      return;
+    }
   }
 }
 
@@ -162,7 +174,7 @@ bool build_indexes(Context& context) {
   if (!engine.may_have_index_builds) return true;
   Budget budget;
   bool found = false;
-  for (const auto& [name, table] : engine.tables()) {
+  for (const auto& [id, table] : engine.everything()) {
     for (const auto& index : table->indexes()) {
       found |= index->state == ColumnIndex::kBuilding;
       if (index->state != ColumnIndex::kBuilding || !index->awaited.expired()) continue;

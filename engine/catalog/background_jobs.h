@@ -9,8 +9,8 @@ namespace cellar {
 // Brings rows into line with the last ALTER, and with any DeferredChange. Any number of threads may help.
 bool sweep_table(Context& context, Table& table, Budget& budget);
 bool sweep_tables(Context& context);
-// A table can be only so many ALTERs behind. If `record` is one more, this ends the sweep in slices, taking and
-// releasing the global lock, so that applying the record need not do it all under the exclusive lock.
+// A table can be only so many ALTERs behind, and one salt. If `record` is one more, this catches up in slices, taking
+// and releasing the global lock, so that applying the record need not do it all under the exclusive lock.
 void sweep_before_applying(Context& context, std::string_view record);
 
 // Goes on with the indexes that no client is building: those from the log or a primary, and those whose client has

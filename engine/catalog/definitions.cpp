@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "engine/catalog/alterations.h"
 #include "engine/catalog/background_jobs.h"
+#include "engine/catalog/row_moves.h"
 #include "engine/tables/column_name.h"
 #include "engine/tables/index_builder.h"
 #include "engine/tables/index_entries.h"
@@ -25,6 +26,22 @@ Status add_family(Context& context, Table& table, std::string_view family) {
 // a transaction or a script.
 bool has_room_to_go_on(Context& context, Evictor& evictor) {
   return context.is_exclusive() || evictor.make_room(context) != Evictor::kMoreToDo;
+}
+
+Status check_history(const Engine& engine, const Schema& schema, int64_t former_seconds) {
+  if (schema.history_seconds == 0 || former_seconds > 0 || engine.can_keep_history) return {};
+  return error("HISTORY needs the log, which is off; see appendonly");
+}
+
+// Rows move as they are, but the old buckets' hash indexes and lists shrink later than the new ones grow.
+Status check_room_to_move(Context& context, const Table& table) {
+  constexpr size_t kBytesForEachRow = 16;
+  return check_room(context, kBytesForEachRow * BucketStats::of(table).rows, "a change of SALT or BUCKETS");
+}
+
+Result<bool> help_move(Context& context, Table& table, Budget& budget) {
+  if (table.move() == nullptr) return true;
+  return context.is_exclusive() ? Result<bool>(move_rows(context, table, budget)) : Status::retry_exclusively();
 }
 
 // The columns whose values `schema` would decompress.
@@ -51,12 +68,28 @@ Result<Table*> existing_table(const Engine& engine, std::string_view name) {
   return table;
 }
 
-Result<bool> create_table(Context& context, std::string_view name, const Schema& base, const SchemaChange& change) {
+Result<bool> create_table(Context& context, std::string_view name, const SchemaChange& change) {
   Engine& engine = context.engine();
-  Schema schema = CELLAR_TRY(change.applied_to(base));
+  Schema schema = CELLAR_TRY(change.applied_to({}));
   if (CELLAR_TRY(named_table(engine, name)) != nullptr) return false;
+  CELLAR_TRY(check_history(engine, schema, 0));
   engine.add(context, CELLAR_TRY(engine.draft(name, std::move(schema))));
   return true;
+}
+
+Result<Table*> rename_table(Context& context, std::string_view from, std::string_view to, bool replaces) {
+  Engine& engine = context.engine();
+  Table& table = *CELLAR_TRY(existing_table(engine, from));
+  Table* replaced = CELLAR_TRY(named_table(engine, to));
+  if (replaced == &table) return error("the new name must differ from the old one");
+  if (replaced != nullptr && !replaces) return error("table '{}' already exists; say REPLACE to drop it", to);
+  const int64_t handed_on = replaced != nullptr ? replaced->schema().history_seconds : 0;
+  const int64_t history = handed_on > 0 ? handed_on : table.schema().history_seconds;
+  const Context::AtomicScope scope(context);
+  if (replaced != nullptr) engine.drop(context, *replaced);
+  engine.rename(context, table, to);
+  if (history > 0) engine.set_history(context, table, history, HistoryStart::kRenamed);
+  return &table;
 }
 
 Result<bool> AlterJob::run_slice(Context& context) {
@@ -65,20 +98,27 @@ Result<bool> AlterJob::run_slice(Context& context) {
   if (!altered_) {
     Table& table = *CELLAR_TRY(existing_table(engine, table_));
     Schema schema = CELLAR_TRY(change_.applied_to(table.schema()));
+    CELLAR_TRY(check_history(engine, schema, table.schema().history_seconds));
+    const bool moves = !schema.has_layout_of(table.schema());
+    if (moves && !CELLAR_TRY(help_move(context, table, budget))) return false;
     if (table.changes_limits(schema) && !sweep_table(context, table, budget)) return false;
     if (!CELLAR_TRY(survey(context, table, schema, budget))) return false;
     if (!CELLAR_TRY(ttl_check_.run_slice(context, table, schema, budget))) return false;
     if (!context.is_exclusive()) return Status::retry_exclusively();
     CELLAR_TRY(check_room(context, growth_, "COMPRESS none"));
+    if (moves) CELLAR_TRY(check_room_to_move(context, table));
     alter_table(context, table, std::move(schema));
     table.sweep_room.add(engine, growth_);
     altered_ = table.handle();
     alterations_ = table.alterations();
   }
   Table* table = engine.table(*altered_);
+  if (table == nullptr) return true;
   // A later ALTER would have waited for this one's sweep.
-  if (table == nullptr || table->alterations() != alterations_) return true;
-  return (growth_ == 0 || has_room_to_go_on(context, evictor_)) && sweep_table(context, *table, budget);
+  if (table->alterations() == alterations_) {
+    if ((growth_ > 0 && !has_room_to_go_on(context, evictor_)) || !sweep_table(context, *table, budget)) return false;
+  }
+  return change_.buckets || change_.salt ? help_move(context, *table, budget) : true;
 }
 
 // Returns whether it has finished.

@@ -15,15 +15,19 @@ Result<Table*> named_table(const Engine& engine, std::string_view name);
 Result<Table*> existing_table(const Engine& engine, std::string_view name);
 
 // False if the table exists, and is then left as it is.
-Result<bool> create_table(Context& context, std::string_view name, const Schema& base, const SchemaChange& change);
+Result<bool> create_table(Context& context, std::string_view name, const SchemaChange& change);
+
+// The table keeps its HISTORY, unless one that it replaces had some. What was kept stays with the old name.
+Result<Table*> rename_table(Context& context, std::string_view from, std::string_view to, bool replaces);
 
 // Changes a table's definition. It first lets any earlier sweep end and finds what the change would cost, and
-// afterwards sweeps the rows.
+// afterwards sweeps the rows, and moves them if their layout has changed.
 class AlterJob {
  public:
   AlterJob(std::string_view table, SchemaChange change) : table_(table), change_(std::move(change)) {}
 
   Result<bool> run_slice(Context& context);
+  bool has_altered() const { return altered_.has_value(); }
 
  private:
   Result<bool> survey(Context& context, const Table& table, const Schema& schema, Budget& budget);

@@ -1,6 +1,8 @@
 #include "engine/catalog/snapshot_iterator.h"
 
 #include "engine/catalog/background_jobs.h"
+#include "engine/catalog/row_moves.h"
+#include "engine/containers/merge.h"
 #include "engine/redis/key.h"
 #include "engine/tables/row_save.h"
 
@@ -19,22 +21,24 @@ constexpr size_t kLeastHeld = 2 * limits::kMiB;
 SnapshotIterator::SnapshotIterator(Context& context, SnapshotFilter filter)
     : RunningSnapshot(context.engine(), context.now()), filter_(std::move(filter)), memory_at_cut_(engine().memory()) {
   CELLAR_ASSERT(context.is_exclusive());
-  while (!sweep_tables(context)) {
+  while (!sweep_tables(context) || !move_rows(context)) {
   }
   header_.put_fixed(time());
   header_.put_fixed(Scope::kEngine);
   const auto wanted = [&](const Table& table) { return !filter_.wants_table || filter_.wants_table(table); };
-  engine().describe(header_, wanted);
+  engine().describe(header_, wanted, filter_.is_one_table);
   engine().snapshot = this;
   for (const auto& [id, table] : context.engine().everything()) {
     if (!wanted(*table)) continue;
+    if (filter_.is_live_only) rules_ = table->copy_rules();
     for (Bucket& bucket : table->buckets()) {
       if (bucket.index.empty()) continue;
       // Rows that join the order later are new, or were saved before they moved.
       const BucketLock lock(context, bucket);
       bucket.update_order();
       bucket.snapshot_mark = !bucket.snapshot_mark;
-      walks_.push_back({table, &bucket, bucket.number});
+      if (walks_.empty() || !filter_.is_in_key_order) walks_.push_back({table});
+      walks_.back().buckets.push_back(&bucket);
     }
   }
 }
@@ -108,8 +112,9 @@ bool SnapshotIterator::take_queued(Buffer& record) {
 
 // Saves more of a bucket's rows, and returns whether any are left.
 bool SnapshotIterator::advance(Walk& walk, Buffer& record) {
-  Bucket& bucket = *walk.bucket;
-  const auto visit = [&](Row* row) { save(*walk.table, bucket, walk.number, *row, record); };
+  if (walk.buckets.size() > 1) return advance_in_order(walk, record);
+  Bucket& bucket = *walk.buckets[0];
+  const auto visit = [&](Row* row) { save(*walk.table, bucket, bucket.number, *row, record); };
   bool more = false;
   bucket.lock.let_waiters_pass();
   bucket.lock.lock();
@@ -140,6 +145,27 @@ bool SnapshotIterator::advance(Walk& walk, Buffer& record) {
     }
   }
   bucket.lock.unlock();
+  return more;
+}
+
+bool SnapshotIterator::advance_in_order(Walk& walk, Buffer& record) {
+  // Every writer of the table waits meanwhile.
+  constexpr size_t kRowsAtOnce = kRowsPerLock / 8;
+  std::vector<const SkipList<Row>*> lists;
+  for (const Bucket* bucket : walk.buckets) bucket->lock.let_waiters_pass();
+  for (Bucket* bucket : walk.buckets) {
+    bucket->lock.lock();
+    lists.push_back(&bucket->order);
+  }
+  Merge<Row> merge;
+  merge.seek(lists, walk.from, false);
+  for (size_t rows = 0; merge && rows < kRowsAtOnce && record.size() < kRecordBytes; merge.next(), ++rows) {
+    Bucket& bucket = *walk.buckets[merge.source()];
+    save(*walk.table, bucket, bucket.number, *merge.get(), record);
+  }
+  const bool more = static_cast<bool>(merge);
+  if (more) walk.from = merge.key();
+  for (Bucket* bucket : walk.buckets) bucket->lock.unlock();
   return more;
 }
 

@@ -20,6 +20,12 @@ struct SnapshotFilter {
   // Is asked once about each row of the wanted tables, with the id that its table had at the cut. Any thread may ask,
   // with the row's bucket locked, so it must be quick and thread-safe.
   std::function<bool(TableId table, std::string_view key)> wants_row = {};
+  // The rest are for a snapshot of a single table.
+  bool is_one_table = false;  // then it has no libraries of functions
+  // It leaves out the versions that reads would not show.
+  bool is_live_only = false;
+  // Rows come in key order, but for large ones and those that change meanwhile. That holds up the table's writers more.
+  bool is_in_key_order = false;
 };
 
 // The engine's contents at one moment, the cut, read out as records while writers go on. It does the job of Redis's
@@ -31,8 +37,8 @@ struct SnapshotFilter {
 // same RecordHeader::bucket keep their order.
 class SnapshotIterator final : public RunningSnapshot {
  public:
-  // Makes the cut; the context holds the global lock exclusively. It first finishes any ALTER's sweep, so finish those
-  // beforehand (sweep_tables) to keep that short.
+  // Makes the cut; the context holds the global lock exclusively. It first finishes any ALTER's sweep or move, so
+  // finish those beforehand (sweep_tables, move_rows) to keep that short.
   explicit SnapshotIterator(Context& context, SnapshotFilter filter = {});
   // Reads out and discards whatever is left. No other thread may be in the engine, unless a later cut has been made.
   ~SnapshotIterator() override;
@@ -43,14 +49,14 @@ class SnapshotIterator final : public RunningSnapshot {
   bool next(Buffer& record);
 
   bool is_behind() const override;
+  const Table* rules() const override { return rules_.get(); }
 
  private:
   struct Walk {
     std::shared_ptr<Table> table;  // kept alive even if it is dropped
-    Bucket* bucket;
-    uint32_t number;
-    std::string from;     // tables are walked by key
-    uint64_t cursor = 0;  // and databases by hash
+    std::vector<Bucket*> buckets;  // only one, unless they are merged
+    std::string from;              // tables are walked by key
+    uint64_t cursor = 0;           // and databases by hash
   };
 
   void preserve(Table& table, uint32_t number, Row& row) override;
@@ -60,11 +66,13 @@ class SnapshotIterator final : public RunningSnapshot {
 
   void save(Table& table, Bucket& bucket, uint32_t number, Row& row, Buffer& out);
   bool advance(Walk& walk, Buffer& record);
+  bool advance_in_order(Walk& walk, Buffer& record);
   bool advance_partial_save();
   bool take_queued(Buffer& record);
 
   const SnapshotFilter filter_;
   const size_t memory_at_cut_;
+  std::unique_ptr<const Table> rules_;
   Buffer header_;
   std::deque<Walk> walks_;
   size_t queue_turn_ = 0;  // the bytes to take from the queue before saving more

@@ -42,10 +42,19 @@ Row* Bucket::move(const RowKey& at, Row* row, size_t old_bytes, size_t keep) {
 }
 
 void Bucket::remove(const RowKey& at, Row* row) {
+  unlink(at, row);
+  release(row);
+}
+
+void Bucket::remove_emptied(const RowKey& at, Row* row) {
+  unlink(at, row);
+  free_row(row);
+}
+
+void Bucket::unlink(const RowKey& at, Row* row) {
   index.erase(at.hash, row);
   update_order();
   if (ordered) order.erase(at.key);
-  release(row);
 }
 
 [[gnu::noinline]] void Bucket::note_for_order(Row* old, Row* row) {
@@ -76,6 +85,10 @@ void Bucket::update_order() {
 
 void Bucket::release(Row* row) {
   release_contents_(*this, *row);
+  free_row(row);
+}
+
+void Bucket::free_row(Row* row) {
   usage.bytes -= size_class(row->size());
   row_bytes_ -= size_class(row->size());
   std::free(row);

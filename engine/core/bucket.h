@@ -52,6 +52,8 @@ class alignas(kApart) Bucket {
   }
   // Frees a row and all that it owns. `at.key` may point into the row.
   void remove(const RowKey& at, Row* row);
+  // The same for one that no longer owns what its body points to.
+  void remove_emptied(const RowKey& at, Row* row);
 
   // `order` hears of new and moved rows in batches, which is far cheaper. Call this before reading it. Until then it
   // may hold a moved row's old copy, of which only the header and key are good.
@@ -75,6 +77,8 @@ class alignas(kApart) Bucket {
 
   // What most accesses change has the first two cache lines, so that threads can go on sharing the others.
   SpinLock lock;
+  uint16_t uses_until_sample = 1;  // these two are for HotRows
+  uint16_t sample_weight = 1;
   Timestamp now = 0;  // the latest time that an access has seen; no later one sees less
   uint64_t reads = 0;
   uint64_t writes = 0;
@@ -97,7 +101,9 @@ class alignas(kApart) Bucket {
 
  private:
   [[gnu::noinline]] Row* move(const RowKey& at, Row* row, size_t old_bytes, size_t keep);
+  void unlink(const RowKey& at, Row* row);
   void release(Row* row);
+  void free_row(Row* row);
   void note_for_order(Row* old, Row* row);
 
   size_t row_bytes_ = 0;  // without what the rows own

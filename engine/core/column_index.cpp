@@ -16,6 +16,10 @@ ColumnIndex::ColumnIndex(std::string_view column_name, bool is_numeric, size_t b
   for (auto& part : parts_) part = std::make_unique<Part>();
 }
 
+void ColumnIndex::grow_to(size_t buckets) {
+  while (parts_.size() < buckets) parts_.emplace_back(std::make_unique<Part>())->build_cursor.reset();
+}
+
 size_t ColumnIndex::memory_for(std::string_view entry) {
   // Keys that come in no order leave nodes two thirds full. Each node has a separator, which may be as long as a key.
   constexpr size_t kEntriesInNode = SkipListCore::kWidth * 2 / 3;

@@ -46,6 +46,8 @@ class ColumnIndex {
   ColumnIndex(std::string_view column_name, bool is_numeric, size_t buckets);
 
   Part& part(uint32_t bucket) const { return *parts_[bucket]; }
+  // Adds parts for new buckets, which are empty and so need no building.
+  void grow_to(size_t buckets);
   // Leaves a new, empty part in its place.
   std::unique_ptr<Part> take_part(uint32_t bucket) { return std::exchange(parts_[bucket], std::make_unique<Part>()); }
 

@@ -54,7 +54,11 @@ Buffer* Context::report_unheard(Effect effect, const Table& table, const RowKey&
   Bucket& bucket = table.bucket(at);
   ++bucket.writes;
   ++changes;
-  return sink_ == nullptr ? nullptr : &record_.add(now_, effect, table.id(), bucket, at);
+  if (sink_ == nullptr) return nullptr;
+  if (table.move() == nullptr) [[likely]]
+    return &record_.add(now_, effect, table.id(), bucket, at);
+  const RowKey ending{at.key, at.hash, table.final_bucket(at.key)};
+  return &record_.add(now_, effect, table.id(), table.bucket(ending), ending);
 }
 
 void Context::raise_event(KeyEvent::Class kind, std::string_view name, const Table& database, const RowKey& at) {

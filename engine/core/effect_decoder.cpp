@@ -9,14 +9,6 @@ void skip_numbers(ByteReader& in, size_t count) {
   for (size_t i = 0; i < count; ++i) in.varint();
 }
 
-// Skips a count, and that many pairs of strings: ranges, or columns with their values.
-void skip_pairs(ByteReader& in) {
-  for (uint64_t left = in.varint(); left > 0 && in.ok(); --left) {
-    in.string();
-    in.string();
-  }
-}
-
 // Skips a restored column's name and deadlines.
 void skip_column_head(ByteReader& in, bool has_since) {
   in.string();
@@ -36,6 +28,7 @@ void skip_restored_cells(ByteReader& in, bool has_since) {
 void skip_fields(Effect kind, ByteReader& in) {
   switch (kind) {
     case Effect::kDropTable:
+    case Effect::kNoteLoss:
     case Effect::kEraseRow:
     case Effect::kBeginParts:
     case Effect::kEndParts: return;
@@ -57,7 +50,9 @@ void skip_fields(Effect kind, ByteReader& in) {
       in.string();
       in.string();
       return;
+    case Effect::kSetHistory: HistoryChange::take(in); return;
     case Effect::kDropIndex:
+    case Effect::kRenameTable:
     case Effect::kSetRedisPosition: in.string(); return;
     case Effect::kPut:
       in.varint();
@@ -95,6 +90,13 @@ void skip_fields(Effect kind, ByteReader& in) {
 }
 
 }  // namespace
+
+void skip_pairs(ByteReader& in) {
+  for (uint64_t left = in.varint(); left > 0 && in.ok(); --left) {
+    in.string();
+    in.string();
+  }
+}
 
 std::optional<std::string_view> EffectFields::bytes() {
   const std::string_view from = record_.rest();

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/limits.h"
 #include "engine/core/effects.h"
 
 // Reads the effects in a record without applying them, so it needs no Engine. The record may be any bytes. Every view
@@ -56,6 +57,41 @@ class EffectFields {
   ByteReader& record_;
   bool taken_ = false;
 };
+
+// The fields of an Effect::kSetHistory.
+struct HistoryChange {
+  static HistoryChange take(ByteReader& in) {
+    return {in.string(), static_cast<int64_t>(in.varint(limits::kDurationSeconds)),
+            static_cast<HistoryStart>(in.varint(static_cast<uint8_t>(HistoryStart::kRenamed)))};
+  }
+
+  std::string_view name;
+  int64_t seconds;
+  HistoryStart start;
+};
+
+// A timestamp that is stored as its distance from `base`.
+inline Timestamp take_timestamp(ByteReader& in, Timestamp base) {
+  const uint64_t timestamp = static_cast<uint64_t>(base) + static_cast<uint64_t>(in.signed_varint());
+  if (timestamp > limits::kTimestamp) in.fail();
+  return in.ok() ? static_cast<Timestamp>(timestamp) : 0;
+}
+
+// The fields of an Effect::kPut that come before its columns, in a record of that time.
+struct PutHead {
+  static PutHead take(ByteReader& in, Timestamp time) {
+    PutHead head{take_timestamp(in, time), in.varint(kFromClock | kForcesDeadline | kSetsDeadline | kAppends)};
+    if ((head.flags & (kForcesDeadline | kSetsDeadline)) != 0) head.deadline = take_deadline(in);
+    return head;
+  }
+
+  Timestamp timestamp;
+  uint64_t flags;
+  std::optional<Deadline> deadline = std::nullopt;
+};
+
+// Skips a count, and that many pairs of strings: ranges, or columns with their values.
+void skip_pairs(ByteReader& in);
 
 // Takes a record's effects in order, as a WriteBatch::Handler does in LevelDB.
 class EffectHandler {

@@ -37,6 +37,9 @@ enum class Effect : uint8_t {
   kSetLibrary = 9,     // name, source (empty: deletes it): a library of Redis's functions
   kSetRedisPosition = 10,  // string: Engine::redis_position()
   kStartWithMore = 11,     // the number of databases, and then as kStart
+  kSetHistory = 12,        // id, name, seconds (0: none), HistoryStart
+  kNoteLoss = 13,          // id: changes nothing, and tells the table's history that an ALTER may have removed versions
+  kRenameTable = 14,       // id, name
 
   kPut = 16,                  // row, timestamp - time (signed), PutFlags, [deadline], count, each: column, value
   kEraseCells = 17,           // row, ranges, since, until. With an empty window it removes only what has expired
@@ -57,6 +60,14 @@ enum class Effect : uint8_t {
   kWriteString = 35,     // row, offset, bytes
   kMoveObject = 36,      // row, another row, which takes its value and has no deadline
   kKeyEvent = 40,        // row, KeyEvent::Class, name: changes nothing, and is there for replicas to publish
+};
+
+// How a table came to keep history under its name.
+enum class HistoryStart : uint8_t {
+  kNone,     // it did already
+  kCreated,  // it is empty, and its definition follows
+  kAltered,
+  kRenamed,
 };
 
 enum class Scope : uint8_t {

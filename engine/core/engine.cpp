@@ -15,6 +15,14 @@ void encode_definition(const Table& table, Buffer& out) {
   table.schema().encode(out);
 }
 
+// The sweep after an ALTER logs nothing. It also takes what has expired and is still stored, which active expiry may
+// have put off for a while.
+bool may_lose_versions(const Table& table, const Schema& after, Timestamp now) {
+  constexpr int64_t kLongestPutOff = 60 * kMicrosPerSecond;
+  return after.keeps_less_than(table.schema()) ||
+         (table.changes_limits(after) && table.next_expiry.time() <= now + kLongestPutOff);
+}
+
 }  // namespace
 
 Engine::Engine(TimeSource& time) : clock_(time), databases_(kDatabaseCount) {
@@ -47,10 +55,17 @@ Table* Engine::table(TableHandle handle) const {
 Result<std::shared_ptr<Table>> Engine::draft(std::string_view name, Schema schema) const {
   CELLAR_TRY(check_table_name(name));
   CELLAR_TRY(schema.check());
-  if (tables_.size() >= max_tables) {
-    return error("there are already {} tables; drop one, or raise max-tables", tables_.size());
-  }
+  CELLAR_TRY(check_room_for_table());
   return draft_with_id(next_id_, name, std::move(schema));
+}
+
+Status Engine::check_room_for_table() const {
+  if (tables_.size() < max_tables) return {};
+  return error("there are already {} tables; drop one, or raise max-tables", tables_.size());
+}
+
+std::shared_ptr<Table> Engine::draft_unpublished(Schema schema) const {
+  return draft_with_id(next_id_, Table::kUnpublished + std::to_string(next_id_), std::move(schema));
 }
 
 std::shared_ptr<Table> Engine::draft_with_id(TableId id, std::string_view name, Schema schema) const {
@@ -61,22 +76,46 @@ void Engine::add(Context& context, std::shared_ptr<Table> table) {
   const Context::AtomicScope scope(context);
   listeners_.notify({Effect::kDefineTable, *table});
   if (Buffer* out = context.report(Effect::kDefineTable)) encode_definition(*table, *out);
+  if (const int64_t seconds = table->schema().history_seconds; seconds > 0) {
+    // History keeps the effects from here on, so the definition comes again.
+    set_history(context, *table, seconds, HistoryStart::kCreated);
+    if (Buffer* out = context.report(Effect::kDefineTable)) encode_definition(*table, *out);
+  }
   install(std::move(table));
 }
 
 void Engine::redefine(Context& context, Table& table, Schema schema) {
   const Context::AtomicScope scope(context);
   listeners_.notify({Effect::kDefineTable, table});
+  const int64_t former_history = table.schema().history_seconds;
+  const int64_t history = std::exchange(schema.history_seconds, former_history);
+  const bool may_lose = former_history > 0 && may_lose_versions(table, schema, context.now());
+  if (!schema.has_layout_of(table.schema())) start_move(context, table, schema);
   table.redefine(std::move(schema), context.now());
   if (table.buckets_to_sweep > 0) may_have_sweeps = true;
   if (Buffer* out = context.report(Effect::kDefineTable)) encode_definition(table, *out);
+  if (Buffer* out = may_lose ? context.report(Effect::kNoteLoss) : nullptr) out->put_varint(table.id());
+  if (history != former_history) {
+    set_history(context, table, history, former_history == 0 ? HistoryStart::kAltered : HistoryStart::kNone);
+  }
+}
+
+void Engine::start_move(Context& context, Table& table, const Schema& schema) {
+  std::string last;
+  for (Bucket& bucket : table.buckets()) {
+    const BucketLock lock(context, bucket);
+    bucket.update_order();
+    if (!bucket.order.empty()) last = std::max<std::string_view>(last, bucket.order.at(bucket.order.size() - 1)->key());
+  }
+  table.start_move(schema, std::move(last));
+  may_have_moves = true;
 }
 
 void Engine::drop(Context& context, Table& table) {
   const Context::AtomicScope scope(context);
   listeners_.notify({Effect::kDropTable, table});
   if (Buffer* out = context.report(Effect::kDropTable)) out->put_varint(table.id());
-  tables_.erase(table.name());
+  listing_of(table).erase(table.name());
   retire(table);
 }
 
@@ -91,7 +130,9 @@ void Engine::truncate(Context& context, Table& table) {
 
 void Engine::clear(Context& context) {
   const Context::AtomicScope scope(context);
-  while (!tables_.empty()) drop(context, *tables_.begin()->second);
+  for (const Tables* listing : {&tables_, &unpublished_}) {
+    while (!listing->empty()) drop(context, *listing->begin()->second);
+  }
   for (size_t number = 0; number < database_count(); ++number) {
     if (BucketStats::of(database(number)).rows > 0) truncate(context, database(number));
   }
@@ -134,7 +175,7 @@ void Engine::set_redis_position(Context& context, std::string_view position) {
 void Engine::install(std::shared_ptr<Table> table) {
   if (table->id() < kFurtherDatabaseIds) next_id_ = std::max(next_id_, table->id() + 1);
   table->join(reclaimer_, next_expiry, memory_);
-  (table->is_database() ? databases_[table->database_number()] : tables_[table->name()]) = table;
+  (table->is_database() ? databases_[table->database_number()] : listing_of(*table)[table->name()]) = table;
   by_id_[table->id()] = std::move(table);
 }
 
@@ -148,6 +189,7 @@ void Engine::replace_with_empty(Table& table, TableId id) {
   listeners_.notify({Effect::kTruncate, table});
   auto empty = std::make_shared<Table>(id, table.name(), table.schema(), highest_stamp(table));
   empty->database_number_ = table.database_number();
+  empty->history_started = table.history_started;
   for (const auto& old : table.indexes()) {
     if (old->state == ColumnIndex::kFailed) continue;
     ColumnIndex& index = empty->add_index(old->column, old->numeric);
@@ -177,7 +219,7 @@ Timestamp Engine::highest_stamp(const Table& table) const {
   return highest;
 }
 
-void Engine::describe(Buffer& out, FunctionRef<bool(const Table&)> wanted) const {
+void Engine::describe(Buffer& out, FunctionRef<bool(const Table&)> wanted, bool only_tables) const {
   Timestamp highest = stamp_floor_;
   for (const auto& [name, table] : tables_) highest = std::max(highest, highest_stamp(*table));
   const bool has_more = database_count() > kDatabaseCount;
@@ -186,19 +228,24 @@ void Engine::describe(Buffer& out, FunctionRef<bool(const Table&)> wanted) const
   out.put_varint(next_id_);
   out.put_varint(static_cast<uint64_t>(highest));
   for (const auto& database : databases_) out.put_varint(database->id());
-  if (!redis_position_.empty()) {
+  if (!only_tables && !redis_position_.empty()) {
     out.put_fixed(Effect::kSetRedisPosition);
     out.put_string(redis_position_);
   }
   for (const auto& [name, source] : libraries_.sources()) {
+    if (only_tables) break;
     out.put_fixed(Effect::kSetLibrary);
     out.put_string(name);
     out.put_string(*source);
   }
-  for (const auto& [name, table] : tables_) {
-    if (!wanted(*table)) continue;
+  for (const auto& [id, table] : by_id_) {
+    if (table->is_database() || !wanted(*table)) continue;
     out.put_byte(static_cast<uint8_t>(Effect::kDefineTable));
     encode_definition(*table, out);
+    if (table->schema().history_seconds > 0) {
+      out.put_fixed(Effect::kSetHistory);
+      encode_history(*table, HistoryStart::kNone, out);
+    }
     for (const auto& index : table->indexes()) {
       if (!index->is_logged) continue;
       out.put_byte(static_cast<uint8_t>(Effect::kCreateIndex));

@@ -44,9 +44,14 @@ class Engine {
 
   // Null when there is no such table.
   [[gnu::noinline]] Table* find(std::string_view name) const;
+  // The same, but it may be an unpublished copy.
+  Table* find_any(std::string_view name) const;
   Table* table_by_id(TableId id) const;
   Table* table(TableHandle handle) const;
   const Tables& tables() const { return tables_; }
+  const Tables& unpublished() const { return unpublished_; }
+  // Any one of those that have HISTORY, or null.
+  const Table* table_with_history() const;
   Table& database(size_t number) const { return *databases_[number]; }
   size_t database_count() const { return database_count_; }
   // Makes it at least that many. Nothing is logged.
@@ -60,12 +65,18 @@ class Engine {
 
   // A table that does not exist until it is given to add(), so that a write can be checked before it creates anything.
   Result<std::shared_ptr<Table>> draft(std::string_view name, Schema schema) const;
+  Status check_room_for_table() const;
+  // The same for a copy, which rename() will publish.
+  std::shared_ptr<Table> draft_unpublished(Schema schema) const;
   // The same for a table that a record defines, which has its id already and is not held to max_tables.
   std::shared_ptr<Table> draft_with_id(TableId id, std::string_view name, Schema schema) const;
   void add(Context& context, std::shared_ptr<Table> table);
   // Replaces a table's definition. New limits bind at once, and a sweep then brings the stored rows into line. That is
   // enough to add a family; any other change goes through alter_table(), which first makes the table ready for it.
   void redefine(Context& context, Table& table, Schema schema);
+  // No table may have the name. Its history does not come along; see rename_table().
+  void rename(Context& context, Table& table, std::string_view name);
+  void set_history(Context& context, Table& table, int64_t seconds, HistoryStart start);
   // These leave the old rows to the reclaimer, and `table` is no longer in use afterwards.
   void drop(Context& context, Table& table);
   void truncate(Context& context, Table& table);
@@ -96,8 +107,9 @@ class Engine {
   // Returns whether there was one.
   bool drop_index(Context& context, Table& table, std::string_view column);
 
-  // The effects that give any engine the libraries, the databases and just the wanted tables, less their rows.
-  void describe(Buffer& out, FunctionRef<bool(const Table&)> wanted) const;
+  // The effects that give any engine the databases and just the wanted tables, less their rows; and, unless
+  // `only_tables`, the libraries and the position in a Redis.
+  void describe(Buffer& out, FunctionRef<bool(const Table&)> wanted, bool only_tables = false) const;
   // Empties the engine, and takes its ids and times from the fields of a kStart effect. Malformed ones fail the reader.
   void start_over(Context& context, size_t databases, ByteReader& in);
 
@@ -124,6 +136,10 @@ class Engine {
   Alarm next_expiry;
   std::atomic<bool> may_have_sweeps = false;
   std::atomic<bool> may_have_index_builds = false;
+  std::atomic<bool> may_have_moves = false;
+  // Whether a table may be given HISTORY, which needs the log; and whether any has had it since the start.
+  std::atomic<bool> can_keep_history = false;
+  std::atomic<bool> has_had_history = false;
   // The latest snapshot, which may have ended. It changes under the exclusive lock.
   RunningSnapshot* snapshot = nullptr;
 
@@ -131,6 +147,9 @@ class Engine {
   friend class Context;
   friend class Reservation;
 
+  static void encode_history(const Table& table, HistoryStart start, Buffer& out);
+  Tables& listing_of(const Table& table) { return table.is_unpublished() ? unpublished_ : tables_; }
+  void start_move(Context& context, Table& table, const Schema& schema);
   void install(std::shared_ptr<Table> table);
   void start_database(size_t number, TableId id);
   void retire(Table& table);
@@ -146,6 +165,7 @@ class Engine {
   Libraries libraries_;
   std::string redis_position_;
   Tables tables_;
+  Tables unpublished_;
   std::vector<std::shared_ptr<Table>> databases_;
   std::atomic<size_t> database_count_ = kDatabaseCount;
   std::map<TableId, std::shared_ptr<Table>> by_id_;

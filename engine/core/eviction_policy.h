@@ -18,7 +18,9 @@ enum class EvictionPolicy : uint8_t {
 
 inline bool is_volatile(EvictionPolicy policy) { return policy >= EvictionPolicy::kVolatileLru; }
 
-inline bool is_evictable(const Table& table) { return table.is_database() || table.schema().cache; }
+inline bool is_evictable(const Table& table) {
+  return table.is_database() || (table.schema().cache && !table.is_unpublished());
+}
 
 // The most rows that the policy may evict from a bucket of an evictable table.
 inline size_t evictable_rows(const Table& table, const Bucket& bucket, EvictionPolicy policy) {

@@ -40,7 +40,9 @@ void locate_ahead(std::span<Upcoming> batch) {
   std::string_view sources[kMostUpcoming];
   uint16_t heads[kMostUpcoming];
   size_t salted = 0;
-  for (const Upcoming& upcoming : batch) {
+  for (Upcoming& upcoming : batch) {
+    // Its rows may move before their commands come.
+    if (upcoming.table != nullptr && upcoming.table->move() != nullptr) upcoming.table = nullptr;
     const Table* table = upcoming.table;
     if (table != nullptr && !table->is_database())
       sources[salted++] = table->schema().salt.source(upcoming.hint.at.key);
@@ -52,7 +54,7 @@ void locate_ahead(std::span<Upcoming> batch) {
     const Table* table = upcoming.table;
     if (table == nullptr) continue;
     RowKey& at = upcoming.hint.at;
-    upcoming.hint.table = table->handle().serial;
+    upcoming.hint.table = table->layout();
     at.hash = hash_key(at.key);
     at.bucket = bucket_of(table->is_database() ? database_head(at.key) : heads[salted++], table->schema().buckets);
   }

@@ -22,10 +22,10 @@ class LookupCache {
 struct LocationHint {
   // It holds only for the very string that it was made from, and not for an equal one.
   bool is_for(const Table& wanted, std::string_view key) const {
-    return at.key.data() == key.data() && at.key.size() == key.size() && table == wanted.handle().serial;
+    return at.key.data() == key.data() && at.key.size() == key.size() && table == wanted.layout();
   }
 
-  uint64_t table = 0;  // TableHandle::serial
+  uint64_t table = 0;  // Table::layout()
   RowKey at;
 };
 

@@ -31,6 +31,9 @@ class RunningSnapshot {
   // Whether it holds so much memory that whatever changes data should wait, holding no lock. Thread-safe.
   virtual bool is_behind() const = 0;
 
+  // For a snapshot of one table that leaves out dead versions: its limits at the cut. Otherwise null.
+  virtual const Table* rules() const = 0;
+
   // The rest need the lock of the row's bucket.
 
   // Saves a row that is about to change.

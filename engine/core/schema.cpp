@@ -26,6 +26,16 @@ template <typename Families>
                               [&](const Family& other) { return compare_bytes(other.name, name) < 0; });
 }
 
+// Whether the new limits drop any version that the old ones keep, now or later.
+bool keeps_less(const Family& before, const Family& after) {
+  const auto most = [](const Family& family) {
+    return family.versions == Family::kAllVersions ? UINT64_MAX : family.versions;
+  };
+  if (most(after) < most(before)) return true;
+  if (after.ttl_seconds == 0 || after.min_versions >= most(before)) return false;
+  return before.ttl_seconds == 0 || after.ttl_seconds < before.ttl_seconds || after.min_versions < before.min_versions;
+}
+
 }  // namespace
 
 Status check_table_name(std::string_view name) {
@@ -75,6 +85,9 @@ Status Schema::check() const {
   if (salt.kind == Salt::Kind::kFields && salt.delimiters.empty()) return error("SALT FIELDS needs a delimiter");
   if (salt.delimiters.size() > 256) return error("SALT FIELDS takes at most 256 delimiters");
   if (families.size() > limits::kFamilies) return error("a table has at most {} families", limits::kFamilies);
+  if (history_seconds < 0 || history_seconds > limits::kDurationSeconds) {
+    return error("HISTORY must be from 0 to {} seconds", limits::kDurationSeconds);
+  }
   for (const Family& family : families) {
     CELLAR_TRY(check_family_name(family.name));
     if (family.ttl_seconds < 0 || family.ttl_seconds > limits::kDurationSeconds) {
@@ -86,6 +99,13 @@ Status Schema::check() const {
     }
   }
   return {};
+}
+
+bool Schema::keeps_less_than(const Schema& before) const {
+  return std::any_of(before.families.begin(), before.families.end(), [&](const Family& old) {
+    const Family* family = find(old.name);
+    return family == nullptr || keeps_less(old, *family);
+  });
 }
 
 void Schema::encode(Buffer& out) const {
@@ -126,6 +146,9 @@ Result<Schema> SchemaChange::applied_to(Schema schema) const {
   if (families.size() > limits::kFamilies) return error("a table has at most {} families", limits::kFamilies);
   schema.strict = strict.value_or(schema.strict);
   schema.cache = cache.value_or(schema.cache);
+  schema.buckets = buckets.value_or(schema.buckets);
+  schema.salt = salt.value_or(schema.salt);
+  schema.history_seconds = history_seconds.value_or(schema.history_seconds);
   for (const std::string& name : dropped) {
     if (std::count(dropped.begin(), dropped.end(), name) > 1)
       return error("DROPFAMILY {} is given twice", printable(name));

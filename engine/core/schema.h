@@ -24,7 +24,7 @@ struct Family {
   bool compress = false;
 };
 
-// A table's definition. `buckets` and `salt` never change.
+// A table's definition.
 struct Schema {
   // Null when there is no such family.
   const Family* find(std::string_view name) const;
@@ -37,7 +37,12 @@ struct Schema {
   // Adds a family, or replaces the one with its name.
   void set(Family family);
   Status check() const;
+  // Whether it puts rows in the same buckets.
+  bool has_layout_of(const Schema& other) const { return buckets == other.buckets && salt == other.salt; }
+  // Whether it drops any version that `before` keeps, now or later.
+  bool keeps_less_than(const Schema& before) const;
 
+  // These leave out `history_seconds`, which has an effect of its own.
   void encode(Buffer& out) const;
   static Result<Schema> decode(ByteReader& in);
 
@@ -46,6 +51,7 @@ struct Schema {
   bool strict = false;
   bool cache = false;
   std::vector<Family> families;  // sorted by name
+  int64_t history_seconds = 0;
 };
 
 // What CREATE or ALTER asks for. Whatever is not named stays as it is.
@@ -64,6 +70,9 @@ struct SchemaChange {
   std::optional<bool> cache;
   std::vector<FamilyChange> families;
   std::vector<std::string> dropped;
+  std::optional<uint32_t> buckets;
+  std::optional<Salt> salt;
+  std::optional<int64_t> history_seconds;
 };
 
 [[gnu::noinline]] Status check_table_name(std::string_view name);

@@ -30,15 +30,31 @@ size_t schema_bytes(const Schema& schema) {
 Table::Table(TableId id, std::string name, Schema schema, Timestamp stamp_floor)
     : id_(id),
       serial_(++tables_made),
+      layout_(serial_),
       name_(std::move(name)),
-      bucket_count_(schema.buckets),
-      slots_(std::make_unique<std::atomic<uintptr_t>[]>(schema.buckets)),
+      is_database_(name_.empty()),
       stamp_floor_(stamp_floor) {
+  grow_to(schema.buckets);
   redefine(std::move(schema), 0);
-  for (uint32_t number = 0; number < bucket_count_; ++number) {
-    slots_[number].store(kNoReads, std::memory_order_relaxed);
-    if (is_database()) make_bucket(number);
-  }
+  for (uint32_t number = 0; is_database() && number < bucket_count_; ++number) make_bucket(number);
+}
+
+void Table::grow_to(uint32_t buckets) {
+  if (buckets <= bucket_count_) return;
+  Slot* grown = slot_arrays_.emplace_back(std::make_unique<Slot[]>(buckets)).get();
+  for (uint32_t number = 0; number < buckets; ++number)
+    grown[number] = number < bucket_count_ ? slot(number).load() : kNoReads;
+  slots_ = grown;
+  bucket_count_ = buckets;
+  if (!sweep_positions.empty()) sweep_positions.resize(buckets);
+  for (const auto& index : indexes_) index->grow_to(buckets);
+}
+
+void Table::start_move(const Schema& after, std::string last) {
+  CELLAR_ASSERT(move_ == nullptr);
+  layout_ = ++tables_made;
+  grow_to(after.buckets);
+  if (!last.empty()) move_ = std::make_unique<Move>(Move{schema_.salt, schema_.buckets, {}, std::move(last)});
 }
 
 Table::~Table() {
@@ -52,20 +68,20 @@ Bucket& Table::make_bucket(uint32_t number) const {
   made->stamps.fill(stamp_floor_);
   made->reclaimer = reclaimer_;
   made->next_expiry.set_parent(next_expiry);
-  for (uintptr_t slot = slots_[number];;) {
-    if (Bucket* other = bucket_in(slot)) return *other;
-    made->reads = slot / 2;
-    if (slots_[number].compare_exchange_weak(slot, reinterpret_cast<uintptr_t>(made.get()))) break;
+  for (uintptr_t held = slot(number);;) {
+    if (Bucket* other = bucket_in(held)) return *other;
+    made->reads = held / 2;
+    if (slot(number).compare_exchange_weak(held, reinterpret_cast<uintptr_t>(made.get()))) break;
   }
   count(kBucketBytes);
   return *made.release();
 }
 
 Bucket* Table::count_read(uint32_t number) const {
-  uintptr_t slot = slots_[number];
-  while (bucket_in(slot) == nullptr && !slots_[number].compare_exchange_weak(slot, slot + 2)) {
+  uintptr_t held = slot(number);
+  while (bucket_in(held) == nullptr && !slot(number).compare_exchange_weak(held, held + 2)) {
   }
-  return bucket_in(slot);
+  return bucket_in(held);
 }
 
 void Table::join(Reclaimer& reclaimer, Alarm& engine_expiry, std::atomic<int64_t>& memory) {
@@ -88,7 +104,7 @@ void Table::count(int64_t bytes) const {
 
 void Table::count_definition() {
   size_t bytes =
-      sizeof(Table) + kListingBytes + 2 * name_.size() + schema_bytes(schema_) + bucket_count_ * sizeof slots_[0];
+      sizeof(Table) + kListingBytes + 2 * name_.size() + schema_bytes(schema_) + bucket_count_ * sizeof(Slot);
   for (const Alteration& alteration : unswept_) bytes += sizeof alteration + schema_bytes(alteration.before);
   bytes += sweep_positions.capacity() * sizeof sweep_positions[0];
   for (const auto& index : indexes_) {
@@ -101,7 +117,7 @@ void Table::count_definition() {
 ColumnIndex& Table::add_index(std::string_view column, bool numeric) {
   const auto place =
       std::find_if(indexes_.begin(), indexes_.end(), [&](const auto& other) { return other->column > column; });
-  ColumnIndex& index = **indexes_.insert(place, std::make_shared<ColumnIndex>(column, numeric, bucket_count_));
+  ColumnIndex& index = **indexes_.insert(place, std::make_shared<ColumnIndex>(column, numeric, bucket_count()));
   // A build ends when it finishes its last bucket, so there must be one. Any that are made later start out indexed.
   bucket(0);
   for (uint32_t number = 0; number < bucket_count_; ++number) {
@@ -118,8 +134,14 @@ CELLAR_FLATTEN uint16_t database_head(std::string_view key) {
 }
 
 RowKey Table::locate(std::string_view key) const {
-  const uint16_t head = is_database() ? database_head(key) : md5_head(schema_.salt.source(key));
-  return {key, hash_key(key), bucket_of(head, schema_.buckets)};
+  if (move_ != nullptr && key >= move_->first && key <= move_->last) [[unlikely]] {
+    return {key, hash_key(key), bucket_of(md5_head(move_->salt.source(key)), move_->buckets)};
+  }
+  return {key, hash_key(key), final_bucket(key)};
+}
+
+uint32_t Table::final_bucket(std::string_view key) const {
+  return bucket_of(is_database() ? database_head(key) : md5_head(schema_.salt.source(key)), schema_.buckets);
 }
 
 ColumnIndex* Table::index_on(std::string_view column) const {
@@ -186,7 +208,7 @@ void Table::redefine(Schema schema, Timestamp now) {
 }
 
 BucketStats BucketStats::of(const Table& table, uint32_t number) {
-  const uintptr_t slot = table.slots_[number].load(std::memory_order_acquire);
+  const uintptr_t slot = table.slot(number).load(std::memory_order_acquire);
   if (Table::bucket_in(slot) == nullptr) return {.reads = slot / 2};
   Bucket& bucket = *Table::bucket_in(slot);
   bucket.lock.lock();

@@ -9,6 +9,7 @@
 #include "engine/core/bucket.h"
 #include "engine/core/cell_position.h"
 #include "engine/core/effects.h"
+#include "engine/core/hot_rows.h"
 #include "engine/core/memory_limit.h"
 #include "engine/core/schema.h"
 
@@ -38,14 +39,18 @@ class Table : public std::enable_shared_from_this<Table> {
   TableId id() const { return id_; }
   TableHandle handle() const { return {id_, serial_}; }
   const std::string& name() const { return name_; }
-  bool is_database() const { return name_.empty(); }
+  bool is_database() const { return is_database_; }
+  // A copy that is not whole yet has a name that users cannot give. See TableCopy.
+  static constexpr char kUnpublished = '#';
+  bool is_unpublished() const { return name_.starts_with(kUnpublished); }
+  std::weak_ptr<void> maker;  // of such a copy, while that is at work
   // Which database it is now; SWAPDB changes that.
   size_t database_number() const { return database_number_; }
   const Schema& schema() const { return schema_; }
 
   // A table's bucket is made by the first write to it, and then lasts as long as the table. A database has all of its
-  // own from the start. These need no lock.
-  uint32_t bucket_count() const { return bucket_count_; }
+  // own from the start. These need no lock. Once BUCKETS has been lowered, the count includes some that stay empty.
+  uint32_t bucket_count() const { return bucket_count_.load(std::memory_order_acquire); }
   // Makes it, if need be.
   Bucket& bucket(uint32_t number) const {
     Bucket* found = find_bucket(number);
@@ -53,7 +58,7 @@ class Table : public std::enable_shared_from_this<Table> {
   }
   Bucket& bucket(const RowKey& at) const { return bucket(at.bucket); }
   // Null if it has not been made.
-  Bucket* find_bucket(uint32_t number) const { return bucket_in(slots_[number].load(std::memory_order_acquire)); }
+  Bucket* find_bucket(uint32_t number) const { return bucket_in(slot(number).load(std::memory_order_acquire)); }
   // The same, but it counts the read of one that has not been made.
   Bucket* bucket_to_read(uint32_t number) const {
     Bucket* found = find_bucket(number);
@@ -63,7 +68,30 @@ class Table : public std::enable_shared_from_this<Table> {
   class Buckets;
   Buckets buckets() const;
 
+  // Where the row is now.
   [[gnu::noinline]] RowKey locate(std::string_view key) const;
+  // Different for each salt that each Table has had, so that a location worked out earlier can be checked.
+  uint64_t layout() const { return layout_; }
+
+  // A new SALT or BUCKETS is the definition at once, and the rows then follow, in key order. Until it has moved, a row
+  // is where the former layout put it. Records always give the bucket that it will end in, so they do not depend on how
+  // far any copy of the data has got. A snapshot's cut waits for the end. All this changes under the exclusive lock.
+  struct Move {
+    Salt salt;
+    uint32_t buckets;
+    // The keys that have yet to move. Rows beyond the last that there was go by the new layout, so it has an end.
+    std::string first;
+    std::string last;
+  };
+  // Null unless rows are moving.
+  const Move* move() const { return move_.get(); }
+  uint32_t final_bucket(std::string_view key) const;
+  void pass_move_to(std::string_view moved) { move_->first.assign(moved).push_back('\0'); }
+  void end_move() { move_.reset(); }
+
+  mutable HotRows hot_rows;
+  mutable std::atomic<uint64_t> scans = 0;  // pages of a scan, and jobs over a range
+  Timestamp history_started = 0;            // or when this process learnt of it
 
   // In order of column, whatever their state.
   const std::vector<std::shared_ptr<ColumnIndex>>& indexes() const { return indexes_; }
@@ -118,6 +146,9 @@ class Table : public std::enable_shared_from_this<Table> {
 
   static constexpr size_t kRulesMarks = 1 << Row::kRulesMarkBits;
 
+  using Slot = std::atomic<uintptr_t>;
+  Slot& slot(uint32_t number) const { return slots_.load(std::memory_order_acquire)[number]; }
+  void grow_to(uint32_t buckets);
   // A slot holds a bucket's address or, until there is one, 1 + twice the number of reads that have found none.
   static Bucket* bucket_in(uintptr_t slot) { return slot % 2 == 0 ? reinterpret_cast<Bucket*>(slot) : nullptr; }
   [[gnu::noinline]] Bucket& make_bucket(uint32_t number) const;
@@ -135,14 +166,21 @@ class Table : public std::enable_shared_from_this<Table> {
   // If the limits change, this calls the next, which needs can_start_sweep().
   void redefine(Schema schema, Timestamp now);
   void start_sweep(const Schema& after, Timestamp now);
+  // Comes before that, and needs there to be no move. `last` is the highest key, or empty if there are no rows.
+  void start_move(const Schema& after, std::string last);
 
   TableId id_;
   uint64_t serial_;
+  uint64_t layout_;
   std::string name_;
+  const bool is_database_;
   size_t database_number_ = 0;
   Schema schema_;
-  uint32_t bucket_count_;  // apart from the schema, so that a snapshot needs no global lock
-  std::unique_ptr<std::atomic<uintptr_t>[]> slots_;
+  std::unique_ptr<Move> move_;
+  // A snapshot reads these two without the global lock, so slots that have been outgrown are kept.
+  std::atomic<uint32_t> bucket_count_ = 0;
+  std::atomic<Slot*> slots_ = nullptr;
+  std::vector<std::unique_ptr<Slot[]>> slot_arrays_;
   Timestamp stamp_floor_;  // for new buckets
   Reclaimer* reclaimer_ = nullptr;
   std::atomic<int64_t>* memory_ = nullptr;

@@ -11,6 +11,8 @@ namespace cellar {
 struct Salt {
   enum class Kind : uint8_t { kRow, kPrefix, kFields };
 
+  bool operator==(const Salt&) const = default;
+
   Kind kind = Kind::kRow;
   uint64_t count = 0;      // bytes for kPrefix, fields for kFields
   std::string delimiters;  // for kFields

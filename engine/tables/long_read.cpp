@@ -138,7 +138,10 @@ bool LongRead::run_slice(Context& context, const Query& query, Budget& budget, C
 
 // Returns whether the row is there and passes the tests.
 bool LongRead::start(Context& context, const Table& table, Bucket& bucket, const Row* row, const Query& query) {
-  if (std::exchange(table_, table.handle()) != table.handle()) bucket.long_reads.push_back(weak_from_this());
+  table_ = table.handle();
+  const auto is_this = [&](const auto& read) { return read.lock().get() == this; };
+  if (std::none_of(bucket.long_reads.begin(), bucket.long_reads.end(), is_this))
+    bucket.long_reads.push_back(weak_from_this());
   if (++starts_ == 1) columns_ = query.columns.copy(arena_);
   must_start_ = false;
   alterations_ = table.alterations();
@@ -220,6 +223,14 @@ void LongRead::change_column(const Table& table, const RowKey& at, Column& colum
   column.watcher = &watcher;
   change();
   column.watcher = nullptr;
+}
+
+void LongRead::dismiss_all(Bucket& bucket, std::string_view key) {
+  restart_all(bucket, key);
+  std::erase_if(bucket.long_reads, [&](const auto& entry) {
+    const std::shared_ptr<LongRead> read = entry.lock();
+    return read == nullptr || read->key_ == key;
+  });
 }
 
 void LongRead::restart_all(Bucket& bucket, std::string_view key) {

@@ -60,6 +60,8 @@ class LongRead : public std::enable_shared_from_this<LongRead> {
                             FunctionRef<void()> change);
   // For a change that cannot be copied, such as the removal of the row.
   static void restart_all(Bucket& bucket, std::string_view key);
+  // The same for a row that is leaving for another bucket, whose lock will cover them.
+  static void dismiss_all(Bucket& bucket, std::string_view key);
 
  private:
   // What a column held at the read's moment, where that may differ from what it holds now.

@@ -1,6 +1,7 @@
 #include "engine/tables/row_editor.h"
 
 #include "engine/tables/index_entries.h"
+#include "engine/tables/row_packer.h"
 #include "engine/tables/row_save.h"
 
 namespace cellar {
@@ -11,37 +12,6 @@ std::string_view packed_body(const Row* row) {
 }
 
 }  // namespace
-
-// Writes a packed row's body, column by column in order.
-class RowEditor::Packer {
- public:
-  Packer(NameDictionary& names, Buffer& out) : names_(names), out_(out) { out_.clear(); }
-
-  // `packed_name` is empty for a column that is new to the row.
-  void add(const Column& column, std::string_view packed_name) {
-    if (column.empty()) return;
-    if (out_.empty()) {
-      base_ = column.at(0).timestamp;
-      out_.put_fixed(base_);
-    }
-    if (!packed_name.empty()) {
-      out_.append(packed_name);
-    } else {
-      out_.commit(ColumnCodec::pack_name(out_.reserve(1 + kMaxVarintSize + column.name.size()), column.name, names_));
-    }
-    ColumnCodec::pack(column, base_, out_);
-    cells_ += column.size();
-  }
-
-  std::string_view body() const { return out_.view(); }
-  bool fits() const { return fits_packed(cells_, out_.size()); }
-
- private:
-  NameDictionary& names_;
-  Buffer& out_;
-  Timestamp base_ = 0;
-  size_t cells_ = 0;
-};
 
 bool RowEditor::try_splice(const NewVersions& added) {
   if (table_.ages() || !table_.indexes().empty() || !bucket_.long_reads.empty()) return false;

@@ -37,6 +37,9 @@ class RowEditor {
   // moves `from` on. Editing does as much of this as it needs: the limits, for a packed row or a wide row's column.
   bool sweep(CellPosition& from, Budget& budget);
 
+  // Takes the row to another bucket, which is locked too. It must be swept, and have no deferred change.
+  void move_to(uint32_t number);
+
   // Adds a change to a wide row, and does a slice of it. Returns whether that was all.
   bool defer(std::shared_ptr<DeferredChange> change);
   // Goes on with any deferred changes, and returns whether none is left.
@@ -65,6 +68,9 @@ class RowEditor {
   }
   [[gnu::noinline]] void change_watched(Column& column, FunctionRef<void()> change);
   [[gnu::noinline]] void change_indexed(Column& column, FunctionRef<void()> change);
+  void adopt_wide(const RowEditor& source);
+  void adopt_packed(const RowEditor& source);
+  void add_to_indexes();
   void resize_body(size_t size);
   void store_packed(const Packer& packer);
   [[gnu::noinline]] void widen();

@@ -143,6 +143,7 @@ Result<std::optional<RowCount>> change_existing(Context& context, RowAddress row
     return RowView(context).passes(query.predicates) ? std::optional(RowCount()) : std::nullopt;
   }
   const BucketLock lock(context, table->bucket(at));
+  table->hot_rows.note(table->bucket(at), at.key, HotRows::kWrite, context.now());
   RowWriter writer(context, *table, at);
   return writer.view().passes(query.predicates) ? std::optional(change(writer)) : std::nullopt;
 }
@@ -173,6 +174,7 @@ CELLAR_FLATTEN Status read_row(Context& context, RowAddress row, const Query& qu
   if (bucket == nullptr) return read(RowView(context));
   const BucketLock lock(context, *bucket);
   ++bucket->reads;
+  table->hot_rows.note(*bucket, at.key, HotRows::kRead, context.now());
   Row* found = bucket->find(at);
   if (found != nullptr && table->schema().cache && context.counts_uses) found->count_use();
   return read(RowView(context, *table, *bucket, found));

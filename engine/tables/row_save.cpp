@@ -9,11 +9,9 @@ namespace {
 // A history that takes more memory is saved in parts.
 constexpr size_t kLargestWholeHistory = 32 * limits::kKiB;
 
-void put_head(Buffer& out, const ColumnHead& column) {
-  out.put_string(column.name);
-  put_deadline(out, column.deadline);
-  if (column.deadline == kNever) return;
-  out.put_varint(column.temporary_since == kNever ? 0 : static_cast<uint64_t>(column.temporary_since) + 1);
+// The versions of a column that the snapshot wants.
+TimeWindow saved_window(const RunningSnapshot& snapshot, const Table* rules, const Column& column) {
+  return {rules != nullptr ? Retention(*rules, snapshot.time()).floor(column) : 0};
 }
 
 // A version never changes, so this needs only to keep it from being freed. A compressed one is saved as it is.
@@ -21,7 +19,7 @@ class ValueSave final : public PartialSave {
  public:
   ValueSave(const SavedRow& row, const ColumnHead& column, LoneVersion& version) : PartialSave(row), version_(version) {
     version_.share(reclaimer());
-    put_head(fields_, column);
+    column.encode(fields_);
     fields_.put_varint(static_cast<uint64_t>(version.timestamp()));
     fields_.put_varint(version.is_compressed() ? version.length() : 0);
     fields_.put_varint(version.stored().size());
@@ -54,6 +52,20 @@ class ValueSave final : public PartialSave {
 
 }  // namespace
 
+void ColumnHead::encode(Buffer& out) const {
+  out.put_string(name);
+  put_deadline(out, deadline);
+  if (deadline != kNever) out.put_varint(temporary_since == kNever ? 0 : static_cast<uint64_t>(temporary_since) + 1);
+}
+
+ValuePart ValuePart::take(ByteReader& in) {
+  const ValuePart part{static_cast<Timestamp>(in.varint(limits::kTimestamp)), in.varint(limits::kValue),
+                       in.varint(limits::kValue), in.varint(), in.string()};
+  const bool is_short = std::max(part.size, part.full_size) <= Column::kLongestPacked;
+  if (is_short || (part.full_size != 0 && part.full_size <= part.size)) in.fail();
+  return part;
+}
+
 void CellEncoder::add(const ColumnHead& column, const Version& version) {
   if (LoneVersion* lone = version.lone(); lone != nullptr && lone->length() > LoneVersion::kLongestCopied) {
     close();
@@ -67,7 +79,7 @@ void CellEncoder::add(const ColumnHead& column, const Version& version) {
       before_ = row_.snapshot.time();
     }
     store(out_.data() + columns_at_, ++columns_);
-    put_head(out_, column);
+    column.encode(out_);
     versions_at_ = out_.size();
     out_.put_byte(versions_ = 0);
   }
@@ -83,9 +95,10 @@ CELLAR_FLATTEN void save_cells(const SavedRow& saved, const Row& row, Buffer& ou
     return save_wide_row(saved, WideRow::of(row), out);
   }
   CellEncoder encoder(saved, out);
+  const Table* rules = saved.snapshot.rules();
   for_each_column(saved.table.bucket(saved.bucket), row, all_columns(), false, [&](const Column& column) {
     encoder.next_column();
-    column.for_each({}, false, [&](const Version& version) {
+    column.for_each(saved_window(saved.snapshot, rules, column), false, [&](const Version& version) {
       encoder.add(ColumnHead::of(column), version);
       return true;
     });
@@ -97,7 +110,7 @@ void HistorySave::preserve(LoneVersion& version) {
   if (version.save_mark() == history.save_mark) return;
   version.set_save_mark(history.save_mark);
   --unsaved;
-  row.add({name, deadline, temporary_since}, Version::of(&version));
+  if (version.timestamp() >= floor) row.add({name, deadline, temporary_since}, Version::of(&version));
 }
 
 RowSave::RowSave(const SavedRow& saved, WideRow& wide)
@@ -122,13 +135,15 @@ void RowSave::preserve(WideColumn& stored) {
   --unsaved_;
   Column column;
   stored.unpack(column);
+  const TimeWindow window = saved_window(row().snapshot, row().snapshot.rules(), column);
   if (History* history = column.history(); history != nullptr && history->total_bytes() > kLargestWholeHistory) {
-    histories_.push_back({*this, *history, std::string(column.name), column.deadline, column.temporary_since});
+    histories_.push_back(
+        {*this, *history, std::string(column.name), column.deadline, column.temporary_since, window.since});
     history->save = &histories_.back();
     history->save_mark = !history->save_mark;
     return;
   }
-  column.for_each({}, false, [&](const Version& version) {
+  column.for_each(window, false, [&](const Version& version) {
     add(ColumnHead::of(column), version);
     return true;
   });

@@ -15,10 +15,29 @@ void save_cells(const SavedRow& saved, const Row& row, Buffer& out);
 // What a column has besides its versions.
 struct ColumnHead {
   static ColumnHead of(const Column& column) { return {column.name, column.deadline, column.temporary_since}; }
+  void encode(Buffer& out) const;
 
   std::string_view name;
   Deadline deadline;
   Timestamp temporary_since;
+};
+
+// A restored column's deadline and Column::temporary_since.
+inline std::pair<Deadline, Timestamp> take_deadlines(ByteReader& in, bool has_since) {
+  const Deadline deadline = take_deadline(in);
+  const uint64_t since = deadline != kNever && has_since ? in.varint(limits::kTimestamp + 1) : 0;
+  return {deadline, since == 0 ? kNever : static_cast<Timestamp>(since - 1)};
+}
+
+// The fields of an Effect::kRestoreValue that follow its ColumnHead.
+struct ValuePart {
+  static ValuePart take(ByteReader& in);
+
+  Timestamp timestamp;
+  size_t full_size;  // 0 unless it is compressed
+  size_t size;
+  size_t offset;
+  std::string_view bytes;
 };
 
 // Writes versions as kRestoreCells effects, as few as it can.
@@ -63,6 +82,7 @@ struct HistorySave {
   std::string name;
   Deadline deadline;
   Timestamp temporary_since;
+  Timestamp floor;  // the versions below it are passed over
   size_t unsaved = history.size();
   Timestamp next = limits::kTimestamp;   // no unsaved version in `history` is newer
   std::vector<History::Cursor> removed;  // into runs of versions that have left it, and that the row has adopted

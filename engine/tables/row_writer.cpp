@@ -1,5 +1,6 @@
 #include "engine/tables/row_writer.h"
 
+#include "engine/core/effect_decoder.h"
 #include "engine/tables/row_save.h"
 
 namespace cellar {
@@ -26,12 +27,6 @@ RangeSet take_ranges(ByteReader& in) {
   return set;
 }
 
-Timestamp take_timestamp(ByteReader& in, Timestamp base) {
-  const uint64_t timestamp = static_cast<uint64_t>(base) + static_cast<uint64_t>(in.signed_varint());
-  if (timestamp > limits::kTimestamp) in.fail();
-  return in.ok() ? static_cast<Timestamp>(timestamp) : 0;
-}
-
 // Adds the next column's name to `names`, or fails the reader if it is no name or is out of order.
 void take_name(ByteReader& in, std::vector<std::string_view>& names) {
   const std::string_view name = in.string();
@@ -39,13 +34,6 @@ void take_name(ByteReader& in, std::vector<std::string_view>& names) {
                      static_cast<uint8_t>(name[0]) < 0x80;
   if (!valid || (!names.empty() && compare_bytes(names.back(), name) >= 0)) in.fail();
   names.push_back(name);
-}
-
-// A restored column's deadline and Column::temporary_since.
-std::pair<Deadline, Timestamp> take_deadlines(ByteReader& in, bool has_since) {
-  const Deadline deadline = take_deadline(in);
-  const uint64_t since = deadline != kNever && has_since ? in.varint(kNoneLive) : 0;
-  return {deadline, since == 0 ? kNever : static_cast<Timestamp>(since - 1)};
 }
 
 // The columns of the effect being applied, and the bytes that go with each.
@@ -104,6 +92,7 @@ CELLAR_FLATTEN void RowWriter::put_unpacked(const Put& put) {
 
 void RowWriter::put(const Put& put) {
   if (editor_.row() != nullptr && context_.counts_uses) editor_.row()->count_use();
+  table_.hot_rows.note(bucket_, at_.key, HotRows::kWrite, context_.now());
   if (put.deadline.value_or(kNever) != kNever || !editor_.try_splice({put.names, put.values, put.timestamp})) {
     put_unpacked(put);
   }
@@ -196,6 +185,15 @@ void RowWriter::erase_row() {
   context_.report(Effect::kEraseRow, table_, at_);
 }
 
+void RowWriter::restore_saved(std::span<const SavedColumn> columns) {
+  thread_local Buffer fields;
+  encode_saved_columns(columns, context_.now(), fields);
+  ByteReader in(fields.view());
+  restore(Effect::kRestoreCells, in);
+  if (Buffer* out = context_.report(Effect::kRestoreCells, table_, at_)) out->append(fields.view());
+  fields.reset(limits::kMiB);
+}
+
 Status RowWriter::apply(Effect effect, ByteReader& in) {
   switch (effect) {
     case Effect::kPut: apply_put(in); break;
@@ -222,12 +220,11 @@ Status RowWriter::apply(Effect effect, ByteReader& in) {
 }
 
 void RowWriter::apply_put(ByteReader& in) {
-  Put decoded;
-  decoded.timestamp = take_timestamp(in, context_.now());
-  const uint64_t flags = in.varint(kFromClock | kForcesDeadline | kSetsDeadline | kAppends);
-  decoded.from_clock = (flags & kFromClock) != 0;
-  decoded.forces_deadline = (flags & kForcesDeadline) != 0;
-  if ((flags & (kForcesDeadline | kSetsDeadline)) != 0) decoded.deadline = take_deadline(in);
+  const auto [timestamp, flags, deadline] = PutHead::take(in, context_.now());
+  Put decoded{.timestamp = timestamp,
+              .from_clock = (flags & kFromClock) != 0,
+              .deadline = deadline,
+              .forces_deadline = (flags & kForcesDeadline) != 0};
   auto& [names, values] = Decoded::fresh();
   for (uint64_t left = in.varint(); left > 0 && in.ok(); --left) {
     take_name(in, names);
@@ -280,12 +277,7 @@ void RowWriter::restore_value(ByteReader& in) {
   std::vector<std::string_view> name;
   take_name(in, name);
   const auto deadlines = take_deadlines(in, true);
-  const auto timestamp = static_cast<Timestamp>(in.varint(limits::kTimestamp));
-  const size_t full_size = in.varint(limits::kValue);
-  const size_t size = in.varint(limits::kValue);
-  const size_t offset = in.varint();
-  const std::string_view part = in.string();
-  if (std::max(size, full_size) <= Column::kLongestPacked || (full_size != 0 && full_size <= size)) in.fail();
+  const auto [timestamp, full_size, size, offset, part] = ValuePart::take(in);
   if (!in.ok()) return;
 
   PartialLoads& loads = context_.engine().partial_loads();

@@ -3,6 +3,7 @@
 #include "engine/tables/row_count.h"
 #include "engine/tables/row_editor.h"
 #include "engine/tables/row_view.h"
+#include "engine/tables/saved_cells.h"
 
 namespace cellar {
 
@@ -37,6 +38,8 @@ class RowWriter {
   // Returns the number of live columns selected.
   RowCount set_deadlines(const RangeSet& columns, Deadline deadline);
   void erase_row();
+  // Adds versions just as another table had them, with their deadlines, whatever the limits.
+  void restore_saved(std::span<const SavedColumn> columns);
 
   Status apply(Effect effect, ByteReader& in);
 

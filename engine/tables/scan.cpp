@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "engine/containers/merge.h"
-#include "engine/keys/md5.h"
 #include "engine/tables/index_builder.h"
 #include "engine/tables/index_entries.h"
 #include "engine/tables/row_operations.h"
@@ -12,36 +11,6 @@ namespace cellar {
 namespace {
 
 constexpr size_t kRowsErasedAtOnce = 32;
-
-// The salt source that every key in a range shares, if there is one.
-std::optional<std::string_view> shared_source(const Salt& salt, const KeyRange& range) {
-  const auto [from, before] = range;
-  auto common =
-      static_cast<size_t>(std::mismatch(from.begin(), from.end(), before.begin(), before.end()).first - from.begin());
-  if (before.size() == common + 1) {
-    if (from.size() == common && before.back() == '\0') return salt.source(from);
-    if (from.size() > common && static_cast<uint8_t>(from[common]) + 1 == static_cast<uint8_t>(before.back())) {
-      common = std::min(from.find_first_not_of('\xff', common + 1), from.size());
-    }
-  } else if (before == end_of_keys()) {
-    common = std::min(from.find_first_not_of('\xff'), from.size());
-  }
-  return salt.source_of_prefix(from.substr(0, common));
-}
-
-// The first bucket that can hold the rows, and the one after the last.
-std::pair<uint32_t, uint32_t> buckets_for(const Table& table, const RangeSet& rows) {
-  const Schema& schema = table.schema();
-  std::optional<std::string_view> source;
-  for (const KeyRange& range : rows.ranges()) {
-    const auto shared = shared_source(schema.salt, range);
-    if (!shared || (source && source != shared)) return {0, schema.buckets};
-    source = shared;
-  }
-  if (!source) return {0, 0};
-  const uint32_t bucket = bucket_of(md5_head(*source), schema.buckets);
-  return {bucket, bucket + 1};
-}
 
 // Calls `visit(which list, item)` on the items of locked buckets' lists, from `position` on, until it returns false.
 template <typename T, typename Visit>
@@ -87,6 +56,7 @@ class Page {
     Bucket* buckets[limits::kBuckets];
     const SkipList<T>* lists[limits::kBuckets];
     const bool first_slice = !std::exchange(position.has_begun, true);
+    if (first_slice) table_.scans.fetch_add(1, std::memory_order_relaxed);
     size_t count = 0;
     std::optional<BucketLock> lock;
     // A slice sees one moment, so it starts again if a bucket is made before it has locked the others.
@@ -188,21 +158,29 @@ Result<bool> RangeJob::run_slice(Context& context) {
     rows_ += erased_->total > 0 ? 1 : 0;
     erased_.reset();
   }
-  Table* table = handle_ ? context.engine().table(*handle_) : nullptr;
+  Table* table = walk_ ? context.engine().table(walk_->table()) : nullptr;
   if (table == nullptr) {
-    if (handle_ && kind_ == kErase) return true;
-    rows_ = 0;
+    if (walk_ && kind_ == kErase) return true;
+    table = CELLAR_TRY(open_table(context, table_, query_));
+    if (table == nullptr) {
+      rows_ = 0;
+      return true;
+    }
+    table->scans.fetch_add(1, std::memory_order_relaxed);
+  }
+  if (!walk_ || !walk_->is_of(*table)) {
+    // What has been erased is not met again.
+    if (kind_ == kCount) rows_ = 0;
     position_ = {};
     large_row_.reset();
-    table = CELLAR_TRY(open_table(context, table_, query_));
-    if (table == nullptr) return true;
-    handle_ = table->handle();
-    std::tie(bucket_, end_bucket_) = buckets_for(*table, query_.rows);
+    walk_.emplace(*table, query_.rows);
   }
 
-  for (Budget budget; bucket_ < end_bucket_ && !erased_ && !budget.is_spent();) {
+  for (Budget budget; !walk_->done() && !erased_ && !budget.is_spent();) {
     if (LongRead::AnyCell any; !large_row_) {
-      work_on(context, *table, budget);
+      const bool counts_read = kind_ == kCount && position_.after.empty();
+      const auto work = [&](BucketWalk::Group group) { work_on(context, *table, group, budget); };
+      if (!walk_->visit(context, *table, counts_read, work)) position_.done = true;
     } else if (large_row_->run_slice(context, query_, budget, any)) {
       if (any.found && kind_ == kCount) ++rows_;
       if (any.found && kind_ == kErase) erase_large_row(context, *table);
@@ -210,10 +188,10 @@ Result<bool> RangeJob::run_slice(Context& context) {
     }
     if (position_.done && !large_row_) {
       position_ = {};
-      ++bucket_;
+      walk_->next_group();
     }
   }
-  return bucket_ == end_bucket_ && !erased_;
+  return walk_->done() && !erased_;
 }
 
 // The row may have changed since the long read's moment, so it is tested again, and counts only if it loses something.
@@ -225,40 +203,29 @@ void RangeJob::erase_large_row(Context& context, Table& table) {
   erased_ = erases_whole_rows() ? writer.erase_all() : writer.erase(query_.columns, query_.window);
 }
 
-void RangeJob::work_on(Context& context, Table& table, Budget& budget) {
-  Bucket* const bucket = kind_ == kCount ? table.bucket_to_read(bucket_) : table.find_bucket(bucket_);
-  if (bucket == nullptr) {
-    position_.done = true;
-    return;
-  }
-  context.let_waiters_pass(*bucket);
-  const BucketLock lock(context, *bucket);
-  bucket->update_order();
-  if (kind_ == kCount && position_.after.empty()) ++bucket->reads;
-
+void RangeJob::work_on(Context& context, Table& table, BucketWalk::Group group, Budget& budget) {
   Arena keys;
-  std::vector<std::string_view> doomed;
-  const SkipList<Row>* const list = &bucket->order;
-  walk<Row>({&list, 1}, query_.rows, false, position_, [&](size_t /*source*/, const Row& row) {
-    const RowView view(context, table, *bucket, &row);
+  std::vector<RowKey> doomed;
+  walk<Row>(group.lists, query_.rows, false, position_, [&](size_t source, const Row& row) {
+    const RowView view(context, table, *group.buckets[source], &row);
     std::optional<bool> found = view.passes(query_.predicates, query_.window.until);
     if (*found) found = view.has_any_briefly(query_.columns, query_.window);
     budget.spend(view.cost());
     if (!found) {
-      large_row_ = std::make_shared<LongRead>(table_, row.key());
+      large_row_ = std::make_shared<LongRead>(table.name(), row.key());
       return false;
     }
     rows_ += *found ? 1 : 0;
     if (!*found || kind_ == kCount) return !budget.is_spent();
-    doomed.push_back(keys.copy(row.key()));
+    doomed.push_back({keys.copy(row.key()), hash_key(row.key()), group.buckets[source]->number});
     budget.spend(Budget::kChange + Budget::kLoggedByte * row.key().size());
     // The walk stops often, and at once for a wide row, so that the budget sees how long erasing takes.
     return !budget.is_spent() && doomed.size() < kRowsErasedAtOnce && row.kind != Row::kWide;
   });
   if (doomed.empty()) return;
 
-  for (const std::string_view key : doomed) {
-    RowWriter writer(context, table, {key, hash_key(key), bucket_});
+  for (const RowKey& at : doomed) {
+    RowWriter writer(context, table, at);
     erases_whole_rows() ? writer.erase_row() : void(writer.erase(query_.columns, query_.window));
   }
   budget.spend(Budget::kUnknown);

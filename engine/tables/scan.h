@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "engine/tables/bucket_walk.h"
 #include "engine/tables/long_read.h"
 #include "engine/tables/row_count.h"
 #include "engine/tables/row_sink.h"
@@ -47,16 +48,14 @@ class RangeJob {
   size_t rows() const { return rows_; }
 
  private:
-  void work_on(Context& context, Table& table, Budget& budget);
+  void work_on(Context& context, Table& table, BucketWalk::Group group, Budget& budget);
   void erase_large_row(Context& context, Table& table);
   bool erases_whole_rows() const { return query_.columns.is_all() && query_.window == TimeWindow(); }
 
   Kind kind_;
   std::string table_;
   Query query_;
-  std::optional<TableHandle> handle_;  // of the table that the rest describes
-  uint32_t bucket_ = 0;
-  uint32_t end_bucket_ = 0;
+  std::optional<BucketWalk> walk_;
   ScanPosition position_;
   size_t rows_ = 0;
   std::shared_ptr<LongRead> large_row_;  // the last one passed, if it is not yet known to have a selected cell

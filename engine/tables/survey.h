@@ -2,6 +2,7 @@
 
 #include "base/budget.h"
 #include "engine/core/cell_position.h"
+#include "engine/tables/bucket_walk.h"
 #include "engine/tables/row_view.h"
 
 namespace cellar {
@@ -15,19 +16,18 @@ class Survey {
   using Visit = FunctionRef<bool(const Row& row, const Column& column, Timestamp& until)>;
 
   // It borrows the ends of the ranges in `rows`.
-  explicit Survey(const Table& table, RangeSet rows = {}) : table_(table.handle()), rows_(std::move(rows)) {}
+  explicit Survey(const Table& table, RangeSet rows = {}) : rows_(std::move(rows)), walk_(table, rows_) {}
 
-  // If not, the table has been replaced and needs a new survey.
-  bool is_of(const Table& table) const { return table.handle() == table_; }
+  // If not, the table has been replaced or given another salt, and needs a new survey.
+  bool is_of(const Table& table) const { return walk_.is_of(table); }
   // Does a slice, under the global lock, and returns whether that was the last.
   bool run_slice(Context& context, const Table& table, const RangeSet& columns, Budget& budget, Visit visit);
 
  private:
-  bool run_slice_in(const Bucket& bucket, KeyRange rows, const RangeSet& columns, Budget& budget, Visit visit);
+  bool run_slice_in(BucketWalk::Group group, KeyRange rows, const RangeSet& columns, Budget& budget, Visit visit);
 
-  TableHandle table_;
   RangeSet rows_;
-  uint32_t bucket_ = 0;
+  BucketWalk walk_;
   size_t range_ = 0;  // of rows_
   CellPosition position_;
 };

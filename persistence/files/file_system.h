@@ -59,6 +59,9 @@ class FileSystem {
   // the data's files.
   virtual Result<std::unique_ptr<File>> lock(const std::string& folder) = 0;
 
+  // The same disk, for files that are worth no sacrifice of others; see SpareFiles.
+  virtual FileSystem& without_sacrifice() { return *this; }
+
   static FileSystem& posix();
 };
 

@@ -13,6 +13,8 @@ Folder::Folder(FileSystem& files, std::string path) : files_(files), path_(std::
 
 std::string Folder::log_name(uint64_t number) { return fmt::format("{:06}.log", number); }
 
+std::string Folder::history_name(uint64_t number) { return fmt::format("{:06}.history", number); }
+
 std::string Folder::path_of(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
 
 std::string Folder::shown(std::string_view name) const {
@@ -44,6 +46,7 @@ Result<Folder::Listing> Folder::list() const {
     uint64_t number = 0;
     std::from_chars(name.data(), name.data() + name.size(), number);
     if (number > 0 && name == log_name(number)) listing.logs.insert(number);
+    if (number > 0 && name == history_name(number)) listing.history.insert(number);
   }
   return listing;
 }
@@ -82,10 +85,10 @@ Status Folder::remove_drafts() const {
   return {};
 }
 
-Status Folder::remove_logs_outside(uint64_t first, uint64_t last) const {
+Status Folder::remove_logs_outside(uint64_t first, uint64_t last, FunctionRef<bool(uint64_t)> is_retained) const {
   const Listing listing = CELLAR_TRY(list());
   for (const uint64_t number : listing.logs) {
-    if (number < first || number > last) CELLAR_TRY(files_.remove(path_of(log_name(number))));
+    if ((number < first && !is_retained(number)) || number > last) CELLAR_TRY(files_.remove(path_of(log_name(number))));
   }
   return files_.sync_folder(path_);
 }

@@ -19,7 +19,9 @@ class Folder {
  public:
   static constexpr std::string_view kManifest = "cellar.manifest";
   static constexpr std::string_view kSnapshot = "cellar.snapshot";
+  static constexpr std::string_view kLedger = "cellar.history";
   static std::string log_name(uint64_t number);
+  static std::string history_name(uint64_t number);
 
   struct Listing {
     bool empty() const { return !has_manifest && !has_snapshot && logs.empty(); }
@@ -28,6 +30,7 @@ class Folder {
     bool has_manifest = false;
     bool has_snapshot = false;
     std::set<uint64_t> logs;
+    std::set<uint64_t> history;
     std::string redis_file;  // one of Redis's own, if there is any
   };
 
@@ -53,7 +56,7 @@ class Folder {
   Result<std::unique_ptr<File>> create_draft(std::string_view name) const;
   Status install(File& draft, std::string_view name) const;
   Status remove_drafts() const;
-  Status remove_logs_outside(uint64_t first, uint64_t last) const;
+  Status remove_logs_outside(uint64_t first, uint64_t last, FunctionRef<bool(uint64_t)> is_retained) const;
 
   // When the folder was made, by the system clock, or 0 if that is not known. The manifest records it.
   Timestamp made = 0;

@@ -121,7 +121,7 @@ Result<bool> Frame::for_each_entry(Visitor visit) const {
   for (uint64_t i = 0; i < count; ++i) {
     const auto kind = in.fixed<EntryKind>();
     const std::string_view bytes = in.string();
-    if (!in.ok() || kind < EntryKind::kRecord || kind > EntryKind::kShardMessage) return false;
+    if (!in.ok() || kind < EntryKind::kRecord || kind > EntryKind::kNumbered) return false;
     CELLAR_TRY(visit(first + i, kind, bytes));
   }
   return in.done();

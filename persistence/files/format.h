@@ -46,7 +46,7 @@ inline bool is_shared(const HistoryId& id) { return id != unshared_after(id); }
 inline std::string_view bytes_of(const HistoryId& id) { return {reinterpret_cast<const char*>(id.data()), id.size()}; }
 Result<HistoryId> decode_history(std::string_view bytes);
 
-enum class FileKind : uint32_t { kManifest = 1, kSnapshot = 2, kLog = 3 };
+enum class FileKind : uint32_t { kManifest = 1, kSnapshot = 2, kLog = 3, kLedger = 4 };
 
 struct FileHeader {
   static constexpr size_t kSize = 84;
@@ -74,6 +74,7 @@ enum class EntryKind : uint8_t {
   kEnd = 3,           // closes a snapshot
   kHistory = 4,       // a HistoryId, which this entry and those after it belong to
   kShardMessage = 5,  // as kMessage, for a shard channel
+  kNumbered = 6,      // in an extract of history: a record's number less its frame's first, as a varint, and the record
 };
 
 inline void put_entry(Buffer& out, EntryKind kind, std::string_view bytes) {

@@ -34,7 +34,8 @@ Result<FrameReader> FrameReader::open(std::shared_ptr<File> file, std::string na
 
 Result<std::string_view> FrameReader::view(uint64_t offset, uint64_t size) {
   if (offset < window_offset_ || offset + size > window_offset_ + window_.size()) {
-    const uint64_t wanted = std::min(std::max(size, kWindow), size_ - offset);
+    // The header is read alone, since a seek may follow.
+    const uint64_t wanted = std::min(std::max(size, offset > 0 ? kWindow : 0), size_ - offset);
     window_.clear();
     window_offset_ = offset;
     CELLAR_TRY(file_->read(offset, window_.reserve(wanted), wanted));

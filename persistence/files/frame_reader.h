@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "persistence/files/file_system.h"
 #include "persistence/files/format.h"
 
@@ -26,6 +28,10 @@ class FrameReader {
   uint64_t size() const { return size_; }
   // The end of the last frame that next() gave.
   uint64_t offset() const { return offset_; }
+
+  // Goes on from the start of another frame; or takes the file to end earlier than it does.
+  void seek(uint64_t offset) { offset_ = std::min(offset, size_); }
+  void end_at(uint64_t size) { size_ = std::clamp(size, offset_, size_); }
 
   // The next frame, which is valid until the next call; nothing at the end, or where no good frame starts.
   Result<std::optional<Frame>> next();

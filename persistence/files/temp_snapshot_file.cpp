@@ -8,7 +8,7 @@ Status TempSnapshotFile::open(const Folder& folder) {
   // Servers that keep no files may share a folder.
   const std::string path = folder.path_of(fmt::format("sync-{:08x}.tmp", std::random_device()()));
   CELLAR_TRY(folder.files().make_folder(folder.path()));
-  file_ = CELLAR_TRY(folder.files().open(path, FileSystem::kCreate));
+  file_ = CELLAR_TRY(folder.files().without_sacrifice().open(path, FileSystem::kCreate));
   return folder.files().remove(path);
 }
 

@@ -87,17 +87,21 @@ std::optional<Denial> User::check(const Command& command, Arguments::List reques
   return nearest;
 }
 
-Status User::check_discarding(const Command& command, const Engine& engine, Arguments::List request) const {
-  const bool discards = command.discards != nullptr && command.discards(engine, request);
-  return discards ? check_discarding(request[command.keys.first]) : Status();
+Status User::check_extra_rights(const Command& command, const Engine& engine, Arguments::List request) const {
+  return command.needs != nullptr ? check_extra_rights(command.needs(engine, request)) : Status();
 }
 
-Status User::check_discarding(std::string_view table) const {
-  const std::string_view truncation[] = {"ctable", "truncate", table};
-  if (!check(*command_for(truncation), truncation)) return {};
-  return {"NOPERM",
-          fmt::format("This ALTER can discard data, so user {} needs permission to run 'ctable|truncate' on the table",
-                      printable(name_))};
+Status User::check_extra_rights(std::span<const ExtraRight> rights) const {
+  for (const auto& [kind, table] : rights) {
+    const bool drops = kind == ExtraRight::kDrop;
+    const std::string_view request[] = {"ctable", drops ? "drop" : "truncate", table};
+    if (!check(*command_for(request), request)) continue;
+    return {"NOPERM",
+            fmt::format("{}, so user {} needs permission to run 'ctable|{}' on the table",
+                        drops ? "This can show or discard what a table has held" : "This ALTER can discard data",
+                        printable(name_), request[1])};
+  }
+  return {};
 }
 
 bool User::may_read(std::string_view key) const {

@@ -28,11 +28,9 @@ class User {
   std::optional<Denial> check(const Command& command, Arguments::List request, Arguments::List keys) const;
   // For a command that is blocked on these keys.
   std::optional<Denial> check_blocked(const Command& command, Arguments::List keys) const;
-  // Fails with NOPERM if the request would discard data from its table as that is now, and this user may not truncate
-  // it. The global lock is held.
-  Status check_discarding(const Command& command, const Engine& engine, Arguments::List request) const;
-  // The same, for a request that is known to discard.
-  Status check_discarding(std::string_view table) const;
+  // Fails with NOPERM if the request needs an ExtraRight that this user lacks. The global lock is held.
+  Status check_extra_rights(const Command& command, const Engine& engine, Arguments::List request) const;
+  Status check_extra_rights(std::span<const ExtraRight> rights) const;
   bool may_read(std::string_view key) const;
   // Whether one set of permissions allows both the request and that.
   bool may_read_every_key(const Command& command, Arguments::List request) const;

@@ -11,6 +11,8 @@ constexpr CommandGroup kGroups[] = {
     {"table", row_commands},
     {"table", range_commands},
     {"table", schema_commands},
+    {"table", table_operation_commands},
+    {"table", feed_commands},
     {"table", index_commands},
     {"table", row_key_commands},
 

@@ -9,6 +9,8 @@ namespace cellar {
 CommandSpecs row_commands();
 CommandSpecs range_commands();
 CommandSpecs schema_commands();
+CommandSpecs table_operation_commands();
+CommandSpecs feed_commands();
 CommandSpecs index_commands();
 CommandSpecs row_key_commands();
 

@@ -146,6 +146,8 @@ constexpr Setting kSettings[] = {
      "Pairs of seconds and changes after which a snapshot is taken; \"\" turns timed snapshots off"},
     {"stop-writes-on-bgsave-error", "yes", kLive, kSwitch<&Config::stop_writes_on_save_error>,
      "Refuse writes while snapshots fail and no log keeps the changes"},
+    {"history-max-size", "10gb", kLive, kSize<&Config::history_max_size, 0, INT64_MAX>,
+     "Most bytes of the files that keep tables' HISTORY; past it, the oldest is given up"},
     {"auto-aof-rewrite-min-size", "64mb", kLive, kSize<&Config::rewrite_min_size, 0, INT64_MAX>,
      "The log's size below which it never causes a snapshot"},
     {"auto-aof-rewrite-percentage", "100", kLive, kCount<&Config::rewrite_percentage, 0, 1000000>,

@@ -127,6 +127,14 @@ struct KeyPositions {
 inline constexpr KeyPositions kNoKeys = {};
 inline constexpr KeyPositions kFirstKey = {1, 1, 1};
 
+// Some requests can do as much harm as emptying or dropping a table, and so need the right to that too.
+struct ExtraRight {
+  enum Kind : uint8_t { kTruncate, kDrop };
+
+  Kind kind;
+  std::string_view table;
+};
+
 // A command's one declaration, which dispatch, COMMAND and ACLs all read.
 struct CommandSpec {
   std::string_view name;  // lower case; "config|get" for a subcommand, whose container needs no declaration
@@ -138,9 +146,8 @@ struct CommandSpec {
   // For COMMAND DOCS and HELP: names in lower case, KEYWORDS, [optional], (grouped), a|b, and ... to repeat.
   std::string_view syntax;
   std::string_view summary;
-  // For a command on the table that is its first key: whether this request can discard some of its data, and so needs
-  // the right to truncate it too.
-  bool (*discards)(const Engine& engine, Arguments::List request) = nullptr;
+  // For a command on tables: what else this request needs the right to, as the tables are now.
+  std::vector<ExtraRight> (*needs)(const Engine& engine, Arguments::List request) = nullptr;
   // For a command that runs a script: its flags, changed by what that script declares. Needs the exclusive lock.
   uint32_t (*script_flags)(Session& session, uint32_t flags, Arguments::List request) = nullptr;
 };

@@ -70,8 +70,8 @@ CELLAR_FLATTEN Status admit(Session& session, const Command* command, Arguments:
   Login& login = Login::of(session);
   CELLAR_TRY(login.authorize(*command, request));
   // Without the global lock, the command is about to be told BUSY.
-  if (command->discards != nullptr && session.context().is_exclusive()) [[unlikely]] {
-    CELLAR_TRY(login.user().check_discarding(*command, session.engine(), request));
+  if (command->needs != nullptr && session.context().is_exclusive()) [[unlikely]] {
+    CELLAR_TRY(login.user().check_extra_rights(*command, session.engine(), request));
   }
   const uint32_t flags = flags_for(session, *command, request);
   if ((flags & kWrite) != 0) {

@@ -40,4 +40,15 @@ Result<bool> CommitProgress::judge(const Session& session, OutputContents conten
   return CELLAR_TRY(replicas_.lets_through(contents, position)) && is_logged;
 }
 
+Result<bool> is_acknowledged(const Session& session, Sequence position) {
+  const Store& store = session.node().store();
+  const bool is_safe = store.safe() >= position;
+  CELLAR_TRY(store.durability().can_acknowledge());
+  if (!is_safe || !session.config().wait_for_replicas) return is_safe;
+  const SyncMonitor& monitor = session.service<Replication>().sync();
+  if (monitor.confirmed(session.worker(), position) >= position) return true;
+  CELLAR_TRY(monitor.refusal());
+  return false;
+}
+
 }  // namespace cellar

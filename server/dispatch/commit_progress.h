@@ -35,4 +35,7 @@ class CommitProgress {
   Status health_;
 };
 
+// Whether the writes in the entries below `position` may have been acknowledged by now. It fails if they are stuck.
+Result<bool> is_acknowledged(const Session& session, Sequence position);
+
 }  // namespace cellar

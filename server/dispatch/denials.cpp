@@ -23,8 +23,8 @@ void add_to_acl_log(Session& session, AclLog::Reason reason, std::string_view ob
 void log_if_denied(Session& session, const Command* command, Arguments::List request, const Status& refusal) {
   if (refusal.code() != "NOPERM") return;
   Login& login = Login::of(session);
-  // A request that the rules permit was refused for what it would discard.
-  const Denial denial = login.user().check(*command, request).value_or(Denial{Denial::kCommand, "ctable|truncate"});
+  // A request that the rules permit was refused for want of an ExtraRight.
+  const Denial denial = login.user().check(*command, request).value_or(Denial{Denial::kCommand, command->name});
   add_to_acl_log(session, static_cast<AclLog::Reason>(denial.kind), denial.name, login.name());
 }
 

@@ -8,6 +8,8 @@
 namespace cellar {
 namespace {
 
+constexpr std::string_view kSliceMustWait = "WAIT";
+
 // Other clients' replies wait until the replicas have applied all that came before them. So a long write keeps only a
 // few slices ahead of the replicas in sync.
 class ReplicaPacing {
@@ -50,6 +52,7 @@ class SlicedCommand final : public Suspension {
       return {};
     });
     if (outcome.needs_exclusive_lock()) return try_again_after(session, 10);
+    if (outcome.code() == kSliceMustWait) return try_again_after(session, 1);
     if (!outcome) return outcome;
     if (writes_) pacing_.end_slice(session);
     return done ? kDone : kAgain;
@@ -68,15 +71,20 @@ class SlicedCommand final : public Suspension {
 };
 
 Status start_slices(Session& session, Reply& reply, Slice slice, bool writes) {
-  while (!CELLAR_TRY(slice(session, reply))) {
-    if (session.atomic) continue;
-    session.suspension = std::make_unique<SlicedCommand>(session, std::move(slice), writes);
-    break;
-  }
+  Result<bool> is_done = slice(session, reply);
+  while (session.atomic && is_done && !*is_done) is_done = slice(session, reply);
+  if (is_done ? *is_done : is_done.status().code() != kSliceMustWait) return std::move(is_done).status();
+  session.suspension = std::make_unique<SlicedCommand>(session, std::move(slice), writes);
   return {};
 }
 
 }  // namespace
+
+Status slice_must_wait() { return {kSliceMustWait, "for another thread"}; }
+
+Status outcome_of(const std::shared_future<Status>& job) {
+  return job.wait_for(std::chrono::seconds(0)) == std::future_status::ready ? job.get() : slice_must_wait();
+}
 
 Status run_in_slices(Session& session, Reply& reply, Slice slice) {
   return start_slices(session, reply, std::move(slice), session.command->has(kWrite));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 
 #include "server/core/session.h"
 
@@ -8,6 +9,12 @@ namespace cellar {
 
 // One part of a long command. It returns true once it has replied, and writes no reply before that.
 using Slice = std::function<Result<bool>(Session&, Reply&)>;
+
+// What a slice returns while it can do nothing until another thread has. It is tried again in a millisecond. No other
+// thread may be waited for in a transaction or a script.
+Status slice_must_wait();
+// That, until the job has ended.
+Status outcome_of(const std::shared_future<Status>& job);
 
 // Runs `slice` until it returns true. Other clients are served in between, except in a transaction or a script.
 Status run_in_slices(Session& session, Reply& reply, Slice slice);

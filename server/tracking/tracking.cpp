@@ -28,6 +28,7 @@ Tracking::~Tracking() {
 }
 
 void Tracking::on_change(const ChangeEvent& event) {
+  if (event.table.is_unpublished()) return;
   if (!event.table.is_database()) return invalidate(event.table.name());
   event.is_of_row() ? invalidate(event.key) : invalidate_everything();
 }

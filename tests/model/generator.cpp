@@ -25,16 +25,20 @@ Words Generator::next() {
 Words Generator::create(const std::string& table) {
   fixed_ = {"CTABLE", "CREATE", table};
   if (random_.percent(30)) fixed_.emplace_back("IFNOTEXISTS");
-  profile_.one_bucket ? add({"BUCKETS", "1"}) : maybe(80, {"BUCKETS", random_.one_of({"1", "2", "7", "256"})});
-  maybe(80, random_.one_of<Words>({{"SALT", "ROW"},
-                                   {"SALT", "PREFIX", count(1, 8)},
-                                   {"SALT", "FIELDS", count(1, 2), "|"},
-                                   {"SALT", "FIELDS", count(1, 3), "./:"}}));
+  add_layout(80);
   maybe(15, {"STRICT", "yes"});
   maybe(15, {"CACHE", "yes"});
   add({"FAMILY", "f", "VERSIONS", profile_.long_histories ? "ALL" : count(1, 5)});
   add({"FAMILY", "f-x", "TTL", count(1, 30), "MINVERSIONS", count(0, 1)});
   return finish();
+}
+
+void Generator::add_layout(size_t chance) {
+  profile_.one_bucket ? add({"BUCKETS", "1"}) : maybe(chance, {"BUCKETS", random_.one_of({"1", "2", "7", "256"})});
+  maybe(chance, random_.one_of<Words>({{"SALT", "ROW"},
+                                       {"SALT", "PREFIX", count(1, 8)},
+                                       {"SALT", "FIELDS", count(1, 2), "|"},
+                                       {"SALT", "FIELDS", count(1, 3), "./:"}}));
 }
 
 Words Generator::finish() {
@@ -132,13 +136,18 @@ void Generator::table_command() {
     maybe(20, {"STRICT", random_.one_of({"yes", "no", "no"})});
     maybe(10, {"CACHE", random_.one_of({"yes", "no"})});
     maybe(15, {"DROPFAMILY", random_.one_of({"f-x", "g", "g"})});
+    add_layout(30);
     add_families();
+  } else if (random_.percent(45)) {
+    fixed_ = {"CTABLE", random_.one_of({"RENAME", "COPY", "COPY"}), table_, random_.one_of({"main", "other", "third"})};
+    fixed_[1] == "COPY" ? add_layout(40) : maybe(60, {"REPLACE"});
   } else if (random_.percent(40)) {
     fixed_ = create(table_);
   } else if (random_.percent(30)) {
     fixed_ = {"CTABLE", "LIST"};
   } else {
-    fixed_ = {"CTABLE", random_.one_of({"DROP", "TRUNCATE"}), random_.percent(90) ? "other" : "main"};
+    fixed_ = {"CTABLE", random_.one_of({"DROP", "TRUNCATE"}),
+              random_.percent(90) ? random_.one_of({"other", "third"}) : "main"};
   }
 }
 

@@ -36,6 +36,7 @@ class Generator {
   void add_shape();
   void add_rows();
   void add_tests(const std::string& keyword, const std::string& usual_column = {});
+  void add_layout(size_t chance);
   void add_families();
   void add_index_order();
   Words selector();

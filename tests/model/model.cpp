@@ -271,6 +271,12 @@ std::string Model::table_command(const Words& words) {
     if (action == "DROP") tables_.erase(name);
     return integer(exists ? 1 : 0);
   }
+  if (action == "RENAME" || action == "COPY") {
+    if (!exists || name == words[3] || (tables_.contains(words[3]) && words.back() != "REPLACE")) throw Refusal();
+    tables_[words[3]] = tables_.at(name);
+    if (action == "RENAME") tables_.erase(name);
+    return kOk;
+  }
   Table table = exists && action == "ALTER" ? tables_.at(name) : Table();
   define(table, words);
   if (exists && words.size() > 3 && words[3] == "IFNOTEXISTS") return kOk;

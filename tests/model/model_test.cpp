@@ -2,6 +2,7 @@
 #include "database/timekeeper.h"
 #include "engine/catalog/alterations.h"
 #include "engine/catalog/background_jobs.h"
+#include "engine/catalog/row_moves.h"
 #include "engine/catalog/snapshot_iterator.h"
 #include "tests/model/generator.h"
 #include "tests/support/manual_time.h"
@@ -85,6 +86,7 @@ class Trial final : EffectSink {
     if (random_.percent(3)) expiry_.run_slice(context_);
     if (random_.percent(1)) sweep_tables(context_);
     context_.release();
+    if (random_.percent(2)) move_some_rows(random_.percent(50) ? real_.server().engine() : replica_.engine());
     if (capture_ ? random_.percent(30) : random_.percent(1)) continue_snapshot();
     if (random_.below(150) == 0) compare_all();
   }
@@ -193,6 +195,10 @@ class Trial final : EffectSink {
     Schema schema = table.schema();
     schema.strict = wanted.strict;
     schema.cache = wanted.cache;
+    if (random_.percent(50)) {
+      schema.buckets = random_.one_of({1, 3, 16, 100});
+      schema.salt = random_.percent(50) ? Salt() : Salt{Salt::Kind::kPrefix, 1 + random_.below(8), ""};
+    }
     schema.families.clear();
     for (const auto& [name, family] : wanted.families) {
       const uint64_t versions = family.versions == INT64_MAX ? Family::kAllVersions : family.versions;
@@ -200,6 +206,17 @@ class Trial final : EffectSink {
     }
     alter_table(context_, table, std::move(schema));
     context_.release();
+  }
+
+  // The least step of each change of salt that is under way.
+  static void move_some_rows(Engine& engine) {
+    Context context(engine);
+    context.hold(GlobalLock::kExclusive);
+    for (const auto& [name, table] : engine.tables()) {
+      Budget budget;
+      budget.spend(Budget::kMostBytes - 1);
+      move_rows(context, *table, budget);
+    }
   }
 
   void continue_snapshot() {
@@ -264,6 +281,10 @@ TEST_CASE("a dropped family stays gone when a write adds it again before the swe
 
 TEST_CASE("random commands on small rows agree with the model") {
   try_profile({.rows = 60, .qualifiers = 4, .most_values = 3, .large_values = 2, .removals = 12}, 5, 1500);
+}
+
+TEST_CASE("random commands on more rows than move to a new salt in one step agree with the model") {
+  try_profile({.rows = 600, .qualifiers = 3, .most_values = 2, .large_values = 1, .removals = 3}, 2, 2500);
 }
 
 TEST_CASE("random commands on rows of many columns agree with the model") {

@@ -150,7 +150,7 @@ Status acl_dryrun(Session& session, Arguments& args, Reply& reply) {
   }
   if (!command->accepts(request.size())) return wrong_arity(command->name);
   const std::optional<Denial> denial = user->check(*command, request);
-  const Status discarding = user->check_discarding(*command, session.engine(), request);
+  const Status discarding = user->check_extra_rights(*command, session.engine(), request);
   if (denial) {
     reply.bulk(user->explain(*denial, true));
   } else {

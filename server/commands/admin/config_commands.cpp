@@ -40,6 +40,7 @@ Status change(const Node& node, Config& config, const Setting& setting, std::str
   if (node.is_embedded()) CELLAR_TRY(check_left_by_host(setting));
   const size_t max_clients = config.max_clients;
   CELLAR_TRY(setting.set(config, {&value, 1}));
+  if (!config.appendonly && setting.name == "appendonly") CELLAR_TRY(node.store().check_log_is_optional());
   // A host's limit on open files is its own business.
   if (config.max_clients <= max_clients || node.is_embedded()) return {};
   const size_t room = make_room_for_clients(config.max_clients, config.threads);

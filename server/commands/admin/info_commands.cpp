@@ -11,6 +11,7 @@
 #include "base/version.h"
 #include "database/store.h"
 #include "server/acl/acl_log.h"
+#include "server/acl/user.h"
 #include "server/blocking/waiters.h"
 #include "server/commands/groups.h"
 #include "server/core/client_memory.h"
@@ -307,6 +308,19 @@ void tables_section(Session& session, Fields& fields) {
   fields.add("table_bytes", sum.bytes);
 }
 
+void table_stats_section(Session& session, Fields& fields) {
+  const User& user = Login::of(session).user();
+  for (const auto& [name, table] : session.engine().tables()) {
+    if (!user.may_read(name)) continue;
+    const BucketStats stats = BucketStats::of(*table);
+    // A colon would end the field's name.
+    std::string shown = name;
+    std::replace(shown.begin(), shown.end(), ':', '#');
+    fields.add("tablestat_" + shown, fmt::format("rows={},bytes={},reads={},writes={},scans={}", stats.rows,
+                                                 stats.bytes, stats.reads, stats.writes, table->scans.load()));
+  }
+}
+
 struct Section {
   std::string_view name;
   void (*write)(Session&, Fields&);
@@ -314,12 +328,19 @@ struct Section {
 };
 
 constexpr Section kSections[] = {
-    {"Server", server_section},     {"Clients", clients_section},
-    {"Memory", memory_section},     {"Persistence", persistence_section},
-    {"Stats", stats_section},       {"Replication", replication_section},
-    {"CPU", cpu_section},           {"Commandstats", commands_section, false},
-    {"Errorstats", errors_section}, {"Latencystats", latency_section, false},
-    {"Cluster", cluster_section},   {"Tables", tables_section},
+    {"Server", server_section},
+    {"Clients", clients_section},
+    {"Memory", memory_section},
+    {"Persistence", persistence_section},
+    {"Stats", stats_section},
+    {"Replication", replication_section},
+    {"CPU", cpu_section},
+    {"Commandstats", commands_section, false},
+    {"Errorstats", errors_section},
+    {"Latencystats", latency_section, false},
+    {"Cluster", cluster_section},
+    {"Tables", tables_section},
+    {"Tablestats", table_stats_section, false},
     {"Keyspace", keyspace_section},
 };
 

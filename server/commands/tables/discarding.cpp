@@ -1,42 +1,39 @@
 #include "server/commands/tables/discarding.h"
 
-#include <algorithm>
-
-#include "engine/core/engine.h"
 #include "server/commands/tables/schema_request.h"
 
 namespace cellar {
-namespace {
 
-// Whether the new limits drop any version that the old ones keep, now or later.
-bool keeps_less(const Family& before, const Family& after) {
-  const auto most = [](const Family& family) {
-    return family.versions == Family::kAllVersions ? UINT64_MAX : family.versions;
-  };
-  if (most(after) < most(before)) return true;
-  if (after.ttl_seconds == 0 || after.min_versions >= most(before)) return false;
-  return before.ttl_seconds == 0 || after.ttl_seconds < before.ttl_seconds || after.min_versions < before.min_versions;
-}
-
-}  // namespace
-
-bool discards(const SchemaChange& change, const Table* table) {
-  if (!change.dropped.empty()) return true;
-  if (table == nullptr) return false;
-  const Schema& before = table->schema();
+std::vector<ExtraRight> rights_to_alter(const Engine& engine, std::string_view name, const SchemaChange& change) {
+  const Table* table = engine.find(name);
+  const Schema before = table != nullptr ? table->schema() : Schema{.cache = true};
   const Result<Schema> after = change.applied_to(before);
-  if (!after) return false;
+  std::vector<ExtraRight> rights;
   // The rows of a cache may be evicted.
-  if (after->cache && !before.cache) return true;
-  return std::any_of(before.families.begin(), before.families.end(),
-                     [&](const Family& family) { return keeps_less(family, *after->find(family.name)); });
+  if (!change.dropped.empty() || (after && (after->keeps_less_than(before) || (after->cache && !before.cache)))) {
+    rights.push_back({ExtraRight::kTruncate, name});
+  }
+  if (after && after->history_seconds < before.history_seconds) rights.push_back({ExtraRight::kDrop, name});
+  return rights;
 }
 
-bool alter_discards(const Engine& engine, Arguments::List request) {
+std::vector<ExtraRight> alter_needs(const Engine& engine, Arguments::List request) {
   Arguments args(request, 2);
   const std::string_view table = args.next();
   const Result<SchemaRequest> parsed = SchemaRequest::parse(args, false);
-  return parsed && discards(parsed->change, engine.find(table));
+  return parsed ? rights_to_alter(engine, table, parsed->change) : std::vector<ExtraRight>();
+}
+
+std::vector<ExtraRight> rename_needs(const Engine& /*engine*/, Arguments::List request) {
+  if (!Arguments(request, 4).take("REPLACE")) return {};
+  return {{ExtraRight::kDrop, request[3]}};
+}
+
+std::vector<ExtraRight> copy_needs(const Engine& /*engine*/, Arguments::List request) {
+  Arguments args(request, 2);
+  const Result<CopyRequest> parsed = parse_copy(args);
+  if (!parsed || !parsed->as_of) return {};
+  return {{ExtraRight::kDrop, request[2]}};
 }
 
 }  // namespace cellar

@@ -1,14 +1,17 @@
 #pragma once
 
 #include "engine/core/engine.h"
-#include "server/core/arguments.h"
+#include "server/core/command.h"
 
-// CTABLE ALTER can discard as much as CTABLE TRUNCATE, and then needs the right to that too.
+// The requests that need an ExtraRight, because they can discard data or show what has been discarded.
 namespace cellar {
 
-// Whether the change would discard data, now or later, from the table as it is. `table` is null if it is missing.
-bool discards(const SchemaChange& change, const Table* table);
-// For CommandSpec::discards. A malformed request discards nothing, and its handler says what is wrong with it.
-bool alter_discards(const Engine& engine, Arguments::List request);
+// For a change to the table of that name, as it is now.
+std::vector<ExtraRight> rights_to_alter(const Engine& engine, std::string_view table, const SchemaChange& change);
+
+// For CommandSpec::needs. A malformed request needs nothing, and its handler says what is wrong with it.
+std::vector<ExtraRight> alter_needs(const Engine& engine, Arguments::List request);
+std::vector<ExtraRight> rename_needs(const Engine& engine, Arguments::List request);
+std::vector<ExtraRight> copy_needs(const Engine& engine, Arguments::List request);
 
 }  // namespace cellar

@@ -15,29 +15,48 @@ namespace {
 Status create_table(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const SchemaRequest request = CELLAR_TRY(SchemaRequest::parse(args, true));
-  if (!CELLAR_TRY(cellar::create_table(session.context(), name, request.base, request.change)) &&
-      !request.if_not_exists) {
+  if (!CELLAR_TRY(cellar::create_table(session.context(), name, request.change)) && !request.if_not_exists) {
     return error("table '{}' already exists; say IFNOTEXISTS to leave it as it is, or use CTABLE ALTER", name);
   }
   reply.ok();
   return {};
 }
 
+// An ALTER, and then the wait until ASOF works in a table that it has given HISTORY.
+class Alteration {
+ public:
+  Alteration(std::string_view table, const SchemaChange& change)
+      : table_(table), change_(change), job_(table, change) {}
+
+  Result<bool> run_slice(Session& session) {
+    if (!secured_.valid()) {
+      // Only a slice under the exclusive lock makes the change, and the table may have been altered since admission.
+      if (session.context().is_exclusive() && !job_.has_altered()) {
+        CELLAR_TRY(Login::of(session).user().check_extra_rights(rights_to_alter(session.engine(), table_, change_)));
+      }
+      if (!CELLAR_TRY(job_.run_slice(session.context()))) return false;
+      if (change_.history_seconds.value_or(0) == 0 || session.atomic) return true;
+      secured_ = session.node().store().jobs().secure_history();
+    }
+    CELLAR_TRY(outcome_of(secured_));
+    return true;
+  }
+
+ private:
+  const std::string table_;
+  const SchemaChange change_;
+  AlterJob job_;
+  std::shared_future<Status> secured_;
+};
+
 Status alter(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
-  const SchemaRequest request = CELLAR_TRY(SchemaRequest::parse(args, false));
-  const auto job = std::make_shared<AlterJob>(name, request.change);
-  return run_in_slices(
-      session, reply,
-      [job, table = std::string(name), change = request.change](Session& own, Reply& to) -> Result<bool> {
-        // Only a slice under the exclusive lock makes the change, and the table may have been altered since admission.
-        if (own.context().is_exclusive() && discards(change, own.engine().find(table))) {
-          CELLAR_TRY(Login::of(own).user().check_discarding(table));
-        }
-        if (!CELLAR_TRY(job->run_slice(own.context()))) return false;
-        to.ok();
-        return true;
-      });
+  const auto alteration = std::make_shared<Alteration>(name, CELLAR_TRY(SchemaRequest::parse(args, false)).change);
+  return run_in_slices(session, reply, [alteration](Session& own, Reply& to) -> Result<bool> {
+    if (!CELLAR_TRY(alteration->run_slice(own))) return false;
+    to.ok();
+    return true;
+  });
 }
 
 template <void (Engine::*kRemove)(Context&, Table&)>
@@ -91,7 +110,7 @@ void write_indexes(Reply& reply, const Table& table) {
 Status table_info(Session& session, Arguments& args, Reply& reply) {
   const Table& table = *CELLAR_TRY(existing_table(session.engine(), args.next()));
   const Schema& schema = table.schema();
-  reply.map(10);
+  reply.map(12);
   reply.bulk("name");
   reply.bulk(table.name());
   write_field(reply, "buckets", schema.buckets);
@@ -116,13 +135,16 @@ Status table_info(Session& session, Arguments& args, Reply& reply) {
   write_field(reply, "rows", total.rows);
   write_field(reply, "cells", total.cells);
   write_field(reply, "bytes", total.bytes);
+  write_field(reply, "history", schema.history_seconds);
+  write_field(reply, "history_since", session.node().store().history_since(table, session.context().now()));
   return {};
 }
 
 Status buckets(Session& session, Arguments& args, Reply& reply) {
   const Table& table = *CELLAR_TRY(existing_table(session.engine(), args.next()));
-  reply.array(table.bucket_count());
-  for (uint32_t number = 0; number < table.bucket_count(); ++number) {
+  const uint32_t count = table.move() != nullptr ? table.bucket_count() : table.schema().buckets;
+  reply.array(count);
+  for (uint32_t number = 0; number < count; ++number) {
     const BucketStats stats = BucketStats::of(table, number);
     reply.map(4);
     write_field(reply, "rows", stats.rows);
@@ -133,19 +155,20 @@ Status buckets(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-#define OPTIONS                                                                                                 \
-  "[STRICT (YES|NO)] [CACHE (YES|NO)] [FAMILY family [VERSIONS (count|ALL)] [MINVERSIONS count] [TTL seconds] " \
-  "[COMPRESS (ZSTD|NONE)]]..."
+#define OPTIONS                                                                                                  \
+  CELLAR_LAYOUT                                                                                                  \
+      "[STRICT (YES|NO)] [CACHE (YES|NO)] [HISTORY seconds] [FAMILY family [VERSIONS (count|ALL)] [MINVERSIONS " \
+      "count] [TTL seconds] "                                                                                    \
+      "[COMPRESS (ZSTD|NONE)]]..."
 
 constexpr KeyPositions kSecondKey = {2, 2, 1};
 
 constexpr CommandSpec kSchemaCommands[] = {
     {"ctable|create", -3, kWrite | kDenyOom | kExclusive, acl::kTable, kSecondKey, create_table,
-     "table [IFNOTEXISTS] [BUCKETS count] [SALT (ROW|PREFIX length|FIELDS count delimiters)] " OPTIONS,
-     "Creates a table."},
+     "table [IFNOTEXISTS] " OPTIONS, "Creates a table."},
     {"ctable|alter", -3, kWrite | kExclusive, acl::kTable, kSecondKey, alter,
      "table " OPTIONS " [DROPFAMILY family]...", "Changes a table's options, and adds, changes or drops families.",
-     alter_discards},
+     alter_needs},
     {"ctable|drop", 3, kWrite | kExclusive, acl::kTable | acl::kDangerous, kSecondKey, remove<&Engine::drop>, "table",
      "Removes a table and its rows."},
     {"ctable|truncate", 3, kWrite | kExclusive, acl::kTable | acl::kDangerous, kSecondKey, remove<&Engine::truncate>,

@@ -1,6 +1,7 @@
 #include "server/commands/tables/schema_request.h"
 
 #include "base/limits.h"
+#include "server/commands/tables/table_request.h"
 
 namespace cellar {
 namespace {
@@ -29,6 +30,17 @@ Result<Salt> parse_salt(Arguments& args) {
   const auto count = static_cast<uint64_t>(CELLAR_TRY(args.integer_of("FIELDS", 1)));
   const std::string_view delimiters = CELLAR_TRY(args.value_of("FIELDS"));
   return Salt{Salt::Kind::kFields, count, std::string(delimiters)};
+}
+
+// Returns whether the next argument was BUCKETS or SALT.
+Result<bool> take_layout(Arguments& args, std::optional<uint32_t>& buckets, std::optional<Salt>& salt) {
+  if (args.take("BUCKETS")) {
+    CELLAR_TRY(set_once(buckets, "BUCKETS", args.integer_of("BUCKETS", 1, limits::kBuckets)));
+    return true;
+  }
+  if (!args.take("SALT")) return false;
+  CELLAR_TRY(set_once(salt, "SALT", parse_salt(args)));
+  return true;
 }
 
 Status parse_family_option(Arguments& args, SchemaChange& change) {
@@ -61,10 +73,8 @@ Result<std::string> parse_family_name(Arguments& args, std::string_view keyword,
 
 Result<SchemaRequest> SchemaRequest::parse(Arguments& args, bool creates) {
   SchemaRequest request;
-  auto& [strict, cache, families, dropped] = request.change;
+  auto& [strict, cache, families, dropped, buckets, salt, history] = request.change;
   std::optional<bool> if_not_exists;
-  std::optional<uint32_t> buckets;
-  std::optional<Salt> salt;
   while (!args.done()) {
     if (args.take("FAMILY")) {
       const std::string name = CELLAR_TRY(parse_family_name(args, "FAMILY", families.size()));
@@ -76,21 +86,28 @@ Result<SchemaRequest> SchemaRequest::parse(Arguments& args, bool creates) {
     } else if (!creates && args.take("DROPFAMILY")) {
       const std::string name = CELLAR_TRY(parse_family_name(args, "DROPFAMILY", dropped.size()));
       dropped.push_back(name);
-    } else if (!creates && (same_word(args.peek(), "BUCKETS") || same_word(args.peek(), "SALT"))) {
-      return error("{} is fixed when a table is created, and cannot be altered", args.peek());
     } else if (creates && args.take("IFNOTEXISTS")) {
       CELLAR_TRY(set_once(if_not_exists, "IFNOTEXISTS", Result<bool>(true)));
-    } else if (args.take("BUCKETS")) {
-      CELLAR_TRY(set_once(buckets, "BUCKETS", args.integer_of("BUCKETS", 1, limits::kBuckets)));
-    } else if (args.take("SALT")) {
-      CELLAR_TRY(set_once(salt, "SALT", parse_salt(args)));
-    } else {
+    } else if (args.take("HISTORY")) {
+      CELLAR_TRY(set_once(history, "HISTORY", args.integer_of("HISTORY", 0, limits::kDurationSeconds)));
+    } else if (!CELLAR_TRY(take_layout(args, buckets, salt))) {
       CELLAR_TRY(parse_family_option(args, request.change));
     }
   }
   request.if_not_exists = if_not_exists.has_value();
-  request.base.buckets = buckets.value_or(request.base.buckets);
-  request.base.salt = salt.value_or(Salt());
+  return request;
+}
+
+Result<CopyRequest> parse_copy(Arguments& args) {
+  CopyRequest request{std::string(args.next()), std::string(args.next())};
+  while (!args.done()) {
+    if (args.take("ASOF")) {
+      if (request.as_of) return given_twice("ASOF");
+      request.as_of = CELLAR_TRY(parse_timestamp(args, "ASOF"));
+    } else if (!CELLAR_TRY(take_layout(args, request.buckets, request.salt))) {
+      return error("unknown word '{}'; COPY takes BUCKETS, SALT and ASOF", printable(args.next()));
+    }
+  }
   return request;
 }
 

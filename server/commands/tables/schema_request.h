@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/catalog/table_copy.h"
 #include "engine/core/schema.h"
 #include "server/core/arguments.h"
 
@@ -9,9 +10,13 @@ namespace cellar {
 struct SchemaRequest {
   static Result<SchemaRequest> parse(Arguments& args, bool creates);
 
-  Schema base;  // CREATE's buckets and salt
   SchemaChange change;
   bool if_not_exists = false;
 };
+
+Result<CopyRequest> parse_copy(Arguments& args);
+
+// As CommandSpec::syntax spells them.
+#define CELLAR_LAYOUT "[BUCKETS count] [SALT (ROW|PREFIX length|FIELDS count delimiters)] "
 
 }  // namespace cellar

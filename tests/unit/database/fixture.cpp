@@ -2,6 +2,8 @@
 
 #include "engine/catalog/alterations.h"
 #include "engine/catalog/background_jobs.h"
+#include "engine/catalog/definitions.h"
+#include "engine/catalog/row_moves.h"
 #include "engine/redis/key.h"
 #include "engine/tables/row_operations.h"
 
@@ -46,10 +48,15 @@ void change_key(Context& context, std::mt19937_64& random, const std::string& na
 void change_table(Context& context, std::mt19937_64& random, Table& table) {
   Schema schema = table.schema();
   schema.set({"f", 1 + random() % 3});
-  switch (random() % 6) {
+  switch (random() % 9) {
     case 0: context.engine().drop(context, table); break;
     case 1: context.engine().truncate(context, table); break;
     case 2: context.engine().swap_databases(context, 0, 1); break;
+    case 3:
+      static_cast<void>(rename_table(context, std::string(table.name()), fmt::format("t{}", random() % 3), true));
+      break;
+    case 4:
+    case 5: schema.buckets = 1 + random() % 20; [[fallthrough]];
     default: alter_table(context, table, schema);
   }
 }
@@ -99,10 +106,11 @@ Status write(Instance& instance, FunctionRef<Status()> change) {
 std::string contents_of(Engine& engine) {
   Context context(engine);
   context.hold(GlobalLock::kExclusive);
-  while (!sweep_tables(context)) {
+  while (!sweep_tables(context) || !move_rows(context)) {
   }
   std::set<std::string> lines;
   for (const auto& [id, table] : engine.everything()) {
+    if (table->is_unpublished()) continue;
     const std::string name = table->is_database() ? std::to_string(table->database_number()) : table->name();
     for (const Family& family : table->schema().families) {
       lines.insert(fmt::format("{} family {} {}\n", name, family.name, family.versions));
@@ -111,7 +119,8 @@ std::string contents_of(Engine& engine) {
       const std::lock_guard lock(bucket.lock);
       const Table& owner = *table;
       const auto visit = [&](Row* row) {
-        lines.insert(fmt::format("{} {}: {}\n", name, row->key(), describe_row(owner, bucket, *row)));
+        lines.insert(
+            fmt::format("{} {} in {}: {}\n", name, row->key(), bucket.number, describe_row(owner, bucket, *row)));
       };
       for (uint64_t cursor = 0; !bucket.index.empty() && (cursor = bucket.index.scan(cursor, 1000, visit)) != 0;) {
       }

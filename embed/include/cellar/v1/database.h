@@ -59,6 +59,7 @@ struct TableOptions {
   bool strict = false;         // to use a family that it lacks is an error
   std::uint32_t buckets = 16;  // 1 to 256; each has its own lock
   Salt salt = {};
+  std::chrono::seconds history = {};  // how long its changes are kept, for changes() and as_of; it needs a folder
 };
 
 struct TableChange {
@@ -66,6 +67,15 @@ struct TableChange {
   std::vector<std::string> drop_families = {};  // with their data and indexes
   std::optional<bool> cache = {};
   std::optional<bool> strict = {};
+  std::optional<std::uint32_t> buckets = {};  // with these two, rows move while other threads go on
+  std::optional<Salt> salt = {};
+  std::optional<std::chrono::seconds> history = {};
+};
+
+struct CopyOptions {
+  std::optional<std::uint32_t> buckets = {};
+  std::optional<Salt> salt = {};
+  std::optional<Timestamp> as_of = {};  // a moment within the table's history, even if it has since been dropped
 };
 
 // Tables in this process's memory, and optionally in a folder. Thread-safe. Databases share nothing with each other.
@@ -90,6 +100,10 @@ class Database {
   bool create_table(std::string_view name, const TableOptions& options = {});
   // Returns once the new limits hold in every row.
   void alter_table(std::string_view name, const TableChange& change);
+  // With `replace`, a table that has the new name is dropped in the same step, and hands on its history setting.
+  void rename_table(std::string_view name, std::string_view new_name, bool replace = false);
+  // Makes a new table from this one at one instant, with its indexes but no history. Other threads go on meanwhile.
+  void copy_table(std::string_view name, std::string_view new_name, const CopyOptions& options = {});
   // These two return whether the table existed. The second keeps its definition and indexes.
   bool drop_table(std::string_view name);
   bool truncate_table(std::string_view name);

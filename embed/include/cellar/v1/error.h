@@ -15,6 +15,7 @@ class Error : public std::runtime_error {
     kStorage,      // the folder is locked, damaged or full, or the disk failed
     kNetwork,      // a Server cannot listen
     kClosed,       // the database has been closed
+    kGone,         // the changes after a position are no longer all kept
   };
 
   Error(Code code, const std::string& message) : std::runtime_error(message), code_(code) {}

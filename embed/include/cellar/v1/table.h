@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cellar/v1/cells.h>
+#include <cellar/v1/changes.h>
 #include <cellar/v1/scan.h>
 
 #include <memory>
@@ -19,6 +20,14 @@ struct TableStats {
   std::size_t rows = 0;
   std::size_t cells = 0;
   std::size_t bytes = 0;
+  std::optional<Timestamp> history_since = {};  // the earliest moment that its history keeps
+};
+
+// How often a row was used in about the last minute, estimated from a sample.
+struct HotRow {
+  std::string row;
+  std::uint64_t reads = 0;
+  std::uint64_t writes = 0;
 };
 
 // What all of a column's newest values can be read as, leaving out the empty ones. Digits that a number would not keep,
@@ -89,7 +98,13 @@ class Table {
   // Returns whether there was one.
   bool drop_index(std::string_view column) const;
 
+  // The changes after a position, each once and a row's in order. The table needs a history. Throws
+  // Error::Code::kGone if some are no longer kept.
+  ChangePage changes(std::string_view position, const ChangeOptions& options = {}) const;
+
   TableStats stats() const;
+  // The busiest first.
+  std::vector<HotRow> hot_rows(std::size_t most = 10) const;
   // The bucket that a row with this key lives in.
   std::uint32_t bucket_of(std::string_view row) const;
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <future>
+
+#include "database/snapshot_scheduler.h"
+#include "engine/catalog/table_copy.h"
+#include "persistence/files/temp_snapshot_file.h"
+
+namespace cellar {
+
+class Store;
+
+// The work that needs a snapshot of one table. There can be only one snapshot at a time, so it runs on the thread that
+// takes the store's own, between those. Thread-safe, and nothing waits.
+class TableJobs {
+ public:
+  TableJobs(Store& store, Storage& storage, SnapshotScheduler& scheduler)
+      : store_(store), storage_(storage), scheduler_(scheduler) {}
+
+  // The copy is whole and logged once this is ready.
+  std::future<Status> copy(CopyRequest request);
+  // A snapshot of the table's live cells, mostly in key order, which is written in the background.
+  std::shared_ptr<TempSnapshotFile> dump(std::string table);
+  // Ready once ASOF works for the present moment in every table with HISTORY, as far as there is room. Only a table
+  // that had rows before its history began needs this.
+  std::future<Status> secure_history();
+
+  // For the scheduler's thread to call regularly.
+  void tend_history();
+
+ private:
+  std::future<Status> post(std::function<Status()> job);
+  Status copy_present(const CopyRequest& request);
+  Status copy_past(const CopyRequest& request);
+
+  Store& store_;
+  Storage& storage_;
+  SnapshotScheduler& scheduler_;
+};
+
+}  // namespace cellar

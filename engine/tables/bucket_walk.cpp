@@ -1,0 +1,68 @@
+#include "engine/tables/bucket_walk.h"
+
+#include <algorithm>
+
+#include "engine/keys/md5.h"
+
+namespace cellar {
+namespace {
+
+// The salt source that every key in a range shares, if there is one.
+std::optional<std::string_view> shared_source(const Salt& salt, const KeyRange& range) {
+  const auto [from, before] = range;
+  auto common =
+      static_cast<size_t>(std::mismatch(from.begin(), from.end(), before.begin(), before.end()).first - from.begin());
+  if (before.size() == common + 1) {
+    if (from.size() == common && before.back() == '\0') return salt.source(from);
+    if (from.size() > common && static_cast<uint8_t>(from[common]) + 1 == static_cast<uint8_t>(before.back())) {
+      common = std::min(from.find_first_not_of('\xff', common + 1), from.size());
+    }
+  } else if (before == end_of_keys()) {
+    common = std::min(from.find_first_not_of('\xff'), from.size());
+  }
+  return salt.source_of_prefix(from.substr(0, common));
+}
+
+}  // namespace
+
+std::pair<uint32_t, uint32_t> buckets_for(const Table& table, const RangeSet& rows) {
+  if (rows.ranges().empty()) return {0, 0};
+  if (table.move() != nullptr) return {0, table.bucket_count()};
+  const Schema& schema = table.schema();
+  std::optional<uint32_t> only;
+  for (const KeyRange& range : rows.ranges()) {
+    const std::optional<std::string_view> source = shared_source(schema.salt, range);
+    if (!source) return {0, schema.buckets};
+    const uint32_t bucket = bucket_of(md5_head(*source), schema.buckets);
+    if (std::exchange(only, bucket).value_or(bucket) != bucket) return {0, schema.buckets};
+  }
+  return {*only, *only + 1};
+}
+
+BucketWalk::BucketWalk(const Table& table, const RangeSet& rows)
+    : table_(table.handle()), layout_(table.layout()), is_one_group_(table.move() != nullptr) {
+  std::tie(next_, end_) = buckets_for(table, rows);
+}
+
+bool BucketWalk::visit(Context& context, const Table& table, bool counts_read, FunctionRef<void(Group)> work) const {
+  Bucket* buckets[limits::kBuckets];
+  const SkipList<Row>* lists[limits::kBuckets];
+  size_t count = 0;
+  for (uint32_t number = next_; number < (is_one_group_ ? table.bucket_count() : next_ + 1); ++number) {
+    Bucket* bucket = counts_read ? table.bucket_to_read(number) : table.find_bucket(number);
+    if (bucket == nullptr) continue;
+    context.let_waiters_pass(*bucket);
+    buckets[count] = bucket;
+    lists[count++] = &bucket->order;
+  }
+  if (count == 0) return false;
+  const BucketLock lock(context, std::span(buckets, count));
+  for (Bucket* bucket : std::span(buckets, count)) {
+    bucket->update_order();
+    if (counts_read) ++bucket->reads;
+  }
+  work({{buckets, count}, {lists, count}});
+  return true;
+}
+
+}  // namespace cellar

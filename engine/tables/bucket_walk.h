@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+
+#include "engine/core/context.h"
+#include "engine/tables/range_set.h"
+
+namespace cellar {
+
+// The first bucket that can hold the rows, and the one after the last.
+std::pair<uint32_t, uint32_t> buckets_for(const Table& table, const RangeSet& rows);
+
+// Takes a long job through the buckets that can hold some rows, a group at a time. The job goes through each group in
+// key order, and resumes by key, so it meets a row at most once, and any row that lasts exactly once.
+//
+// A group is one bucket, so that the others stay free. While rows are moving to a new salt, a row could pass from a
+// bucket that is still to come into one that is done, so then all the buckets are one group.
+class BucketWalk {
+ public:
+  // The buckets of a group that have been made, each beside its rows. There is at least one.
+  struct Group {
+    std::span<Bucket* const> buckets;
+    std::span<const SkipList<Row>* const> lists;
+  };
+
+  BucketWalk(const Table& table, const RangeSet& rows);
+
+  TableHandle table() const { return table_; }
+  // If not, the table has been replaced or given another salt, and the job must start again.
+  bool is_of(const Table& table) const {
+    return table.handle() == table_ && (is_one_group_ || table.layout() == layout_);
+  }
+  bool done() const { return next_ == end_; }
+  void next_group() { next_ = is_one_group_ ? end_ : next_ + 1; }
+
+  // Calls `work` with the present group locked, and returns true; or returns false if the group has no rows.
+  bool visit(Context& context, const Table& table, bool counts_read, FunctionRef<void(Group)> work) const;
+
+ private:
+  TableHandle table_;
+  uint64_t layout_;
+  bool is_one_group_;
+  uint32_t next_ = 0;
+  uint32_t end_ = 0;
+};
+
+}  // namespace cellar

@@ -1,0 +1,2 @@
+cellar_tests()
+add_dependencies(system_history_tests cellar-server cellar)
