@@ -23,6 +23,7 @@ enum class NodeSlot : uint8_t {
   kReplication,
   kCount
 };
+enum class WorkerSlot : uint8_t { kMetrics, kOfferedKeys, kTableRequest, kMigrationTarget, kCount };
 enum class SessionSlot : uint8_t {
   kLogin,
   kTransaction,
