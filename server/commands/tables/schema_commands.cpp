@@ -155,11 +155,11 @@ Status buckets(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-#define OPTIONS                                                                                                  \
-  CELLAR_LAYOUT                                                                                                  \
-      "[STRICT (YES|NO)] [CACHE (YES|NO)] [HISTORY seconds] [FAMILY family [VERSIONS (count|ALL)] [MINVERSIONS " \
-      "count] [TTL seconds] "                                                                                    \
-      "[COMPRESS (ZSTD|NONE)]]..."
+#define OPTIONS                                                                                              \
+  CELLAR_LAYOUT                                                                                              \
+  "[STRICT (YES|NO)] [CACHE (YES|NO)] [HISTORY seconds] [FAMILY family [VERSIONS (count|ALL)] [MINVERSIONS " \
+  "count] [TTL seconds] "                                                                                    \
+  "[COMPRESS (ZSTD|NONE)]]..."
 
 constexpr KeyPositions kSecondKey = {2, 2, 1};
 

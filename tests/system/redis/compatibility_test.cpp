@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/number.h"
+#include "base/text.h"
 #include "tests/support/server.h"
 
 namespace cellar::test {
@@ -73,8 +74,7 @@ Json with_innermost_sorted(Json value) {
   return value;
 }
 
-// Returns false if it needs a command that Cellar leaves out.
-bool run_case(const TestServer& server, const Json& one) {
+void run_case(const TestServer& server, const Json& one) {
   Client client = server.connect();
   REQUIRE(client("FLUSHALL") == "+OK");
   Json replies = Json::array();
@@ -82,10 +82,6 @@ bool run_case(const TestServer& server, const Json& one) {
   for (const Json& line : one["command"]) {
     const Value reply = client.call(
         words_of(one.contains("command_binary") ? unescaped(line.get<std::string>()) : line.get<std::string>()));
-    if (reply.is_error() &&
-        (reply.text.starts_with("ERR unknown command") || reply.text.starts_with("ERR unknown subcommand"))) {
-      return false;
-    }
     const Json& wanted = one["result"][replies.size()];
     const bool sorts = one.value("sort_result", false);
     replies.push_back(sorts ? with_innermost_sorted(to_json(reply)) : to_json(reply));
@@ -94,19 +90,35 @@ bool run_case(const TestServer& server, const Json& one) {
   if (one.contains("float_result")) forgive_roundings(replies, expected);
   INFO(one["command"].dump());
   CHECK(replies.dump() == expected.dump());
-  return true;
 }
 
-TEST_CASE("every case of the resp-compatibility suite passes, unless it needs a command that is left out") {
+TEST_CASE("every case of the resp-compatibility suite passes") {
   const auto path = shared_data("resp-compatibility.json");
   if (!path) return;
   const TestServer server;
-  size_t supported = 0;
+  size_t cases = 0;
   for (const Json& one : Json::parse(read_file(*path))) {
     if (one.contains("skipped") || one.value("tags", "") == "cluster") continue;
-    supported += run_case(server, one) ? 1 : 0;
+    run_case(server, one);
+    ++cases;
   }
-  CHECK(supported >= 347);
+  CHECK(cases == 352);
+}
+
+TEST_CASE("the docs name each of Redis's commands that Cellar lacks") {
+  const TestServer server;
+  const TestServer redis({}, redis_program("redis-server"));
+  const std::string ours = server.connect()("COMMAND LIST");
+  const std::string docs = lower_case(read_file(source_path("docs/compatibility.md")));
+  const auto is_named = [&](const std::string& name) { return contains(docs, "`" + name + "`"); };
+  for (const Value& command : redis.connect().call({"COMMAND", "LIST"}).elements) {
+    std::string name = lower_case(command.text);
+    if (contains(ours, '"' + name + '"')) continue;
+    const std::string container = name.substr(0, name.find('|'));
+    std::replace(name.begin(), name.end(), '|', ' ');
+    CAPTURE(name);
+    CHECK((is_named(name) || (!contains(ours, '"' + container + '"') && is_named(container))));
+  }
 }
 
 }  // namespace
