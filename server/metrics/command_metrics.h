@@ -40,7 +40,7 @@ class CommandMetrics {
   bool last_was_quick() const { return last_ticks_ < quick_ticks_; }
 
   // For a command that began at `started`, a mark(), and has just ended.
-  void record(Session& session, const Command& command, Arguments::List request, uint64_t started) {
+  CELLAR_INLINE void record(Session& session, const Command& command, Arguments::List request, uint64_t started) {
     mark_ = read_ticks();
     const uint64_t ticks = mark_ > started ? mark_ - started : 0;
     last_ticks_ = ticks;

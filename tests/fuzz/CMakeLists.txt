@@ -24,6 +24,7 @@ endfunction()
 
 cellar_fuzzer(url_key cellar_keys)
 cellar_fuzzer(data_folder cellar_disk_support)
+cellar_fuzzer(history cellar_disk_support)
 cellar_fuzzer(rdb cellar_rdb)
 cellar_fuzzer(hyperloglog cellar_engine)
 cellar_fuzzer(request cellar_protocol)

@@ -4,7 +4,7 @@
 
 #include "tests/support/server.h"
 
-// tests/system/crash/format-N is what a server of that format made of write_folder(N). Released files must load for
+// tests/data/format-N is what a server of that format made of write_folder(N). Released files must load for
 // ever, so once a format is released its folder and its commands stay as they are. To make the folder of the one that
 // is not:
 //   CELLAR_WRITE_FORMAT=2 ctest -R "checked-in folder"
@@ -136,11 +136,22 @@ void check_keys(Client& client, const std::string& suffix) {
     CHECK(client(fmt::format(fmt::runtime(command), suffix)) == std::string(reply));
 }
 
-// What format 2 added: temporary versions, appends, and large things in parts.
+// What format 2 added.
 void write_additions(Client& client, const std::string& suffix) {
   run_all(client, suffix,
           {"CPUT added{0} row f:code lasting TS 1000", "CPUT added{0} row f:code temporary TS 2000 PXAT {1}",
            "CAPPEND added{0} row text:log first", "CAPPEND added{0} row text:log ,second"});
+  run_all(client, suffix,
+          {"CTABLE CREATE kept{0} HISTORY 3000000000", "CPUT kept{0} a f:v 1 TS 1", "CDEL kept{0} a ALL",
+           "CPUT kept{0} b f:v 2 TS 2", "CTABLE COPY kept{0} draft{0}", "CTABLE RENAME draft{0} copy{0}",
+           "CTABLE ALTER copy{0} BUCKETS 3 SALT PREFIX 1", "CPUT copy{0} c f:v 3", "HSET fields{0} a 1 b 2",
+           "HPEXPIREAT fields{0} {1} FIELDS 1 a", "XADD queue{0} 1-0 f a", "XADD queue{0} 2-0 f b",
+           "XGROUP CREATE queue{0} workers 0", "XREADGROUP GROUP workers ann COUNT 1 STREAMS queue{0} >",
+           "SETBIT bits{0} 9 1", "PFADD counted{0} a b c"});
+  const std::string name = suffix.substr(1);
+  const std::string library =
+      fmt::format("#!lua name={0}\nredis.register_function('{0}', function() return 7 end)", name);
+  REQUIRE_FALSE(client.call({"FUNCTION", "LOAD", library}).is_error());
   if (suffix != "-saved") return;
   REQUIRE_FALSE(client.call({"CPUT", "added" + suffix, "large", "f:v", std::string(140'000, 'v')}).is_error());
   for (char letter = 'a'; letter < 'a' + 20; ++letter) client.call({"RPUSH", "parts", std::string(7000, letter)});
@@ -152,6 +163,15 @@ void check_additions(Client& client, const std::string& suffix) {
   CHECK(reply("CVAL added{} row f:code") == R"("temporary")");
   CHECK(reply("CPUT added{} row f:code new TS 3000") == "3000");
   CHECK(reply("CVAL added{} row f:code AT 2500") == R"("lasting")");
+  CHECK(client.call({"CCHANGES", "kept" + suffix, "START"})[1].str() ==
+        R"([["put", "a", [["f:v", 1, "1"]]], ["delete", "a", []], ["put", "b", [["f:v", 2, "2"]]]])");
+  CHECK(reply("CSCAN copy{} KEYSONLY") == R"(["0", ["b", "c"]])");
+  CHECK(client.call({"CTABLE", "BUCKETS", "copy" + suffix}).elements.size() == 3);
+  CHECK(reply("HPEXPIRETIME fields{} FIELDS 2 a b") == fmt::format("[{}, -1]", kYear2100));
+  CHECK(reply("XPENDING queue{} workers") == R"([1, "1-0", "1-0", [["ann", "1"]]])");
+  CHECK(reply("BITPOS bits{} 1") == "9");
+  CHECK(reply("PFCOUNT counted{}") == "3");
+  CHECK(client.call({"FCALL", suffix.substr(1), "0"}).integer() == 7);
   CHECK((client.call({"CVAL", "added-saved", "large", "f:v"}).text == std::string(140'000, 'v')));
   std::string letters;
   for (const Value& part : client.call(split("LRANGE parts 0 -1")).elements) letters += part.text.substr(6999);
