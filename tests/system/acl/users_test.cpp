@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <set>
 
 #include "base/text.h"
 #include "tests/support/conversation.h"
@@ -37,6 +38,11 @@ std::vector<std::pair<Request, Value>> whole_table(Client& client) {
     const auto length = static_cast<size_t>(std::abs(info[1].integer()));
     if (!info[9].elements.empty() && length > 1) continue;  // only its subcommands can be run
     request.resize(length, "1");
+    // These write only with more words.
+    if (name.text == "bitfield") request.insert(request.end(), {"SET", "u1", "1", "1"});
+    if (name.text == "sort" || name.text == "georadius" || name.text == "georadiusbymember") {
+      request.insert(request.end(), {"STORE", "1"});
+    }
     table.emplace_back(request, info);
   }
   REQUIRE(table.size() > 240);
@@ -72,7 +78,7 @@ TEST_CASE("every write is refused to a read-only user, also in a transaction and
   };
   const std::string before = changes();
 
-  Client reader = user_with(server, "reader", "~* &* +@read +@transaction +@scripting");
+  Client reader = user_with(server, "reader", "~* &* +@read +@transaction +eval");
   Client looker = user_with(server, "looker", "%R~* +@all");
   size_t writes = 0;
   for (const auto& [request, info] : table) {
@@ -90,10 +96,11 @@ TEST_CASE("every write is refused to a read-only user, also in a transaction and
     CHECK(reader("EXEC").starts_with("-EXECABORT"));
     Request script = {"EVAL", "return redis.pcall(unpack(ARGV))", "0"};
     script.insert(script.end(), request.begin(), request.end());
-    CHECK(reader.call(script).text == "ERR ACL failure in script: " + refusal);
+    if (!has_word(info[2], "noscript")) CHECK(reader.call(script).text == "ERR ACL failure in script: " + refusal);
 
-    const bool has_no_keys = request[0] == "flushall" || request[0] == "flushdb" || request[0] == "swapdb";
-    if (!has_no_keys) CHECK(looker.call(request).text == "NOPERM No permissions to access a key");
+    // The first four name no key, and Redis lets whoever may read a key run the others.
+    const std::set<std::string> exempt = {"flushall", "flushdb", "swapdb", "function", "pfdebug", "xreadgroup"};
+    if (!exempt.contains(request[0])) CHECK(looker.call(request).text == "NOPERM No permissions to access a key");
   }
   CHECK(writes > 85);
   CHECK(changes() == before);

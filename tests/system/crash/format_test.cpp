@@ -166,7 +166,7 @@ void check_additions(Client& client, const std::string& suffix) {
   CHECK(client.call({"CCHANGES", "kept" + suffix, "START"})[1].str() ==
         R"([["put", "a", [["f:v", 1, "1"]]], ["delete", "a", []], ["put", "b", [["f:v", 2, "2"]]]])");
   CHECK(reply("CSCAN copy{} KEYSONLY") == R"(["0", ["b", "c"]])");
-  CHECK(client.call({"CTABLE", "BUCKETS", "copy" + suffix}).elements.size() == 3);
+  CHECK(client.call({"CTABLE", "INFO", "copy" + suffix}).field("buckets").integer() == 3);
   CHECK(reply("HPEXPIRETIME fields{} FIELDS 2 a b") == fmt::format("[{}, -1]", kYear2100));
   CHECK(reply("XPENDING queue{} workers") == R"([1, "1-0", "1-0", [["ann", "1"]]])");
   CHECK(reply("BITPOS bits{} 1") == "9");
