@@ -121,7 +121,7 @@ TEST_CASE("a malformed table command gets an error that names the word at fault,
   check_refusals(client, {{"CPUT t r f:a 1 TS 1700000000", "microseconds"},
                           {"CPUT t r other:a 1", "other"},
                           {"CTABLE CREATE t", "'t'"},
-                          {"CTABLE ALTER t BUCKETS 4", "BUCKETS"},
+                          {"CTABLE ALTER t BUCKETS 0", "BUCKETS"},
                           {"CTABLE ALTER t DROPFAMILY other", "other"}});
 }
 
@@ -192,7 +192,7 @@ TEST_CASE("replies have one shape in RESP2 and RESP3, but for maps and null") {
   CHECK(raw(client, "CVAL t r f:b") == null);
   CHECK(raw(client, "CDEL t r ALL IF ROW MISSING") == null);
   CHECK(raw(client, "CINCRBYFLOAT t r f:n 1.5") == "$3\r\n1.5\r\n");
-  CHECK(raw(client, "CTABLE INFO t").starts_with(resp3 ? "%10\r\n" : "*20\r\n"));
+  CHECK(raw(client, "CTABLE INFO t").starts_with(resp3 ? "%12\r\n" : "*24\r\n"));
   CHECK(raw(client, "CTABLE BUCKETS t").starts_with(resp3 ? "*2\r\n%4\r\n" : "*2\r\n*8\r\n"));
 
   const Value info = ask(client, "CTABLE INFO t");
