@@ -119,6 +119,10 @@ TEST_CASE("a stray value stops a sum, and a comparison of order with a number, a
        {R"(SELECT "d:name", sum("d:q" > 100) FROM t GROUP BY 1)", R"(SELECT key FROM t WHERE NOT "d:q" < -5 * 2)",
         R"(SELECT CASE WHEN q >= 1e2 THEN 1 END FROM (SELECT DISTINCT "d:q" q FROM t))",
         R"(SELECT key FROM t WHERE "d:name" = 'z' OR "d:q" > (SELECT count(*) FROM t))",
+        R"(SELECT "d:name" FROM t GROUP BY 1 HAVING max("d:q") > 100)",
+        R"(SELECT key FROM t WHERE coalesce("d:q", 0) > 100)",
+        R"(SELECT key FROM t WHERE nullif(trim("d:q"), '') < 100)",
+        R"(WITH l(x) AS (VALUES (100), (200)) SELECT key FROM t, l WHERE "d:q" > x)",
         R"(SELECT "d:q" FROM t GROUP BY 1 HAVING "d:q" > 100 OR count(*) > 5)"}) {
     CAPTURE(query);
     CHECK_THAT(cellar.complaint({"sql", query}), says("\"d:q\"") && says("'12 kg' in row 'b'"));
@@ -126,6 +130,8 @@ TEST_CASE("a stray value stops a sum, and a comparison of order with a number, a
   CHECK(cellar.sql(R"(SELECT sum("d:q") s, sum("d:q" > '8') t, sum(CAST("d:q" AS REAL) > 100) r, sum("d:q" = 9) e,
                       sum("d:name" > 5) n, sum(length("d:q") > 1) l FROM t WHERE key != 'b')") ==
         "s,t,r,e,n,l\n709,1,1,1,2,1\n");
+  CHECK(cellar.sql(R"(SELECT max(CAST(coalesce("d:q", 0) AS REAL)) > 100 a, count("d:q") > 2 b, max("d:q") > '8' c,
+                      max("d:q" + 0) > 100 d FROM t)") == "a,b,c,d\n1,1,1,1\n");
 }
 
 TEST_CASE("sums are SQLite's own, in windows and at the ends of the integers") {
