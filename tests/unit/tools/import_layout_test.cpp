@@ -99,6 +99,15 @@ TEST_CASE("units, totals, comments and notes never become records unawares") {
     CHECK(table_in(file, {.comments = Treatment::kDrop}) == clean);
   }
   CHECK_THAT(table_in("id,n\n1,5\n2,6\nTotal sales,12\n"), says("--drop totals"));
+  CHECK_THAT(table_in("id,n\n1,5\n2,6\nÖsszesen,11\n"), says("--drop totals"));
+  CHECK_THAT(table_in(header + records + "All,3,\n"), says("--drop totals"));
+  const std::string total_first = header + "Total,3,\n" + records;
+  CHECK_THAT(table_in(total_first), says("line 2") && says("--drop totals"));
+  CHECK(table_in(total_first, {.totals = Treatment::kDrop}) == clean);
+  CHECK(table_in("id,n\nTotal,7\nShell,2\nBP,3\n") == "id|n / Total|7 / Shell|2 / BP|3");
+  const std::string remark = "id,n\n1,5\n#checked by Ann, Bob\n2,6\n";
+  CHECK_THAT(table_in(remark), says("line 3") && says("--drop comments"));
+  CHECK(table_in(remark, {.comments = Treatment::kDrop}) == "id|n / 1|5 / 2|6");
   const std::string sections = "id,a,n\n1,x,5\nThe south,,\n2,y,6\n";
   CHECK_THAT(table_in(sections), says("line 3") && says("--drop comments"));
   CHECK(table_in(sections, {.comments = Treatment::kDrop}) == "id|a|n / 1|x|5 / 2|y|6");

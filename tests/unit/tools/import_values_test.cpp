@@ -69,6 +69,10 @@ TEST_CASE("a column that could be codes, or either of two numbers, stops until s
     CHECK(stored(values) == "stop");
   }
   CHECK(stored("10.844|8.127", {.separator = ';'}) == "stop");
+  for (const std::string_view amounts : {"1.200 €|12.000 €", "R$ 1.200", "$1.200|$970"})
+    CHECK(stored(amounts) == "stop");
+  CHECK(stored("1.200 €|970 €", {.locale = kComma}) == "1200|970");
+  CHECK(stored("$3.459|$3.199") == "3.459|3.199");
   CHECK(stored("6.210|970", {.separator = '\t'}) == "stop");
   CHECK(stored("1,2|3,4", {.proven = {true, false}, .separator = ','}) == "stop");
   CHECK(stored("192.168.100.200", {.locale = kComma}) == "stop");
@@ -114,6 +118,10 @@ TEST_CASE("a time is read in any spelling that has one meaning") {
                                       "09/Sep/2001:01:46:40 +0000",
                                       "September 9th, 2001 at 1:46:40",
                                       "9-Sep-01 01:46:40",
+                                      "9.9.2001 1.46.40",
+                                      "2001-09-09_01-46-40",
+                                      "2001-252T01:46:40Z",
+                                      "2001-W36-7T01:46:40Z",
                                       "9 sept. 2001 01:46:40",
                                       "9 de septiembre de 2001 01:46:40",
                                       "2001年9月9日 10:46:40 JST",
@@ -127,11 +135,18 @@ TEST_CASE("a time is read in any spelling that has one meaning") {
     CAPTURE(midnight);
     CHECK(must(first_time(midnight)) == 86'400'000'000);
   }
-  for (const std::string_view time :
-       {"", "soon", "2023-02-29", "31/04/2024", "1969-12-31", "9/9/2001 13:00 PM", "9/9/2001 8:00 IST", "9/9"}) {
+  for (const std::string_view time : {"", "soon", "2023-02-29", "31/04/2024", "1969-12-31", "9/9/2001 13:00 PM",
+                                      "9/9/2001 8:00 IST", "9/9", "2023-366", "2021-W53-1"}) {
     CAPTURE(time);
     CHECK(!first_time(time));
   }
+}
+
+TEST_CASE("a zone's name with several meanings stops the import, and not just its record") {
+  CHECK(is_ambiguous(first_time("2024-07-01 08:30 CDT|2024-12-01 08:30 CST").status()));
+  CHECK(is_ambiguous(first_time("Mon Jul  1 08:30:00 BST 2024").status()));
+  CHECK(must(first_time("2001-09-09 02:46:40 BST", "", "yyyy-MM-dd HH:mm:ss z", "en-GB")) == kBillennium);
+  CHECK(must(first_time("2001-09-09 07:16:40 IST", "", "yyyy-MM-dd HH:mm:ss z", "en-IN")) == kBillennium);
 }
 
 TEST_CASE("the order of day and month comes from the column or the locale, and is never guessed") {

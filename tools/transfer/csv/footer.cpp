@@ -15,15 +15,16 @@ namespace {
 enum class Label : uint8_t {
   kNone,
   kTotal,    // Grand Total
-  kMention,  // France Total, or Total Recall
-  kBlank,    // its first field is empty
+  kMention,  // France Total, All, or Total Recall
+  kBlank,    // its first field is empty, or is a word among identifiers or dates
 };
 
 Label label_of(const Record& record) {
-  constexpr std::string_view kWords[] = {"total",   "totals", "grand total",   "subtotal", "sub-total", "sum",
-                                         "average", "summe",  "gesamtsumme",   "gesamt",   "totaal",    "totale",
-                                         "totalt",  "suma",   "total général", "Итого",    "Всего",     "合計",
-                                         "合计",    "总计",   "합계"};
+  constexpr std::string_view kWords[] = {
+      "total",         "totals",         "grand total",   "subtotal", "sub-total", "sum",    "average",
+      "summe",         "gesamtsumme",    "gesamt",        "totaal",   "totale",    "totalt", "suma",
+      "total général", "Итого",          "Всего",         "合計",     "合计",      "总计",   "합계",
+      "insgesamt",     "gesamtergebnis", "zwischensumme", "somme",    "razem",     "celkem", "yhteensä"};
   constexpr size_t kLongestLabel = 80;
   const auto first = std::find_if_not(record.values.begin(), record.values.end(), is_blank);
   if (first == record.values.end()) return Label::kNone;
@@ -35,6 +36,7 @@ Label label_of(const Record& record) {
     if (same_word(word, text)) return Label::kTotal;
   }
   constexpr size_t kSize = std::string_view("total ").size();
+  if (same_word(text, "all") || same_word(text, "overall")) return Label::kMention;
   const bool mentions = text.size() > kSize && (same_word(text.substr(0, kSize), "total ") ||
                                                 same_word(text.substr(text.size() - kSize), " total"));
   return mentions ? Label::kMention : otherwise;
@@ -48,6 +50,9 @@ bool is_prose(const Record& record) {
   const std::string_view text = trimmed(record.values[0]);
   return text.find(' ') != std::string_view::npos && !is_digit(text[0]);
 }
+
+// Such as #checked, which could also be a colour or a tag.
+bool has_hash(const Record& record) { return record.values[0].starts_with('#'); }
 
 // The sums of a file's columns, with either decimal mark: from its start, and from its last subtotal.
 class RunningSums {
@@ -125,6 +130,9 @@ class FooterSurvey {
         take(record);
       }
     }
+    if (!adds_up_ || top_line_ == 0 || records_ < 2) return {};
+    const Record top{.values = {top_values_.begin(), top_values_.end()}};
+    if (first_fields_have_digits_ || sums_.are_in(top)) sums_found_.insert(top_line_);
     return {};
   }
 
@@ -154,7 +162,13 @@ class FooterSurvey {
 
  private:
   void take(const Record& record) {
-    const Label label = records_ == 0 ? Label::kNone : label_of(record);
+    const bool stands_among_figures = first_fields_have_digits_ && !has_digit(record.values[0]);
+    if (records_ > 0 && stands_among_figures && has_hash(record)) return headings_.push_back(record.line);
+    Label label = label_of(record);
+    if (records_ == 0 && top_line_ == 0 && (label == Label::kTotal || label == Label::kMention))
+      return keep_top(record);
+    if (records_ == 0) label = Label::kNone;
+    if (records_ > 1 && label == Label::kNone && stands_among_figures) label = Label::kBlank;
     const bool is_labelled = label == Label::kTotal || label == Label::kMention;
     const bool is_sum = adds_up_ && label != Label::kNone && sums_.are_in(record);
     has_labels_ |= is_labelled;
@@ -181,13 +195,23 @@ class FooterSurvey {
     if (adds_up_) sums_.add(record);
   }
 
+  // Statistical tables put the total first, so it can be judged only at the end.
+  void keep_top(const Record& record) {
+    top_line_ = record.line;
+    top_values_.assign(record.values.begin(), record.values.end());
+    has_labels_ = true;
+  }
+
   bool adds_up_;
   RunningSums sums_;
   uint64_t records_ = 0;
   bool first_fields_have_digits_ = true;
-  std::vector<uint64_t> headings_;  // rows of words alone, while every record's first field has a digit
+  std::vector<uint64_t> headings_;  // rows of words alone or after a #, while every record's first field has a digit
   bool has_labels_ = false;
   std::set<uint64_t> sums_found_;  // labelled rows whose numbers are sums
+
+  uint64_t top_line_ = 0;  // of a first row that has a label
+  std::vector<std::string> top_values_;
 
   // These describe what has come since the last ordinary record.
   std::vector<uint64_t> last_totals_;  // whatever their numbers are

@@ -82,16 +82,17 @@ Status NumberColumn::which_mark(const Example& example, const NumberContext& con
 // For a column that can be read with either mark, to different effect.
 std::optional<DecimalMark> NumberColumn::mark_of_two_way_values(const NumberContext& context) const {
   const auto [point_is_proven, comma_is_proven] = context.proven;
+  const bool is_point_currency = currency_ == "$" || currency_ == "£" || currency_ == "¥" || currency_ == "₹";
   if (!has_two_way_comma_) {
-    // 1.200 is a plain number, unless the file comes from where points group thousands. Files with semicolons do, and
-    // a program that writes three decimals does not write 970 beside 6.210.
+    // 1.200 is a plain number, unless the file comes from where points group thousands. Files with semicolons do, as
+    // may 1.200 €, and a program that writes three decimals does not write 970 beside 6.210.
     const bool looks_grouped =
-        context.separator == ';' || (context.separator != ',' && has_short_integer_ && has_two_way_zero_);
+        context.separator == ';' || (!currency_.empty() && !is_point_currency) ||
+        ((context.separator != ',' || !currency_.empty()) && has_short_integer_ && has_two_way_zero_);
     if (has_long_integer_ || (!comma_is_proven && (point_is_proven || !looks_grouped))) return kPoint;
     return std::nullopt;
   }
   if (point_is_proven != comma_is_proven) return point_is_proven ? kPoint : kComma;
-  const bool is_point_currency = currency_ == "$" || currency_ == "£" || currency_ == "¥" || currency_ == "₹";
   if (is_point_currency && context.separator != ';') return kPoint;
   // Where the comma is the decimal mark, spreadsheets put something else between fields.
   constexpr uint64_t kMany = 20;

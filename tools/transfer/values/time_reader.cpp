@@ -100,19 +100,43 @@ int64_t read_zone(Scanner& in) {
   return sign * (in.take(":") || in.at_digit() ? hours + in.number(2, 2, 59) * kMinute : hours);
 }
 
-// ISO 8601 is read here and not by ICU, which stops at milliseconds and takes many times as long.
-std::optional<int64_t> read_iso(std::string_view text) {
+// The rest of a date such as 2024-W05-3. A year's first week is the one with 4 January.
+std::chrono::sys_days read_week_date(Scanner& in, std::chrono::year the_year) {
   using namespace std::chrono;
-  Scanner in(text);
+  const sys_days fourth(the_year / January / 4);
+  const sys_days monday = fourth - (weekday(fourth) - Monday) + weeks(in.number(2, 2, 53) - 1);
+  in.require(in.take("-"));
+  const int day_of_week = in.number(1, 1, 7);
+  in.require(day_of_week > 0 && year_month_day(monday + days(3)).year() == the_year);
+  return monday + days(day_of_week - 1);
+}
+
+// A date as its year and then a month and a day, a week and a day, or a day of the year.
+std::chrono::sys_days read_iso_date(Scanner& in) {
+  using namespace std::chrono;
   const year the_year(in.number(4, 4, 9999));
   const std::string_view mark = in.take("-") ? "-" : in.take("/") ? "/" : "";
+  if (mark == "-" && in.take("W")) return read_week_date(in, the_year);
+  if (mark == "-" && Scanner(in).digits().size() == 3) {
+    const sys_days date = sys_days(the_year / January / 1) + days(in.number(3, 3, 366) - 1);
+    in.require(year_month_day(date).year() == the_year);
+    return date;
+  }
   const size_t least_digits = mark.empty() ? 2 : 1;
   const month the_month(static_cast<unsigned>(in.number(least_digits, 2, 12)));
   in.require(in.take(mark));
   const year_month_day date(the_year, the_month, day(static_cast<unsigned>(in.number(least_digits, 2, 31))));
-  if (!in.is_sound() || !date.ok()) return std::nullopt;
-  int64_t time = int64_t{sys_days(date).time_since_epoch().count()} * kDay;
-  if (in.take("T") || in.take(" ") || (mark.empty() && in.at_digit())) time += read_clock(in);
+  in.require(date.ok());
+  return date.ok() ? sys_days(date) : sys_days();
+}
+
+// ISO 8601 is read here and not by ICU, which stops at milliseconds and takes many times as long.
+std::optional<int64_t> read_iso(std::string_view text) {
+  Scanner in(text);
+  int64_t time = int64_t{read_iso_date(in).time_since_epoch().count()} * kDay;
+  if (!in.is_sound()) return std::nullopt;
+  const bool is_compact = is_digit(text[4]);
+  if (in.take("T") || in.take(" ") || (is_compact && in.at_digit())) time += read_clock(in);
   time -= read_zone(in);
   return in.matched_all() ? std::optional(time) : std::nullopt;
 }
@@ -128,6 +152,29 @@ size_t find_clock(std::string_view text) {
     at += size;
   }
   return std::string_view::npos;
+}
+
+// Some countries write a time as 8.30, and files' names have _08-30-00. Gives the text with colons, if it ends so.
+std::optional<std::string> with_colons(std::string_view text) {
+  const size_t gap = text.find_last_of(" _T");
+  if (gap == std::string_view::npos) return std::nullopt;
+  Scanner in(text.substr(gap + 1));
+  in.number(1, 2, 24);
+  const char mark = in.rest().starts_with('.') ? '.' : '-';
+  int parts = 1;
+  for (; in.take({&mark, 1}); ++parts) in.number(2, 2, 60);
+  // In 08-05, the 05 could be an offset.
+  if (!in.matched_all() || parts > 3 || parts < (mark == '.' ? 2 : 3)) return std::nullopt;
+  std::string clock(text.substr(gap + 1));
+  std::replace(clock.begin(), clock.end(), mark, ':');
+  return fmt::format("{} {}", text.substr(0, gap), clock);
+}
+
+bool has_ambiguous_zone(std::string_view text) {
+  const std::vector<std::string_view> words = split(text, " ");
+  return std::any_of(words.begin(), words.end(), [](std::string_view word) {
+    return word == "CST" || word == "IST" || word == "BST" || word == "AST";
+  });
 }
 
 // After an offset, programs name the zone again: (CET), [Europe/Paris] or CET.
@@ -222,6 +269,16 @@ Result<int64_t> TimeReader::read_any(std::string_view text) {
   if (!whole.empty() && in.matched_all()) return read_number(text, whole, fraction);
   if (const auto time = read_iso(text)) return *time;
   if (const auto time = read_spelled(text)) return *time;
+  if (const std::optional<std::string> respelt = with_colons(text)) {
+    if (const auto time = read_iso(*respelt)) return *time;
+    if (const auto time = read_spelled(*respelt)) return *time;
+  }
+  if (has_ambiguous_zone(text)) {
+    return ambiguous(error(
+        "the zone of the time '{}' has several meanings; give --ts-format, such as 'yyyy-MM-dd HH:mm:ss z', and the "
+        "--locale of its country, such as en-US, en-GB or en-IN",
+        printable(text)));
+  }
   return error("the time '{}' does not exist, or needs its pattern given with --ts-format", printable(text));
 }
 
