@@ -10,6 +10,20 @@ namespace {
 
 Status unknown_in_rule() { return error("Unknown command or category name in ACL"); }
 
+// What Redis or Valkey has and Cellar lacks. Their users' rules may name these, and their subcommands.
+bool is_left_out(std::string_view name) {
+  constexpr std::string_view kLeftOut[] = {"@array",      "asking",        "client|capa",   "client|import-source",
+                                           "cluster",     "clusterscan",   "commandlog",    "delex",
+                                           "delifeq",     "digest",        "hotkeys",       "increx",
+                                           "module|load", "module|loadex", "module|unload", "readonly",
+                                           "readwrite",   "script|debug",  "script|show",   "trimslots",
+                                           "xackdel",     "xcfgset",       "xdelex",        "xidmprecord",
+                                           "xnack"};
+  return std::any_of(std::begin(kLeftOut), std::end(kLeftOut), [&](std::string_view left_out) {
+    return left_out == name || left_out == name.substr(0, name.find('|'));
+  });
+}
+
 Status adds_nothing(std::string_view kind, std::string_view items) {
   return error(
       "Adding a pattern after the * pattern (or the 'all{0}' flag) is not valid and does not have any effect. Try "
@@ -47,6 +61,11 @@ Status Permissions::apply(std::string_view rule) {
     reset_commands(all);
     return {};
   }
+  // Valkey writes the first for every user that it does not limit.
+  if (same_word(rule, "alldbs")) return {};
+  if (same_word(rule, "resetdbs") || same_word(rule.substr(0, 3), "db=")) {
+    return error("Cellar cannot limit a user to some databases");
+  }
   if (rule.starts_with('~') || rule.starts_with('%')) return add_keys(rule);
   if (rule.starts_with('&')) return add_channels(rule.substr(1));
   if (rule.starts_with('+') || rule.starts_with('-')) return change_commands(lower_case(rule));
@@ -80,14 +99,14 @@ Status Permissions::change_commands(std::string_view rule) {
   const std::string_view name = rule.substr(1);
   if (name.starts_with('@')) {
     const uint32_t category = category_named(name.substr(1));
-    if (category == 0) return unknown_in_rule();
+    if (category == 0 && !is_left_out(name)) return unknown_in_rule();
     for (const Command* command : all_commands()) {
       if ((command->categories & category) != 0) set_command(*command, allowed);
     }
   } else if (const Command* command = find_command(name)) {
     set_command(*command, allowed);
     for (const Command* subcommand : command->subcommands) set_command(*subcommand, allowed);
-  } else {
+  } else if (!is_left_out(name)) {
     const std::vector<std::string_view> parts = split(name, "|");
     command = find_command(parts[0]);
     if (!allowed || parts.size() != 2 || command == nullptr || !command->subcommands.empty()) return unknown_in_rule();

@@ -174,6 +174,31 @@ TEST_CASE("CONFIG REWRITE keeps users, renamed commands, and changes to what an 
   CHECK_THAT(refusal_of({"--user", "default on nopass +@all", "--requirepass", "x"}), says("nopass, but requirepass"));
 }
 
+TEST_CASE("the file that Redis or Valkey has rewritten starts a server with the same users") {
+  Request programs = {redis_program("redis-server")};
+  if (const auto valkey = valkey_server()) programs.push_back(*valkey);
+  for (const std::string& binary : programs) {
+    const TempDir folder;
+    const int port = free_port();
+    write_file(folder / "main.conf", fmt::format("bind 127.0.0.1\nport {}\ndir {}\n", port, folder.path()));
+    const Process redis({binary, folder / "main.conf"});
+    REQUIRE(eventually([&] { return contains(redis.out(), "eady to accept"); }));
+    Client theirs(port);
+    REQUIRE(theirs("ACL SETUSER ann on >secret ~a* +@read -cluster +cluster|slots +asking -script|debug (+set ~b*)") ==
+            "+OK");
+    REQUIRE(theirs("CONFIG REWRITE") == "+OK");
+
+    const Configured server({folder / "main.conf"});
+    Client ours = server.connect();
+    CHECK_THAT(ours("ACL GETUSER ann"), says("+asking"));
+    CHECK_THAT(ours("ACL SETUSER ann -clutser"), says("Unknown command"));
+    CHECK(ours("AUTH ann secret") + ours("GET a") + ours("SET b 1") == "+OKnil+OK");
+    CHECK(ours("SET a 1").starts_with("-NOPERM"));
+  }
+  for (const std::string rule : {"db=0,1", "resetdbs"})
+    CHECK_THAT(refusal_of({"--user", "ann alldbs " + rule}), says("rule 2: Cellar cannot limit a user"));
+}
+
 TEST_CASE("renamed commands and acl-pubsub-default work as in Redis") {
   const Request flags = split(
       "--rename-command CONFIG hidden --rename-command FLUSHALL \"\" --rename-command GET fetch "
