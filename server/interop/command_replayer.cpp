@@ -101,11 +101,13 @@ Status CommandReplayer::run_words() {
   }
   // A batch is one step already.
   if (same_word(name, "MULTI") || same_word(name, "EXEC")) return {};
-  return translate_dialect(words_) ? execute(words_) : Status();
+  if (!translate_dialect(words_)) return {};
+  // Redis passes on a client's command under the name that rename-command gave it, and its own under the first name.
+  const Command* renamed = command_for(session_.config(), words_);
+  return execute(renamed != nullptr ? renamed : command_for(words_), words_);
 }
 
-Status CommandReplayer::execute(Arguments::List request) {
-  const Command* command = command_for(session_.config(), request);
+Status CommandReplayer::execute(const Command* command, Arguments::List request) {
   if (command == nullptr) return error("Cellar lacks that command");
   if (!is_replayable(*command)) return error("it is not a command that Redis passes on");
   if (!command->accepts(request.size())) return wrong_arity(command->name);
@@ -116,7 +118,7 @@ Status CommandReplayer::execute(Arguments::List request) {
 
 Status CommandReplayer::load_library(std::string_view source) {
   const std::string_view request[] = {"FUNCTION", "LOAD", "REPLACE", source};
-  return as_one_step(source.size(), [&] { return execute(request); });
+  return as_one_step(source.size(), [&] { return execute(command_for(request), request); });
 }
 
 }  // namespace cellar

@@ -60,7 +60,7 @@ class CommandReplayer final : private Transport {
   void wake_after(int64_t /*milliseconds*/) override {}
 
   Status run_words();
-  Status execute(Arguments::List request);
+  Status execute(const Command* command, Arguments::List request);
 
   Worker worker_;
   Session session_;

@@ -221,6 +221,25 @@ TEST_CASE("renamed commands and acl-pubsub-default work as in Redis") {
   CHECK(contains(ours("HIDDEN HELP"), "REWRITE"));
 }
 
+TEST_CASE("a replica of Redis repeats commands that rename-command has hidden from clients") {
+  const Request renames = split("--rename-command DEL erase --rename-command SELECT \"\" --rename-command FUNCTION fn");
+  Request flags = renames;
+  flags.insert(flags.end(), {"--repl-diskless-sync-delay", "0"});
+  const TestServer redis(flags, redis_program("redis-server"));
+  Client primary = redis.connect();
+  primary("FN LOAD \"#!lua name=own\\nredis.register_function('one', function() return 1 end)\"");
+  primary("MSET a 1 b 2 c 3");
+  const TestServer cellar(replica_of(redis.port(), renames));
+  Client replica = cellar.connect();
+  REQUIRE(catches_up(replica, primary));
+  CHECK(primary("ERASE a") + primary("GETDEL b") == "1\"2\"");
+  REQUIRE(catches_up(replica, primary));
+  CHECK(replica("KEYS *") == R"(["c"])");
+  CHECK(info_field(primary, "sync_full") == "1");
+  CHECK(replica("REPLICAOF NO ONE") + replica("FCALL one 0") == "+OK1");
+  CHECK(replica("DEL c").starts_with("-ERR unknown command"));
+}
+
 TEST_CASE("any number of databases lasts through a crash, a snapshot, a replica and an RDB") {
   TestServer server({"--databases", "300"});
   const TestServer replica(replica_of(server.port(), {"--databases", "400"}));
