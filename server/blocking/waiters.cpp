@@ -62,18 +62,25 @@ class Waiters::Wait final : public Suspension {
 
   Result<Progress> resume(Session& session, Reply& reply) override {
     const bool takes = session.command->has(kWrite);
-    // Nobody serves a reader whose key was filled by replication.
-    if (!takes && session.can_read()) waiters_.serve_one(session, *waiter_, std::nullopt);
-    // Nor one whose key has gone.
-    if (waiter_->needs_keys && session.writer().admit({Access::kChange})) {
+    const Role& role = session.node().store().role();
+    // Like any write on a replica, this runs alone.
+    const bool takes_from_replica = takes && role.is_replica() && !role.refuses_writes();
+    if (takes_from_replica && !session.context().hold(GlobalLock::kExclusive, true)) {
+      session.transport().wake_after(10);
+      return kWaiting;
+    }
+    // Nobody serves a client whose key was filled by replication, or has gone.
+    const bool may_write_itself = takes_from_replica || waiter_->needs_keys;
+    if (takes ? may_write_itself && session.writer().admit({Access::kChange}) : static_cast<bool>(session.can_read())) {
       waiters_.serve_one(session, *waiter_, std::nullopt);
+      waiters_.serve(session);  // a move has filled its destination
     }
     const ScopedLock lock(waiter_->mutex);
     if (waiter_->dismissed) {
       reply.bytes().append(waiter_->reply.bytes().view());
       return kDone;
     }
-    if (takes && session.node().store().role().is_replica()) return unblocked_by_demotion();
+    if (takes && role.refuses_writes()) return unblocked_by_demotion();
     const int64_t timeout = waiter_->request.timeout.value_or(0);
     if (timeout == 0) return kWaiting;
     if (const int64_t left = timeout - (session.node().time().elapsed() - since_) / kMicrosPerMilli; left > 0) {

@@ -75,7 +75,7 @@ Status CommandReplayer::as_one_step(size_t bytes, FunctionRef<Status()> work) {
   });
   writer().log_messages();
   worker_.context().release();
-  // On a replica only readers are blocked, and they look for themselves.
+  // On a replica, blocked clients look for themselves.
   if (!OfferedKeys::of(worker_).empty()) session_.service<Waiters>().wake_all(worker_.node());
   OfferedKeys::of(worker_).clear();
   return outcome;

@@ -376,6 +376,35 @@ TEST_CASE("a writable replica keeps following, and its own writes last until a f
   CHECK(everything_in(restarted) == promoted);
 }
 
+TEST_CASE("a pop on a writable replica waits for a push, there or on the primary") {
+  const TestServer primary_server({"--repl-diskless-sync-delay", "0"},
+                                  GENERATE(true, false) ? program("cellar-server") : redis_program("redis-server"));
+  const TestServer replica_server(replica_of(primary_server.port(), {"--replica-read-only", "no"}));
+  Client primary = primary_server.connect();
+  Client replica = replica_server.connect();
+  Client popper = replica_server.connect();
+  Client mover = replica_server.connect();
+  REQUIRE(eventually([&] { return info_field(replica, "master_link_status") == "up"; }));
+  const auto block = [&](Client& client, std::string_view line, std::string_view blocked) {
+    client.send(encode(split(line)));
+    REQUIRE(eventually([&] { return info_field(replica, "blocked_clients") == blocked; }));
+  };
+  CHECK(popper("BLPOP own 0.01") == "nil");
+  block(popper, "BLPOP own 0", "1");
+  replica("RPUSH own a");
+  CHECK(popper.read().str() == R"(["own", "a"])");
+
+  block(popper, "BLPOP own 0", "1");
+  block(mover, "BLMOVE shared own LEFT LEFT 0", "2");
+  primary("RPUSH shared b");
+  CHECK(mover.read().str() + popper.read().str() == R"("b"["own", "b"])");
+  CHECK(replica("DBSIZE") == "0");
+
+  block(popper, "BLPOP own 0", "1");
+  replica(fmt::format("REPLICAOF 127.0.0.1 {}", free_port()));
+  CHECK(popper.read().text.starts_with("UNBLOCKED"));
+}
+
 TEST_CASE("a Redis's replica can be writable too") {
   const TestServer redis({"--repl-diskless-sync-delay", "0"}, redis_program("redis-server"));
   const TestServer cellar(replica_of(redis.port(), {"--replica-read-only", "no"}));
