@@ -9,6 +9,7 @@
 
 #include "base/c_locale.h"
 #include "base/limits.h"
+#include "base/short_decimal.h"
 #include "base/text.h"
 
 namespace cellar {
@@ -67,6 +68,7 @@ std::weak_ordering Number::operator<=>(const Number& other) const {
 }
 
 std::optional<Number> parse_number(std::string_view text) {
+  if (const std::optional<ShortDecimal> decimal = ShortDecimal::parse(text)) return Number{decimal->value()};
   const bool negative = text.starts_with('-');
   const std::string_view digits = text.substr(negative || text.starts_with('+') ? 1 : 0);
   if (digits.empty()) return std::nullopt;

@@ -69,7 +69,7 @@ Clauses& Clauses::add(const Selection& selection) {
   return *this;
 }
 
-Clauses& Clauses::add(const Range& range) {
+void Clauses::add_bounds(const Range& range) {
   text(Keyword::kFrom, range.from);
   text(Keyword::kAfter, range.after);
   text(Keyword::kTo, range.to);
@@ -79,6 +79,16 @@ Clauses& Clauses::add(const Range& range) {
   text(Keyword::kAfterPrefix, range.after_prefix);
   text(Keyword::kHost, range.host);
   text(Keyword::kDomain, range.domain);
+}
+
+Clauses& Clauses::add(const Range& range) {
+  add_bounds(range);
+  for (const Range& other : range.unions) {
+    if (!other.where.empty() || !other.unions.empty()) raise(error("a range in unions has only bounds"));
+    if (into_.has_any(kRowBounds)) or_throw(into_.start_union());
+    add_bounds(other);
+    if (!into_.has_any(kRowBounds)) raise(error("a range in unions needs a bound"));
+  }
   return add(range.where, Keyword::kWhere);
 }
 
@@ -87,6 +97,7 @@ Clauses& Clauses::add(const ReadOptions& options) {
   if (options.column_limit) count(Keyword::kColLimit, "column_limit", *options.column_limit);
   flag(Keyword::kOldest, options.oldest_first);
   flag(Keyword::kColRev, options.reverse_columns);
+  add_values(options.values);
   return add(options.select);
 }
 
@@ -116,36 +127,93 @@ Clauses& Clauses::add(Expiry expiry) {
   return *this;
 }
 
-Predicate Clauses::test_for(const Condition& condition) {
-  using Kind = Condition::Kind;
-  const auto on_column = [&](Predicate::Kind kind) {
-    Predicate test{kind,
-                   accepted_orders(condition.compare_),
-                   or_throw(into_.query.use(condition.column_)),
-                   into_.query.arena.copy(condition.text_),
-                   {condition.number_}};
-    if (kind == Predicate::kNumber && !test.text.empty()) test.number = parse_number(test.text).value();
-    return test;
-  };
-  switch (condition.kind_) {
-    case Kind::kRowExists: return {Predicate::kRowExists};
-    case Kind::kRowMissing: return {Predicate::kRowMissing};
-    case Kind::kExists: return on_column(Predicate::kExists);
-    case Kind::kMissing: return on_column(Predicate::kMissing);
-    case Kind::kBytes: return on_column(Predicate::kBytes);
-    case Kind::kPrefix: return on_column(Predicate::kPrefix);
-    case Kind::kMatch: return on_column(Predicate::kMatch);
-    case Kind::kNumber: return on_column(Predicate::kNumber);
-    case Kind::kTimestamp: break;
+Predicate Clauses::predicate_for(const Condition::Test& test, Keyword keyword) {
+  static_assert(static_cast<int>(Condition::Kind::kIn) == Predicate::kIn, "the kinds are in the same order");
+  Predicate made{.kind = static_cast<Predicate::Kind>(test.kind),
+                 .orders = accepted_orders(test.compare),
+                 .text = into_.query.arena.copy(test.text),
+                 .number = {test.number},
+                 .is_inverted = test.is_inverted};
+  if (made.kind == Predicate::kNumber && !made.text.empty()) made.number = parse_number(made.text).value();
+  if (made.kind == Predicate::kIn) {
+    made.values = into_.query.keep_sorted(std::vector<std::string_view>(test.values.begin(), test.values.end()));
   }
-  return on_column(Predicate::kTimestamp);
+  or_throw(check_test(made, name_of(keyword)));
+  flag(keyword);
+  return made;
 }
 
 Clauses& Clauses::add(const Conditions& conditions, Keyword keyword) {
   for (const Condition& condition : conditions) {
-    or_throw(check_test(into_.query.predicates.emplace_back(test_for(condition)), name_of(keyword)));
-    flag(keyword);
+    for (const Condition::Test& test : condition.alternatives_) {
+      Predicate& added = into_.query.predicates.emplace_back(predicate_for(test, keyword));
+      if (added.tests_column()) added.column = or_throw(into_.query.use(test.column));
+      added.has_alternative = &test != &condition.alternatives_.back();
+    }
   }
+  return *this;
+}
+
+void Clauses::add_values(const ValueTests& tests) {
+  for (const ValueTest& test : tests) {
+    into_.query.value_tests.push_back(predicate_for(test.condition_.alternatives_.at(0), Keyword::kValue));
+  }
+}
+
+Clauses& Clauses::add(const CountOptions& options) {
+  count(Keyword::kVersions, "versions", options.versions);
+  add_values(options.values);
+  return *this;
+}
+
+Clauses& Clauses::add(const std::vector<Mutation>& mutations) {
+  using Kind = Mutation::Kind;
+  static_assert(static_cast<int>(Kind::kAppend) == CellChange::kAppend, "the kinds are in the same order");
+  Query& query = into_.query;
+  flag(Keyword::kPut);
+  for (const auto& [kind, column, operand] : mutations) {
+    if (kind <= Kind::kAppend) {
+      const std::string_view name = or_throw(query.use(column));
+      into_.changes.push_back(or_throw(CellChange::make(static_cast<CellChange::Kind>(kind), name, operand)));
+    } else if (kind == Kind::kEraseFamily) {
+      or_throw(query.select_family(column));
+    } else {
+      or_throw(kind == Kind::kErase ? query.select_column(column) : query.select_prefix(column));
+    }
+  }
+  return *this;
+}
+
+GroupKey Clauses::key_for(const GroupBy& by) {
+  using Kind = GroupBy::Kind;
+  if (by.number_ < 1 || by.number_ > limits::kTimestamp) {
+    raise(error("a group's interval, bytes or fields must be from 1 to {}", limits::kTimestamp));
+  }
+  if (by.kind_ == Kind::kColumn) return {GroupKey::kColumn, or_throw(into_.query.use(by.text_))};
+  if (by.kind_ == Kind::kTime) return {.kind = GroupKey::kTime, .interval = by.number_};
+  if (by.kind_ == Kind::kKey) return {GroupKey::kRowKey};
+  const auto part = by.kind_ == Kind::kPrefix ? cellar::Salt::Kind::kPrefix : cellar::Salt::Kind::kFields;
+  return {.kind = GroupKey::kRowKey, .part = {part, static_cast<uint64_t>(by.number_), by.text_}};
+}
+
+Clauses& Clauses::add(const std::vector<Aggregate>& aggregates, const AggregateOptions& options) {
+  static_assert(static_cast<int>(Aggregate::Kind::kLast) == cellar::Aggregate::kLast,
+                "the kinds are in the same order");
+  Aggregation& aggregation = into_.aggregation;
+  flag(Keyword::kGroupBy);
+  for (const GroupBy& by : options.group_by) aggregation.keys.push_back(key_for(by));
+  for (const auto& [kind, column] : aggregates) {
+    const std::string_view name = kind == Aggregate::Kind::kRows ? "" : or_throw(into_.query.use(column));
+    aggregation.aggregates.push_back({static_cast<cellar::Aggregate::Kind>(kind), name});
+  }
+  if (options.descending && !options.order_by) raise(error("descending needs order_by"));
+  aggregation.order_by = options.order_by;
+  aggregation.descends = options.descending;
+  if (options.limit) count(Keyword::kLimit, "limit", *options.limit);
+  if (options.versions) count(Keyword::kVersions, "versions", *options.versions);
+  timestamp(Keyword::kSince, options.since);
+  timestamp(Keyword::kUntil, options.until);
+  add_values(options.values);
   return *this;
 }
 
@@ -204,6 +272,36 @@ Condition Condition::starts_with(std::string_view column, std::string_view prefi
 
 Condition Condition::matches(std::string_view column, std::string_view pattern) {
   return Condition(Kind::kMatch, column, pattern);
+}
+
+Condition Condition::contains(std::string_view column, std::string_view bytes) {
+  return Condition(Kind::kContains, column, bytes);
+}
+
+Condition Condition::one_of(std::string_view column, std::vector<std::string> values) {
+  Condition condition(Kind::kIn, column);
+  condition.alternatives_[0].values = std::move(values);
+  return condition;
+}
+
+Condition Condition::key_matches(std::string_view pattern) { return Condition(Kind::kKeyMatch, {}, pattern); }
+
+Condition Condition::operator!() const {
+  if (alternatives_.size() != 1) detail::raise(error("! takes one test; in place of !(a || b), give !a and !b"));
+  Condition opposite = *this;
+  opposite.alternatives_[0].is_inverted = !alternatives_[0].is_inverted;
+  return opposite;
+}
+
+Condition Condition::operator||(const Condition& other) const& { return Condition(*this) || other; }
+
+Condition Condition::operator||(const Condition& other) && {
+  alternatives_.insert(alternatives_.end(), other.alternatives_.begin(), other.alternatives_.end());
+  return std::move(*this);
+}
+
+Mutation Mutation::increment_real(std::string_view column, double delta) {
+  return {Kind::kIncrementReal, column, fmt::format("{}", delta)};
 }
 
 Condition Condition::written_at(std::string_view column, Timestamp timestamp) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cellar/v1/aggregates.h>
 #include <cellar/v1/cells.h>
 
 #include "engine/tables/table_clauses.h"
@@ -17,6 +18,10 @@ class Clauses {
   Clauses& add(const ReadOptions& options);
   Clauses& add(const ScanOptions& options);
   Clauses& add(const PutOptions& options);
+  Clauses& add(const CountOptions& options);
+  Clauses& add(const std::vector<Aggregate>& aggregates, const AggregateOptions& options);
+  // It borrows their operands.
+  Clauses& add(const std::vector<Mutation>& mutations);
   Clauses& add(Expiry expiry);
   // `keyword` is kIf or kWhere.
   Clauses& add(const Conditions& conditions, Keyword keyword);
@@ -28,7 +33,11 @@ class Clauses {
   void number(Keyword word, int64_t value);
   void count(Keyword word, std::string_view name, uint64_t value);
   void timestamp(Keyword word, std::optional<Timestamp> value);
-  Predicate test_for(const Condition& condition);
+  void add_bounds(const Range& range);
+  void add_values(const ValueTests& tests);
+  GroupKey key_for(const GroupBy& by);
+  // It leaves out the column.
+  Predicate predicate_for(const Condition::Test& test, Keyword keyword);
 
   TableClauses& into_;
 };

@@ -29,7 +29,7 @@ std::optional<std::vector<Cell>> copy_briefly(const RowView& row, const Query& q
     cells.push_back(copy_of({column.name, column.deadline, version.timestamp, version.value()}));
     return true;
   };
-  if (!row.read_briefly(query.columns, query.window, query.shape, visit)) return std::nullopt;
+  if (!row.read_briefly(query, visit)) return std::nullopt;
   return cells;
 }
 

@@ -2,6 +2,7 @@
 
 #include "embed/clauses.h"
 #include "embed/row_copier.h"
+#include "engine/tables/aggregate_job.h"
 #include "engine/tables/column_census.h"
 
 // The operations on ranges of rows.
@@ -19,7 +20,7 @@ class CopyingSink final : public RowSink {
     std::optional<std::vector<Cell>> cells(std::in_place);
     std::optional<bool> found;
     if (clauses_.has(Keyword::kKeysOnly)) {
-      found = view.has_any_briefly(query.columns, query.window);
+      found = view.has_any_briefly(query);
     } else if (cells = copy_briefly(view, query); cells) {
       found = !cells->empty();
     }
@@ -75,7 +76,7 @@ class Cursor {
   // Ends early at a large row.
   void read_page(ScanPosition& position, std::vector<Row>& rows) const {
     const ScanOrder order{clauses_.has(Keyword::kRev), clauses_.has(Keyword::kBy) ? clauses_.text(Keyword::kBy) : ""};
-    position = {std::move(position.after)};
+    position.start_page();
     CopyingSink sink(clauses_, page_rows_, rows);
     Call call(core_);
     call.run_slices(Access::kRead, [&](Context& context) {
@@ -134,10 +135,29 @@ Scan Table::scan(const Range& range, const ScanOptions& options) const {
   return Scan(std::make_unique<detail::Cursor>(core_, name_, range, options));
 }
 
-size_t Table::count(const Range& range, const Selection& selection) const {
+size_t Table::count(const Range& range, const Selection& selection, const CountOptions& options) const {
   detail::Call call(core_);
-  detail::Clauses(call.clauses()).add(range).add(selection).finish();
+  detail::Clauses(call.clauses()).add(range).add(selection).add(options).finish();
   return detail::run_range_job(call, RangeJob::kCount, name_);
+}
+
+std::vector<Group> Table::aggregate(const Range& range, const std::vector<Aggregate>& aggregates,
+                                    const AggregateOptions& options) const {
+  detail::Call call(core_);
+  TableClauses& clauses = detail::Clauses(call.clauses()).add(range).add(aggregates, options).finish();
+  AggregateJob job(core_->engine(), name_, std::exchange(clauses.query, {}), std::exchange(clauses.aggregation, {}));
+  std::vector<Group> groups;
+  const auto copy = [&](std::span<const GroupField> fields) {
+    groups.reserve(job.size());
+    Group& group = groups.emplace_back();
+    for (const GroupField& field : fields) {
+      Field& own = (group.keys.size() < options.group_by.size() ? group.keys : group.results).emplace_back();
+      if (const auto* integer = std::get_if<int64_t>(&field)) own = *integer;
+      if (const auto* bytes = std::get_if<std::string_view>(&field)) own = std::string(*bytes);
+    }
+  };
+  call.run_slices(Access::kRead, [&](Context& context) { return job.run_slice(context, copy); });
+  return groups;
 }
 
 std::vector<ColumnSummary> Table::columns(const Range& range, const Selection& selection, size_t most) const {

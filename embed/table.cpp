@@ -25,6 +25,25 @@ size_t logged_size_of(std::string_view row, const Query& query) {
   return size;
 }
 
+void check_write_size(std::string_view value, size_t total) {
+  if (value.size() <= limits::kValue && total <= kLargestWrite) return;
+  detail::raise(error("a value is at most {} bytes, and one put at most {}", limits::kValue, kLargestWrite));
+}
+
+std::optional<Timestamp> make_changes(Call& call, RowAddress row, std::span<CellChange> changes) {
+  TableClauses& clauses = call.clauses();
+  size_t size = logged_size_of(row.key, clauses.query);
+  for (const CellChange& change : changes) {
+    check_write_size(change.operand, size += kLoggedOverhead + change.name.size() + change.operand.size());
+  }
+  std::optional<Timestamp> timestamp;
+  call.run({Access::kAdd, size}, [&](Context& context) -> Status {
+    timestamp = CELLAR_TRY(mutate_row(context, row, clauses.query, changes, clauses.put.expiry, limits::kValue));
+    return {};
+  });
+  return timestamp;
+}
+
 std::optional<Timestamp> put_values(Call& call, const Conditions& conditions, RowAddress row,
                                     std::span<const ColumnValue> values, const PutOptions& options) {
   if (values.empty()) detail::raise(error("a put needs a column and its value"));
@@ -32,9 +51,7 @@ std::optional<Timestamp> put_values(Call& call, const Conditions& conditions, Ro
   size_t size = kLoggedOverhead + row.key.size();
   for (const auto& [column, value] : values) {
     size += kLoggedOverhead + column.size() + value.size();
-    if (value.size() > limits::kValue || size > kLargestWrite) {
-      detail::raise(error("a value is at most {} bytes, and one put at most {}", limits::kValue, kLargestWrite));
-    }
+    check_write_size(value, size);
     clauses.put.add(detail::or_throw(clauses.query.use(column)), value);
   }
   std::optional<Timestamp> timestamp;
@@ -124,17 +141,30 @@ std::optional<int64_t> Table::increment_if(const Conditions& conditions, std::st
                                            int64_t delta, Expiry expiry) const {
   Call call(core_);
   TableClauses& clauses = Clauses(call.clauses()).add(conditions, Keyword::kIf).add(expiry).finish();
-  const std::string_view stored_name = detail::or_throw(clauses.query.use(column));
-  std::optional<int64_t> sum;
-  std::optional<IntegerText> text;
-  const auto add = [&](std::optional<std::string_view> old) -> Result<std::string_view> {
-    sum = CELLAR_TRY(cellar::increment(old, delta));
-    return std::string_view(text.emplace(*sum));
-  };
-  call.run({Access::kAdd, 2 * kLoggedOverhead + row.size() + column.size()}, [&](Context& context) {
-    return modify_cell(context, {name_, row}, clauses.query, stored_name, clauses.put.expiry, add).status();
-  });
-  return sum;
+  CellChange change{
+      .kind = CellChange::kIncrement, .name = detail::or_throw(clauses.query.use(column)), .integer = delta};
+  return make_changes(call, {name_, row}, {&change, 1}) ? std::optional(change.sum) : std::nullopt;
+}
+
+MutationResult Table::mutate(std::string_view row, const std::vector<Mutation>& mutations, Expiry expiry) const {
+  return *mutate_if({}, row, mutations, expiry);
+}
+
+std::optional<MutationResult> Table::mutate_if(const Conditions& conditions, std::string_view row,
+                                               const std::vector<Mutation>& mutations, Expiry expiry) const {
+  Call call(core_);
+  TableClauses& clauses = Clauses(call.clauses()).add(conditions, Keyword::kIf).add(mutations).add(expiry).finish();
+  if (clauses.changes.empty()) detail::raise(error("mutate needs a change other than an erasure"));
+  if (clauses.has(Keyword::kKeepTtl)) detail::raise(error("mutate needs a duration, a time or Expiry::never()"));
+  const std::optional<Timestamp> timestamp = make_changes(call, {name_, row}, clauses.changes);
+  if (!timestamp) return std::nullopt;
+  MutationResult made{*timestamp};
+  for (const CellChange& change : clauses.changes) {
+    if (change.kind == CellChange::kIncrement) made.results.emplace_back(change.sum);
+    if (change.kind == CellChange::kIncrementFloat) made.results.emplace_back(std::string(change.value));
+    if (change.kind == CellChange::kAppend) made.results.emplace_back(static_cast<int64_t>(change.value.size()));
+  }
+  return made;
 }
 
 size_t Table::erase(std::string_view row) const { return *erase_if({}, row); }

@@ -25,24 +25,33 @@ std::optional<std::string_view> shared_source(const Salt& salt, const KeyRange& 
 
 }  // namespace
 
-std::pair<uint32_t, uint32_t> buckets_for(const Table& table, const RangeSet& rows) {
-  if (rows.ranges().empty()) return {0, 0};
+BucketSet buckets_for(const Table& table, const RangeSet& rows) {
+  if (rows.ranges().empty()) return {};
   if (table.move() != nullptr) return {0, table.bucket_count()};
   const Schema& schema = table.schema();
-  std::optional<uint32_t> only;
+  BucketSet set{schema.buckets, 0};
+  set.left_out.set();
+  std::optional<std::string_view> last_source;
+  uint32_t count = 0;
   for (const KeyRange& range : rows.ranges()) {
     const std::optional<std::string_view> source = shared_source(schema.salt, range);
-    if (!source) return {0, schema.buckets};
+    if (!source || count == schema.buckets) return {0, schema.buckets};
+    if (std::exchange(last_source, source) == source) continue;
     const uint32_t bucket = bucket_of(md5_head(*source), schema.buckets);
-    if (std::exchange(only, bucket).value_or(bucket) != bucket) return {0, schema.buckets};
+    count += set.left_out[bucket] ? 1 : 0;
+    set.left_out[bucket] = false;
+    set.first = std::min(set.first, bucket);
+    set.end = std::max(set.end, bucket + 1);
   }
-  return {*only, *only + 1};
+  return set;
 }
 
 BucketWalk::BucketWalk(const Table& table, const RangeSet& rows)
-    : table_(table.handle()), layout_(table.layout()), is_one_group_(table.move() != nullptr) {
-  std::tie(next_, end_) = buckets_for(table, rows);
-}
+    : table_(table.handle()),
+      layout_(table.layout()),
+      is_one_group_(table.move() != nullptr),
+      buckets_(buckets_for(table, rows)),
+      next_(buckets_.first) {}
 
 bool BucketWalk::visit(Context& context, const Table& table, bool counts_read, FunctionRef<void(Group)> work) const {
   Bucket* buckets[limits::kBuckets];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <span>
 
 #include "engine/core/context.h"
@@ -7,8 +8,21 @@
 
 namespace cellar {
 
-// The first bucket that can hold the rows, and the one after the last.
-std::pair<uint32_t, uint32_t> buckets_for(const Table& table, const RangeSet& rows);
+// Some of a table's buckets, by number.
+struct BucketSet {
+  // The first of them from `number` on, or `end`.
+  uint32_t from(uint32_t number) const {
+    while (number < end && left_out[number]) ++number;
+    return number;
+  }
+
+  uint32_t first = 0;
+  uint32_t end = 0;
+  std::bitset<limits::kBuckets> left_out = {};  // between those two
+};
+
+// The buckets that can hold the rows.
+BucketSet buckets_for(const Table& table, const RangeSet& rows);
 
 // Takes a long job through the buckets that can hold some rows, a group at a time. The job goes through each group in
 // key order, and resumes by key, so it meets a row at most once, and any row that lasts exactly once.
@@ -30,8 +44,8 @@ class BucketWalk {
   bool is_of(const Table& table) const {
     return table.handle() == table_ && (is_one_group_ || table.layout() == layout_);
   }
-  bool done() const { return next_ == end_; }
-  void next_group() { next_ = is_one_group_ ? end_ : next_ + 1; }
+  bool done() const { return next_ == buckets_.end; }
+  void next_group() { next_ = is_one_group_ ? buckets_.end : buckets_.from(next_ + 1); }
 
   // Calls `work` with the present group locked, and returns true; or returns false if the group has no rows.
   bool visit(Context& context, const Table& table, bool counts_read, FunctionRef<void(Group)> work) const;
@@ -40,8 +54,8 @@ class BucketWalk {
   TableHandle table_;
   uint64_t layout_;
   bool is_one_group_;
-  uint32_t next_ = 0;
-  uint32_t end_ = 0;
+  BucketSet buckets_;
+  uint32_t next_;
 };
 
 }  // namespace cellar

@@ -158,7 +158,10 @@ class Column {
       }
       return;
     }
-    for (auto at = edge(window, oldest_first); at && offer(Version::of(at.get()));) at.step(oldest_first);
+    constexpr int kLead = 6;
+    for (auto at = edge(window, oldest_first); at && offer(Version::of(at.get())); at.step(oldest_first)) {
+      prefetch(at.ahead(oldest_first ? -kLead : kLead));
+    }
   }
 
   // Adds a version, in place of any with the same timestamp.

@@ -44,6 +44,39 @@ void append_number(const Number& number, std::string& out) {
   if (needs_digits) append_digits(number.digits, nearest < 0, out);
 }
 
+// Adds to `allowed` the entries whose rows may pass the test. Returns false if that could be any.
+bool select_entries(const ColumnIndex& index, const Predicate& test, RangeSet& allowed, Arena& arena) {
+  // These compare just as the index does, so NOT accepts the other outcomes.
+  const bool is_exact = test.kind == (index.numeric ? Predicate::kNumber : Predicate::kBytes);
+  if (test.column != index.column || (test.is_inverted && !is_exact)) return false;
+  std::string start;
+  const auto select_around_start = [&](int orders) {
+    const KeyRange equal{arena.copy(start), after_prefix(start, arena)};
+    if ((orders & Predicate::kLess) != 0) allowed.select({"", equal.from});
+    if ((orders & Predicate::kEqual) != 0) allowed.select(equal);
+    if ((orders & Predicate::kGreater) != 0) allowed.select({equal.before});
+  };
+  const auto select_value = [&](std::string_view value) {
+    make_index_entry(index, value, "", start);
+    if (!start.empty()) select_around_start(Predicate::kEqual);
+  };
+  if (is_exact) {
+    index.numeric ? append_number(test.number, start) : append_bytes(test.text, start);
+    select_around_start(test.is_inverted ? test.orders ^ Predicate::kAnyOrder : test.orders);
+  } else if (!index.numeric && (test.kind == Predicate::kPrefix || test.kind == Predicate::kMatch)) {
+    append_escaped(test.kind == Predicate::kMatch ? test.text.substr(0, test.text.find_first_of("*?[\\")) : test.text,
+                   start);
+    select_around_start(Predicate::kEqual);
+  } else if (test.kind == Predicate::kBytes && test.orders == Predicate::kEqual) {
+    select_value(test.text);
+  } else if (test.kind == Predicate::kIn) {
+    for (const std::string_view value : test.values) select_value(value);
+  } else {
+    return test.kind == Predicate::kMissing;
+  }
+  return true;
+}
+
 }  // namespace
 
 void make_index_entry(const ColumnIndex& index, std::string_view value, std::string_view row_key, std::string& entry) {
@@ -65,32 +98,14 @@ Status check_indexed_value(const ColumnIndex& index, std::string_view value) {
 }
 
 void narrow_index_scan(const ColumnIndex& index, const Query& query, RangeSet& entries, Arena& arena) {
+  RangeSet allowed;  // by the present run of alternatives
+  allowed.select_none();
   for (const Predicate& test : query.predicates) {
-    if (test.column != index.column) continue;
-    std::string start;
-    uint8_t orders = test.orders;
-    if (!index.numeric && test.kind == Predicate::kBytes) {
-      append_bytes(test.text, start);
-    } else if (!index.numeric && (test.kind == Predicate::kPrefix || test.kind == Predicate::kMatch)) {
-      append_escaped(test.kind == Predicate::kMatch ? test.text.substr(0, test.text.find_first_of("*?[\\")) : test.text,
-                     start);
-      orders = Predicate::kEqual;
-    } else if (index.numeric && test.kind == Predicate::kNumber) {
-      append_number(test.number, start);
-    } else if (index.numeric && test.kind == Predicate::kBytes && orders == Predicate::kEqual) {
-      const std::optional<Number> number = parse_number(test.text);
-      number ? append_number(*number, start) : void(orders = 0);
-    } else if (test.kind == Predicate::kMissing) {
-      orders = 0;
-    } else {
-      continue;
-    }
-    const KeyRange equal{arena.copy(start), after_prefix(start, arena)};
-    std::vector<KeyRange> allowed;
-    if ((orders & Predicate::kLess) != 0) allowed.push_back({"", equal.from});
-    if ((orders & Predicate::kEqual) != 0) allowed.push_back(equal);
-    if ((orders & Predicate::kGreater) != 0) allowed.push_back({equal.before});
-    entries.intersect(allowed);
+    if (!select_entries(index, test, allowed, arena)) allowed.select({});
+    if (test.has_alternative) continue;
+    allowed.normalize();
+    entries.intersect(allowed.ranges());
+    allowed.select_none();
   }
 }
 

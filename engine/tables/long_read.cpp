@@ -13,8 +13,8 @@ TimeWindow overlap(TimeWindow a, TimeWindow b) { return {std::max(a.since, b.sin
 // Merges the row as it is stored with what writers have kept.
 class LongRead::Slice {
  public:
-  Slice(LongRead& read, Context& context, Budget& budget, Consumer& consumer)
-      : read_(read), context_(context), budget_(budget), consumer_(consumer) {}
+  Slice(LongRead& read, Context& context, const Query& query, Budget& budget, Consumer& consumer)
+      : read_(read), context_(context), value_tests_(query.value_tests), budget_(budget), consumer_(consumer) {}
 
   // Returns whether the read has ended.
   bool run(const Table& table, const Bucket& bucket, const Row& row) {
@@ -61,6 +61,7 @@ class LongRead::Slice {
     if (name != read_.column_) {
       read_.unread_ = read_.window_;
       read_.taken_ = 0;
+      read_.has_returned_ = false;
     }
     if (is_over()) {
       state_ = kPaused;
@@ -72,7 +73,7 @@ class LongRead::Slice {
     budget_.spend(Budget::kVisit);
     if (read_.taken_ == 0) {
       ++read_.skipped_;
-    } else if (--read_.shape_.columns == 0) {
+    } else if (read_.has_returned_ && --read_.shape_.columns == 0) {
       state_ = kEnded;
     }
     return state_ == kReading;
@@ -85,7 +86,9 @@ class LongRead::Slice {
       if (timestamp < unread.since || timestamp >= unread.until) return true;
       read_.shape_.oldest_first ? unread.since = timestamp + 1 : unread.until = timestamp;
       if (!value) return true;
-      if (!consumer_.take({name, former.deadline, timestamp, *value})) state_ = kEnded;
+      const bool is_kept = value_tests_.empty() || all_accept(value_tests_, *value);
+      is_kept ? void(read_.has_returned_ = true) : void(++read_.skipped_);
+      if (is_kept && !consumer_.take({name, former.deadline, timestamp, *value})) state_ = kEnded;
       budget_.spend(Budget::kVisit + value->size());
       if (++read_.taken_ == read_.shape_.versions) return false;
       if (state_ == kReading && is_over()) state_ = kPaused;
@@ -110,6 +113,7 @@ class LongRead::Slice {
 
   LongRead& read_;
   Context& context_;
+  std::span<const Predicate> value_tests_;
   Budget& budget_;
   Consumer& consumer_;
   State state_ = kReading;
@@ -130,8 +134,9 @@ bool LongRead::run_slice(Context& context, const Query& query, Budget& budget, C
   if (must_start_ || table->handle() != table_ || table->alterations() != alterations_) {
     consumer.start();
     has_cells = start(context, *table, bucket, row, query);
+    if (has_cells) consumer.look_at(RowView(context, *table, bucket, row));
   }
-  if (has_cells && !Slice(*this, context, budget, consumer).run(*table, bucket, *row)) return false;
+  if (has_cells && !Slice(*this, context, query, budget, consumer).run(*table, bucket, *row)) return false;
   std::erase_if(bucket.long_reads, [&](const auto& read) { return read.expired() || read.lock().get() == this; });
   return true;
 }

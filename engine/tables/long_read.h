@@ -25,6 +25,8 @@ class LongRead : public std::enable_shared_from_this<LongRead> {
     virtual ~Consumer() = default;
     // Forgets any cells that it has taken.
     virtual void start() = 0;
+    // Shows it the row at the read's moment, after start() and if the row passes the tests.
+    virtual void look_at(const RowView& /*row*/) {}
     // Returns whether it wants more.
     virtual bool take(const Cell& cell) = 0;
   };
@@ -95,9 +97,10 @@ class LongRead : public std::enable_shared_from_this<LongRead> {
   TimeWindow window_;
   Shape shape_;  // its `columns` counts down
   std::map<std::string, Former, std::less<>> formers_;
-  std::string column_;  // where it goes on; empty at the start
-  TimeWindow unread_;   // of that column
-  uint64_t taken_ = 0;  // from that column
+  std::string column_;         // where it goes on; empty at the start
+  TimeWindow unread_;          // of that column
+  uint64_t taken_ = 0;         // from that column
+  bool has_returned_ = false;  // any of those, which VALUE may have turned down
   size_t skipped_ = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "engine/tables/query.h"
 
+#include <cstring>
+
 #include "base/glob.h"
 #include "base/text.h"
 #include "engine/core/schema.h"
@@ -8,21 +10,38 @@ namespace cellar {
 
 bool Predicate::accepts(const std::optional<Version>& version) const {
   if (!version) return kind == kMissing;
+  if (kind == kTimestamp) return static_cast<long double>(version->timestamp) == number.value;
+  return kind == kExists || (kind != kMissing && accepts_value(version->value()));
+}
+
+bool Predicate::accepts_value(std::string_view value) const {
   const auto ordered = [&](const auto& a, const auto& b) {
     return (orders & (a < b ? kLess : (a == b ? kEqual : kGreater))) != 0;
   };
   switch (kind) {
-    case kExists: return true;
-    case kBytes: return ordered(version->value(), text);
+    case kBytes: return ordered(value, text);
     case kNumber: {
-      const std::optional<Number> value = parse_number(version->value());
-      return value && ordered(*value, number);
+      const std::optional<Number> stored = parse_number(value);
+      return stored && ordered(*stored, number);
     }
-    case kPrefix: return version->value().starts_with(text);
-    case kMatch: return glob_match(text, version->value());
-    case kTimestamp: return static_cast<long double>(version->timestamp) == number.value;
+    case kPrefix: return value.starts_with(text);
+    case kKeyMatch:
+    case kMatch: return glob_match(text, value);
+    // Unlike string_view::find, memmem takes linear time whatever the bytes are.
+    case kContains:
+      return value.size() >= text.size() &&
+             (text.empty() || memmem(value.data(), value.size(), text.data(), text.size()) != nullptr);
+    case kIn: return std::binary_search(values.begin(), values.end(), value);
     default: return false;
   }
+}
+
+std::span<const std::string_view> Query::keep_sorted(std::span<const std::string_view> values) {
+  std::vector<std::string_view>& kept = lists.emplace_back();
+  kept.reserve(values.size());
+  for (const std::string_view value : values) kept.push_back(arena.copy(value));
+  std::sort(kept.begin(), kept.end());
+  return kept;
 }
 
 Result<std::string_view> Query::name_of(std::string_view written) {

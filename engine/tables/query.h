@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "base/number.h"
@@ -10,20 +12,39 @@
 
 namespace cellar {
 
-// A condition after IF or WHERE.
+// A test after IF, WHERE or VALUE. In a list of them, each run that OR joins must have one that passes.
 struct Predicate {
-  enum Kind : uint8_t { kRowExists, kRowMissing, kExists, kMissing, kBytes, kNumber, kPrefix, kMatch, kTimestamp };
+  enum Kind : uint8_t {
+    kRowExists,
+    kRowMissing,
+    kKeyMatch,
+    kExists,
+    kMissing,
+    kTimestamp,
+    kBytes,
+    kNumber,
+    kPrefix,
+    kMatch,
+    kContains,
+    kIn,
+  };
   // The outcomes that a comparison accepts, as bits.
-  enum Order : uint8_t { kLess = 1, kEqual = 2, kGreater = 4 };
+  enum Order : uint8_t { kLess = 1, kEqual = 2, kGreater = 4, kAnyOrder = 7 };
 
-  // `version` is the column's, if it has one. Not for the kinds that test the row.
+  bool tests_column() const { return kind >= kExists; }
+  // `version` is the column's, if it has one. Only for the kinds that test a column. NOT is left to the caller.
   bool accepts(const std::optional<Version>& version) const;
+  // The same, for the kinds from kBytes on and for a key.
+  bool accepts_value(std::string_view value) const;
 
   Kind kind = kExists;
   uint8_t orders = kEqual;
   std::string_view column;
   std::string_view text;
-  Number number = {};  // also the timestamp
+  Number number = {};                             // also the timestamp
+  std::span<const std::string_view> values = {};  // of IN, from Query::keep_sorted
+  bool is_inverted = false;                       // by NOT
+  bool has_alternative = false;                   // OR and another test follow it
 };
 
 // Which of the selected cells a read returns, and in what order.
@@ -42,6 +63,8 @@ struct Query {
     window = {};
     shape = {};
     predicates.clear();
+    value_tests.clear();
+    lists.clear();
     families.clear();
     arena.clear();
   }
@@ -61,11 +84,16 @@ struct Query {
   Status select_prefix(std::string_view written);
   Status select_family(std::string_view family);
 
+  // A copy of the values of an IN, in order.
+  std::span<const std::string_view> keep_sorted(std::span<const std::string_view> values);
+
   RangeSet rows;
   RangeSet columns;
   TimeWindow window;
   Shape shape;
   std::vector<Predicate> predicates;
+  std::vector<Predicate> value_tests;  // for the cells that `shape.versions` has chosen
+  std::vector<std::vector<std::string_view>> lists;
   std::vector<std::string_view> families;
   Arena arena;
 
@@ -77,6 +105,11 @@ struct Query {
     return {name, written.size()};
   }
 };
+
+inline bool all_accept(std::span<const Predicate> value_tests, std::string_view value) {
+  return std::all_of(value_tests.begin(), value_tests.end(),
+                     [&](const Predicate& test) { return test.accepts_value(value); });
+}
 
 // EX, PX or PXAT, or none of them.
 struct Expiry {

@@ -47,10 +47,10 @@ void RangeSet::normalize() {
 void RangeSet::intersect(std::span<const KeyRange> ranges) {
   all_ = false;
   const size_t old = ranges_.size();
-  for (size_t i = 0; i < old; ++i) {
-    for (const KeyRange& other : ranges) {
-      select({std::max(ranges_[i].from, other.from), std::min(ranges_[i].before, other.before)});
-    }
+  for (size_t i = 0; i < old && !ranges.empty();) {
+    const KeyRange own = ranges_[i];
+    select({std::max(own.from, ranges[0].from), std::min(own.before, ranges[0].before)});
+    own.before < ranges[0].before ? void(++i) : void(ranges = ranges.subspan(1));
   }
   ranges_.erase(ranges_.begin(), ranges_.begin() + static_cast<ptrdiff_t>(old));
 }

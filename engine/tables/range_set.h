@@ -33,6 +33,10 @@ class RangeSet {
   // The first call after select_all() replaces everything, and later ones add to it. Then call normalize().
   void select(KeyRange range);
   void normalize();
+  void select_none() {
+    all_ = false;
+    ranges_.clear();
+  }
   // Keeps only what is also in one of `ranges`, which are in order and apart.
   void intersect(std::span<const KeyRange> ranges);
   void intersect(KeyRange range) { intersect({&range, 1}); }

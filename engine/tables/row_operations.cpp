@@ -1,5 +1,7 @@
 #include "engine/tables/row_operations.h"
 
+#include "base/text.h"
+#include "engine/core/memory_limit.h"
 #include "engine/tables/index_entries.h"
 #include "engine/tables/row_writer.h"
 #include "engine/tables/ttl_check.h"
@@ -133,6 +135,67 @@ Status check_indexed(const Table& table, const RowWriter::Put& put) {
   return {};
 }
 
+Status compute(CellChange& change, std::optional<std::string_view> old, Arena& arena) {
+  switch (change.kind) {
+    case CellChange::kPut: change.value = change.operand; break;
+    case CellChange::kIncrement:
+      change.sum = CELLAR_TRY(increment(old, change.integer));
+      change.value = arena.copy(IntegerText(change.sum));
+      break;
+    case CellChange::kIncrementFloat: change.value = arena.copy(CELLAR_TRY(increment_float(old, change.real))); break;
+    case CellChange::kAppend: change.value = arena.copy(old.value_or(""), change.operand); break;
+  }
+  return {};
+}
+
+// Some changes to a row, in the order of their columns. Reused, it allocates nothing.
+class Mutation {
+ public:
+  Status sort(std::span<const CellChange> changes) {
+    changes_.clear();
+    names_.clear();
+    for (const CellChange& change : changes) changes_.push_back(&change);
+    std::sort(changes_.begin(), changes_.end(), [](const auto* a, const auto* b) { return a->name < b->name; });
+    for (const CellChange* change : changes_) {
+      if (!names_.empty() && names_.back() == change->name) {
+        return error("column '{}' is written twice; give each column one change",
+                     printable(written_name(change->name)));
+      }
+      names_.push_back(change->name);
+    }
+    return {};
+  }
+
+  std::span<const std::string_view> names() const { return names_; }
+
+  // One put treats all its columns' deadlines alike, and an append is a put of its own, so this may take several.
+  void write(RowWriter& writer, const RowWriter::Put& stamped, Deadline deadline) {
+    for (const bool sets_deadline : {true, false}) {
+      const auto put = [&](std::span<const std::string_view> columns, std::span<const std::string_view> values,
+                           std::optional<std::string_view> appended) {
+        writer.put({.names = columns,
+                    .values = values,
+                    .timestamp = stamped.timestamp,
+                    .from_clock = stamped.from_clock,
+                    .deadline = sets_deadline ? std::optional(deadline) : std::nullopt,
+                    .appended = appended});
+      };
+      together_.clear();
+      for (const CellChange* change : changes_) {
+        if (change->sets_deadline != sets_deadline) continue;
+        change->kind == CellChange::kAppend ? put({&change->name, 1}, {&change->value, 1}, change->operand)
+                                            : together_.add(change->name, change->value);
+      }
+      if (!together_.names.empty()) put(together_.names, together_.values, std::nullopt);
+    }
+  }
+
+ private:
+  std::vector<const CellChange*> changes_;
+  std::vector<std::string_view> names_;
+  PutRequest together_;
+};
+
 // Runs a change that creates nothing.
 Result<std::optional<RowCount>> change_existing(Context& context, RowAddress row, const Query& query,
                                                 FunctionRef<RowCount(RowWriter&)> change) {
@@ -207,27 +270,59 @@ CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, RowAdd
   return std::optional(put.timestamp);
 }
 
-Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, std::string_view name, Expiry expiry,
-                         Compute compute, std::optional<std::string_view> appended) {
+Result<CellChange> CellChange::make(Kind kind, std::string_view name, std::string_view operand) {
+  CellChange change{kind, name, operand};
+  if (kind == kIncrement) {
+    const std::optional<int64_t> delta = parse_integer(operand);
+    if (!delta) return not_an_integer();
+    change.integer = *delta;
+  } else if (kind == kIncrementFloat) {
+    const std::optional<long double> delta = parse_float(operand);
+    if (!delta) return not_a_float();
+    change.real = *delta;
+  }
+  return change;
+}
+
+Result<std::optional<Timestamp>> mutate_row(Context& context, RowAddress row, Query& query,
+                                            std::span<CellChange> changes, Expiry expiry, size_t longest) {
   CELLAR_TRY(check_row_key(row.key));
+  CELLAR_ASSERT(!changes.empty());
+  thread_local Mutation mutation;
+  CELLAR_TRY(mutation.sort(changes));
   WriteTarget target;
-  CELLAR_TRY(target.open(context, row.table, query, {&name, 1}));
+  CELLAR_TRY(target.open(context, row.table, query, mutation.names()));
   Table& table = target.table();
   const RowKey at = context.locate(table, row.key);
   const BucketLock lock(context, table.bucket(at));
   RowWriter writer(context, table, at);
-  if (!writer.view().passes(query.predicates)) return false;
+  for (const CellChange& change : changes) {
+    if (change.kind == CellChange::kPut) CELLAR_TRY(check_indexed(table, {{&change.name, 1}, {&change.operand, 1}}));
+  }
+  if (!query.predicates.empty() && !writer.view().passes(query.predicates)) return std::optional<Timestamp>();
 
-  const auto old = writer.view().newest(name);
-  const std::string_view value = CELLAR_TRY(compute(old ? std::optional(old->version.value()) : std::nullopt));
-  RowWriter::Put put{.names = {&name, 1}, .values = {&value, 1}, .appended = appended};
-  CELLAR_TRY(check_indexed(table, put));
-  if (!old) put.deadline = expiry.deadline(context.now());
-  CELLAR_TRY(stamp(writer, table.bucket(at), nullptr, put));
+  const RangeSet* deleted = query.columns.is_all() ? nullptr : &query.columns;
+  size_t joined = 0;
+  for (CellChange& change : changes) {
+    const bool reads = change.kind != CellChange::kPut && (deleted == nullptr || !deleted->contains(change.name));
+    const auto newest = reads ? writer.view().newest(change.name) : std::nullopt;
+    if (change.kind == CellChange::kAppend) {
+      const size_t size = (newest ? newest->version.length() : 0) + change.operand.size();
+      if (size > longest) return error("string exceeds maximum allowed size (proto-max-bulk-len)");
+      CELLAR_TRY(check_room(context, joined += size, "the new version"));
+    }
+    change.sets_deadline = !newest;
+    CELLAR_TRY(compute(change, newest ? std::optional(newest->version.value()) : std::nullopt, query.arena));
+    CELLAR_TRY(check_indexed(table, {{&change.name, 1}, {&change.value, 1}}));
+  }
+  RowWriter::Put put{.names = mutation.names()};
+  CELLAR_TRY(stamp(writer, table.bucket(at), deleted, put));
+
   target.create(context);
-  writer.put(put);
+  if (deleted != nullptr) writer.erase(*deleted, {});
+  mutation.write(writer, put, expiry.deadline(context.now()));
   TtlCheck::after_write(context, table, at, put.names);
-  return true;
+  return std::optional(put.timestamp);
 }
 
 Result<std::optional<RowCount>> erase_cells(Context& context, RowAddress row, const Query& query) {

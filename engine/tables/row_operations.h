@@ -43,11 +43,30 @@ struct PutRequest {
 // Deletes the columns that `query` selects, if it names any, then writes. Returns the timestamp.
 Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const Query& query, PutRequest& request);
 
-// Adds a version that `compute` makes from the newest. The expiry applies only if the column was missing. `name` comes
-// from query.use(). If all that `compute` does is append some bytes, pass them as `appended`: only they are logged.
-using Compute = FunctionRef<Result<std::string_view>(std::optional<std::string_view>)>;
-Result<bool> modify_cell(Context& context, RowAddress row, const Query& query, std::string_view name, Expiry expiry,
-                         Compute compute, std::optional<std::string_view> appended = std::nullopt);
+// A new version for one column, which may be made from its newest.
+struct CellChange {
+  enum Kind : uint8_t { kPut, kIncrement, kIncrementFloat, kAppend };
+
+  // Checks the operand, which it borrows. `name` comes from Query::use.
+  static Result<CellChange> make(Kind kind, std::string_view name, std::string_view operand);
+
+  Kind kind;
+  std::string_view name;
+  std::string_view operand = {};
+  int64_t integer = 0;   // the delta of kIncrement
+  long double real = 0;  // and of kIncrementFloat
+
+  // What mutate_row() made of it. The value lasts as long as the query.
+  std::string_view value = {};
+  int64_t sum = 0;  // of kIncrement
+  bool sets_deadline = false;
+};
+
+// Deletes the columns that `query` selects, if it names any, then makes the changes under one timestamp, which it
+// returns. The expiry is for the columns that are put, and for those that the other changes create. An append may make
+// a value of up to `longest` bytes.
+Result<std::optional<Timestamp>> mutate_row(Context& context, RowAddress row, Query& query,
+                                            std::span<CellChange> changes, Expiry expiry, size_t longest);
 
 Result<std::optional<RowCount>> erase_cells(Context& context, RowAddress row, const Query& query);
 // Returns the number of columns selected.

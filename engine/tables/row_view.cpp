@@ -40,24 +40,43 @@ std::optional<RowView::Newest> RowView::newest(std::string_view name, Timestamp 
   return found;
 }
 
-bool RowView::finds_any(const RangeSet& columns, TimeWindow window, size_t most_skipped) const {
+bool RowView::has_any(const RangeSet& columns, TimeWindow window) const {
   bool found = false;
-  read(columns, window, {}, most_skipped, [&](const Column& /*column*/, const Version& /*version*/) {
+  read(columns, window, {}, {}, SIZE_MAX, [&](const Column& /*column*/, const Version& /*version*/) {
     found = true;
     return false;
   });
   return found;
 }
 
+std::optional<bool> RowView::has_any_briefly(const Query& query) const {
+  bool found = false;
+  const auto find = [&](const Column& /*column*/, const Version& /*version*/) {
+    found = true;
+    return false;
+  };
+  if (!read(query.columns, query.window, query.shape, query.value_tests, kMostRead, find)) return std::nullopt;
+  return found;
+}
+
 bool RowView::passes(std::span<const Predicate> predicates, Timestamp until) const {
-  return std::all_of(predicates.begin(), predicates.end(), [&](const Predicate& test) {
-    if (test.kind == Predicate::kRowExists || test.kind == Predicate::kRowMissing) {
-      return has_any(all_columns(), {}) == (test.kind == Predicate::kRowExists);
-    }
-    const std::optional<Newest> found = newest(test.column, until);
-    tested_ += found && found->version.lone() != nullptr ? Budget::kUnknown : Budget::kVisit + test.text.size();
-    return test.accepts(found ? std::optional(found->version) : std::nullopt);
-  });
+  bool has_passed_one = false;  // of the present run of alternatives
+  for (const Predicate& test : predicates) {
+    has_passed_one = has_passed_one || holds(test, until) != test.is_inverted;
+    if (!test.has_alternative && !std::exchange(has_passed_one, false)) return false;
+  }
+  return true;
+}
+
+bool RowView::holds(const Predicate& test, Timestamp until) const {
+  if (test.kind == Predicate::kKeyMatch) {
+    tested_ += key().size() + test.text.size();
+    return test.accepts_value(key());
+  }
+  if (!test.tests_column()) return has_any(all_columns(), {}) == (test.kind == Predicate::kRowExists);
+  const std::optional<Newest> found = newest(test.column, until);
+  tested_ += found && found->version.lone() != nullptr ? Budget::kUnknown : Budget::kVisit + test.text.size();
+  return test.accepts(found ? std::optional(found->version) : std::nullopt);
 }
 
 }  // namespace cellar

@@ -72,54 +72,88 @@ class RowView {
   };
   // A column's newest live version before `until`.
   [[gnu::noinline]] std::optional<Newest> newest(std::string_view name, Timestamp until = kNoneLive) const;
-  // Whether all the predicates hold, each looking at its column's newest version before `until`.
+  // Whether the predicates hold, each looking at its column's newest version before `until`.
   [[gnu::noinline]] bool passes(std::span<const Predicate> predicates, Timestamp until = kNoneLive) const;
   // Whether any cell is selected.
-  bool has_any(const RangeSet& columns, TimeWindow window) const { return finds_any(columns, window, SIZE_MAX); }
-  // The same, but empty if finding out takes a LongRead.
-  std::optional<bool> has_any_briefly(const RangeSet& columns, TimeWindow window) const {
-    const bool found = finds_any(columns, window, kMostSkipped);
-    return found || skipped < kMostSkipped ? std::optional(found) : std::nullopt;
-  }
+  bool has_any(const RangeSet& columns, TimeWindow window) const;
+  // The same for a query, but empty if finding out takes a LongRead.
+  std::optional<bool> has_any_briefly(const Query& query) const;
 
   // Calls `visit(column, version)` for each selected cell until it returns false. Returns false, having given up, if
   // that would hold the bucket for long. A LongRead must then start again.
   template <typename Visit>
-  bool read_briefly(const RangeSet& columns, TimeWindow window, const Shape& shape, Visit visit) const {
+  bool read_briefly(const Query& query, Visit visit) const {
     size_t bytes = 0;
-    read(columns, window, shape, kMostSkipped, [&](const Column& column, const Version& version) {
+    const auto offer = [&](const Column& column, const Version& version) {
       bytes += Budget::kVisit + version.length();
       return bytes <= kMostRead && visit(column, version);
-    });
-    return bytes <= kMostRead && skipped < kMostSkipped;
+    };
+    return read(query.columns, query.window, query.shape, query.value_tests, kMostRead, offer) && bytes <= kMostRead;
   }
 
-  // Selected columns that reads have passed over, for want of a version to return.
+  // Calls `visit(place in names, column, live)` for each of those columns that is stored, where `live` is the window of
+  // its live versions before `until`. The names are in order and apart.
+  template <typename Visit>
+  void for_each_named(std::span<const std::string_view> names, Timestamp until, Visit visit) const {
+    Retention retention(*table_, *row_, now());
+    Column column;
+    size_t next = 0;
+    const auto offer = [&] { visit(next, column, live_part(retention, column, {0, until})); };
+    if (row_->kind == Row::kWide) {
+      for (; next < names.size(); ++next) {
+        if (find_column(*bucket_, *row_, names[next], column)) offer();
+      }
+      return;
+    }
+    for (PackedReader reader(bucket_->names, *row_); next < names.size() && !reader.done();) {
+      reader.next(column);
+      for (int order = 0; next < names.size() && (order = compare_bytes(names[next], column.name)) <= 0; ++next) {
+        if (order != 0) continue;
+        offer();
+        ++next;
+        break;
+      }
+    }
+  }
+
+  // Selected columns that reads have passed over for want of a version to return, and cells that VALUE has turned down.
   mutable size_t skipped = 0;
   // What tests and reads have cost so far, for a Budget. It leaves out the cells that reads have returned.
   size_t cost() const { return Budget::kVisit * (1 + skipped) + tested_; }
+  // The most that a brief read may cost.
+  static constexpr size_t kMostRead = limits::kMiB;
 
  private:
-  static constexpr size_t kMostRead = limits::kMiB;
-  static constexpr size_t kMostSkipped = kMostRead / Budget::kVisit;
-
+  // Returns false, having given up, once what it has passed over has cost `most_passed`.
   template <typename Visit>
-  void read(const RangeSet& columns, TimeWindow window, const Shape& shape, size_t most_skipped, Visit visit) const {
-    if (row_ == nullptr) return;
+  bool read(const RangeSet& columns, TimeWindow window, const Shape& shape, std::span<const Predicate> value_tests,
+            size_t most_passed, Visit visit) const {
+    if (row_ == nullptr) return true;
     Retention retention(*table_, *row_, now());
     uint64_t columns_left = shape.columns;
+    size_t passed = 0;
+    const auto pass_over = [&](size_t bytes) {
+      ++skipped;
+      tested_ += bytes;
+      return (passed += Budget::kVisit + bytes) < most_passed;
+    };
     for_each_column(*bucket_, *row_, columns, shape.columns_reversed, [&](const Column& column) {
-      uint64_t taken = 0;
-      bool wanted = true;
+      uint64_t chosen = 0;
+      bool has_returned = false;
+      bool goes_on = true;
       column.for_each(live_part(retention, column, window), shape.oldest_first, [&](const Version& version) {
-        wanted = visit(column, version);
-        return ++taken < shape.versions && wanted;
+        const bool is_kept = value_tests.empty() || all_accept(value_tests, version.value());
+        has_returned |= is_kept;
+        goes_on = is_kept ? visit(column, version) : pass_over(version.length());
+        return ++chosen < shape.versions && goes_on;
       });
-      return taken == 0 ? ++skipped < most_skipped : wanted && --columns_left > 0;
+      if (chosen == 0) return pass_over(0);
+      return goes_on && (!has_returned || --columns_left > 0);
     });
+    return passed < most_passed;
   }
 
-  bool finds_any(const RangeSet& columns, TimeWindow window, size_t most_skipped) const;
+  bool holds(const Predicate& test, Timestamp until) const;
   TimeWindow live_part(Retention& retention, const Column& column, TimeWindow window) const {
     const Timestamp floor = retention.floor(column);
     if (floor <= window.since) return window;

@@ -1,7 +1,6 @@
 #include "engine/tables/scan.h"
 
 #include "base/text.h"
-#include "engine/containers/merge.h"
 #include "engine/tables/index_builder.h"
 #include "engine/tables/index_entries.h"
 #include "engine/tables/row_operations.h"
@@ -12,42 +11,18 @@ namespace {
 
 constexpr size_t kRowsErasedAtOnce = 32;
 
-// Calls `visit(which list, item)` on the items of locked buckets' lists, from `position` on, until it returns false.
-template <typename T, typename Visit>
-void walk(std::span<const SkipList<T>* const> lists, const RangeSet& keys, bool reversed, ScanPosition& position,
-          Visit visit) {
-  thread_local Merge<T> merge;
-  const T* last = nullptr;
-  bool wanted = true;
-  const auto ranges = keys.ranges();
-  for (size_t i = 0; i < ranges.size(); ++i) {
-    auto [from, before] = ranges[reversed ? ranges.size() - 1 - i : i];
-    const std::string_view after = position.after;
-    if (!after.empty()) reversed ? before = std::min(before, after) : from = std::max(from, after);
-    if (from >= before) continue;
-    merge.seek(lists, reversed ? before : from, reversed);
-    if (merge && merge.key() == after) merge.next();
-    for (; merge && (compare_bytes(merge.key(), reversed ? from : before) < 0) != reversed; merge.next()) {
-      if (!wanted) {
-        position.after = last->key();
-        return;
-      }
-      last = merge.get();
-      wanted = visit(merge.source(), *last);
-    }
-  }
-  position.done = true;
-}
-
 bool has_ended(const ScanPosition& page) { return page.done || page.skipped >= limits::kPageSkips; }
 
 // One slice of a page of a scan over some of a table's buckets.
 class Page {
  public:
   Page(Context& context, const Table& table, const Query& query, Budget& budget, RowSink& sink)
-      : context_(context), table_(table), query_(query), budget_(budget), sink_(sink) {
-    std::tie(first_, end_) = buckets_for(table, query.rows);
-  }
+      : context_(context),
+        table_(table),
+        query_(query),
+        budget_(budget),
+        sink_(sink),
+        buckets_(buckets_for(table, query.rows)) {}
 
   // Walks the list that `list_of` gives for each bucket's number; `row_of(bucket, item)` gives a row, or null to skip.
   // Returns whether the page has ended.
@@ -63,7 +38,7 @@ class Page {
     for (bool counts_reads = first_slice; !lock || has_more_buckets_than(count); counts_reads = false) {
       lock.reset();
       count = 0;
-      for (uint32_t number = first_; number < end_; ++number) {
+      for (uint32_t number = buckets_.first; number < buckets_.end; number = buckets_.from(number + 1)) {
         Bucket* bucket = counts_reads ? table_.bucket_to_read(number) : table_.find_bucket(number);
         if (bucket == nullptr) continue;
         if (!first_slice) context_.let_waiters_pass(*bucket);
@@ -78,7 +53,7 @@ class Page {
     for (size_t i = 0; first_slice && i < count; ++i) ++buckets[i]->reads;
     for (size_t i = 0; i < count; ++i) buckets[i]->update_order();
     Taken taken = Taken::kNo;
-    walk<T>({lists, count}, keys, reversed, position, [&](size_t source, const T& item) {
+    walk_ranges<T>({lists, count}, keys, reversed, position, budget_, [&](size_t source, const T& item) {
       taken = offer(*buckets[source], row_of(*buckets[source], item), position);
       return taken < Taken::kYesAndFull && position.skipped < limits::kPageSkips && !budget_.is_spent();
     });
@@ -87,9 +62,11 @@ class Page {
 
  private:
   bool has_more_buckets_than(size_t count) const {
-    if (count == end_ - first_) return false;
+    if (count == buckets_.end - buckets_.first) return false;
     size_t made = 0;
-    for (uint32_t number = first_; number < end_; ++number) made += table_.find_bucket(number) != nullptr ? 1 : 0;
+    for (uint32_t number = buckets_.first; number < buckets_.end; number = buckets_.from(number + 1)) {
+      made += table_.find_bucket(number) != nullptr ? 1 : 0;
+    }
     return made > count;
   }
 
@@ -108,8 +85,7 @@ class Page {
   const Query& query_;
   Budget& budget_;
   RowSink& sink_;
-  uint32_t first_ = 0;
-  uint32_t end_ = 0;
+  BucketSet buckets_;
 };
 
 Result<bool> scan_index(Context& context, Table* table, const Query& query, ScanOrder order, ScanPosition& position,
@@ -125,9 +101,12 @@ Result<bool> scan_index(Context& context, Table* table, const Query& query, Scan
                   fmt::format("the index on '{}' is being rebuilt; outside MULTI and scripts, BY waits for it",
                               printable(written_name(order.by))));
   }
-  Arena arena;
-  RangeSet entries;
-  narrow_index_scan(*index, query, entries, arena);
+  if (position.entries == nullptr || position.entries->are_numeric != index->numeric) {
+    position.entries = std::make_shared<ScanPosition::Entries>();
+    position.entries->are_numeric = index->numeric;
+    position.range = 0;
+    narrow_index_scan(*index, query, position.entries->ranges, position.entries->arena);
+  }
   const auto list_of = [&](uint32_t bucket) -> const auto& { return index->part(bucket).entries; };
   const auto row_of = [&](const Bucket& bucket, const IndexEntry& entry) -> const Row* {
     const std::string_view key = entry.row_key();
@@ -135,7 +114,7 @@ Result<bool> scan_index(Context& context, Table* table, const Query& query, Scan
     return RowView(context, *table, bucket, row).newest(order.by) ? row : nullptr;
   };
   return Page(context, *table, query, budget, sink)
-      .fill<IndexEntry>(entries, order.reversed, position, list_of, row_of);
+      .fill<IndexEntry>(position.entries->ranges, order.reversed, position, list_of, row_of);
 }
 
 }  // namespace
@@ -178,7 +157,7 @@ Result<bool> RangeJob::run_slice(Context& context) {
 
   for (Budget budget; !walk_->done() && !erased_ && !budget.is_spent();) {
     if (LongRead::AnyCell any; !large_row_) {
-      const bool counts_read = kind_ == kCount && position_.after.empty();
+      const bool counts_read = kind_ == kCount && position_.is_at_start();
       const auto work = [&](BucketWalk::Group group) { work_on(context, *table, group, budget); };
       if (!walk_->visit(context, *table, counts_read, work)) position_.done = true;
     } else if (large_row_->run_slice(context, query_, budget, any)) {
@@ -206,10 +185,10 @@ void RangeJob::erase_large_row(Context& context, Table& table) {
 void RangeJob::work_on(Context& context, Table& table, BucketWalk::Group group, Budget& budget) {
   Arena keys;
   std::vector<RowKey> doomed;
-  walk<Row>(group.lists, query_.rows, false, position_, [&](size_t source, const Row& row) {
+  walk_ranges<Row>(group.lists, query_.rows, false, position_, budget, [&](size_t source, const Row& row) {
     const RowView view(context, table, *group.buckets[source], &row);
     std::optional<bool> found = view.passes(query_.predicates, query_.window.until);
-    if (*found) found = view.has_any_briefly(query_.columns, query_.window);
+    if (*found) found = view.has_any_briefly(query_);
     budget.spend(view.cost());
     if (!found) {
       large_row_ = std::make_shared<LongRead>(table.name(), row.key());

@@ -4,6 +4,7 @@
 
 #include "engine/tables/bucket_walk.h"
 #include "engine/tables/long_read.h"
+#include "engine/tables/range_walk.h"
 #include "engine/tables/row_count.h"
 #include "engine/tables/row_sink.h"
 
@@ -11,12 +12,22 @@
 // The work resumes by key, so each row is seen atomically and at most once.
 namespace cellar {
 
-struct ScanPosition {
+struct ScanPosition : WalkPosition {
+  // The parts of a BY index that can hold the rows. A long IN makes them too costly to work out for each slice.
+  struct Entries {
+    bool are_numeric = false;
+    RangeSet ranges;
+    Arena arena;
+  };
+
   // Counts a row in which a read passed over so many cells.
   void pass_over(size_t cells, Taken taken) { skipped += std::max<size_t>(cells, taken == Taken::kNo ? 1 : 0); }
+  void start_page() {
+    has_begun = false;
+    skipped = 0;
+  }
 
-  std::string after;  // the last key passed, of a row or an index entry; empty at the start
-  bool done = false;
+  std::shared_ptr<Entries> entries;
   // For the page under way.
   bool has_begun = false;
   size_t skipped = 0;
@@ -29,8 +40,8 @@ struct ScanOrder {
 
 // Offers `sink` a slice of one page's rows in order, from `position`, and moves that on. Returns whether the page has
 // ended, which it does when `sink` says that it is full, or once limits::kPageSkips rows or cells have been passed
-// over. The next page starts from a new position with the same `after`. If a BY index is being rebuilt, slices go to
-// that first.
+// over. The next page needs start_page(), or a new position with the same `after`. If a BY index is being rebuilt,
+// slices go to that first.
 Result<bool> scan_page(Context& context, std::string_view table, const Query& query, ScanOrder order,
                        ScanPosition& position, Budget& budget, RowSink& sink);
 
@@ -56,7 +67,7 @@ class RangeJob {
   std::string table_;
   Query query_;
   std::optional<BucketWalk> walk_;
-  ScanPosition position_;
+  WalkPosition position_;
   size_t rows_ = 0;
   std::shared_ptr<LongRead> large_row_;  // the last one passed, if it is not yet known to have a selected cell
   std::optional<RowCount> erased_;       // from such a row, if it has yet to be counted

@@ -8,7 +8,10 @@ bool Survey::run_slice(Context& context, const Table& table, const RangeSet& col
   const std::span<const KeyRange> ranges = rows_.ranges();
   for (; !walk_.done() && !columns.ranges().empty(); walk_.next_group(), range_ = 0) {
     const auto work = [&](BucketWalk::Group group) {
-      while (range_ < ranges.size() && run_slice_in(group, ranges[range_], columns, budget, visit)) ++range_;
+      for (; range_ < ranges.size() && !budget.is_spent(); ++range_) {
+        if (!run_slice_in(group, ranges[range_], columns, budget, visit)) return;
+        budget.spend(Budget::kVisit * group.lists.size());
+      }
     };
     if (walk_.visit(context, table, false, work) && range_ < ranges.size()) return false;
   }

@@ -33,8 +33,7 @@ Status apply_bounds(TableClauses& request, RangeSet& set, Keyword from) {
   return {};
 }
 
-Status apply_rows(TableClauses& request) {
-  RangeSet& rows = request.query.rows;
+Status apply_rows(TableClauses& request, RangeSet& rows) {
   Arena& arena = request.query.arena;
   const auto past = [&](Keyword word) { return after_prefix(request.text(word), arena); };
   CELLAR_TRY(apply_bounds(request, rows, Keyword::kFrom));
@@ -73,7 +72,7 @@ Status apply_time(TableClauses& request) {
 
 void apply_shape(TableClauses& request) {
   Shape& shape = request.query.shape;
-  if (request.has(Keyword::kSince)) shape.versions = UINT64_MAX;
+  if (request.has(Keyword::kSince) || request.aggregation.groups_by_time()) shape.versions = UINT64_MAX;
   if (request.has(Keyword::kVersions)) shape.versions = static_cast<uint64_t>(request.number(Keyword::kVersions));
   if (request.has(Keyword::kColLimit)) shape.columns = static_cast<uint64_t>(request.number(Keyword::kColLimit));
   shape.oldest_first = request.has(Keyword::kOldest);
@@ -94,12 +93,50 @@ Status apply_expiry(TableClauses& request) {
   return {};
 }
 
+Status apply_aggregation(TableClauses& request) {
+  Aggregation& aggregation = request.aggregation;
+  if (request.has(Keyword::kOrderBy)) aggregation.order_by = static_cast<size_t>(request.number(Keyword::kOrderBy)) - 1;
+  if (request.has(Keyword::kLimit)) aggregation.limit = static_cast<size_t>(request.number(Keyword::kLimit));
+  return aggregation.check();
+}
+
 }  // namespace
+
+void TableClauses::clear_rest() {
+  changes.clear();
+  aggregation = {};
+  row_groups_ = 0;
+  has_empty_bound_ = false;
+}
+
+Status TableClauses::start_union() {
+  given |= keywords({Keyword::kUnion});
+  CELLAR_TRY(end_row_group());
+  given &= ~kRowBounds;
+  return {};
+}
+
+Status TableClauses::end_row_group() {
+  constexpr size_t kMostGroups = 10'000;
+  for (auto word = Keyword::kFrom; word <= Keyword::kDomain; word = static_cast<Keyword>(static_cast<int>(word) + 1)) {
+    has_empty_bound_ |= has(word) && text(word).empty();
+  }
+  if (!has(Keyword::kUnion)) return apply_rows(*this, query.rows);
+  if (!has_any(kRowBounds)) return error("UNION needs a row clause, such as PREFIX or FROM, on each side");
+  if (++row_groups_ > kMostGroups) return error("UNION joins at most {} groups of row clauses", kMostGroups);
+  RangeSet group;
+  CELLAR_TRY(apply_rows(*this, group));
+  if (query.rows.is_all()) query.rows.select_none();
+  for (const KeyRange& range : group.ranges()) query.rows.select(range);
+  return {};
+}
 
 Status TableClauses::combine() {
   query.columns.normalize();
   if (has_any(kColumnBounds)) CELLAR_TRY(apply_bounds(*this, query.columns, Keyword::kColFrom));
-  if (has_any(kRows)) CELLAR_TRY(apply_rows(*this));
+  if (has_any(kRows)) CELLAR_TRY(end_row_group());
+  if (has(Keyword::kUnion)) query.rows.normalize();
+  if (has_any(kAggregation)) CELLAR_TRY(apply_aggregation(*this));
   if (has_any(kReadTime)) CELLAR_TRY(apply_time(*this));
   if (has(Keyword::kBy) && has_any(keywords({Keyword::kAt, Keyword::kUntil, Keyword::kTs}))) {
     return error("BY cannot go with AT, UNTIL or TS, since an index holds only the newest values");
@@ -110,11 +147,7 @@ Status TableClauses::combine() {
 
 Status TableClauses::check_erases_part() const {
   if (given == 0) return error("CDELRANGE needs a clause; to delete every row, use CTABLE TRUNCATE");
-  for (auto word = Keyword::kFrom; word <= Keyword::kDomain; word = static_cast<Keyword>(static_cast<int>(word) + 1)) {
-    if (has(word) && text(word).empty()) {
-      return error("a row clause of CDELRANGE is empty; to delete every row, use CTABLE TRUNCATE");
-    }
-  }
+  if (has_empty_bound_) return error("a row clause of CDELRANGE is empty; to delete every row, use CTABLE TRUNCATE");
   return {};
 }
 
@@ -122,7 +155,10 @@ Status check_test(const Predicate& test, std::string_view keyword) {
   if ((test.kind == Predicate::kRowExists || test.kind == Predicate::kRowMissing) && keyword != "IF") {
     return error("ROW tests go only after IF; every row in a range exists");
   }
-  if (test.kind == Predicate::kMatch && test.text.size() > limits::kGlob) {
+  if (test.kind == Predicate::kKeyMatch && keyword != "WHERE") {
+    return error("KEY MATCH goes only after WHERE; a command on one row is given its key");
+  }
+  if ((test.kind == Predicate::kMatch || test.kind == Predicate::kKeyMatch) && test.text.size() > limits::kGlob) {
     return error("a MATCH pattern is at most {} bytes", limits::kGlob);
   }
   return {};

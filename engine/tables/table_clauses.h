@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "base/limits.h"
+#include "engine/tables/aggregation.h"
 #include "engine/tables/row_operations.h"
 
 namespace cellar {
@@ -50,8 +51,28 @@ enum class Keyword : uint8_t {
   kWithEmpty,
   kCount,
   kCursor,
+  kUnion,
+  kValue,
+  // In the order of CellChange::Kind.
+  kPut,
+  kIncrBy,
+  kIncrByFloat,
+  kAppend,
+  kGroupBy,
+  kOrderBy,
+  kLimit,
+  // In the order of Aggregate::Kind.
+  kRowCount,
+  kCellCount,
+  kDistinct,
+  kSum,
+  kAvg,
+  kMin,
+  kMax,
+  kFirst,
+  kLast,
 };
-constexpr size_t kWords = static_cast<size_t>(Keyword::kCursor) + 1;
+constexpr size_t kWords = static_cast<size_t>(Keyword::kLast) + 1;
 
 using KeywordSet = uint64_t;
 
@@ -61,18 +82,25 @@ constexpr KeywordSet keywords(std::initializer_list<Keyword> list) {
   return set;
 }
 
-// The shared clauses. Where selectors are allowed, so is a bare column; where DEL is, a column and its value.
+// The shared clauses. Where selectors are allowed, so is a bare column; where DEL is and PUT is not, a column and its
+// value.
 constexpr KeywordSet kSelectors = keywords({Keyword::kFamily, Keyword::kColPrefix});
 constexpr KeywordSet kColumnBounds =
     keywords({Keyword::kColFrom, Keyword::kColAfter, Keyword::kColTo, Keyword::kColBefore});
 constexpr KeywordSet kColumns = kSelectors | kColumnBounds;
 constexpr KeywordSet kWriteTime = keywords({Keyword::kSince, Keyword::kUntil, Keyword::kTs});
 constexpr KeywordSet kReadTime = kWriteTime | keywords({Keyword::kAt});
-constexpr KeywordSet kShape =
-    keywords({Keyword::kVersions, Keyword::kOldest, Keyword::kColRev, Keyword::kColLimit, Keyword::kWithExpiry});
-constexpr KeywordSet kRows =
+constexpr KeywordSet kShape = keywords({Keyword::kVersions, Keyword::kOldest, Keyword::kColRev, Keyword::kColLimit,
+                                        Keyword::kWithExpiry, Keyword::kValue});
+constexpr KeywordSet kRowBounds =
     keywords({Keyword::kFrom, Keyword::kAfter, Keyword::kTo, Keyword::kBefore, Keyword::kPrefix, Keyword::kToPrefix,
               Keyword::kAfterPrefix, Keyword::kHost, Keyword::kDomain});
+constexpr KeywordSet kRows = kRowBounds | keywords({Keyword::kUnion});
+constexpr KeywordSet kCellChanges =
+    keywords({Keyword::kPut, Keyword::kIncrBy, Keyword::kIncrByFloat, Keyword::kAppend});
+constexpr KeywordSet kAggregation = keywords({Keyword::kGroupBy, Keyword::kOrderBy, Keyword::kLimit, Keyword::kRowCount,
+                                              Keyword::kCellCount, Keyword::kDistinct, Keyword::kSum, Keyword::kAvg,
+                                              Keyword::kMin, Keyword::kMax, Keyword::kFirst, Keyword::kLast});
 constexpr KeywordSet kExpiry = keywords({Keyword::kEx, Keyword::kPx, Keyword::kPxAt});
 
 enum class Takes : uint8_t { kNothing, kText, kColumn, kTimestamp, kInteger, kSpecial };
@@ -125,6 +153,24 @@ inline constexpr KeywordSpec kKeywords[kWords] = {
     {"WITHEMPTY", Takes::kNothing},
     {"COUNT", Takes::kInteger},
     {"CURSOR", Takes::kText},
+    {"UNION", Takes::kSpecial},
+    {"VALUE", Takes::kSpecial},
+    {"PUT", Takes::kSpecial},
+    {"INCRBY", Takes::kSpecial},
+    {"INCRBYFLOAT", Takes::kSpecial},
+    {"APPEND", Takes::kSpecial},
+    {"GROUPBY", Takes::kSpecial},
+    {"ORDERBY", Takes::kInteger},
+    {"LIMIT", Takes::kInteger},
+    {"ROWS", Takes::kSpecial},
+    {"COUNT", Takes::kSpecial},
+    {"DISTINCT", Takes::kSpecial},
+    {"SUM", Takes::kSpecial},
+    {"AVG", Takes::kSpecial},
+    {"MIN", Takes::kSpecial},
+    {"MAX", Takes::kSpecial},
+    {"FIRST", Takes::kSpecial},
+    {"LAST", Takes::kSpecial},
 };
 
 inline std::string_view name_of(Keyword word) { return kKeywords[static_cast<size_t>(word)].name; }
@@ -135,8 +181,11 @@ struct TableClauses {
   void clear() {
     query.clear();
     put.clear();
+    if (has_any(kRows | kCellChanges | kAggregation)) clear_rest();
     given = 0;
   }
+  // Ends a group of row clauses, as UNION does.
+  Status start_union();
   // Checks the clauses against each other, and completes `query` and `put`. Call it after the last.
   Status finish() { return given == 0 ? Status() : combine(); }
   // Fails if deleting the range would delete every row, which is likely to be a mistake.
@@ -149,16 +198,23 @@ struct TableClauses {
   int64_t number(Keyword word) const { return numbers[static_cast<size_t>(word)]; }
 
   Query query;
-  PutRequest put;        // its expiry is any operation's
+  PutRequest put;  // its expiry is any operation's
+  std::vector<CellChange> changes;
+  Aggregation aggregation;
   KeywordSet given = 0;  // a bare column counts as COLPREFIX
   std::array<std::string_view, kWords> texts;
   std::array<int64_t, kWords> numbers = {};
 
  private:
+  void clear_rest();
   Status combine();
+  Status end_row_group();
+
+  size_t row_groups_ = 0;  // that have ended
+  bool has_empty_bound_ = false;
 };
 
-// Fails for a test that cannot stand after `keyword`, which is IF or WHERE.
+// Fails for a test that cannot stand after `keyword`, which is IF, WHERE or VALUE.
 Status check_test(const Predicate& test, std::string_view keyword);
 
 }  // namespace cellar

@@ -90,6 +90,8 @@ bool Predicate::passes(const Versions::value_type* version) const {
   if (kind == "TS") return timestamp == std::stoll(words[1]);
   if (kind == "PREFIX") return value.starts_with(words[1]);
   if (kind == "MATCH") return matches(words[1], value);
+  if (kind == "CONTAINS") return value.find(words[1]) != std::string::npos;
+  if (kind == "IN") return std::find(words.begin() + 2, words.end(), value) != words.end();
   if (kind == "BYTES") return compare(value, words[1], words[2]);
   if (kind != "NUM") return compare(value, kind, words[1]);
   return number_in(value) && compare(number_in(value), words[1], number_in(words[2]));
@@ -97,9 +99,28 @@ bool Predicate::passes(const Versions::value_type* version) const {
 
 Clauses::Clauses(const Words& words, size_t start, bool takes_values) {
   static const std::set<std::string> flags = {"ALL",     "OLDEST", "COLREV",   "WITHEXPIRY", "KEEPTTL",
-                                              "PERSIST", "REV",    "KEYSONLY", "WITHEMPTY"};
+                                              "PERSIST", "REV",    "KEYSONLY", "WITHEMPTY",  "DESC"};
+  static const std::set<std::string> aggregate_names = {"ROWS", "COUNT", "DISTINCT", "SUM", "AVG",
+                                                        "MIN",  "MAX",   "FIRST",    "LAST"};
   size_t at = start;
   const auto next = [&] { return words.at(at++); };
+  const auto take = [&](const char* word) { return at < words.size() && words[at] == word && ++at > 0; };
+  const auto test_words = [&] {
+    Words test = {next()};
+    if (test[0] != "EXISTS" && test[0] != "MISSING") test.push_back(next());
+    if (test[0] == "NUM" || test[0] == "BYTES") test.push_back(next());
+    if (test[0] == "IN" && test[1] == "0") throw Refusal();
+    while (test[0] == "IN" && test.size() < 2 + std::stoul(test[1])) test.push_back(next());
+    return test;
+  };
+  const auto end_row_group = [&](bool needs_clause) {
+    check_order(*this, {"FROM", "AFTER"}, {"TO", "BEFORE"}, [](const std::string& key) { return key; });
+    Options& group = row_groups.emplace_back();
+    for (const char* name : {"FROM", "AFTER", "TO", "BEFORE", "PREFIX", "TOPREFIX", "AFTERPREFIX", "HOST", "DOMAIN"}) {
+      group.insert(options.extract(name));
+    }
+    if (needs_clause && group.empty()) throw Refusal();
+  };
   while (at < words.size()) {
     std::string word = next();
     const bool deletes = word == "DEL";
@@ -115,17 +136,34 @@ Clauses::Clauses(const Words& words, size_t start, bool takes_values) {
     } else if (word == "COLPREFIX") {
       selectors.push_back({column_name(next()), true});
     } else if (word == "IF" || word == "WHERE") {
-      Predicate& test = predicates.emplace_back();
-      if (const std::string subject = next(); subject != "ROW") test.column = column_name(subject);
-      const std::string kind = next();
-      test.words = {kind};
-      if (kind != "EXISTS" && kind != "MISSING") test.words.push_back(next());
-      if (kind == "NUM" || kind == "BYTES") test.words.push_back(next());
+      predicates.emplace_back();
+      do {
+        Predicate& test = predicates.back().emplace_back();
+        test.is_inverted = take("NOT");
+        const std::string subject = next();
+        if (subject == "NOT" || subject == (word == "IF" ? "KEY" : "ROW")) throw Refusal();
+        if (subject != "ROW" && subject != "KEY") test.column = column_name(subject);
+        test.words = test_words();
+      } while (take("OR"));
+    } else if (word == "VALUE") {
+      value_tests.push_back({{}, test_words()});
+      if (std::set<std::string>{"EXISTS", "MISSING", "TS"}.contains(value_tests.back().words[0])) throw Refusal();
+    } else if (word == "UNION") {
+      end_row_group(true);
+    } else if (word == "PUT" || word == "INCRBY" || word == "INCRBYFLOAT" || word == "APPEND") {
+      changes.insert(changes.end(), {word, next(), next()});
+      if (!values.emplace(column_name(changes.end()[-2]), word == "PUT" ? changes.back() : "").second) throw Refusal();
+    } else if (word == "GROUPBY") {
+      Words& key = group_keys.emplace_back(Words{next()});
+      if (key[0] == "PREFIX" || key[0] == "FIELDS" || key[0] == "TIME") key.push_back(next());
+      if (key[0] == "FIELDS") key.push_back(next());
+    } else if (words[0] == "CAGG" && aggregate_names.contains(word)) {
+      aggregates.push_back({word, word == "ROWS" ? "" : next()});
     } else if (!options.emplace(word, flags.contains(word) ? "" : next()).second) {
       throw Refusal();
     }
   }
-  check_order(*this, {"FROM", "AFTER"}, {"TO", "BEFORE"}, [](const std::string& key) { return key; });
+  end_row_group(!row_groups.empty());
   check_order(*this, {"COLFROM", "COLAFTER"}, {"COLTO", "COLBEFORE"}, column_name);
   check_order(*this, {"SINCE"}, {"UNTIL", "AT"}, plain_integer);
   earliest = std::max(number("SINCE", 0), number("TS", 0));
@@ -137,8 +175,12 @@ int64_t Clauses::number(const std::string& keyword, int64_t otherwise) const {
   return options.at(keyword) == "ALL" ? INT64_MAX : std::stoll(options.at(keyword));
 }
 
+bool Clauses::groups_by_time() const {
+  return std::any_of(group_keys.begin(), group_keys.end(), [](const Words& key) { return key[0] == "TIME"; });
+}
+
 bool Clauses::selects_row(const std::string& key) const {
-  return std::all_of(options.begin(), options.end(), [&](const auto& option) {
+  const auto allows = [&](const auto& option) {
     const auto& [keyword, bound] = option;
     if (keyword == "FROM") return key >= bound;
     if (keyword == "AFTER") return key > bound;
@@ -150,7 +192,9 @@ bool Clauses::selects_row(const std::string& key) const {
     if (keyword == "HOST") return under_host(key, bound, "/:");
     if (keyword == "DOMAIN") return under_host(key, bound, "./:");
     return true;
-  });
+  };
+  return std::any_of(row_groups.begin(), row_groups.end(),
+                     [&](const Options& group) { return std::all_of(group.begin(), group.end(), allows); });
 }
 
 bool Clauses::selects_column(const ColumnName& column) const {

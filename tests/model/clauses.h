@@ -34,8 +34,9 @@ struct Selector {
 };
 
 struct Predicate {
-  std::optional<ColumnName> column;  // none for ROW
+  std::optional<ColumnName> column;  // none for ROW, KEY and VALUE
   Words words;
+  bool is_inverted = false;
 
   // `version` is null when the column, or the row, is missing.
   bool passes(const Versions::value_type* version) const;
@@ -47,16 +48,23 @@ struct Clauses {
   bool has(const std::string& keyword) const { return options.contains(keyword); }
   int64_t number(const std::string& keyword, int64_t otherwise) const;
 
+  bool groups_by_time() const;
   bool selects_row(const std::string& key) const;
   bool selects_column(const ColumnName& column) const;
   bool selects_time(int64_t timestamp) const { return timestamp >= earliest && timestamp <= latest; }
   // The deadline that EX, PX or PXAT gives, or -1.
   int64_t deadline(int64_t now) const;
 
-  std::map<std::string, std::string> options;  // flags have an empty value
-  std::vector<Selector> selectors;             // for CPUT, those of DEL
+  using Options = std::map<std::string, std::string>;
+  Options options;                  // flags have an empty value
+  std::vector<Selector> selectors;  // for CPUT, those of DEL
   std::map<ColumnName, std::string> values;
-  std::vector<Predicate> predicates;
+  std::vector<std::vector<Predicate>> predicates;  // one of each must pass
+  std::vector<Predicate> value_tests;
+  std::vector<Options> row_groups;  // the row clauses before each UNION, and after the last
+  Words changes;                    // of CMUTATE: three words each
+  std::vector<Words> group_keys;
+  std::vector<Words> aggregates;
   int64_t earliest = 0;
   int64_t latest = INT64_MAX;
 };

@@ -14,7 +14,7 @@ Words Generator::next() {
   } else if (random_.percent(1)) {
     fixed_ = {"CINDEX", random_.percent(75) ? "CREATE" : "DROP", table_, column()};
     if (fixed_[1] == "CREATE") maybe(50, {"NUM"});
-  } else if (random_.percent(12)) {
+  } else if (random_.percent(16)) {
     range_command();
   } else {
     row_command();
@@ -55,11 +55,11 @@ void Generator::maybe(size_t chance, Words clause) {
 }
 
 void Generator::row_command() {
-  const std::string command =
-      random_.percent(profile_.removals) ? random_.one_of({"CDEL", "CDEL", "CEXPIRE"})
-      : random_.percent(55)
-          ? "CPUT"
-          : random_.one_of({"CGET", "CGET", "CGET", "CMGET", "CVAL", "CTTL", "CINCRBY", "CINCRBYFLOAT", "CAPPEND"});
+  const std::string command = random_.percent(profile_.removals) ? random_.one_of({"CDEL", "CDEL", "CEXPIRE"})
+                              : random_.percent(55)
+                                  ? "CPUT"
+                                  : random_.one_of({"CGET", "CGET", "CGET", "CMGET", "CVAL", "CTTL", "CINCRBY",
+                                                    "CINCRBYFLOAT", "CAPPEND", "CMUTATE", "CMUTATE"});
   fixed_ = {command, table_, row_};
   if (command == "CGET" || command == "CMGET") {
     if (command == "CMGET") fixed_ = {command, table_, "3", row_, key(), key()};
@@ -83,6 +83,8 @@ void Generator::row_command() {
   } else if (command == "CEXPIRE") {
     add_columns();
     add(random_.percent(30) ? Words{"PERSIST"} : expiry());
+  } else if (command == "CMUTATE") {
+    add_changes();
   } else if (command == "CPUT") {
     const size_t values = random_.percent(30) ? 1 + random_.below(profile_.most_values) : 1;
     for (size_t i = 0; i < values; ++i) fixed_.insert(fixed_.end(), {column(), value()});
@@ -103,12 +105,16 @@ void Generator::row_command() {
 
 void Generator::range_command() {
   const bool deletes = random_.percent(profile_.removals / 2);
-  fixed_ = {deletes ? "CDELRANGE" : random_.one_of({"CSCAN", "CSCAN", "CCOUNT"}), table_};
+  fixed_ = {deletes ? "CDELRANGE" : random_.one_of({"CSCAN", "CSCAN", "CCOUNT", "CAGG", "CAGG"}), table_};
   add_rows();
-  add_columns();
-  add_time(!deletes);
+  fixed_[0] == "CAGG" ? add_aggregates() : add_columns();
+  if (fixed_[0] != "CAGG" || random_.percent(50)) add_time(!deletes);
   if (random_.percent(35)) add_tests("WHERE");
-  if (fixed_[0] != "CSCAN") return;
+  if (fixed_[0] != "CSCAN") {
+    if (!deletes || random_.percent(10)) add_value_tests();
+    if (!deletes) maybe(40, {"VERSIONS", random_.percent(50) ? "ALL" : count(1, 4)});
+    return;
+  }
   if (random_.percent(40)) add_index_order();
   add_shape();
   maybe(40, {"REV"});
@@ -189,34 +195,114 @@ void Generator::add_shape() {
   maybe(50, {"VERSIONS", random_.percent(50) ? "ALL" : count(1, 4)});
   maybe(25, {"COLLIMIT", count(1, 6)});
   for (const char* flag : {"OLDEST", "COLREV", "WITHEXPIRY"}) maybe(25, {flag});
+  add_value_tests();
 }
 
-void Generator::add_rows() {
+Words Generator::row_group(size_t chance) {
+  Words group;
   for (const char* bound : {"FROM", "AFTER", "TO", "BEFORE", "PREFIX", "TOPREFIX", "AFTERPREFIX"}) {
     // Bounds that share a start with each other are the ones that can fix a salt.
     const std::string text = random_.percent(50) ? row_ : key();
-    maybe(14, {bound, random_.percent(40) ? text : text.substr(0, 1 + random_.below(text.size()))});
+    if (!random_.percent(chance)) continue;
+    group.insert(group.end(), {bound, random_.percent(40) ? text : text.substr(0, 1 + random_.below(text.size()))});
   }
-  for (const char* keyword : {"HOST", "DOMAIN"}) maybe(8, {keyword, random_.one_of({"cnn.com", "www.cnn.com", "com"})});
+  for (const char* keyword : {"HOST", "DOMAIN"}) {
+    if (random_.percent(chance / 2))
+      group.insert(group.end(), {keyword, random_.one_of({"cnn.com", "www.cnn.com", "com"})});
+  }
+  return group;
+}
+
+void Generator::add_rows() {
+  if (random_.percent(75)) return add(row_group(fixed_[0] == "CAGG" ? 4 : 14));
+  Words groups;
+  for (int64_t left = random_.between(2, 6); left > 0; --left) {
+    const std::string row = key();
+    Words group = row_group(5);
+    if (group.empty() && random_.percent(98))
+      group = random_.one_of<Words>({{"PREFIX", row}, {"FROM", row, "TO", row}});
+    groups.insert(groups.end(), group.begin(), group.end());
+    if (left > 1) groups.emplace_back("UNION");
+  }
+  add(groups);
+}
+
+Words Generator::test_of_value() {
+  const std::string how = random_.one_of({"EQ", "NE", "LT", "LE", "GT", "GE"});
+  Words list = {"IN", random_.percent(3) ? "0" : count(1, 6)};
+  while (list.size() < 2 + std::stoul(list[1])) list.push_back(value());
+  return random_.one_of<Words>({
+      {random_.one_of({"EQ", "NE"}), value()},
+      {"NUM", how, random_.one_of({"0", "3", "-2.5", "1e2", "9007199254740992", "9007199254740992.0"})},
+      {"NUM", how, long_number()},
+      {"BYTES", how, value()},
+      {"PREFIX", value().substr(0, random_.below(3))},
+      {"MATCH", random_.one_of({"*", "?", "a*", "*b", "*a*b?", "-?"})},
+      {"CONTAINS", value().substr(0, random_.below(3))},
+      list,
+  });
+}
+
+void Generator::add_value_tests() {
+  while (random_.percent(20)) {
+    add(random_.percent(3) ? Words{"EXISTS"} : test_of_value());
+    clauses_.back().insert(clauses_.back().begin(), "VALUE");
+  }
 }
 
 void Generator::add_tests(const std::string& keyword, const std::string& usual_column) {
   do {
-    const std::string presence = random_.one_of({"EXISTS", "MISSING"});
-    const std::string how = random_.one_of({"EQ", "NE", "LT", "LE", "GT", "GE"});
-    Words test = random_.one_of<Words>({
-        {presence},
-        {random_.one_of({"EQ", "NE"}), value()},
-        {"NUM", how, random_.one_of({"0", "3", "-2.5", "1e2", "9007199254740992", "9007199254740992.0"})},
-        {"NUM", how, long_number()},
-        {"BYTES", how, value()},
-        {"PREFIX", value().substr(0, random_.below(3))},
-        {"MATCH", random_.one_of({"*", "?", "a*", "*b", "*a*b?", "-?"})},
-        {"TS", timestamp()},
-    });
-    test.insert(test.begin(), {keyword, usual_column.empty() || random_.percent(10) ? column() : usual_column});
-    add(keyword == "IF" && random_.percent(15) ? Words{keyword, "ROW", presence} : test);
+    Words clause;
+    do {
+      clause.push_back(clause.empty() ? keyword : "OR");
+      if (random_.percent(25)) clause.insert(clause.end(), random_.percent(3) ? 2 : 1, "NOT");
+      const std::string presence = random_.one_of({"EXISTS", "MISSING"});
+      Words test = random_.percent(80) ? test_of_value() : random_.one_of<Words>({{presence}, {"TS", timestamp()}});
+      test.insert(test.begin(), usual_column.empty() || random_.percent(10) ? column() : usual_column);
+      if (random_.percent(keyword == "IF" ? 15 : 1)) test = {"ROW", presence};
+      if (random_.percent(keyword == "IF" ? 1 : 12))
+        test = {"KEY", "MATCH", random_.one_of({"com*", "*1*", "s|*|?", "?"})};
+      clause.insert(clause.end(), test.begin(), test.end());
+    } while (random_.percent(30));
+    add(clause);
   } while (random_.percent(20));
+}
+
+void Generator::add_changes() {
+  for (int64_t left = random_.percent(3) ? 0 : random_.between(1, 4); left > 0; --left) {
+    add(random_.one_of<Words>({{"PUT", column(), value()},
+                               {"APPEND", column(), value()},
+                               {"INCRBY", column(), count(-9, 9)},
+                               {"INCRBYFLOAT", column(), random_.one_of({"0.5", "-1.25", "3"})}}));
+  }
+  while (clauses_.empty() || random_.percent(2 * profile_.removals)) {
+    add(selector());
+    clauses_.back().insert(clauses_.back().begin(), "DEL");
+  }
+  maybe(2 * profile_.removals, expiry());
+}
+
+void Generator::add_aggregates() {
+  while (random_.percent(50)) {
+    add(random_.one_of<Words>({{"GROUPBY", column()},
+                               {"GROUPBY", column()},
+                               {"GROUPBY", "KEY"},
+                               {"GROUPBY", "PREFIX", count(1, 9)},
+                               {"GROUPBY", "FIELDS", count(1, 3), random_.one_of({"|", "./", "s"})},
+                               {"GROUPBY", "TIME", random_.one_of({"1", "7", "1000000", "60000000"})}}));
+  }
+  const int64_t aggregates = random_.percent(2) ? 0 : random_.between(1, 4);
+  for (int64_t i = 0; i < aggregates; ++i) {
+    const std::string how =
+        random_.one_of({"ROWS", "COUNT", "DISTINCT", "SUM", "SUM", "AVG", "MIN", "MAX", "FIRST", "LAST"});
+    add(how == "ROWS" ? Words{how} : Words{how, column()});
+  }
+  maybe(65, {"VALUE", "NUM", "GT", "-1e300"});  // or most sums would meet text
+  if (random_.percent(40)) {
+    add({"ORDERBY", random_.percent(95) ? count(1, std::max<int64_t>(aggregates, 1)) : "5"});
+    if (random_.percent(50)) clauses_.back().emplace_back("DESC");
+  }
+  maybe(30, {"LIMIT", count(1, 5)});
 }
 
 Words Generator::expiry() {

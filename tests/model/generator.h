@@ -29,6 +29,11 @@ class Generator {
   void row_command();
   void range_command();
   void table_command();
+  void add_changes();
+  void add_aggregates();
+  void add_value_tests();
+  Words row_group(size_t chance);
+  Words test_of_value();
   void add(Words clause) { clauses_.push_back(std::move(clause)); }
   void maybe(size_t chance, Words clause);
   void add_columns();

@@ -49,8 +49,16 @@ void check_families(const Table& table, const Clauses& clauses) {
   };
   for (const Selector& selector : clauses.selectors) check(selector.column);
   for (const auto& [column, value] : clauses.values) check(column);
-  for (const Predicate& test : clauses.predicates) {
-    if (test.column) check(*test.column);
+  for (const auto& alternatives : clauses.predicates) {
+    for (const Predicate& test : alternatives) {
+      if (test.column) check(*test.column);
+    }
+  }
+  for (const Words& key : clauses.group_keys) {
+    if (key[0].find(':') != std::string::npos) check(column_name(key[0]));
+  }
+  for (const Words& each : clauses.aggregates) {
+    if (each[0] != "ROWS") check(column_name(each[1]));
   }
 }
 
@@ -59,34 +67,16 @@ const Row& row_or_empty(const Table& table, const std::string& key) {
   return table.rows.contains(key) ? table.rows.at(key) : empty;
 }
 
-const Versions::value_type* newest(const Row& row, const ColumnName& name, int64_t latest = INT64_MAX) {
-  if (!row.contains(name)) return nullptr;
-  const Versions& versions = row.at(name).versions;
-  const auto found = versions.lower_bound(latest);
-  return found == versions.end() ? nullptr : &*found;
-}
-
-bool passes(const Row& row, const Clauses& clauses, int64_t latest = INT64_MAX) {
-  return std::all_of(clauses.predicates.begin(), clauses.predicates.end(), [&](const Predicate& test) {
-    if (test.column) return test.passes(newest(row, *test.column, latest));
-    return row.empty() == (test.words[0] == "MISSING");
-  });
-}
-
 Words cells(const Row& row, const Clauses& clauses) {
   std::vector<Words> columns;
-  const size_t most = clauses.number("VERSIONS", clauses.has("SINCE") ? INT64_MAX : 1);
   for (const auto& [name, column] : row) {
     if (!clauses.selects_column(name)) continue;
     Words found;
-    for (const auto& [timestamp, value] : column.versions) {
-      if (!clauses.selects_time(timestamp)) continue;
-      Words cell = {bulk(name.first + ":" + name.second), integer(timestamp), bulk(value)};
+    for (const auto* version : selected_versions(column, clauses)) {
+      Words cell = {bulk(name.first + ":" + name.second), integer(version->first), bulk(version->second)};
       if (clauses.has("WITHEXPIRY")) cell.push_back(integer(column.deadline));
       found.push_back(array(cell));
     }
-    if (clauses.has("OLDEST")) std::reverse(found.begin(), found.end());
-    found.resize(std::min(found.size(), most));
     if (!found.empty()) columns.push_back(std::move(found));
   }
   if (clauses.has("COLREV")) std::reverse(columns.begin(), columns.end());
@@ -174,6 +164,14 @@ std::string add_reals(const std::string& left, const std::string& right) {
   return text == "-0" ? "0" : text;
 }
 
+// Turns the operand of an INCRBY, INCRBYFLOAT or APPEND into the new value, and returns the reply.
+std::string change_value(const std::string& how, const Versions::value_type* old, std::string& value) {
+  if (how == "APPEND") return integer(std::ssize(value = (old != nullptr ? old->second : "") + value));
+  const std::string before = old != nullptr ? old->second : "0";
+  return how == "INCRBY" ? ":" + (value = add_integers(before, value)) + "\r\n"
+                         : bulk(value = add_reals(before, value));
+}
+
 // `altered` has the new limits, and the rows as they were.
 void check_new_ttls(const Table& before, const Table& altered, int64_t now) {
   for (const auto& [key, row] : altered.rows) {
@@ -235,6 +233,38 @@ std::string array(const Words& elements) {
   return text;
 }
 
+const Versions::value_type* newest(const Row& row, const ColumnName& name, int64_t latest) {
+  if (!row.contains(name)) return nullptr;
+  const Versions& versions = row.at(name).versions;
+  const auto found = versions.lower_bound(latest);
+  return found == versions.end() ? nullptr : &*found;
+}
+
+bool passes(const std::string& key, const Row& row, const Clauses& clauses, int64_t latest) {
+  const Versions::value_type key_as_value(0, key);
+  const auto holds = [&](const Predicate& test) {
+    if (test.column) return test.passes(newest(row, *test.column, latest)) != test.is_inverted;
+    return test.passes(row.empty() ? nullptr : &key_as_value) != test.is_inverted;
+  };
+  return std::all_of(clauses.predicates.begin(), clauses.predicates.end(), [&](const auto& alternatives) {
+    return std::any_of(alternatives.begin(), alternatives.end(), holds);
+  });
+}
+
+std::vector<const Versions::value_type*> selected_versions(const Column& column, const Clauses& clauses) {
+  std::vector<const Versions::value_type*> found;
+  for (const auto& version : column.versions) {
+    if (clauses.selects_time(version.first)) found.push_back(&version);
+  }
+  if (clauses.has("OLDEST")) std::reverse(found.begin(), found.end());
+  const bool takes_all = clauses.has("SINCE") || clauses.groups_by_time();
+  found.resize(std::min(std::ssize(found), clauses.number("VERSIONS", takes_all ? INT64_MAX : 1)));
+  for (const Predicate& test : clauses.value_tests) {
+    std::erase_if(found, [&](const auto* version) { return !test.passes(version); });
+  }
+  return found;
+}
+
 void Model::advance(int64_t micros) {
   now_ += micros;
   for (auto& [name, table] : tables_) apply_limits(table, now_);
@@ -249,7 +279,8 @@ std::string Model::run(const Words& words, const Stamper& stamper) try {
   if (command == "CGET" || command == "CMGET" || command == "CVAL" || command == "CTTL") {
     return read_command(table, words);
   }
-  if (command == "CSCAN" || command == "CCOUNT" || command == "CDELRANGE") return range_command(table, words);
+  if (command == "CSCAN" || command == "CCOUNT" || command == "CDELRANGE" || command == "CAGG")
+    return range_command(table, words);
   std::string reply = write_command(table, words, stamper);
   if (!missing.families.empty()) tables_[words[1]] = missing;
   return reply;
@@ -329,12 +360,14 @@ std::string Model::read_command(const Table& table, const Words& words) const {
 std::string Model::range_command(Table& table, const Words& words) const {
   const Clauses clauses(words, 2);
   check_families(table, clauses);
+  if (words[0] == "CAGG") return aggregate(table, clauses);
   const bool deletes = words[0] == "CDELRANGE";
+  if (deletes && !clauses.value_tests.empty()) throw Refusal();
   if (deletes && words.size() == 2) throw Refusal();
   Words rows;
   for (const std::string& key : keys_in_order(table, clauses)) {
     Row& row = table.rows.at(key);
-    if (!clauses.selects_row(key) || !passes(row, clauses, clauses.latest)) continue;
+    if (!clauses.selects_row(key) || !passes(key, row, clauses, clauses.latest)) continue;
     const Words selected = cells(row, clauses);
     if (selected.empty() && !clauses.has("WITHEMPTY")) continue;
     rows.push_back(clauses.has("KEYSONLY") ? bulk(key) : array({bulk(key), array(selected)}));
@@ -343,6 +376,29 @@ std::string Model::range_command(Table& table, const Words& words) const {
   if (deletes) apply_limits(table, now_);
   if (clauses.has("REV")) std::reverse(rows.begin(), rows.end());
   return words[0] == "CSCAN" ? array(rows) : integer(std::ssize(rows));
+}
+
+std::string Model::mutate(Table& table, Row& row, Clauses& clauses, const Stamper& stamper) const {
+  if (!clauses.selectors.empty())
+    std::erase_if(row, [&](const auto& entry) { return clauses.selects_column(entry.first); });
+  Words replies = {""};
+  std::set<ColumnName> keep_deadline;
+  for (size_t i = 0; i < clauses.changes.size(); i += 3) {
+    if (clauses.changes[i] == "PUT") continue;
+    const ColumnName name = column_name(clauses.changes[i + 1]);
+    if (row.contains(name)) keep_deadline.insert(name);
+    replies.push_back(
+        change_value(clauses.changes[i], newest(row, name), clauses.values[name] = clauses.changes[i + 2]));
+  }
+  check_indexed_sizes(table, clauses);
+  const int64_t timestamp = stamper(newest_written(row, clauses));
+  for (const auto& [name, value] : clauses.values) {
+    table.families.emplace(name.first, family_or_default(table, name.first));
+    keep_deadline.contains(name) ? void(row[name].versions[timestamp] = value)
+                                 : put_version(row[name], timestamp, value, clauses, now_);
+  }
+  replies[0] = integer(timestamp);
+  return array(replies);
 }
 
 std::string Model::write_command(Table& table, const Words& words, const Stamper& stamper) const {
@@ -356,11 +412,14 @@ std::string Model::write_command(Table& table, const Words& words, const Stamper
   }
   check_indexed_sizes(table, clauses);
   Row row = row_or_empty(table, words[2]);
-  if (!passes(row, clauses)) return kNull;
+  if (command == "CMUTATE" && clauses.changes.empty()) throw Refusal();
+  if (!passes(words[2], row, clauses)) return kNull;
 
   std::string reply;
   if (command == "CDEL") {
     reply = integer(erase_versions(row, clauses));
+  } else if (command == "CMUTATE") {
+    reply = mutate(table, row, clauses, stamper);
   } else if (command == "CEXPIRE") {
     int64_t count = 0;
     for (auto& [name, column] : row) {
@@ -375,12 +434,7 @@ std::string Model::write_command(Table& table, const Words& words, const Stamper
       auto& [name, value] = *clauses.values.begin();
       const auto* old = newest(row, name);
       if (old != nullptr) clauses.options["KEEPTTL"];
-      if (command == "CAPPEND") value = (old != nullptr ? old->second : "") + value;
-      if (command == "CINCRBY") value = add_integers(old != nullptr ? old->second : "0", value);
-      if (command == "CINCRBYFLOAT") value = add_reals(old != nullptr ? old->second : "0", value);
-      reply = command == "CAPPEND"   ? integer(std::ssize(value))
-              : command == "CINCRBY" ? ":" + value + "\r\n"
-                                     : bulk(value);
+      reply = change_value(command.substr(1), old, value);
     }
     check_indexed_sizes(table, clauses);
     if (!clauses.selectors.empty()) {

@@ -33,6 +33,16 @@ std::string bulk(const std::string& text);
 std::string array(const Words& elements);
 inline constexpr std::string_view kError = "-ERR";
 
+// The newest version up to `latest`, or null.
+const Versions::value_type* newest(const Row& row, const ColumnName& name, int64_t latest = INT64_MAX);
+// Whether a row passes the tests of IF or WHERE.
+bool passes(const std::string& key, const Row& row, const Clauses& clauses, int64_t latest = INT64_MAX);
+// The versions that the time, VERSIONS, OLDEST and VALUE clauses select, in the order of reading.
+std::vector<const Versions::value_type*> selected_versions(const Column& column, const Clauses& clauses);
+// The reply to CAGG. A double in it is "~value tolerance", since its last digits depend on the order of adding.
+// A MIN or a MAX is "~|a|b|", with every spelling of it.
+std::string aggregate(const Table& table, const Clauses& clauses);
+
 class Model {
  public:
   // Chooses the timestamp of a write without TS, given the newest in its columns, or -1.
@@ -53,6 +63,7 @@ class Model {
   std::string index_command(const Words& words);
   std::string read_command(const Table& table, const Words& words) const;
   std::string range_command(Table& table, const Words& words) const;
+  std::string mutate(Table& table, Row& row, Clauses& clauses, const Stamper& stamper) const;
   std::string write_command(Table& table, const Words& words, const Stamper& stamper) const;
 
   int64_t now_;

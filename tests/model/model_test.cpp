@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "base/text.h"
 #include "database/timekeeper.h"
 #include "engine/catalog/alterations.h"
@@ -27,6 +29,28 @@ void require_same(const std::string& actual, const std::string& expected) {
   const size_t from = same - std::min<size_t>(same, 80);
   FAIL("from byte " << from << "\n got  " << printable(actual.substr(from), 240) << "\n not  "
                     << printable(expected.substr(from), 240));
+}
+
+// The model gives some of CAGG's results loosely: see model::aggregate().
+bool fits_loosely(const std::string& actual, const std::string& expected) {
+  if (expected.starts_with("~|")) return expected.find("|" + actual + "|") != std::string::npos;
+  if (!expected.starts_with('~') || !model::number_in(actual)) return false;
+  char* tolerance = nullptr;
+  const double wanted = std::strtod(expected.c_str() + 1, &tolerance);
+  return std::fabs(std::strtod(actual.c_str(), nullptr) - wanted) <= std::strtod(tolerance, nullptr);
+}
+
+void require_same_groups(const Value& actual, const std::string& expected_reply) {
+  if (actual.is_error() || expected_reply == model::kError) return require_same(actual.raw, expected_reply);
+  std::string_view bytes = expected_reply;
+  const Value expected = Value::take(bytes).value();
+  if (actual.elements.size() != expected.elements.size()) require_same(actual.raw, expected_reply);
+  for (size_t i = 0; i < expected.elements.size(); ++i) {
+    if (actual[i].elements.size() != expected[i].elements.size()) require_same(actual.raw, expected_reply);
+    for (size_t k = 0; k < expected[i].elements.size(); ++k) {
+      if (!fits_loosely(actual[i][k].text, expected[i][k].text)) require_same(actual[i][k].raw, expected[i][k].raw);
+    }
+  }
 }
 
 // All the pages of a scan, as one array of rows.
@@ -157,6 +181,7 @@ class Trial final : EffectSink {
   }
 
   void run(const Request& words) {
+    if (words[0] == "CAGG") return require_same_groups(real_.call(words), model_.run(words));
     const std::string reply = words[0] == "CSCAN" ? scan_pages(real_, words) : real_.call(words).raw;
     require_same(reply, model_.run(words, [&](int64_t newest) { return adopt_stamp(words, reply, newest); }));
     if (words[0] == "CTABLE" && words[1] != "ALTER") last_stamps_.clear();
@@ -166,8 +191,8 @@ class Trial final : EffectSink {
   int64_t adopt_stamp(const Request& words, const std::string& reply, int64_t newest) {
     if (reply[0] == '-' || reply == "$-1\r\n") FAIL("a good write got " << reply);
     int64_t stamp = 0;
-    if (words[0] == "CPUT") {
-      stamp = std::stoll(reply.substr(1));
+    if (words[0] == "CPUT" || words[0] == "CMUTATE") {
+      stamp = std::stoll(reply.substr(reply.find(':') + 1));
     } else if (const Value cells = real_.call({"CGET", words[1], words[2], words[3]}); !cells.elements.empty()) {
       stamp = cells[0][1].integer();
     } else {

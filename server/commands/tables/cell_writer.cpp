@@ -36,7 +36,7 @@ CELLAR_FLATTEN size_t CellWriter::write(const RowView& row) {
     ++cells;
     return true;
   };
-  const bool is_brief = row.read_briefly(query_.columns, query_.window, query_.shape, visit);
+  const bool is_brief = row.read_briefly(query_, visit);
   if (!is_brief || reply_.bytes().size() - opened > limit_) {
     reply_.bytes().truncate(opened);
     return kLarge;

@@ -21,14 +21,66 @@ Result<Predicate> parse_row_test(Arguments& args) {
   return error("unknown word '{}' after ROW; expected EXISTS or MISSING", printable(word));
 }
 
-// Reads the comparison and the operand of a test of `test.kind`.
-Status parse_operand(Arguments& args, std::string_view word, Query& query, Predicate& test) {
+Status parse_list(Arguments& args, Query& query, Predicate& test) {
+  const auto count = static_cast<size_t>(CELLAR_TRY(args.integer_of("the number of values after IN", 1)));
+  if (count > args.remaining()) return error("IN was told of {} values, and only {} follow", count, args.remaining());
+  test.kind = Predicate::kIn;
+  test.values = query.keep_sorted(args.next(count));
+  return {};
+}
+
+// Reads a test of a value, from its first word on. `others` are the other words that could have stood there.
+Status parse_value_test(Arguments& args, std::string_view word, std::string_view others, Query& query,
+                        Predicate& test) {
+  if (same_word(word, "IN")) return parse_list(args, query, test);
+  if (same_word(word, "PREFIX") || same_word(word, "MATCH")) {
+    test.kind = same_word(word, "PREFIX") ? Predicate::kPrefix : Predicate::kMatch;
+  } else if (same_word(word, "CONTAINS")) {
+    test.kind = Predicate::kContains;
+  } else if (same_word(word, "NUM") || same_word(word, "BYTES")) {
+    test.kind = same_word(word, "NUM") ? Predicate::kNumber : Predicate::kBytes;
+    word = CELLAR_TRY(args.value_of(word));
+    if (!orders_of(word)) return error("unknown comparison '{}'; expected EQ, NE, LT, LE, GT or GE", printable(word));
+  } else if (same_word(word, "EQ") || same_word(word, "NE")) {
+    test.kind = Predicate::kBytes;
+  } else if (orders_of(word)) {
+    return error("{0} needs to know how to compare: say NUM {0} for numbers, or BYTES {0}", word);
+  } else if (same_word(word, "NOT") && !others.empty()) {
+    return error("NOT goes before the column, as in NOT d:state IN 2 open held");
+  } else {
+    return error("unknown test '{}'; expected {}EQ, NE, NUM, BYTES, PREFIX, MATCH, CONTAINS or IN", printable(word),
+                 others);
+  }
+  test.orders = orders_of(word).value_or(0);
   test.text = query.arena.copy(CELLAR_TRY(args.value_of(word)));
   if (test.kind != Predicate::kNumber) return {};
   const std::optional<Number> number = parse_number(test.text);
   if (!number) return error("NUM needs a finite decimal number, not '{}'", printable(test.text));
   test.number = *number;
   return {};
+}
+
+// `before` is the word that the test follows.
+Result<Predicate> parse_test(Arguments& args, std::string_view before, Query& query) {
+  if (args.take("ROW")) return parse_row_test(args);
+  if (args.take("NOT")) return error("NOT is given twice; a test takes one");
+  if (args.take("KEY")) {
+    if (!args.take("MATCH")) return error("KEY takes only MATCH; to bound the keys, say FROM, TO or PREFIX");
+    return Predicate{.kind = Predicate::kKeyMatch, .text = query.arena.copy(CELLAR_TRY(args.value_of("MATCH")))};
+  }
+  const std::string_view column = CELLAR_TRY(args.value_of(before));
+  Predicate test;
+  test.column = CELLAR_TRY(query.use(column));
+  const std::string_view word = CELLAR_TRY(args.value_of(column));
+  if (same_word(word, "EXISTS") || same_word(word, "MISSING")) {
+    test.kind = same_word(word, "EXISTS") ? Predicate::kExists : Predicate::kMissing;
+  } else if (same_word(word, "TS")) {
+    test.kind = Predicate::kTimestamp;
+    test.number.value = static_cast<long double>(CELLAR_TRY(parse_timestamp(args, "TS")));
+  } else {
+    CELLAR_TRY(parse_value_test(args, word, "EXISTS, MISSING, TS, ", query, test));
+  }
+  return test;
 }
 
 }  // namespace
@@ -40,39 +92,20 @@ Result<Timestamp> parse_timestamp(Arguments& args, std::string_view keyword) {
   return error("{}; timestamps are microseconds since 1970", timestamp.status().message());
 }
 
-Result<Predicate> parse_test(Arguments& args, std::string_view keyword, Query& query) {
-  if (args.take("ROW")) return parse_row_test(args);
-  const std::string_view column = CELLAR_TRY(args.value_of(keyword));
-  Predicate test;
-  test.column = CELLAR_TRY(query.use(column));
-  std::string_view word = CELLAR_TRY(args.value_of(column));
-  if (same_word(word, "EXISTS") || same_word(word, "MISSING")) {
-    test.kind = same_word(word, "EXISTS") ? Predicate::kExists : Predicate::kMissing;
-    return test;
+Status parse_tests(Arguments& args, std::string_view keyword, Query& query) {
+  if (keyword == "VALUE") {
+    Predicate& test = query.value_tests.emplace_back();
+    CELLAR_TRY(parse_value_test(args, CELLAR_TRY(args.value_of(keyword)), "", query, test));
+    return check_test(test, keyword);
   }
-  if (same_word(word, "TS")) {
-    test.kind = Predicate::kTimestamp;
-    test.number.value = static_cast<long double>(CELLAR_TRY(parse_timestamp(args, "TS")));
-    return test;
+  for (std::string_view before = keyword;; before = "OR") {
+    const bool is_inverted = args.take("NOT");
+    Predicate& test = query.predicates.emplace_back(CELLAR_TRY(parse_test(args, is_inverted ? "NOT" : before, query)));
+    CELLAR_TRY(check_test(test, keyword));
+    test.is_inverted = is_inverted;
+    test.has_alternative = args.take("OR");
+    if (!test.has_alternative) return {};
   }
-
-  if (same_word(word, "PREFIX") || same_word(word, "MATCH")) {
-    test.kind = same_word(word, "PREFIX") ? Predicate::kPrefix : Predicate::kMatch;
-  } else if (same_word(word, "NUM") || same_word(word, "BYTES")) {
-    test.kind = same_word(word, "NUM") ? Predicate::kNumber : Predicate::kBytes;
-    word = CELLAR_TRY(args.value_of(word));
-    if (!orders_of(word)) return error("unknown comparison '{}'; expected EQ, NE, LT, LE, GT or GE", printable(word));
-  } else if (same_word(word, "EQ") || same_word(word, "NE")) {
-    test.kind = Predicate::kBytes;
-  } else if (orders_of(word)) {
-    return error("{0} needs to know how to compare: say NUM {0} for numbers, or BYTES {0}", word);
-  } else {
-    return error("unknown test '{}'; expected EXISTS, MISSING, EQ, NE, NUM, BYTES, PREFIX, MATCH or TS",
-                 printable(word));
-  }
-  test.orders = orders_of(word).value_or(0);
-  CELLAR_TRY(parse_operand(args, word, query, test));
-  return test;
 }
 
 }  // namespace cellar

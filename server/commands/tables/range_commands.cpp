@@ -1,3 +1,4 @@
+#include "engine/tables/aggregate_job.h"
 #include "engine/tables/column_census.h"
 #include "engine/tables/scan.h"
 #include "server/commands/groups.h"
@@ -9,6 +10,7 @@ namespace cellar {
 namespace {
 
 constexpr KeywordSet kRange = kRows | kColumns | keywords({Keyword::kWhere});
+constexpr KeywordSet kCountedCells = kReadTime | keywords({Keyword::kVersions, Keyword::kValue});
 constexpr size_t kDefaultCount = 100;
 
 // One page of a CSCAN.
@@ -103,7 +105,7 @@ class PageWriter {
   }
 
   size_t count_any(const RowView& row) const {
-    const std::optional<bool> any = row.has_any_briefly(request_->query.columns, request_->query.window);
+    const std::optional<bool> any = row.has_any_briefly(request_->query);
     return any ? static_cast<size_t>(*any) : CellWriter::kLarge;
   }
 
@@ -170,7 +172,7 @@ Status run_job(Session& session, RangeJob::Kind kind, std::string_view table, Ta
 Status ccount(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
   TableRequest& request = TableRequest::of(session.worker());
-  CELLAR_TRY(request.parse(args, kRange | kReadTime));
+  CELLAR_TRY(request.parse(args, kRange | kCountedCells));
   return run_job(session, RangeJob::kCount, table, request, reply);
 }
 
@@ -180,6 +182,40 @@ Status cdelrange(Session& session, Arguments& args, Reply& reply) {
   CELLAR_TRY(request.parse(args, kRange | kWriteTime));
   CELLAR_TRY(request.check_erases_part());
   return run_job(session, RangeJob::kErase, table, request, reply);
+}
+
+void write_group(std::span<const GroupField> fields, Reply& reply) {
+  reply.array(fields.size());
+  for (const GroupField& field : fields) {
+    if (const auto* integer = std::get_if<int64_t>(&field)) {
+      reply.integer(*integer);
+    } else if (const auto* bytes = std::get_if<std::string_view>(&field)) {
+      reply.bulk(*bytes);
+    } else {
+      reply.null();
+    }
+  }
+}
+
+Status cagg(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view table = args.next();
+  TableRequest& request = TableRequest::of(session.worker());
+  CELLAR_TRY(request.parse(args, kRows | kCountedCells | kAggregation | keywords({Keyword::kWhere})));
+  CELLAR_TRY(request.aggregation.check());
+  const auto read = std::make_shared<SlicedRead>(table, request, reply, reply.bytes().size());
+  const auto job = std::make_shared<AggregateJob>(session.engine(), table, std::move(read->request.query),
+                                                  std::move(read->request.aggregation));
+  return run_in_slices(session, reply, [read, job](Session& own, Reply& to) -> Result<bool> {
+    Reply& groups = read->reply;
+    const auto write = [&](std::span<const GroupField> fields) {
+      if (groups.bytes().empty()) groups.array(job->size());
+      write_group(fields, groups);
+    };
+    const bool is_done = CELLAR_TRY(job->run_slice(own.context(), write));
+    CELLAR_TRY(own.check_reply_size(groups));
+    if (is_done) groups.bytes().empty() ? to.array(0) : read->deliver(to);
+    return is_done;
+  });
 }
 
 // Moves a slice's worth of columns to the reply, and returns whether none is left.
@@ -220,9 +256,15 @@ constexpr CommandSpec kRangeCommands[] = {
      "[WHERE test]... [REV] [BY column] [KEYSONLY] [WITHEMPTY] [COUNT count] [CURSOR cursor]",
      "Returns a page of rows in key order, and the cursor for the next."},
     {"ccount", -2, kReadOnly, acl::kTable, kFirstKey, ccount,
-     "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME "[WHERE test]...",
+     "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME "[VERSIONS (count|ALL)] [WHERE test]... [VALUE test]...",
      "Counts the rows that CSCAN would return."},
-    {"cdelrange", -2, kWrite, acl::kTable, kFirstKey.read_if(has_tests<1, kRange | kWriteTime>), cdelrange,
+    {"cagg", -2, kReadOnly, acl::kTable, kFirstKey, cagg,
+     "table " CELLAR_ROWS CELLAR_READ_TIME "[VERSIONS (count|ALL)] [WHERE test]... [VALUE test]... "
+     "[GROUPBY (column|KEY|PREFIX bytes|FIELDS count delimiters|TIME microseconds)]... "
+     "(ROWS|COUNT column|DISTINCT column|SUM column|AVG column|MIN column|MAX column|FIRST column|LAST column)... "
+     "[ORDERBY aggregate [DESC]] [LIMIT count]",
+     "Returns counts, sums and other aggregates of a range of rows, for each group."},
+    {"cdelrange", -2, kWrite, acl::kTable, kFirstKey.read_if(tells_of_data<1, kRange | kWriteTime>), cdelrange,
      "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_WRITE_TIME "[WHERE test]...",
      "Removes rows, or their selected versions, and returns how many rows changed."},
     {"ctable|columns",

@@ -9,6 +9,7 @@ constexpr KeywordSet kUrl = keywords({Keyword::kUrl});
 constexpr KeywordSet kGuardedWrite = keywords({Keyword::kUrl, Keyword::kIf}) | kExpiry;
 constexpr KeywordSet kRead = kUrl | kColumns | kReadTime | kShape;
 constexpr KeywordSet kPutKeywords = kGuardedWrite | keywords({Keyword::kTs, Keyword::kKeepTtl, Keyword::kDel});
+constexpr KeywordSet kMutateKeywords = kGuardedWrite | kCellChanges | keywords({Keyword::kDel});
 constexpr KeywordSet kDelKeywords = keywords({Keyword::kUrl, Keyword::kIf, Keyword::kAll}) | kColumns | kWriteTime;
 constexpr KeywordSet kPersist = keywords({Keyword::kPersist});
 constexpr KeywordSet kExpireKeywords = kGuardedWrite | kColumns | kPersist;
@@ -190,51 +191,40 @@ Status cexpire(Session& session, Arguments& args, Reply& reply) {
       session, reply, CELLAR_TRY(expire_columns(session.context(), command.row, request.query, request.put.expiry)));
 }
 
-// Returns whether the tests held.
-Result<bool> modify(Session& session, const RowCommand& command, Compute compute,
-                    std::optional<std::string_view> appended = std::nullopt) {
-  const TableRequest& request = *command.request;
-  return modify_cell(session.context(), command.row, request.query, command.column, request.put.expiry, compute,
-                     appended);
+Result<std::optional<Timestamp>> mutate(Session& session, const RowCommand& command, std::span<CellChange> changes) {
+  TableRequest& request = *command.request;
+  return mutate_row(session.context(), command.row, request.query, changes, request.put.expiry,
+                    session.config().max_bulk);
 }
 
-Status cincrby(Session& session, Arguments& args, Reply& reply) {
+// For a change other than a put, once it has been made.
+void write_outcome(const CellChange& change, Reply& reply) {
+  if (change.kind == CellChange::kIncrementFloat) return reply.bulk(change.value);
+  reply.integer(change.kind == CellChange::kAppend ? std::ssize(change.value) : change.sum);
+}
+
+// CINCRBY, CINCRBYFLOAT and CAPPEND.
+template <CellChange::Kind kKind>
+Status change_cell(Session& session, Arguments& args, Reply& reply) {
   const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 4, kGuardedWrite));
-  const std::optional<int64_t> delta = parse_integer(command.operand);
-  if (!delta) return not_an_integer();
-  int64_t sum = 0;
-  std::string text;
-  const auto add = [&](std::optional<std::string_view> old) -> Result<std::string_view> {
-    sum = CELLAR_TRY(increment(old, *delta));
-    return text = std::to_string(sum);
-  };
-  CELLAR_TRY(modify(session, command, add)) ? reply.integer(sum) : reply.null();
+  CellChange change = CELLAR_TRY(CellChange::make(kKind, command.column, command.operand));
+  CELLAR_TRY(mutate(session, command, {&change, 1})) ? write_outcome(change, reply) : reply.null();
   return {};
 }
 
-Status cincrbyfloat(Session& session, Arguments& args, Reply& reply) {
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 4, kGuardedWrite));
-  const std::optional<long double> delta = parse_float(command.operand);
-  if (!delta) return not_a_float();
-  std::string sum;
-  const auto add = [&](std::optional<std::string_view> old) -> Result<std::string_view> {
-    return sum = CELLAR_TRY(increment_float(old, *delta));
-  };
-  CELLAR_TRY(modify(session, command, add)) ? reply.bulk(sum) : reply.null();
-  return {};
-}
-
-Status cappend(Session& session, Arguments& args, Reply& reply) {
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 4, kGuardedWrite));
-  std::string_view joined;
-  const auto append = [&](std::optional<std::string_view> old) -> Result<std::string_view> {
-    if (old.value_or("").size() + command.operand.size() > session.config().max_bulk) {
-      return error("string exceeds maximum allowed size (proto-max-bulk-len)");
-    }
-    CELLAR_TRY(check_room(session.context(), old.value_or("").size() + command.operand.size(), "the new version"));
-    return joined = command.request->query.arena.copy(old.value_or(""), command.operand);
-  };
-  CELLAR_TRY(modify(session, command, append, command.operand)) ? reply.integer(joined.size()) : reply.null();
+Status cmutate(Session& session, Arguments& args, Reply& reply) {
+  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kMutateKeywords));
+  std::vector<CellChange>& changes = command.request->changes;
+  if (changes.empty()) return error("CMUTATE needs a PUT, INCRBY, INCRBYFLOAT or APPEND; CDEL only deletes");
+  const std::optional<Timestamp> timestamp = CELLAR_TRY(mutate(session, command, changes));
+  if (!timestamp) {
+    reply.null();
+    return {};
+  }
+  std::erase_if(changes, [](const CellChange& change) { return change.kind == CellChange::kPut; });
+  reply.array(1 + changes.size());
+  reply.integer(*timestamp);
+  for (const CellChange& change : changes) write_outcome(change, reply);
   return {};
 }
 
@@ -246,7 +236,7 @@ constexpr uint32_t kReads = kReadOnly | kFast | kOneRow;
 constexpr uint32_t kWrites = kWrite | kFast | kOneRow;
 
 constexpr CommandSpec kRowCommands[] = {
-    {"cput", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.read_if(has_tests<2, kPutKeywords>), cput,
+    {"cput", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.read_if(tells_of_data<2, kPutKeywords>), cput,
      "table row (column value)... [TS timestamp] [" EXPIRY "|KEEPTTL] [DEL selector]..." TESTS,
      "Writes values to a row's columns under one timestamp, and returns it."},
     {"cget", -3, kReads, acl::kTable, kFirstKey, cget,
@@ -256,17 +246,22 @@ constexpr CommandSpec kRowCommands[] = {
      "table count row... " CELLAR_COLUMNS CELLAR_READ_TIME CELLAR_SHAPE "[URL]", "Returns the cells of several rows."},
     {"cval", -4, kReads, acl::kTable, kFirstKey, cval, "table row column [AT timestamp] [URL]",
      "Returns a column's newest value."},
-    {"cdel", -3, kWrites, acl::kTable, kFirstKey.read_if(has_tests<2, kDelKeywords>), cdel,
+    {"cdel", -3, kWrites, acl::kTable, kFirstKey.read_if(tells_of_data<2, kDelKeywords>), cdel,
      "table row [ALL] " CELLAR_COLUMNS CELLAR_WRITE_TIME TESTS,
      "Removes versions from the selected columns of a row, or from ALL."},
-    {"cincrby", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.with(kRevealing), cincrby,
+    {"cincrby", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.with(kRevealing), change_cell<CellChange::kIncrement>,
      "table row column delta [" EXPIRY "]" TESTS, "Adds an integer to a column's value, as a new version."},
-    {"cincrbyfloat", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.with(kRevealing), cincrbyfloat,
-     "table row column delta [" EXPIRY "]" TESTS,
+    {"cincrbyfloat", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.with(kRevealing),
+     change_cell<CellChange::kIncrementFloat>, "table row column delta [" EXPIRY "]" TESTS,
      "Adds a floating-point number to a column's value, as a new version."},
-    {"cappend", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.read_if(has_tests<4, kGuardedWrite>), cappend,
-     "table row column bytes [" EXPIRY "]" TESTS, "Appends to a column's value, as a new version."},
-    {"cexpire", -4, kWrites, acl::kTable, kFirstKey.read_if(has_tests<2, kExpireKeywords>), cexpire,
+    {"cappend", -5, kWrites | kDenyOom, acl::kTable, kFirstKey.read_if(tells_of_data<4, kGuardedWrite>),
+     change_cell<CellChange::kAppend>, "table row column bytes [" EXPIRY "]" TESTS,
+     "Appends to a column's value, as a new version."},
+    {"cmutate", -4, kWrites | kDenyOom, acl::kTable, kFirstKey.read_if(tells_of_data<2, kMutateKeywords>), cmutate,
+     "table row (PUT column value|INCRBY column delta|INCRBYFLOAT column delta|APPEND column bytes|DEL selector)... "
+     "[" EXPIRY "]" TESTS,
+     "Makes several changes to a row, all or none, under one timestamp."},
+    {"cexpire", -4, kWrites, acl::kTable, kFirstKey.read_if(tells_of_data<2, kExpireKeywords>), cexpire,
      "table row " CELLAR_COLUMNS "(" EXPIRY "|PERSIST)" TESTS, "Sets or removes the deadline of a row's columns."},
     {"cttl", -4, kReads, acl::kTable, kFirstKey, cttl, "table row column [URL]",
      "Returns the seconds left until a column's deadline."},

@@ -11,10 +11,10 @@ namespace cellar {
   "[column|FAMILY family|COLPREFIX prefix]... [COLFROM column] [COLAFTER column] [COLTO column] [COLBEFORE column] "
 #define CELLAR_WRITE_TIME "[SINCE timestamp] [UNTIL timestamp] [TS timestamp] "
 #define CELLAR_READ_TIME CELLAR_WRITE_TIME "[AT timestamp] "
-#define CELLAR_SHAPE "[VERSIONS (count|ALL)] [OLDEST] [COLREV] [COLLIMIT count] [WITHEXPIRY] "
+#define CELLAR_SHAPE "[VERSIONS (count|ALL)] [OLDEST] [COLREV] [COLLIMIT count] [WITHEXPIRY] [VALUE test]... "
 #define CELLAR_ROWS                                                                                                  \
   "[FROM row] [AFTER row] [TO row] [BEFORE row] [PREFIX prefix] [TOPREFIX prefix] [AFTERPREFIX prefix] [HOST host] " \
-  "[DOMAIN domain] "
+  "[DOMAIN domain] [UNION rows]... "
 
 // Reads the clauses of one row or range command.
 struct TableRequest : TableClauses {
@@ -30,16 +30,20 @@ struct TableRequest : TableClauses {
   [[gnu::noinline]] Result<std::string_view> key_of_url(std::string_view url);
 };
 
-// Whether a write with that many fixed arguments has an IF or a WHERE, whose outcome tells of what is stored.
+// Whether a write with that many fixed arguments has a test or an increment, whose outcome tells of what is stored.
 template <size_t kFixed, KeywordSet kAllowed>
-bool has_tests(Arguments::List all) {
+bool tells_of_data(Arguments::List all) {
   Arguments args(all, 1 + kFixed);
   TableRequest request;
-  return request.parse(args, kAllowed) && request.has_any(keywords({Keyword::kIf, Keyword::kWhere}));
+  return request.parse(args, kAllowed) &&
+         request.has_any(keywords({Keyword::kIf, Keyword::kWhere, Keyword::kIncrBy, Keyword::kIncrByFloat}));
 }
 
+// The error for a word that is none of the allowed keywords. It suggests what was probably meant.
+[[gnu::cold]] Status unknown_clause(std::string_view word, KeywordSet allowed);
+
 Result<Timestamp> parse_timestamp(Arguments& args, std::string_view keyword);
-// Reads the test after IF or WHERE.
-Result<Predicate> parse_test(Arguments& args, std::string_view keyword, Query& query);
+// Reads what follows IF, WHERE or VALUE into the query.
+Status parse_tests(Arguments& args, std::string_view keyword, Query& query);
 
 }  // namespace cellar

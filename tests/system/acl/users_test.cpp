@@ -126,15 +126,18 @@ TEST_CASE("key patterns match table names, and CTABLE LIST shows only what may b
   }
   CHECK(checked >= 21);
 
-  for (const char* blind : {"CPUT log r f:c IF f:d WHERE", "CAPPEND log r f:c if", "CEXPIRE log r f:c EX 9",
-                            "CDEL log r FAMILY if", "CDELRANGE log PREFIX where"}) {
+  for (const char* blind :
+       {"CPUT log r f:c IF f:d WHERE", "CAPPEND log r f:c if", "CEXPIRE log r f:c EX 9", "CDEL log r FAMILY if",
+        "CMUTATE log r PUT f:c INCRBY APPEND f:d IF", "CDELRANGE log PREFIX where"}) {
     CAPTURE(blind);
     CHECK(!ask(client, blind).is_error());
   }
   for (const char* telling :
        {"CGET log r", "CSCAN log", "CKEY BUCKET pay r", "CINCRBY log r f:n 0", "CINCRBYFLOAT log r f:n 0",
         "CPUT log r f:c 1 IF f:c EQ 1", "CPUT log r f:d 1 DEL f:e IF f:c EQ 1", "CAPPEND log r f:c x IF f:c EQ 1",
-        "CDEL log r ALL IF f:c EQ 1", "CEXPIRE log r f:c EX 9 IF f:c EQ 1", "CDELRANGE log WHERE f:c EQ 1"}) {
+        "CMUTATE log r INCRBY f:n 0", "CMUTATE log r INCRBYFLOAT f:n 0", "CMUTATE log r PUT f:c 1 IF f:c EQ 1",
+        "CAGG log ROWS", "CDEL log r ALL IF f:c EQ 1", "CEXPIRE log r f:c EX 9 IF f:c EQ 1",
+        "CDELRANGE log WHERE f:c EQ 1"}) {
     CAPTURE(telling);
     CHECK(client(telling).starts_with("-NOPERM"));
     CHECK(!ask(admin, telling).is_error());

@@ -96,6 +96,25 @@ TEST_CASE("a malformed table command gets an error that names the word at fault,
                              {"CSCAN t DOMAIN cnn.com/world", "path"},
                              {"CSCAN t WHERE ROW EXISTS", "ROW"},
                              {"CCOUNT t COUNT 5", "COUNT"},
+                             {"CSCAN t LIMIT 5", "say COUNT"},
+                             {"CGET t r LIMIT 5", "COLLIMIT"},
+                             {"CSCAN t WHERE f:a EXISTS AND f:b EXISTS", "say WHERE"},
+                             {"CPUT t r f:a 1 WHERE f:a EXISTS", "say IF"},
+                             {"CSCAN t ORDER BY f:a", "say REV"},
+                             {"CAGG t ROWS ORDER BY 1", "say ORDERBY"},
+                             {"CCOUNT t OLDEST", "expected one of"},
+                             {"CSCAN t PREFIX a OR PREFIX b", "UNION"},
+                             {"CSCAN t PREFIX a UNION", "each side"},
+                             {"CDELRANGE t PREFIX '' UNION PREFIX a", "CTABLE TRUNCATE"},
+                             {"CSCAN t WHERE f:a IN 3 a b", "only 2"},
+                             {"CSCAN t WHERE f:a EXISTS OR", "OR"},
+                             {"CSCAN t WHERE f:a NOT IN 1 a", "before the column"},
+                             {"CMUTATE t r f:a 1", "say PUT"},
+                             {"CMUTATE t r PUT f:a 1 INCRBY f:b x", "integer"},
+                             {"CMUTATE t r PUT f:a 1 APPEND f:a 2", "twice"},
+                             {"CAGG t", "needs an aggregate"},
+                             {"CAGG t ROWS GROUPBY TIME 0", "TIME"},
+                             {"CAGG t ROWS GROUPBY FIELDS 1 ''", "delimiter"},
                              {"CDELRANGE t", "CTABLE TRUNCATE"},
                              {"CDELRANGE t PREFIX ''", "CTABLE TRUNCATE"},
                              {"CDELRANGE t FROM '' TO z", "CTABLE TRUNCATE"},
@@ -123,6 +142,17 @@ TEST_CASE("a malformed table command gets an error that names the word at fault,
                           {"CTABLE CREATE t", "'t'"},
                           {"CTABLE ALTER t BUCKETS 0", "BUCKETS"},
                           {"CTABLE ALTER t DROPFAMILY other", "other"}});
+}
+
+TEST_CASE("a UNION whose groups each fix a salt source reads only their buckets") {
+  TestServer server;
+  Client client = server.connect();
+  check_accepted(client,
+                 {"CTABLE CREATE t SALT FIELDS 1 |", "CPUT t a|1 f:a 1", "CPUT t b|1 f:a 1", "CPUT t c|1 f:a 1"});
+  for (const std::string command : {"CSCAN t", "CCOUNT t", "CAGG t ROWS"}) {
+    // The MD5s of a, b and c start with 0, 9 and 4.
+    CHECK(buckets_read(client, command + " PREFIX b| UNION PREFIX a|") == std::vector<size_t>{0, 9});
+  }
 }
 
 TEST_CASE("each limit admits its last value and refuses the next") {
@@ -304,7 +334,7 @@ TEST_CASE("COMMAND describes every table command, with the table as its key") {
   TestServer server;
   Client client = server.connect();
   for (const std::string name : {"cput", "cget", "cmget", "cval", "cdel", "cincrby", "cincrbyfloat", "cappend",
-                                 "cexpire", "cttl", "cscan", "ccount", "cdelrange"}) {
+                                 "cexpire", "cttl", "cscan", "ccount", "cdelrange", "cmutate", "cagg"}) {
     CAPTURE(name);
     const Value info = ask(client, "COMMAND INFO " + name)[0];
     CHECK((info[0].text == name && info[3].integer() == 1 && info[4].integer() == 1));

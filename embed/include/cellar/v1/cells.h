@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <variant>
 #include <vector>
 
 // What is read and written. Keys and values are any bytes. A column is "family:qualifier".
@@ -96,26 +98,76 @@ class Condition {
   static Condition starts_with(std::string_view column, std::string_view prefix);
   // A Redis pattern, with *, ? and [a-z].
   static Condition matches(std::string_view column, std::string_view pattern);
+  static Condition contains(std::string_view column, std::string_view bytes);
+  static Condition one_of(std::string_view column, std::vector<std::string> values);
+  // For ranges only.
+  static Condition key_matches(std::string_view pattern);
   // For optimistic locking: the column has not been written since it was read.
   static Condition written_at(std::string_view column, Timestamp timestamp);
 
+  // The opposite outcome, so a missing column passes !equals(). It throws for what || has made: give each part's
+  // opposite as a condition of its own.
+  Condition operator!() const;
+  Condition operator||(const Condition& other) const&;
+  Condition operator||(const Condition& other) &&;
+
  private:
   friend class detail::Clauses;
-  enum class Kind { kRowExists, kRowMissing, kExists, kMissing, kBytes, kNumber, kPrefix, kMatch, kTimestamp };
+  enum class Kind {
+    kRowExists,
+    kRowMissing,
+    kKeyMatch,
+    kExists,
+    kMissing,
+    kTimestamp,
+    kBytes,
+    kNumber,
+    kPrefix,
+    kMatch,
+    kContains,
+    kIn,
+  };
+  struct Test {
+    Kind kind;
+    Compare compare;
+    std::string column;
+    std::string text;
+    long double number;
+    std::vector<std::string> values = {};
+    bool is_inverted = false;
+  };
 
   explicit Condition(Kind kind, std::string_view column = {}, std::string_view text = {},
                      Compare compare = Compare::kEqual, long double number = 0)
-      : kind_(kind), compare_(compare), column_(column), text_(text), number_(number) {}
+      : alternatives_{{kind, compare, std::string(column), std::string(text), number}} {}
 
-  Kind kind_;
-  Compare compare_;
-  std::string column_;
-  std::string text_;
-  long double number_;
+  std::vector<Test> alternatives_;
 };
 
 // All of them must hold.
 using Conditions = std::vector<Condition>;
+
+// A test of each cell's value, which means what the Condition of the same name does.
+class ValueTest {
+ public:
+  static ValueTest equals(std::string_view value) { return Condition::equals({}, value); }
+  static ValueTest bytes(Compare compare, std::string_view value) { return Condition::bytes({}, compare, value); }
+  static ValueTest number(Compare compare, long double value) { return Condition::number({}, compare, value); }
+  static ValueTest number(Compare compare, std::string_view decimal) { return Condition::number({}, compare, decimal); }
+  static ValueTest starts_with(std::string_view prefix) { return Condition::starts_with({}, prefix); }
+  static ValueTest matches(std::string_view pattern) { return Condition::matches({}, pattern); }
+  static ValueTest contains(std::string_view part) { return Condition::contains({}, part); }
+  static ValueTest one_of(std::vector<std::string> values) { return Condition::one_of({}, std::move(values)); }
+
+ private:
+  friend class detail::Clauses;
+  ValueTest(Condition condition) : condition_(std::move(condition)) {}
+
+  Condition condition_;
+};
+
+// Of the versions that a read has chosen, it keeps those that pass all of them.
+using ValueTests = std::vector<ValueTest>;
 
 // Some of a row's cells.
 struct Selection {
@@ -147,6 +199,8 @@ struct Range {
   std::optional<std::string> host = {};
   std::optional<std::string> domain = {};
   Conditions where = {};
+  // More rows, which `where` applies to as well. These have only bounds. With no bounds above, they are all the rows.
+  std::vector<Range> unions = {};
 };
 
 struct ReadOptions {
@@ -155,6 +209,12 @@ struct ReadOptions {
   bool oldest_first = false;
   bool reverse_columns = false;
   std::optional<std::uint64_t> column_limit = {};
+  ValueTests values = {};
+};
+
+struct CountOptions {
+  std::uint64_t versions = 1;  // of each column, for `values` to look at
+  ValueTests values = {};
 };
 
 struct ScanOptions {
@@ -167,6 +227,41 @@ struct ScanOptions {
 struct PutOptions {
   Expiry expiry = {};
   std::optional<Timestamp> timestamp = {};  // without one, the write is the newest
+};
+
+// Nothing, an integer or bytes.
+using Field = std::variant<std::monostate, std::int64_t, std::string>;
+
+// One of the changes that Table::mutate() makes together.
+class Mutation {
+ public:
+  static Mutation put(std::string_view column, std::string_view value) { return {Kind::kPut, column, value}; }
+  static Mutation increment(std::string_view column, std::int64_t delta = 1) {
+    return {Kind::kIncrement, column, std::to_string(delta)};
+  }
+  static Mutation increment_real(std::string_view column, double delta);
+  static Mutation append(std::string_view column, std::string_view bytes) { return {Kind::kAppend, column, bytes}; }
+  // These happen before the others.
+  static Mutation erase(std::string_view column) { return {Kind::kErase, column, {}}; }
+  static Mutation erase_family(std::string_view family) { return {Kind::kEraseFamily, family, {}}; }
+  static Mutation erase_prefix(std::string_view prefix) { return {Kind::kErasePrefix, prefix, {}}; }
+
+ private:
+  friend class detail::Clauses;
+  enum class Kind { kPut, kIncrement, kIncrementReal, kAppend, kErase, kEraseFamily, kErasePrefix };
+
+  Mutation(Kind kind, std::string_view column, std::string_view operand)
+      : kind_(kind), column_(column), operand_(operand) {}
+
+  Kind kind_;
+  std::string column_;
+  std::string operand_;
+};
+
+struct MutationResult {
+  Timestamp timestamp = 0;
+  // In order: the sum of each increment(), that of each increment_real() as text, and the length after each append().
+  std::vector<Field> results = {};
 };
 
 }  // namespace cellar::v1

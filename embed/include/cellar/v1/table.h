@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cellar/v1/aggregates.h>
 #include <cellar/v1/cells.h>
 #include <cellar/v1/changes.h>
 #include <cellar/v1/scan.h>
@@ -69,6 +70,12 @@ class Table {
   std::optional<std::int64_t> increment_if(const Conditions& conditions, std::string_view row, std::string_view column,
                                            std::int64_t delta = 1, Expiry expiry = {}) const;
 
+  // Makes several changes under one timestamp. One must be other than an erasure, and no column may be written twice.
+  // The expiry is for the columns that are put, and for those that the other changes create.
+  MutationResult mutate(std::string_view row, const std::vector<Mutation>& mutations, Expiry expiry = {}) const;
+  std::optional<MutationResult> mutate_if(const Conditions& conditions, std::string_view row,
+                                          const std::vector<Mutation>& mutations, Expiry expiry = {}) const;
+
   // Remove a whole row, or the selected versions, and return the number of versions. A selection must name a column,
   // family or prefix, so that a list which turns out empty never erases a row.
   std::size_t erase(std::string_view row) const;
@@ -83,7 +90,10 @@ class Table {
   // Leaves out rows in which no cell is selected.
   Scan scan(const Range& range = {}, const ScanOptions& options = {}) const;
   // The number of rows that a scan would give.
-  std::size_t count(const Range& range = {}, const Selection& selection = {}) const;
+  std::size_t count(const Range& range = {}, const Selection& selection = {}, const CountOptions& options = {}) const;
+  // The groups of the rows' cells, each with a result for each aggregate. Without group_by there is exactly one.
+  std::vector<Group> aggregate(const Range& range, const std::vector<Aggregate>& aggregates,
+                               const AggregateOptions& options = {}) const;
   // The first `most` of the selected columns that the rows have, in order. The range has no conditions, and the
   // selection no times.
   std::vector<ColumnSummary> columns(const Range& range = {}, const Selection& selection = {},

@@ -1,0 +1,78 @@
+#include "engine/tables/group_table.h"
+
+#include "base/memory.h"
+
+namespace cellar {
+namespace {
+
+static_assert(Aggregation::kMostParts <= 256, "a distinct value names its aggregate in one byte");
+constexpr size_t kDistinctHeader = sizeof(uint32_t) + 1;
+
+}  // namespace
+
+GroupTable::GroupTable(const Aggregation& aggregation) {
+  for (const Aggregate& aggregate : aggregation.aggregates) kinds_.push_back(aggregate.kind);
+  if (aggregation.keys.empty()) group("");
+}
+
+GroupTable::Group* GroupTable::add_group(uint64_t hash, std::string_view key) {
+  if (groups_.size() == Aggregation::kMostGroups) {
+    failure_ = error("CAGG would make more than {} groups; narrow the rows, or group them more coarsely",
+                     Aggregation::kMostGroups);
+    return nullptr;
+  }
+  groups_.push_back({arena_.copy(key), std::vector<Accumulator>(kinds_.begin(), kinds_.end()),
+                     static_cast<uint32_t>(groups_.size())});
+  Group& added = groups_.back();
+  index_.insert(hash, &added);
+  bytes_ += sizeof added + key.size() + size_class(kinds_.size() * sizeof(Accumulator));
+  for (const Accumulator& accumulator : added.accumulators) bytes_ += accumulator.bytes();
+  return &added;
+}
+
+bool GroupTable::add_distinct(Group& group, size_t aggregate, std::string_view value) {
+  scratch_.clear();
+  scratch_.put_fixed(group.number);
+  scratch_.put_byte(static_cast<uint8_t>(aggregate));
+  scratch_.append(value);
+  const uint64_t hash = hash_key(scratch_.view());
+  if (distinct_index_.find(hash, scratch_.view()) != nullptr) return true;
+  if (distinct_.size() == Aggregation::kMostDistinct) {
+    failure_ = error("DISTINCT would keep more than {} values; narrow the rows", Aggregation::kMostDistinct);
+    return false;
+  }
+  distinct_.push_back({arena_.copy(scratch_.view())});
+  distinct_index_.insert(hash, &distinct_.back());
+  bytes_ += sizeof(Distinct) + scratch_.size();
+  return group.accumulators[aggregate].add({});
+}
+
+Result<bool> GroupTable::merge(GroupTable& other, Budget& budget) {
+  const size_t count = other.groups_.size();
+  for (size_t& next = other.merged_; next < count + other.distinct_.size(); ++next) {
+    if (budget.is_spent()) return false;
+    if (next >= count) {
+      const std::string_view bytes = other.distinct_[next - count].bytes;
+      Group& own = *group(other.groups_[load<uint32_t>(bytes.data())].key());
+      if (!add_distinct(own, static_cast<uint8_t>(bytes[sizeof(uint32_t)]), bytes.substr(kDistinctHeader)))
+        return failure_;
+      budget.spend(Budget::kVisit + own.key().size() + bytes.size());
+      continue;
+    }
+    const Group& from = other.groups_[next];
+    Group* own = group(from.key());
+    if (own == nullptr) return failure_;
+    for (size_t i = 0; i < kinds_.size(); ++i) {
+      if (kinds_[i] == Aggregate::kDistinct) continue;
+      Accumulator& accumulator = own->accumulators[i];
+      bytes_ -= accumulator.bytes();
+      accumulator.merge(from.accumulators[i]);
+      bytes_ += accumulator.bytes();
+      budget.spend(Budget::kVisit + accumulator.bytes());
+    }
+    budget.spend(Budget::kVisit + from.key().size());
+  }
+  return true;
+}
+
+}  // namespace cellar
