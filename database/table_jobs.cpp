@@ -110,9 +110,15 @@ Status TableJobs::copy_past(const CopyRequest& request) {
   return writer.fill(Blueprint::of(table), snapshot);
 }
 
-std::shared_ptr<TempSnapshotFile> TableJobs::dump(std::string table) {
+std::shared_ptr<TempSnapshotFile> TableJobs::dump(std::string table, const RangeSet& rows) {
   SnapshotFilter filter = only_table(std::move(table));
   filter.is_live_only = filter.is_in_key_order = true;
+  if (!rows.is_all()) {
+    const auto ends = std::make_shared<Arena>();
+    filter.wants_row = [ends, wanted = rows.copy(*ends)](TableId, std::string_view key) {
+      return wanted.contains(key);
+    };
+  }
   return store_.role().export_snapshot(std::move(filter));
 }
 

@@ -4,6 +4,7 @@
 
 #include "database/snapshot_scheduler.h"
 #include "engine/catalog/table_copy.h"
+#include "engine/tables/range_set.h"
 #include "persistence/files/temp_snapshot_file.h"
 
 namespace cellar {
@@ -19,8 +20,8 @@ class TableJobs {
 
   // The copy is whole and logged once this is ready.
   std::future<Status> copy(CopyRequest request);
-  // A snapshot of the table's live cells, mostly in key order, which is written in the background.
-  std::shared_ptr<TempSnapshotFile> dump(std::string table);
+  // A snapshot of the live cells in those rows, mostly in key order, which is written in the background.
+  std::shared_ptr<TempSnapshotFile> dump(std::string table, const RangeSet& rows);
   // Ready once ASOF works for the present moment in every table with HISTORY, as far as there is room. Only a table
   // that had rows before its history began needs this.
   std::future<Status> secure_history();

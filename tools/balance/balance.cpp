@@ -1,5 +1,7 @@
 #include "tools/balance/balance.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -118,6 +120,21 @@ std::string describe_spread(std::string_view what, const Series& rows) {
                      rows.values.size());
 }
 
+// Delimiters as one word for redis-cli. Where they allow it, a shell reads the same word.
+std::string quoted_delimiters(std::string_view delimiters) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '\'' && c != '\\'; };
+  if (std::all_of(delimiters.begin(), delimiters.end(), is_plain)) return fmt::format("'{}'", delimiters);
+  std::string quoted = "\"";
+  for (const char c : delimiters) quoted += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+  return quoted + '"';
+}
+
+std::string alter_command(const std::string& table, const TableDefinition& design) {
+  Words salt = salt_words(design.salt);
+  if (design.salt.kind == Salt::Kind::kFields) salt.back() = quoted_delimiters(salt.back());
+  return fmt::format("CTABLE ALTER {} BUCKETS {} SALT {}", table, design.buckets, fmt::join(salt, " "));
+}
+
 Status save(const std::string& path, const std::string& picture) {
   std::ofstream file(path, std::ios::binary);
   file << picture;
@@ -142,6 +159,10 @@ Status balance(const Endpoint& server, const BalanceRequest& request) {
          {describe_spread("Salted buckets", survey.salted), describe_spread("Range partitions", survey.ranges)}});
   }
   std::string text = draw_text(charts);
+  if (request.design.given()) {
+    text += fmt::format("\nTo apply this design while the table is in use, paste this into redis-cli:\n{}\n",
+                        alter_command(request.table, proposed));
+  }
   CELLAR_TRY(write_out(text));
   return request.svg.empty() ? Status() : save(request.svg, draw_svg(charts));
 }
@@ -159,7 +180,7 @@ Tool balance_tool() {
                    "Try the keys under ROW, 'PREFIX n' or 'FIELDS n delimiters'"},
                   {"--buckets", "N", Count{&request->design.buckets, 1, limits::kBuckets},
                    "Try the keys in this many buckets"}},
-      .notes = "It reads every key, and changes nothing.\n",
+      .notes = "It reads every key, and changes nothing. For another design, it prints the command that applies it.\n",
       .example = "cellar balance orders --salt 'FIELDS 2 |' --buckets 32 --svg orders.svg",
       .run = [request](const Endpoint& server) { return balance(server, *request); },
   };

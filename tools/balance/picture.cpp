@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "tools/tables/output.h"
+
 namespace cellar::tools {
 namespace {
 
@@ -92,14 +94,6 @@ bool Series::is_hot(size_t bucket) const {
   const double value = static_cast<double>(values[bucket]) / unit;
   const double others = static_cast<double>(total() - values[bucket]) / unit / static_cast<double>(values.size() - 1);
   return value > kHotRatio * others && value > others + kChanceDeviations * std::sqrt(others + 1);
-}
-
-std::string format_bytes(uint64_t bytes) {
-  if (bytes < 1024) return fmt::format("{} B", bytes);
-  auto amount = static_cast<double>(bytes) / 1024;
-  const char* unit = "KMGTPE";
-  for (; amount >= 1000; ++unit) amount /= 1024;
-  return fmt::format("{:.1f} {}iB", amount, *unit);
 }
 
 std::string draw_text(const std::vector<Chart>& charts) {

@@ -27,9 +27,6 @@ struct Chart {
   std::vector<std::string> findings;
 };
 
-// "512 B", "1.5 MiB".
-std::string format_bytes(uint64_t bytes);
-
 std::string draw_text(const std::vector<Chart>& charts);
 std::string draw_svg(const std::vector<Chart>& charts);
 

@@ -39,6 +39,12 @@ CLI::Option* add_target(CLI::App& app, const Option& option) {
   if (const auto* text = std::get_if<std::string*>(&option.target)) {
     return app.add_option(option.names, **text, option.help)->default_str(**text);
   }
+  if (const auto* verbatim = std::get_if<Verbatim>(&option.target)) {
+    const auto store = [words = verbatim->words](const std::vector<std::string>& marked) {
+      for (const std::string& word : marked) words->push_back(word.substr(1));
+    };
+    return app.add_option_function<std::vector<std::string>>(option.names, store, option.help);
+  }
   CLI::Option* list = app.add_option(option.names, *std::get<std::vector<std::string>*>(option.target), option.help);
   return list->allow_extra_args(list->get_positional());
 }
@@ -84,25 +90,41 @@ void hide_passwords(std::span<char*> arguments) {
   }
 }
 
-// The arguments as CLI11 takes them, last first. A space in front keeps it from taking a -word for an option.
+bool takes_verbatim_words(const Tool& tool) {
+  return std::any_of(tool.options.begin(), tool.options.end(),
+                     [](const Option& option) { return std::holds_alternative<Verbatim>(option.target); });
+}
+
+// The arguments as CLI11 takes them, last first. A space in front keeps it from taking a -word for an option, or [a,b]
+// for a list.
 std::vector<std::string> arguments_for(CLI::App& app, const std::vector<Tool>& tools, std::span<char*> arguments) {
-  std::vector<std::string> words(arguments.begin(), arguments.end());
+  std::vector<std::string> words;
   const CLI::App* scope = &app;
-  bool takes_minus_words = false;
+  const Tool* tool = nullptr;
   bool is_value = false;
-  for (std::string& word : words) {
+  bool is_verbatim = false;
+  bool flags_have_ended = false;
+  for (const char* argument : arguments) {
+    const std::string word = words.emplace_back(argument);
     if (std::exchange(is_value, false)) continue;
-    if (const CLI::Option* option = word.starts_with('-') ? scope->get_option_no_throw(word) : nullptr) {
+    const bool may_be_flag = !flags_have_ended && word.size() > 1 && word[0] == '-';
+    if (const CLI::Option* option = may_be_flag ? scope->get_option_no_throw(word) : nullptr) {
       is_value = option->get_items_expected_max() > 0;
-    } else if (takes_minus_words && word.size() > 1 && word[0] == '-' && word[1] != '-') {
-      const bool is_option_with_number =
-          scope->get_option_no_throw(word.substr(0, 2)) != nullptr && parse_integer(word.substr(2));
-      if (!is_option_with_number) word.insert(0, " ");
-    } else if (scope == &app) {
-      const auto tool = std::find_if(tools.begin(), tools.end(), [&](const Tool& each) { return each.name == word; });
-      if (tool == tools.end()) continue;
+    } else if (tool == nullptr) {
+      const auto named = std::find_if(tools.begin(), tools.end(), [&](const Tool& each) { return each.name == word; });
+      if (named == tools.end()) continue;
       scope = app.get_subcommand(word);
-      takes_minus_words = tool->takes_minus_words;
+      tool = &*named;
+    } else if (may_be_flag && word == "--" && takes_verbatim_words(*tool)) {
+      flags_have_ended = true;
+      words.pop_back();
+    } else if (may_be_flag && (word[1] == '-' || (scope->get_option_no_throw(word.substr(0, 2)) != nullptr &&
+                                                  parse_integer(word.substr(2))))) {
+      continue;
+    } else if (is_verbatim || (may_be_flag && tool->takes_minus_words)) {
+      words.back().insert(0, " ");
+    } else {
+      is_verbatim = !may_be_flag && takes_verbatim_words(*tool);
     }
   }
   return {words.rbegin(), words.rend()};

@@ -18,10 +18,15 @@ struct Count {
   uint64_t most;
 };
 
+// The words after the first positional argument, exactly as they were typed, less those that are the tool's flags.
+struct Verbatim {
+  std::vector<std::string>* words;
+};
+
 // One flag or positional argument. What its target holds beforehand is the default, which --help shows.
 struct Option {
   // A bool is a flag that takes no value; a vector takes one value each time that it is given.
-  using Target = std::variant<bool*, std::string*, std::vector<std::string>*, Count>;
+  using Target = std::variant<bool*, std::string*, std::vector<std::string>*, Count, Verbatim>;
 
   std::string names;       // "-c,--clients", or "TABLE" for a positional argument
   std::string value_name;  // "FILE"

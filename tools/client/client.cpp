@@ -16,8 +16,9 @@ Status server_error(std::string_view text) {
                text.starts_with("NOAUTH") ? " Give the password with -a or REDISCLI_AUTH." : "");
 }
 
-Result<Client> Client::connect(const Endpoint& endpoint) {
+Result<Client> Client::connect(const Endpoint& endpoint, int patience_millis) {
   Client client(CELLAR_TRY(Transport::connect(endpoint)));
+  client.patience_millis_ = patience_millis;
   if (!endpoint.user.empty()) {
     CELLAR_TRY(client.call({"AUTH", endpoint.user, endpoint.password}));
   } else if (!endpoint.password.empty()) {
@@ -65,7 +66,7 @@ Result<RawReply> Client::next_reply() {
     taken_ += *size;
     if (*size > 0) return RawReply(bytes.substr(0, *size));
     if (unsent_.empty()) {
-      transport_.wait(false);
+      if (!transport_.wait(false, patience_millis_)) return error("{} has stopped answering", transport_.name());
       CELLAR_TRY(read_some());
     }
     CELLAR_TRY(flush());

@@ -16,8 +16,9 @@ namespace cellar::tools {
 // A blocking connection that pipelines: send() any number of commands, and receive() their replies in order.
 class Client {
  public:
-  // Connects, logs in and selects the database.
-  static Result<Client> connect(const Endpoint& endpoint);
+  // Connects, logs in and selects the database. With `patience_millis`, it is a failure when a reply is due and the
+  // server stays silent for that long.
+  static Result<Client> connect(const Endpoint& endpoint, int patience_millis = -1);
 
   // The command may wait in a buffer until the next receive(). Replies are kept in memory until they are received.
   Status send(std::span<const std::string_view> words);
@@ -46,6 +47,7 @@ class Client {
   Result<RawReply> next_reply();
 
   Transport transport_;
+  int patience_millis_ = -1;
   Buffer unsent_;
   Buffer received_;
   size_t taken_ = 0;  // of received_

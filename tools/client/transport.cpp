@@ -149,9 +149,9 @@ Result<size_t> Transport::read(std::span<char> room) {
   return decrypted_.view().copy(room.data(), room.size());
 }
 
-void Transport::wait(bool writing, int most_milliseconds) const {
+bool Transport::wait(bool writing, int most_milliseconds) const {
   pollfd wanted{.fd = socket_, .events = static_cast<short>(writing ? POLLIN | POLLOUT : POLLIN)};
-  poll(&wanted, 1, most_milliseconds);
+  return poll(&wanted, 1, most_milliseconds) != 0;
 }
 
 }  // namespace cellar::tools

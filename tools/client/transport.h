@@ -28,8 +28,8 @@ class Transport {
   Result<size_t> write(std::string_view bytes);
   Result<size_t> read(std::span<char> room);
 
-  // Until there is something to read or, if `writing`, room to write.
-  void wait(bool writing, int most_milliseconds = -1) const;
+  // Until there is something to read or, if `writing`, room to write. False if the time ran out.
+  bool wait(bool writing, int most_milliseconds = -1) const;
 
   // For waiting on many transports at once.
   int descriptor() const { return socket_; }

@@ -1,7 +1,7 @@
 #include "tools/sql/database.h"
 
 #include "base/text.h"
-#include "tools/sql/result_writer.h"
+#include "tools/cli/text_table.h"
 #include "tools/sqlite/virtual_tables.h"
 
 namespace cellar::tools {

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "base/text.h"
+#include "tools/cli/text_table.h"
 #include "tools/sql/order_check.h"
 #include "tools/sql/statement_text.h"
 

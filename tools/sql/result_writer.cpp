@@ -2,12 +2,12 @@
 
 #include <sqlite3.h>
 
-#include <algorithm>
 #include <cmath>
 #include <vector>
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "tools/cli/text_table.h"
 #include "tools/tables/output.h"
 
 namespace cellar::tools {
@@ -89,27 +89,17 @@ class JsonWriter final : public StatementWriter {
 class TableWriter final : public StatementWriter {
  public:
   TableWriter(sqlite3_stmt* statement, const std::vector<std::string>& names)
-      : StatementWriter(statement, names), widths_(static_cast<size_t>(columns_)) {
-    for (int i = 0; i < columns_; ++i) hold(name(i));
+      : StatementWriter(statement, names), table_(static_cast<size_t>(columns_), kWidestPadding) {
+    for (int i = 0; i < columns_; ++i) table_.add(for_terminal(name(i)));
   }
 
   Status add_row() override {
-    for (int i = 0; i < columns_; ++i) hold(text(i));
-    return widths_fixed_ || held_bytes_ > kMostHeld ? finish() : Status();
+    for (int i = 0; i < columns_; ++i) table_.add(for_terminal(text(i)));
+    return table_.has_written() || table_.held_bytes() > kMostHeld ? finish() : Status();
   }
 
   Status finish() override {
-    for (size_t i = 0; i < held_.size(); ++i) {
-      const size_t column = i % widths_.size();
-      out_ += held_[i];
-      if (column + 1 < widths_.size()) {
-        out_.append(2 + widths_[column] - std::min(widths_[column], width_of(held_[i])), ' ');
-      } else {
-        out_ += '\n';
-      }
-    }
-    held_.clear();
-    widths_fixed_ = true;
+    table_.write(out_);
     return write_out(out_);
   }
 
@@ -117,32 +107,10 @@ class TableWriter final : public StatementWriter {
   static constexpr size_t kMostHeld = limits::kMiB;
   static constexpr size_t kWidestPadding = 60;
 
-  static size_t width_of(std::string_view text) {
-    return static_cast<size_t>(std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xC0) != 0x80; }));
-  }
-
-  void hold(std::string_view bytes) {
-    std::string shown = for_terminal(bytes);
-    size_t& width = widths_[held_.size() % widths_.size()];
-    if (!widths_fixed_) width = std::clamp(width_of(shown), width, kWidestPadding);
-    held_bytes_ += shown.size() + 1;
-    held_.push_back(std::move(shown));
-  }
-
-  std::vector<size_t> widths_;
-  std::vector<std::string> held_;
-  size_t held_bytes_ = 0;
-  bool widths_fixed_ = false;
+  TextTable table_;
 };
 
 }  // namespace
-
-std::string for_terminal(std::string_view bytes) {
-  std::string shown;
-  for (const std::string_view piece : split(bytes, "\"")) shown += printable(piece, piece.size()) + '"';
-  shown.pop_back();
-  return shown;
-}
 
 std::unique_ptr<ResultWriter> ResultWriter::make(ResultFormat format, sqlite3_stmt* statement,
                                                  const std::vector<std::string>& names) {

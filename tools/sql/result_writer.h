@@ -9,9 +9,6 @@ struct sqlite3_stmt;
 
 namespace cellar::tools {
 
-// As printable(), but whole, and with double quotes left as they are: SQL and its results are full of them.
-std::string for_terminal(std::string_view bytes);
-
 enum class ResultFormat : uint8_t { kTable, kCsv, kJson };
 
 // Writes one statement's rows to standard output.

@@ -17,6 +17,7 @@ TableDefinition from_info(const Reply& info) {
   TableDefinition table{.buckets = field_of(info, "buckets").integer,
                         .strict = field_of(info, "strict").integer != 0,
                         .cache = field_of(info, "cache").integer != 0,
+                        .history = field_of(info, "history").integer,
                         .rows = field_of(info, "rows").integer,
                         .cells = field_of(info, "cells").integer,
                         .bytes = field_of(info, "bytes").integer};

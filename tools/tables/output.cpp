@@ -17,6 +17,8 @@ const unsigned char* unsigned_bytes(std::string_view bytes) {
   return reinterpret_cast<const unsigned char*>(bytes.data());
 }
 
+Status output_failed() { return error("cannot write to standard output: {}", std::strerror(errno)); }
+
 bool is_control(char c) { return static_cast<unsigned char>(c) < ' '; }
 
 // A spreadsheet that splits at semicolons or tabs does not see a field's quotes, and starts a cell after any of these.
@@ -104,12 +106,20 @@ std::string counted(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string format_bytes(uint64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  auto amount = static_cast<double>(bytes) / 1024;
+  const char* unit = "KMGTPE";
+  for (; amount >= 1000; ++unit) amount /= 1024;
+  return fmt::format("{:.1f} {}iB", amount, *unit);
+}
+
 Status write_out(std::string& text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
-    return error("cannot write to standard output: {}", std::strerror(errno));
-  }
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) return output_failed();
   text.clear();
   return {};
 }
+
+Status flush_out() { return std::fflush(stdout) == 0 ? Status() : output_failed(); }
 
 }  // namespace cellar::tools

@@ -23,8 +23,12 @@ std::string without_formula_guards(std::string_view field);
 
 // "1 row", "2 rows".
 std::string counted(uint64_t count, std::string_view noun);
+// "512 B", "1.5 MiB".
+std::string format_bytes(uint64_t bytes);
 
 // Writes `text` to standard output, and empties it.
 Status write_out(std::string& text);
+// Hands what was written to the system.
+Status flush_out();
 
 }  // namespace cellar::tools

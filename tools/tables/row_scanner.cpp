@@ -33,8 +33,7 @@ std::string_view Row::value(std::string_view column) const {
 void take_cells(Reply& cells, Row& row) {
   for (Reply& cell : cells.elements) {
     std::vector<Reply>& parts = cell.elements;
-    row.cells.push_back({std::move(parts.at(0).text), parts.at(1).integer, std::move(parts.at(2).text),
-                         parts.size() > 3 ? parts[3].integer : -1});
+    row.cells.push_back({std::move(parts.at(0).text), parts.at(1).integer, std::move(parts.at(2).text)});
   }
 }
 
@@ -81,18 +80,16 @@ Result<bool> RowScanner::has_row() {
 void RowScanner::read_cells() {
   row_.cells.resize(unread_.array());
   for (Cell& cell : row_.cells) {
-    const size_t parts = unread_.array();
+    unread_.array();
     if (const std::string_view column = unread_.text(); !same_bytes(column, cell.column)) cell.column = column;
     cell.timestamp = unread_.integer();
     copy_into(cell.value, unread_.text());
-    cell.deadline = parts > 3 ? unread_.integer() : -1;
   }
 }
 
 void RowScanner::add_time(Words& command, std::optional<int64_t> until) const {
   if (request_.since) command.insert(command.end(), {"SINCE", std::to_string(*request_.since)});
   if (until) command.insert(command.end(), {"UNTIL", std::to_string(*until)});
-  if (request_.with_expiry) command.emplace_back("WITHEXPIRY");
 }
 
 void RowScanner::add_selection(Words& command) const {

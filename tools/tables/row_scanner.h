@@ -9,7 +9,9 @@ struct Cell {
   std::string column;
   int64_t timestamp = 0;
   std::string value;
-  int64_t deadline = -1;  // in Unix milliseconds; -1 for none, or when it was not asked for
+  // A scan leaves these as they are.
+  int64_t deadline = -1;      // in Unix milliseconds; -1 for none
+  bool is_temporary = false;  // a CPUT that clears the deadline would remove it
 };
 
 // Its cells are in the server's order: by column, then newest first.
@@ -33,7 +35,6 @@ struct ScanRequest {
   std::optional<int64_t> until;
   bool keys_only = false;
   bool all_versions = false;
-  bool with_expiry = false;
   bool with_empty = false;   // also gives the rows in which nothing is selected
   bool reads_ahead = false;  // once pages are full, the server makes the next while this one is used
   size_t first_page = 100;   // in rows; later pages grow

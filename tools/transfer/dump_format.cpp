@@ -1,8 +1,11 @@
 #include "tools/transfer/dump_format.h"
 
+#include <fmt/format.h>
+
 #include "base/limits.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "engine/tables/column_name.h"
 #include "tools/tables/output.h"
 
 namespace cellar::tools::transfer {
@@ -33,6 +36,7 @@ Result<Cell> read_cell(const Json& cell) {
   read.timestamp = CELLAR_TRY(integer_of(parts[1], "timestamp"));
   read.value = CELLAR_TRY(bytes_of(parts[2], "value"));
   if (parts.size() == 4) read.deadline = CELLAR_TRY(integer_of(parts[3], "deadline"));
+  read.is_temporary = read.deadline >= 0;
   // CPUT would take it for a keyword.
   if (read.column.find(':') == std::string::npos) return error("the column '{}' has no family", printable(read.column));
   return read;
@@ -100,23 +104,36 @@ Result<TableDefinition> read_dump_header(const Json& header) {
   return table;
 }
 
-std::span<const Cell> append_dump_row(std::string_view key, std::span<const Cell> cells, std::string& out) {
-  const size_t start = out.size();
-  out += R"({"key":)";
-  append_json_bytes(key, out);
-  out += R"(,"cells":[)";
-  for (; !cells.empty() && out.size() - start < limits::kMiB; cells = cells.subspan(1)) {
-    const Cell& cell = cells.front();
-    separate(out);
-    out += '[';
-    append_json_bytes(cell.column, out);
-    out.append(",").append(IntegerText(cell.timestamp)).append(",");
-    append_json_bytes(cell.value, out);
-    if (cell.deadline >= 0) out.append(",").append(IntegerText(cell.deadline));
-    out += ']';
+void DumpWriter::add(const SavedCell& cell, std::string& out) {
+  const bool starts_row = cell.key != key_;
+  if (starts_row || line_bytes_ >= limits::kMiB) end_line(out);
+  if (starts_row) {
+    key_ = cell.key;
+    ++rows_;
   }
-  out += "]}\n";
-  return cells;
+  const size_t start = out.size();
+  if (line_cells_ == 0) append_json_bytes(key_, out += R"({"key":)");
+  append_json_bytes(written_name(cell.column), out += line_cells_ == 0 ? R"(,"cells":[[)" : ",[");
+  out.append(",").append(IntegerText(cell.timestamp)).append(",");
+  append_json_bytes(cell.value, out);
+  if (cell.deadline >= 0) out.append(",").append(IntegerText(cell.deadline));
+  out += ']';
+  if (cell.deadline >= 0 && !cell.is_temporary) not_temporary_.push_back(line_cells_);
+  line_bytes_ += out.size() - start;
+  ++line_cells_;
+  ++cells_;
+}
+
+void DumpWriter::end_line(std::string& out) {
+  if (line_cells_ == 0) return;
+  out += not_temporary_.empty() ? "]}\n" : fmt::format("],\"not_temporary\":[{}]}}\n", fmt::join(not_temporary_, ","));
+  line_cells_ = line_bytes_ = 0;
+  not_temporary_.clear();
+}
+
+void DumpWriter::finish(std::string& out) {
+  end_line(out);
+  out += fmt::format(R"({{"end":{{"rows":{},"cells":{}}}}})", rows_, cells_) + "\n";
 }
 
 Result<Row> read_dump_row(const Json& line) {
@@ -124,11 +141,12 @@ Result<Row> read_dump_row(const Json& line) {
   row.key = CELLAR_TRY(bytes_of(line["key"], "key"));
   if (line["cells"].kind != Json::Kind::kArray) return error("it has no array of cells");
   for (const Json& cell : line["cells"].items) row.cells.push_back(CELLAR_TRY(read_cell(cell)));
+  for (const Json& item : line["not_temporary"].items) {
+    const auto place = static_cast<size_t>(CELLAR_TRY(integer_of(item, "not_temporary")));
+    if (place >= row.cells.size()) return error("its not_temporary names a cell that it lacks");
+    row.cells[place].is_temporary = false;
+  }
   return row;
-}
-
-void append_dump_trailer(uint64_t rows, uint64_t cells, std::string& out) {
-  out += fmt::format(R"({{"end":{{"rows":{},"cells":{}}}}})", rows, cells) + "\n";
 }
 
 std::optional<int64_t> read_dump_trailer(const Json& line) { return parse_integer(line["end"]["cells"].text); }

@@ -26,6 +26,12 @@ Result<std::string_view> value_for(const Row& row, std::string_view field) {
   return std::string_view(found->value);
 }
 
+// A column's temporary versions must be written oldest first, since a back-dated write cannot mark any.
+bool splits_temporary_versions(const Row& part, const Row& next) {
+  return !part.cells.empty() && !next.cells.empty() && next.cells.front().is_temporary &&
+         next.cells.front().column == part.cells.back().column;
+}
+
 }  // namespace
 
 Status DumpReader::Tally::check_complete() const {
@@ -56,12 +62,13 @@ Result<DumpReader::Tally> DumpReader::read(std::string label, Refusals* refusals
     ++tally.bad_lines;
     if (refusals != nullptr) refusals->add(line, why.message());
   };
-  // A new key may need any column, so the parts of a row are then joined first.
+  // A part waits here for any that must be joined to it.
   std::optional<Part> whole;
   uint64_t number = 0;
   const auto take_whole = [&]() -> Status {
     if (!whole) return {};
     Part part = *std::exchange(whole, std::nullopt);
+    if (!keys_) return take(part);
     Status keyed = give_new_key(part.row, ++number);
     if (keyed) return take(part);
     if (is_ambiguous(keyed)) return keyed;
@@ -89,9 +96,8 @@ Result<DumpReader::Tally> DumpReader::read(std::string label, Refusals* refusals
     tally.rows += starts_row ? 1 : 0;
     tally.versions += std::ssize(row->cells);
     Part part{std::move(*row), lines_->number(), starts_row};
-    if (!keys_) {
-      CELLAR_TRY(take(part));
-    } else if (whole && !starts_row) {
+    // A new key may need any column.
+    if (whole && !starts_row && (keys_ || splits_temporary_versions(whole->row, part.row))) {
       std::move(part.row.cells.begin(), part.row.cells.end(), std::back_inserter(whole->row.cells));
     } else {
       CELLAR_TRY(take_whole());

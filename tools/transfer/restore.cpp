@@ -12,7 +12,21 @@ namespace cellar::tools::transfer {
 namespace {
 
 // Cells that agree in this share a CPUT. The family counts because one family's TTL can refuse a whole command.
-auto batch_of(const Cell& cell) { return std::tuple(family_of(cell.column), cell.timestamp, cell.deadline); }
+auto batch_of(const Cell& cell) {
+  return std::tuple(family_of(cell.column), cell.timestamp, cell.deadline, cell.is_temporary);
+}
+
+// The newest cell, without its value, of each column that has a deadline and no temporary version to bring it.
+std::vector<Cell> unmarked_deadlines(const Row& row) {
+  std::vector<Cell> newest;
+  std::string_view column;
+  for (const Cell& cell : row.cells) {
+    if (std::exchange(column, cell.column) != cell.column && cell.deadline >= 0 && !cell.is_temporary) {
+      newest.push_back({cell.column, cell.timestamp, "", cell.deadline});
+    }
+  }
+  return newest;
+}
 
 class Restore {
  public:
@@ -134,6 +148,7 @@ class Restore {
     if (request_.replace && part.starts_row)
       CELLAR_TRY(pipeline.send({"CDEL", request_.table, row.key, "ALL"}, {part.line}));
     expired_ += drop_expired(row);
+    const std::vector<Cell> unmarked = unmarked_deadlines(row);
     const auto by_batch = [](const Cell& a, const Cell& b) { return batch_of(a) < batch_of(b); };
     std::stable_sort(row.cells.begin(), row.cells.end(), by_batch);
     std::vector<std::string_view> words;
@@ -144,9 +159,19 @@ class Restore {
       words.assign({"CPUT", request_.table, row.key});
       for (auto cell = first; cell != end; ++cell) words.insert(words.end(), {cell->column, cell->value});
       words.insert(words.end(), {"TS", timestamp});
-      if (first->deadline >= 0) words.insert(words.end(), {"PXAT", deadline});
+      if (first->is_temporary) {
+        words.insert(words.end(), {"PXAT", deadline});
+      } else if (first->deadline >= 0) {
+        words.emplace_back("KEEPTTL");
+      }
       CELLAR_TRY(pipeline.send(words, {part.line, static_cast<uint64_t>(end - first)}));
       first = end;
+    }
+    // Like a write, this leaves the deadline alone if the table has a newer version.
+    for (const Cell& cell : unmarked) {
+      CELLAR_TRY(pipeline.send({"CEXPIRE", request_.table, row.key, cell.column, "PXAT", IntegerText(cell.deadline),
+                                "IF", cell.column, "TS", IntegerText(cell.timestamp)},
+                               {part.line}));
     }
     return {};
   }

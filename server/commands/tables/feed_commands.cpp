@@ -2,6 +2,7 @@
 #include "engine/tables/column_name.h"
 #include "server/blocking/waiters.h"
 #include "server/commands/groups.h"
+#include "server/commands/tables/table_request.h"
 #include "server/dispatch/commit_progress.h"
 #include "server/dispatch/slices.h"
 
@@ -95,7 +96,8 @@ Status cchanges(Session& session, Arguments& args, Reply& /*reply*/) {
 struct OpenDump {
   static constexpr auto kSlot = SessionSlot::kOpenDump;
 
-  OpenDump(Store& owner, std::string_view name) : store(owner), table(name), file(owner.jobs().dump(table)) {}
+  OpenDump(Store& owner, std::string_view name, const RangeSet& rows)
+      : store(owner), table(name), file(owner.jobs().dump(table, rows)) {}
   OpenDump(const OpenDump&) = delete;
   OpenDump& operator=(const OpenDump&) = delete;
   ~OpenDump() { store.role().discard(std::move(file)); }
@@ -130,8 +132,12 @@ Status cdump(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
   const auto offset = static_cast<uint64_t>(CELLAR_TRY(args.integer_of("offset", 0)));
   if (offset == 0) {
+    TableRequest& request = TableRequest::of(session.worker());
+    CELLAR_TRY(request.parse(args, kRows));
     CELLAR_TRY(existing_table(session.engine(), table));
-    session.state.emplace<OpenDump>(session.node().store(), table);
+    session.state.emplace<OpenDump>(session.node().store(), table, request.query.rows);
+  } else if (!args.done()) {
+    return error("row clauses go only with offset 0, which starts the dump");
   } else if (const OpenDump* dump = session.state.find<OpenDump>(); dump == nullptr || dump->table != table) {
     return error("this connection has no dump of '{}' under way; offset 0 starts one", printable(table));
   }
@@ -145,7 +151,7 @@ constexpr CommandSpec kFeedCommands[] = {
     {"cchanges", -3, kStreams | kBlocking, acl::kTable, kFirstKey, cchanges,
      "table (START|NOW|token) [COUNT count] [BLOCK milliseconds]",
      "Returns a table's changes since a position, and the position after them."},
-    {"cdump", 3, kStreams, acl::kTable, kFirstKey, cdump, "table offset",
+    {"cdump", -3, kStreams, acl::kTable, kFirstKey, cdump, "table offset " CELLAR_ROWS,
      "Returns more of a snapshot of the table, which offset 0 starts, or null at its end."},
 };
 

@@ -1,3 +1,8 @@
+#include <atomic>
+#include <future>
+
+#include "tests/support/random.h"
+#include "tests/support/replicas.h"
 #include "tests/system/data_tools/importer.h"
 
 namespace cellar::test {
@@ -43,7 +48,7 @@ TEST_CASE("versions that expired since the export do not take others with them")
   CHECK(cellar.rows("t") == "k b:x=kept\n");
 }
 
-TEST_CASE("a row too large for one reply is exported in parts") {
+TEST_CASE("a row too large for one reply is exported, and read by SQL in parts") {
   Cellar cellar({"--proto-max-bulk-len", "1mb"});
   cellar.given({"CTABLE CREATE t FAMILY d VERSIONS ALL", "CPUT t a d:x 1", "CPUT t z d:x 1", "CPUT t big d:a 1 d:z 1"});
   for (const std::string n : {"0", "1", "2", "3", "4"}) {
@@ -55,6 +60,106 @@ TEST_CASE("a row too large for one reply is exported in parts") {
   CHECK(cellar.client.call(split("CTABLE INFO copy")).field("cells").integer() == 14);
   CHECK(cellar.client("CVAL copy big d:deep AT 1").substr(0, 3) == "\"11");
   CHECK(cellar.sql("SELECT count(*) n, sum(length(value)) bytes FROM t_cells") == "n,bytes\n14,4000004\n");
+}
+
+// The sum of the last numbers on the lines of a dump or a CSV file that have accounts, whose keys must ascend.
+int64_t total_of_accounts(const std::string& exported) {
+  int64_t total = 0;
+  std::string last_key;
+  bool ascends = true;
+  for (size_t at = 0; (at = exported.find("account", at)) != std::string::npos; ++at) {
+    const std::string key = exported.substr(at, 12);
+    ascends &= std::exchange(last_key, key) < key;
+    const size_t end = exported.find_last_of("0123456789", exported.find('\n', at));
+    const size_t start = exported.find_last_not_of("-0123456789", end) + 1;
+    total += std::stoll(exported.substr(start, end + 1 - start));
+  }
+  CHECK(ascends);
+  return total;
+}
+
+TEST_CASE("an export during transfers between rows adds up, for a reader and on a replica") {
+  constexpr size_t kAccounts = 4000;
+  CAPTURE(seed(17));
+  Cellar primary;
+  Cellar replica(replica_of(primary.server.port()));
+  primary.given({"CTABLE CREATE bank FAMILY d VERSIONS 1", "CPUT bank other d:n 1"});
+  pipeline(primary.client, kAccounts, [](size_t i) { return fmt::format("CPUT bank account{:05} d:n 100", i); });
+  REQUIRE(catches_up(replica.client, primary.client));
+  std::atomic<bool> is_done = false;
+  auto transfers = std::async(std::launch::async, [&, client = primary.server.connect()]() mutable {
+    Random random(seed(17));
+    while (!is_done) {
+      pipeline(client, 40, [&](size_t i) -> std::string {
+        if (i % 4 == 0 || i % 4 == 3) return i % 4 == 0 ? "MULTI" : "EXEC";
+        return fmt::format("CINCRBY bank account{:05} d:n {}", random.below(kAccounts), i % 4 == 1 ? 7 : -7);
+      });
+    }
+  });
+  std::vector<Finished> exports;
+  for (Cellar* cellar : {&primary, &replica}) {
+    cellar->client("ACL SETUSER reader on >secret %R~bank +@read");
+    for (const std::string flags : {"", " --format csv --prefix account"}) {
+      exports.push_back(cellar->tool(split("export bank --user reader -a secret" + flags)));
+    }
+  }
+  is_done = true;
+  transfers.get();
+  for (const Finished& exported : exports) {
+    INFO(exported.err);
+    CHECK(total_of_accounts(exported.out) == 100 * kAccounts);
+  }
+  CHECK(exports.front().out != exports[2].out);
+}
+
+TEST_CASE("large rows and values are exported whole and in order, also when they outgrow the memory for sorting") {
+  CAPTURE(seed(19));
+  Random random(seed(19));
+  Cellar cellar;
+  cellar.given({"CTABLE CREATE t FAMILY d VERSIONS ALL FAMILY d-z COMPRESS zstd"});
+  std::string expected;
+  size_t cells = 0;
+  const std::string noise = random.text(50'000, "abcdefgh");
+  // Each row has small and large values in turn, which a snapshot gives at different times.
+  for (const std::string key : {"a", "b", "c"}) {
+    for (const std::string column : {"d:x", "d:y", "d-z:x"}) {
+      for (size_t version = column == "d-z:x" ? 3 : 70; version > 0; --version, ++cells) {
+        const std::string value = noise.substr(random.below(999), version % 2 == 1 ? 45'000 : 300);
+        cellar.client.call({"CPUT", "t", key, column, value, "TS", std::to_string(version)});
+        expected += fmt::format(R"({}["{}",{},"{}"])", key, column, version, value);
+      }
+    }
+  }
+  REQUIRE(expected.size() > 9'000'000);
+  const std::string dump = cellar.ok({"export", "t"}).out;
+  std::string found;
+  for (size_t line = 0; (line = dump.find("\n{\"key\":\"", line)) != std::string::npos;) {
+    const char key = dump[line + 9];
+    const size_t end = dump.find('\n', ++line);
+    for (size_t cell = line; (cell = dump.find("[\"", cell)) < end; ++cell) {
+      (found += key).append(dump, cell, dump.find(']', cell) + 1 - cell);
+    }
+  }
+  CHECK((found == expected));
+  CHECK(dump.ends_with(fmt::format("{{\"end\":{{\"rows\":3,\"cells\":{}}}}}\n", cells)));
+}
+
+TEST_CASE("a restored column knows which of its versions were written as temporary") {
+  Cellar cellar;
+  cellar.given({"CPUT t k d:mixed kept d:late kept TS 1", "CPUT t k d:mixed secret TS 2 EX 1000",
+                "CEXPIRE t k d:late EX 1000", "CPUT t long d:x kept TS 1"});
+  for (const std::string time : {"2", "3", "4"}) {
+    cellar.client.call({"CPUT", "t", "long", "d:x", std::string(600'000, 's'), "TS", time, "EX", "1000"});
+  }
+  const std::string dump = cellar.ok({"export", "t"}).out;
+  cellar.ok({"import", "copy", "-"}, dump);
+  CHECK((everything(cellar, "copy") == everything(cellar, "t")));
+  cellar.given({"CPUT copy k d:mixed new d:late new TS 9", "CPUT copy long d:x new TS 9"});
+  CHECK(cellar.client("CGET copy k VERSIONS ALL") ==
+        R"([["d:late", 9, "new"], ["d:late", 1, "kept"], ["d:mixed", 9, "new"], ["d:mixed", 1, "kept"]])");
+  CHECK(cellar.client.call(split("CGET copy long VERSIONS ALL")).elements.size() == 2);
+  cellar.ok({"import", "copy", "-", "--merge"}, dump);
+  CHECK(cellar.client("CTTL copy k d:late") == "-1");
 }
 
 TEST_CASE("a CSV export has the newest values of the chosen rows, and no formula") {

@@ -12,7 +12,13 @@ Request with(Request command, const Request& more) {
 
 TEST_CASE("each data tool has an example, and says when the server is not there") {
   const TempDir dir;
-  for (const Request& command : {kImport, {"export", "t"}, {"sql", "SELECT 1"}, {"balance", "t"}}) {
+  for (const Request& command : {kImport,
+                                 {"export", "t"},
+                                 {"sql", "SELECT 1"},
+                                 {"balance", "t"},
+                                 {"tables"},
+                                 {"scan", "t"},
+                                 {"changes", "t", "--follow"}}) {
     CHECK_THAT(run(with({program("cellar"), "-s", dir / "none"}, command), "id\n1\n").err,
                says("no server is listening"));
     CHECK_THAT(run({program("cellar"), command[0], "--help"}).out, says("Example:"));
@@ -36,6 +42,21 @@ TEST_CASE("balance names a hot bucket, and shows how another design would spread
   CHECK_THAT(read_file(dir / "t.svg"), says("SALT FIELDS 1 &lt;") && says("Bucket 0 is hot"));
   cellar.ok({"import", "even", "-", "--key", "{id}"}, file);
   CHECK_THAT(cellar.ok({"balance", "even"}).out, says("No bucket is hot"));
+}
+
+TEST_CASE("balance ends with a command that applies the design when it is pasted") {
+  Cellar cellar;
+  cellar.given({"CPUT t a|b d:x 1"});
+  const std::string port = std::to_string(cellar.server.port());
+  for (const std::string delimiters : {"|", " \"$;", "'\\\t\xff"}) {
+    const std::string shown = cellar.ok({"balance", "t", "--salt", "FIELDS 2 " + delimiters, "--buckets", "5"}).out;
+    const std::string command = shown.substr(shown.rfind('\n', shown.size() - 2) + 1);
+    CHECK(run({"redis-cli", "-p", port}, command).out == "OK\n");
+    const Value info = cellar.client.call(split("CTABLE INFO t"));
+    CHECK(info.field("buckets").integer() == 5);
+    CHECK(info.field("salt")[2].text == delimiters);
+  }
+  CHECK_THAT(cellar.ok({"balance", "t"}).out, !says("ALTER"));
 }
 
 }  // namespace
