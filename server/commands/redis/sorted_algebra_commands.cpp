@@ -15,7 +15,7 @@ namespace {
 
 enum class Operation : uint8_t { kUnion, kIntersection, kDifference };
 enum class Output : uint8_t { kMembers, kStore, kCount };
-enum class Aggregate : uint8_t { kSum, kMin, kMax };
+enum class ScoreRule : uint8_t { kSum, kMin, kMax };
 
 // A sorted set, or a set whose members all score 1.
 struct Operand {
@@ -71,7 +71,7 @@ class Combination {
 
   Operation operation_;
   std::vector<Operand> operands_;
-  Aggregate aggregate_ = Aggregate::kSum;
+  ScoreRule aggregate_ = ScoreRule::kSum;
   bool with_scores_ = false;
   size_t limit_ = SIZE_MAX;
 };
@@ -105,7 +105,7 @@ Status Combination::parse_weights(Arguments& args) {
 
 Status Combination::parse_aggregate(Arguments& args) {
   for (const auto& [word, aggregate] :
-       {std::pair{"SUM", Aggregate::kSum}, {"MIN", Aggregate::kMin}, {"MAX", Aggregate::kMax}}) {
+       {std::pair{"SUM", ScoreRule::kSum}, {"MIN", ScoreRule::kMin}, {"MAX", ScoreRule::kMax}}) {
     aggregate_ = aggregate;
     if (args.take(word)) return {};
   }
@@ -113,8 +113,8 @@ Status Combination::parse_aggregate(Arguments& args) {
 }
 
 double Combination::merge(double total, double score) const {
-  if (aggregate_ == Aggregate::kSum) return zero_if_nan(total + score);
-  return aggregate_ == Aggregate::kMin ? std::min(total, score) : std::max(total, score);
+  if (aggregate_ == ScoreRule::kSum) return zero_if_nan(total + score);
+  return aggregate_ == ScoreRule::kMin ? std::min(total, score) : std::max(total, score);
 }
 
 void Combination::run(SortedSet::Visit visit) {
