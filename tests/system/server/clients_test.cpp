@@ -131,13 +131,18 @@ size_t check_examples(const std::filesystem::path& page, const Request& starts, 
   const auto examples = examples_in(read_file(page), starts);
   if (examples.empty()) return 0;
   TestServer server;
-  const std::string prelude =
+  std::string prelude =
       fmt::format(R"(cd '{}'; redis-cli() {{ command {} --no-raw "$@"; }}; cellar() {{ '{}' -p {} "$@"; }}; )", folder,
                   redis_cli(server), program("cellar"), server.port());
   for (const auto& [command, expected] : examples) {
     INFO(page.filename() << ": " << command);
     // An example that names its own server is about a set-up that this test does not have.
     if (command.starts_with("redis-cli -") && !command.starts_with("redis-cli -3 ")) continue;
+    // Each command has a shell of its own, so a variable that one sets is handed on.
+    if (const size_t equals = command.find("=$("); equals < command.find(' ')) {
+      prelude += shell(fmt::format("{}{}; declare -p {}", prelude, command, command.substr(0, equals)));
+      continue;
+    }
     const std::string output = shell(prelude + command);
     const Request lines = lines_of(output);
     INFO("printed:\n" << output);
@@ -151,17 +156,18 @@ TEST_CASE("the redis-cli examples in the manual print what it shows") {
   for (const char* folder : {".", "docs"}) {
     for (const auto& file : std::filesystem::directory_iterator(source_path(folder))) {
       if (file.path().extension() != ".md" || file.path().filename() == "tutorial.md") continue;
-      count += check_examples(file.path(), {"redis-cli "}, ".");
+      count += check_examples(file.path(), {"redis-cli ", "cellar tables", "cellar scan ", "cellar changes "}, ".");
     }
   }
   CHECK(count > 20);
 }
 
-TEST_CASE("the tutorial's imports and queries print what it shows") {
+TEST_CASE("the tutorial's imports, queries and recipes print what it shows") {
   const auto orders = shared_data("online-retail.csv");
   if (!orders) return;
   const std::string folder = std::filesystem::path(*orders).parent_path();
-  CHECK(check_examples(source_path("docs/tutorial.md"), {"redis-cli ", "cellar import ", "cellar sql "}, folder) > 8);
+  const Request starts = {"redis-cli ", "cellar import ", "cellar sql ", "cellar scan ", "cellar export ", "before="};
+  CHECK(check_examples(source_path("docs/tutorial.md"), starts, folder) > 20);
 }
 
 }  // namespace
