@@ -16,7 +16,7 @@ LAYERS = """
     server/metrics server/replication server/dispatch server/scripting server/interop
     server/commands server/commands/tables server/commands/redis server/commands/admin server/app
     embed/include/cellar/v1 embed/include/cellar embed embed/server embed/example embed/bench
-    tools/client tools/tables tools/cli tools/sqlite tools/balance tools/bench tools/check tools/migrate tools/sql
+    tools/client tools/tables tools/cli tools/sqlite tools/balance tools/bench tools/check tools/inspect tools/migrate tools/sql
     tools/compression tools/transfer/input tools/transfer/values tools/transfer/records tools/transfer/csv
     tools/transfer/versions tools/transfer
     tools/web/page tools/web tools/web/crawl tools/web/ingest tools/web/search tools
