@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "tools/cli/text_table.h"
 #include "tools/sql/order_check.h"
+#include "tools/sql/server_aggregates.h"
 #include "tools/sql/statement_text.h"
+#include "tools/sqlite/tokens.h"
 
 namespace cellar::tools {
 namespace {
@@ -66,6 +68,16 @@ Result<Query> prepare_query(Client& client, const StatementText& text) {
   return prepare_query(client, text, std::move(needed));
 }
 
+Status write_results(const SqlDatabase& database, const SqlStatement& statement, const Words& headings,
+                     ResultFormat format) {
+  constexpr int kStepsBetweenChecks = 1000;
+  sqlite3_progress_handler(
+      database.handle(), kStepsBetweenChecks, [](void* /*data*/) { return is_interrupted ? 1 : 0; }, nullptr);
+  const auto writer = ResultWriter::make(format, statement.get(), headings);
+  while (CELLAR_TRY(database.step(statement))) CELLAR_TRY(writer->add_row());
+  return writer->finish();
+}
+
 Status run_query(const Query& query, ResultFormat format) {
   sqlite3_stmt* statement = query.statement.get();
   if (sqlite3_stmt_readonly(statement) == 0 || sqlite3_column_count(statement) == 0) {
@@ -76,12 +88,13 @@ Status run_query(const Query& query, ResultFormat format) {
   for (size_t i = 0; i < headings.size(); ++i) {
     headings[i] = heading_as_typed(sqlite3_column_name(statement, static_cast<int>(i)), query.names);
   }
-  constexpr int kStepsBetweenChecks = 1000;
-  sqlite3_progress_handler(
-      query.database.handle(), kStepsBetweenChecks, [](void* /*data*/) { return is_interrupted ? 1 : 0; }, nullptr);
-  const auto writer = ResultWriter::make(format, statement, headings);
-  while (CELLAR_TRY(query.database.step(query.statement))) CELLAR_TRY(writer->add_row());
-  return writer->finish();
+  const std::vector<std::string_view> tokens = sql_tokens(query.sql);
+  if (const std::optional<SimpleSelect> select = CELLAR_TRY(SimpleSelect::read(tokens, *query.catalog))) {
+    const std::optional<GroupsStatement> groups = CELLAR_TRY(aggregate_on_server(*select, query.catalog));
+    if (groups) return write_results(groups->database, groups->statement, headings, format);
+    if (select->tests.size() <= Catalog::kMostTestWords) query.catalog->statement_tests = select->tests;
+  }
+  return write_results(query.database, query.statement, headings, format);
 }
 
 }  // namespace

@@ -8,9 +8,7 @@
 #include "tools/sqlite/tokens.h"
 
 namespace cellar::tools {
-namespace {
 
-// Empty for a token that is no name.
 std::string name_in(std::string_view token) {
   if (is_word_byte(token[0])) {
     return sqlite3_keyword_check(token.data(), static_cast<int>(token.size())) == 0 ? std::string(token) : "";
@@ -21,8 +19,6 @@ std::string name_in(std::string_view token) {
   for (size_t i = 1; i + 1 < token.size(); i += token[i] == end ? 2 : 1) name += token[i];
   return name;
 }
-
-}  // namespace
 
 std::vector<StatementText> StatementText::split(std::string_view sql) {
   std::vector<StatementText> statements(1);

@@ -11,6 +11,9 @@ namespace cellar::tools {
 // For each name that SQL knows with a suffix, the name with it.
 using Respellings = std::map<std::string, std::string>;
 
+// The name that a token spells, without any quotes; empty for a keyword, a string or a mark.
+std::string name_in(std::string_view token);
+
 // One statement as it was typed, cut into words, names and marks. Only SQLite knows what it means.
 class StatementText {
  public:

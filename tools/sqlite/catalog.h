@@ -60,6 +60,11 @@ class Catalog {
   // a number would compare text, in which 9 is more than 100.
   Status check_order_with_number(const std::string& table, const std::string& column);
 
+  // WHERE clauses that every row must pass which the catalog's one statement could use, if it reads only one table.
+  Words statement_tests;
+  // A scan's tests go with every page, so a longer list is left to SQLite.
+  static constexpr size_t kMostTestWords = 1000;
+
  private:
   using Place = std::pair<std::string, std::string>;  // a table and a column
 

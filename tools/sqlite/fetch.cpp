@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/function_ref.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -36,6 +37,34 @@ Words number_tests(const SqlColumn& column, int op, SqlNumber number) {
   return tests;
 }
 
+// A pattern of the server's that matches all that this one of SQLite's does. SQLite's counts characters, and looks no
+// further than a zero byte.
+std::string glob_for(bool is_like, std::string_view pattern) {
+  constexpr size_t kLongestPart = 5;
+  std::string glob;
+  for (const char c : pattern) {
+    if (c == '\0' || (c == '[' && !is_like) || glob.size() + kLongestPart > limits::kGlob) break;
+    const std::string byte(1, c);
+    if (c == (is_like ? '_' : '?')) {
+      glob += "?*";
+    } else if (c == (is_like ? '%' : '*') || (c & 0x80) != 0) {
+      glob += '*';
+    } else if (is_like && upper_case(byte) != lower_case(byte)) {
+      glob += '[' + upper_case(byte) + lower_case(byte) + ']';
+    } else {
+      glob += (std::string_view("*?[\\").find(c) != std::string_view::npos ? "\\" : "") + byte;
+    }
+  }
+  return glob + '*';
+}
+
+Status for_each_in_list(sqlite3_value* list, FunctionRef<Status(sqlite3_value*)> visit) {
+  sqlite3_value* each = nullptr;
+  int code = sqlite3_vtab_in_first(list, &each);
+  for (; code == SQLITE_OK; code = sqlite3_vtab_in_next(list, &each)) CELLAR_TRY(visit(each));
+  return code == SQLITE_DONE ? Status() : error("{}", sqlite3_errstr(code));
+}
+
 // Turns a plan's terms and their operands into the clauses of a scan, or into a list of keys.
 class FetchMaker {
  public:
@@ -49,6 +78,7 @@ class FetchMaker {
   Result<ScanRequest> run() && {
     for (size_t i = 0; i < plan_.terms.size(); ++i) CELLAR_TRY(apply(i));
     add_key_clauses();
+    add(execution_.catalog().statement_tests);
     table_.as_cells ? select_cells() : select_columns();
     if (page_ > 0) scan_.first_page = page_;
     if (plan_.reversed) add({"REV"});
@@ -127,6 +157,7 @@ class FetchMaker {
   void restrict_to_pattern(bool is_like, const std::string& pattern) {
     const std::string_view wildcards = is_like ? std::string_view("%_\0", 3) : std::string_view("*?[\0", 4);
     const std::string prefix = pattern.substr(0, pattern.find_first_of(wildcards));
+    if (prefix.size() + 1 < pattern.size()) add({"WHERE", "KEY", "MATCH", glob_for(is_like, pattern)});
     if (!can_be_key(prefix)) return;
     if (!is_like || upper_case(prefix) == lower_case(prefix)) {
       prefix_ = prefix;
@@ -151,8 +182,12 @@ class FetchMaker {
       CELLAR_TRY(execution_.catalog().check_order_with_number(table_.name, column.name));
     }
     has_test_ = true;
-    const bool can_test = is_comparison(term.op) && !plan_.lookup;
-    const Words tests = can_test ? CELLAR_TRY(tests_for(term, operand)) : Words();
+    Words tests;
+    if (is_comparison(term.op) && !plan_.lookup) {
+      tests = CELLAR_TRY(term.is_list ? tests_for_list(column, operand) : tests_for(term, operand));
+    } else if (is_pattern(term.op) && column.type == ColumnType::kText && is_text(operand)) {
+      tests = {"WHERE", column.name, "MATCH", glob_for(term.op == SQLITE_INDEX_CONSTRAINT_LIKE, bytes_of(operand))};
+    }
     add(tests.empty() ? Words{"WHERE", column.name, "EXISTS"} : tests);
     can_seek_ |= term.column == plan_.by && !tests.empty();
     return {};
@@ -175,6 +210,30 @@ class FetchMaker {
     return Words{"WHERE", column.name, "BYTES", op_name(term.op), std::string(bytes_of(operand))};
   }
 
+  // The same for IN.
+  Result<Words> tests_for_list(const SqlColumn& column, sqlite3_value* list) {
+    const bool is_text_column = column.type == ColumnType::kText;
+    if (column.type == ColumnType::kReal || (is_text_column && CELLAR_TRY(execution_.may_collate()))) return Words();
+    Words values;
+    bool can_test = true;
+    CELLAR_TRY(for_each_in_list(list, [&](sqlite3_value* value) -> Status {
+      can_test = can_test && values.size() < Catalog::kMostTestWords && !(is_text_column && is_number(value));
+      if (!can_test || sqlite3_value_type(value) == SQLITE_NULL) return {};
+      if (is_text_column) {
+        values.emplace_back(bytes_of(value));
+      } else if (const std::optional<SqlNumber> number = CELLAR_TRY(execution_.numbers().read(value))) {
+        // An integer column's values are written plainly, so each has one spelling.
+        if (*number >= INT64_MIN && *number <= INT64_MAX)
+          values.push_back(std::to_string(static_cast<int64_t>(*number)));
+      }
+      return {};
+    }));
+    if (!can_test || values.empty()) return Words();
+    Words tests = {"WHERE", column.name, "IN", std::to_string(values.size())};
+    append_words(tests, values);
+    return tests;
+  }
+
   bool has_text_above(int column) const {
     for (size_t i = 0; i < plan_.terms.size(); ++i) {
       if (plan_.terms[i].column == column && is_upper_bound(plan_.terms[i].op) && is_text(operands_[i])) return true;
@@ -186,10 +245,7 @@ class FetchMaker {
     Words keys;
     if (term.is_list) {
       if (table_.is_text(term.column) && CELLAR_TRY(execution_.may_collate())) return {};
-      sqlite3_value* each = nullptr;
-      int code = sqlite3_vtab_in_first(operand, &each);
-      for (; code == SQLITE_OK; code = sqlite3_vtab_in_next(operand, &each)) CELLAR_TRY(add_keys(term, each, keys));
-      if (code != SQLITE_DONE) return error("{}", sqlite3_errstr(code));
+      CELLAR_TRY(for_each_in_list(operand, [&](sqlite3_value* each) { return add_keys(term, each, keys); }));
     } else {
       CELLAR_TRY(add_keys(term, operand, keys));
     }

@@ -101,7 +101,7 @@ class Planner {
   // so without the affinity and the collation of a subquery.
   void take_terms() {
     for (const Candidate& term : candidates_) {
-      if (term.is_list && &term != lookup_) continue;
+      if (term.is_list && &term != lookup_ && (lookup_ != nullptr || !is_value(term.column))) continue;
       if (term.is_list) sqlite3_vtab_in(&query_, term.constraint, 1);
       if (&term == lookup_) plan_.lookup = plan_.terms.size();
       plan_.terms.push_back(term);
@@ -135,7 +135,8 @@ class Planner {
     const char* op = term.is_list ? "IN" : op_name(term.op);
     if (!is_value(term.column))
       return fmt::format("{} {}", kCellsNames[term.column], is_pattern(term.op) ? "PREFIX" : op);
-    return fmt::format("WHERE {} {}", printable(table_.column(term.column).name), term.can_test ? op : "EXISTS");
+    if (!term.can_test) op = is_pattern(term.op) && table_.is_text(term.column) ? "MATCH" : "EXISTS";
+    return fmt::format("WHERE {} {}", printable(table_.column(term.column).name), op);
   }
 
   std::string describe() const {

@@ -1,6 +1,7 @@
 // Random queries on random tables, against SQLite with the same data in ordinary tables.
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <sstream>
 
 #include "tests/support/random.h"
@@ -88,6 +89,7 @@ class QueryMaker {
   };
 
   Made make(const std::string& heading) {
+    if (random_.percent(30)) return simple_select(heading);
     const Source a = source("a");
     const Source b = source("b");
     const auto select = [&](const Request& values) {
@@ -183,6 +185,58 @@ class QueryMaker {
                    "abs(-7)"});
   }
 
+  std::string bare_column() { return '"' + kSampleColumns[random_.below(std::size(kSampleColumns))].name + '"'; }
+
+  // Mostly one that the server can decide exactly.
+  std::string simple_test(bool is_of_key) {
+    const std::string name = bare_column();
+    const bool is_text = contains(name, "e:") || contains(name, "name");
+    const auto literal = [&] {
+      return is_text ? text() : random_.percent(10) ? constant() : choose({"7", "-3", "0", "100", "9007199254740993"});
+    };
+    Request parts;
+    if (is_of_key) {
+      parts = random_.percent(30) ? Request{"key GLOB ", choose({"'a*'", "'7*'", "'*'", "'?*'", "'é*'"})}
+                                  : Request{"key", random_.percent(30) ? " = " : order_operator(), text()};
+    } else if (random_.percent(25)) {
+      parts = {name, random_.percent(15) ? " NOT" : "", " IN (", literal(), ", ", literal(), ")"};
+    } else if (random_.percent(20)) {
+      parts = {"instr(", name, ", ", choose({"'b'", "'A'", "'7'", "'é'", "''"}), choose({")", ") > 0", ") > 1"})};
+    } else {
+      parts = {name, random_.percent(is_text ? 85 : 30) ? choose({" = ", " == ", " = ", " <> "}) : order_operator(),
+               literal()};
+    }
+    return std::accumulate(parts.begin(), parts.end(), std::string());
+  }
+
+  // Of one table with no alias, whose ORs and aggregates `cellar sql` can give to the server.
+  Made simple_select(const std::string& heading) {
+    std::string where;
+    while (random_.percent(50)) {
+      const bool is_of_key = random_.percent(30);
+      std::string term = simple_test(is_of_key);
+      while (random_.percent(40)) term += " OR " + simple_test(is_of_key && random_.percent(90));
+      where += (where.empty() ? " WHERE " : " AND ") + (random_.percent(80) ? "(" + term + ")" : term);
+    }
+    const std::string from = " AS " + heading + " FROM " + choose({"x", "y"}) + where;
+    if (random_.percent(25)) return {"SELECT '=' || key" + from};
+    const std::string group =
+        random_.percent(30) ? "" : choose({"\"d:int\"", "\"d:big\"", "\"d:name\"", "\"e:bytes\"", "\"e:code\""});
+    std::string sql = "SELECT '=' || quote(" + (group.empty() ? "1.5" : group) + ")";
+    do {
+      const bool adds = random_.percent(40);
+      sql += " || ' ' || quote(" +
+             (adds ? choose({"sum(", "avg(", "total("}) : choose({"count(", "count(DISTINCT ", "min(", "max("}));
+      sql += adds || random_.percent(40) ? "\"d:int\"))" : bare_column() + "))";
+    } while (random_.percent(50));
+    sql += " || count(*)" + from;
+    if (group.empty()) return {sql};
+    sql += " GROUP BY " + group + choose({"", "", ", \"e:code\""});
+    if (random_.percent(25)) sql += " HAVING count(*) > 1";
+    if (random_.percent(60)) return {sql};
+    return {sql + " ORDER BY count(*) DESC, 1" + choose({"", " LIMIT 2"}), true};
+  }
+
   std::string collation() { return random_.percent(12) ? choose({" COLLATE NOCASE", " COLLATE RTRIM"}) : ""; }
   std::string order_operator() { return choose({" < ", " <= ", " > ", " >= "}); }
 
@@ -213,7 +267,9 @@ class QueryMaker {
       case 3: parts = {name, " BETWEEN ", bound(), " AND ", bound()}; break;
       case 4: parts = {name, collation(), " IN (", constant(), ", ", constant(), ", ", constant(), ")"}; break;
       case 5:
-        parts = {name, choose({" LIKE ", " GLOB "}), choose({"'a%'", "'a*'", "'A_'", "'b|%'", "'7%'", "'0*'", "7"})};
+        parts = {name, choose({" LIKE ", " GLOB "}),
+                 choose({"'a%'", "'a*'", "'A_'", "'b|%'", "'7%'", "'0*'", "7", "'%B%'", "'*b?'", "'_'", "'?'",
+                         "'*[0-9]'", "'%é'", "'[%'"})};
         break;
       case 6: parts = {name, choose({" IS NULL", " IS NOT NULL"})}; break;
       default: {
@@ -284,6 +340,7 @@ TEST_CASE("random queries, joins and subqueries give SQLite's own answers") {
     }
   }
   CHECK(with_rows > queries / 2);
+  CHECK(contains(cellar.client.call(split("INFO commandstats")).text, "cmdstat_cagg"));
 }
 
 }  // namespace

@@ -214,6 +214,24 @@ TEST_CASE("scans that read ahead share a connection, and give rows that lack the
                       WHERE a."d:id" % 1000 = 0)") == "n,v\n5001,5000\nn\n5\n");
 }
 
+TEST_CASE("the server does the aggregates that it is sure of, and the tests that SQLite would make") {
+  Cellar cellar;
+  cellar.given({"CPUT t a d:g x d:n 1", "CPUT t b d:g x d:n 2", "CPUT t c d:g yz", "CONFIG RESETSTAT",
+                "CONFIG SET slowlog-log-slower-than 0"});
+  CHECK(cellar.sql(R"(SELECT "d:g", avg("d:n") a, count(*) FROM t WHERE key < 'b' OR key >= 'b' GROUP BY 1)") ==
+        "d:g,a,count(*)\nx,1.5,2\nyz,,1\n");
+  CHECK(!contains(cellar.client.call(split("INFO commandstats")).text, "cmdstat_cscan"));
+  for (const auto& [where, words] : {std::pair(R"("d:n" = 3 OR instr("d:g", 'z'))", R"("OR", "d:g", "CONTAINS", "z")"),
+                                     {R"("d:g" LIKE '%Z')", R"("MATCH", "*[Zz]*")"},
+                                     {R"(t."d:g" IN ('yz', 'q'))", R"("IN", "2")"},
+                                     {"key GLOB '*c'", R"("KEY", "MATCH", "*c*")"}}) {
+    CHECK(cellar.sql(std::string("SELECT key FROM t WHERE ") + where) == "key\nc\n");
+    CHECK_THAT(cellar.client("SLOWLOG GET 1"), says(words));
+  }
+  cellar.given({"CPUT t a d:n 9223372036854775807", "CPUT t c d:n -9"});
+  CHECK_THAT(cellar.complaint({"sql", R"(SELECT sum("d:n") FROM t)"}), says("integer overflow"));
+}
+
 TEST_CASE("SQL has md5(), url_key() and key_url()") {
   const Cellar cellar;
   CHECK(
