@@ -14,7 +14,11 @@ from bench.run import Run
 from bench.servers import BenchError, Program
 from bench.suites import SUITES
 
-PEERS = {"redis": "CELLAR_REDIS8", "valkey": "CELLAR_VALKEY", "kvrocks": "CELLAR_KVROCKS"}
+PEERS = {
+    "redis": "CELLAR_REDIS8",
+    "valkey": "CELLAR_VALKEY",
+    "kvrocks": "CELLAR_KVROCKS",
+}
 
 
 def parse_arguments(programs: Path) -> argparse.Namespace:
@@ -24,9 +28,19 @@ def parse_arguments(programs: Path) -> argparse.Namespace:
         epilog=f"The peers are taken from the folders {', '.join(PEERS.values())}, or else from PATH.",
     )
     add = parser.add_argument
-    add("--rounds", metavar="N", type=int, default=3, help="how many times each server runs each test (3)")
     add(
-        "--rows", metavar="N", type=int, default=1_000_000, help="rows in the table, and operations in a test (1000000)"
+        "--rounds",
+        metavar="N",
+        type=int,
+        default=3,
+        help="how many times each server runs each test (3)",
+    )
+    add(
+        "--rows",
+        metavar="N",
+        type=int,
+        default=1_000_000,
+        help="rows in the table, and operations in a test (1000000)",
     )
     add(
         "--chart",
@@ -35,8 +49,18 @@ def parse_arguments(programs: Path) -> argparse.Namespace:
         default=programs.parent / "bench.svg",
         help="where to draw the ratios of CPU time (bench.svg in the build folder)",
     )
-    add("--baseline", metavar="FILE", type=Path, help="another build's cellar-server, to take turns with the peers")
-    add("suites", metavar="SUITE", nargs="*", help=f"any of these (all of them): {', '.join(SUITES)}")
+    add(
+        "--baseline",
+        metavar="FILE",
+        type=Path,
+        help="another build's cellar-server, to take turns with the peers",
+    )
+    add(
+        "suites",
+        metavar="SUITE",
+        nargs="*",
+        help=f"any of these (all of them): {', '.join(SUITES)}",
+    )
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.suites if name not in SUITES]:
         parser.error(f"there is no suite named '{unknown[0]}'")
@@ -64,7 +88,14 @@ def main() -> None:
         contenders.append(Program("baseline", arguments.baseline))
     contenders += filter(None, map(find_peer, ["redis", "valkey"]))
     with tempfile.TemporaryDirectory() as scratch:
-        run = Run(programs, Path(scratch), contenders, find_peer("kvrocks"), arguments.rows, arguments.rounds)
+        run = Run(
+            programs,
+            Path(scratch),
+            contenders,
+            find_peer("kvrocks"),
+            arguments.rows,
+            arguments.rounds,
+        )
         for run.round in range(1, run.rounds + 1):
             for name in arguments.suites or SUITES:
                 print(f"round {run.round} of {run.rounds}: {name}", file=sys.stderr)

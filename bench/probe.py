@@ -31,7 +31,10 @@ def send_until_told(path: str, request: bytes, parent: Connection) -> None:
             link.sendall(request)
             reply = link.recv(65536)
             waited = time.perf_counter() - start
-            require(reply.endswith(b"\r\n") and not reply.startswith(b"-"), f"the probe was answered {reply!r}")
+            require(
+                reply.endswith(b"\r\n") and not reply.startswith(b"-"),
+                f"the probe was answered {reply!r}",
+            )
             # A stall also delays each command that would have been sent during it.
             latencies += [waited - missed * INTERVAL for missed in range(1 + int(waited / INTERVAL))]
             time.sleep(INTERVAL)

@@ -55,7 +55,10 @@ def print_table(table: Table, rows: dict[str, Row]) -> None:
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
     lines = [["", *(column[0].upper() + column[1:] for column in columns)]]
     lines += [[name, *(describe(row[c]) if c in row else "" for c in columns)] for name, row in rows.items()]
-    for comparison, others in (table.comparison, PEERS), (Comparison("Cellar / baseline", SHARE.text), ("baseline",)):
+    for comparison, others in (table.comparison, PEERS), (
+        Comparison("Cellar / baseline", SHARE.text),
+        ("baseline",),
+    ):
         pairs = [medians(row, others) for row in rows.values()]
         if comparison is None or not any(theirs for _, theirs in pairs):
             continue
@@ -66,7 +69,11 @@ def print_table(table: Table, rows: dict[str, Row]) -> None:
     lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
     print(f"\n{table.title}:\n")
     for name, *cells in lines:
-        print("|", " | ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]), "|")
+        print(
+            "|",
+            " | ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]),
+            "|",
+        )
 
 
 def print_tables(results: Results) -> None:

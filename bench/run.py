@@ -59,7 +59,12 @@ class Run:
 
     def start_plain(self, program: Program, *flags: str) -> Server:
         """With one thread and, if it can do without them, no files."""
-        return self.start(program, *program.one_thread, *(() if program.name == "kvrocks" else NO_FILES), *flags)
+        return self.start(
+            program,
+            *program.one_thread,
+            *(() if program.name == "kvrocks" else NO_FILES),
+            *flags,
+        )
 
     def tool(self, server: Server, *words: object) -> list[str]:
         """The command line of one of the cellar program's tools."""
@@ -67,7 +72,13 @@ class Run:
 
     def load_generator(self, server: Server, tests: str, *flags: object) -> list[str]:
         return self.tool(
-            server, "bench", "--csv", "-t", tests, *flags, *([] if server.program.is_cellar else ["--emulate"])
+            server,
+            "bench",
+            "--csv",
+            "-t",
+            tests,
+            *flags,
+            *([] if server.program.is_cellar else ["--emulate"]),
         )
 
     def drive(self, server: Server, tests: str, *flags: object) -> dict[str, Figures]:
@@ -86,7 +97,18 @@ class Run:
     def drive_again(self, server: Server, test: str, operations: int, *flags: object) -> Figures:
         """One turn's share of a test, on the data that the server has."""
         share = operations // TURNS + 1
-        return self.drive(server, test, "--reuse", "--seed", self.seed, "-r", self.rows, "-n", share, *flags)[test]
+        return self.drive(
+            server,
+            test,
+            "--reuse",
+            "--seed",
+            self.seed,
+            "-r",
+            self.rows,
+            "-n",
+            share,
+            *flags,
+        )[test]
 
     @contextlib.contextmanager
     def side_by_side(self, prepare: Callable[[Server], object], *flags: str) -> Iterator[list[Server]]:
@@ -100,7 +122,13 @@ class Run:
                 servers.append(server)
             yield servers
 
-    def in_turns(self, table: Table, row: str, servers: list[Server], measure: Callable[[Server], float]) -> None:
+    def in_turns(
+        self,
+        table: Table,
+        row: str,
+        servers: list[Server],
+        measure: Callable[[Server], float],
+    ) -> None:
         """The servers take several short turns, so that all meet the same noise. Each one's mean is one sample."""
         figures: dict[str, list[float]] = {server.name: [] for server in servers}
         for _ in range(TURNS):

@@ -73,7 +73,14 @@ class Server(contextlib.AbstractContextManager["Server"]):
         self.port = free_port()
         # Commands go through its own socket, so that they can never reach another server.
         self.socket = str(self.folder / "socket")
-        self._command = [str(program.path), *flags, "--bind", "127.0.0.1", "--port", str(self.port)]
+        self._command = [
+            str(program.path),
+            *flags,
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            str(self.port),
+        ]
         self._command += ["--dir", str(self.folder), "--unixsocket", self.socket]
         if config is not None:
             (self.folder / "node.conf").write_text(config)
@@ -128,7 +135,12 @@ class Server(contextlib.AbstractContextManager["Server"]):
 
     def info(self, field: str) -> str:
         lines = self("INFO").decode().splitlines()
-        return str(next((line.split(":", 1)[1] for line in lines if line.startswith(f"{field}:")), ""))
+        return str(
+            next(
+                (line.split(":", 1)[1] for line in lines if line.startswith(f"{field}:")),
+                "",
+            )
+        )
 
     def cpu_seconds(self) -> float:
         return float(self.info("used_cpu_sys")) + float(self.info("used_cpu_user"))

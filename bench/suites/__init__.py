@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from bench.run import Run
 from bench.suites import (
+    aggregates,
     cache,
     data_types,
     durability,
@@ -49,4 +50,5 @@ SUITES: dict[str, Callable[[Run], None]] = {
     "rank": web.rank,
     "import": importing.importing,
     "sql": sql.sql,
+    "aggregates": aggregates.aggregates,
 }

@@ -9,7 +9,10 @@ from bench.run import Run
 from bench.servers import Server
 
 HITS = Table("Cache-aside: reads that hit, in percent", POINTS)
-CACHE_MEMORY = Table("Cache-aside: resident memory over an idle server's, as a multiple of maxmemory", SHARE)
+CACHE_MEMORY = Table(
+    "Cache-aside: resident memory over an idle server's, as a multiple of maxmemory",
+    SHARE,
+)
 
 SKEW = 0.9
 ONE_OFF_SHARE = 0.2
@@ -33,7 +36,10 @@ def hit_percentage(server: Server, keys: int) -> float:
         names = [f"cache:{next(one_off) if dice.random() < ONE_OFF_SHARE else key:010}" for key in popular]
         missed = [name for name, value in zip(names, server("MGET", *names)) if value is None]
         if missed:
-            server("MSET", *(word for name in dict.fromkeys(missed) for word in (name, VALUE)))
+            server(
+                "MSET",
+                *(word for name in dict.fromkeys(missed) for word in (name, VALUE)),
+            )
         hits.append(BATCH - len(missed))
     warm = hits[batches // 2 :]
     return 100 * sum(warm) / (BATCH * len(warm))
@@ -45,4 +51,9 @@ def cache(run: Run) -> None:
         with run.start_plain(program, "--maxmemory", str(limit), "--maxmemory-policy", policy) as server:
             idle = server.resident_mebibytes()
             run.record(HITS, policy, server.name, hit_percentage(server, run.rows))
-            run.record(CACHE_MEMORY, policy, server.name, (server.resident_mebibytes() - idle) * 2**20 / limit)
+            run.record(
+                CACHE_MEMORY,
+                policy,
+                server.name,
+                (server.resident_mebibytes() - idle) * 2**20 / limit,
+            )

@@ -49,7 +49,11 @@ def hashes(size: int, *options: Word) -> Preparation:
 
 def bitmaps(_: int) -> Iterable[Request]:
     size = 2**17
-    return [("SET", "a", dice.randbytes(size)), ("SET", "b", dice.randbytes(size)), ("SETBIT", "last", 8 * size - 1, 1)]
+    return [
+        ("SET", "a", dice.randbytes(size)),
+        ("SET", "b", dice.randbytes(size)),
+        ("SETBIT", "last", 8 * size - 1, 1),
+    ]
 
 
 def sketches(size: int) -> Preparation:
@@ -66,7 +70,10 @@ def places(_: int) -> Iterable[Request]:
 
 def weighted_list(_: int) -> Iterable[Request]:
     numbers = dice.sample(range(10**6), 100)
-    return [("RPUSH", "l", *numbers), *(("SET", f"w{number}", dice.randrange(1000)) for number in numbers)]
+    return [
+        ("RPUSH", "l", *numbers),
+        *(("SET", f"w{number}", dice.randrange(1000)) for number in numbers),
+    ]
 
 
 def texts(_: int) -> Iterable[Request]:
@@ -86,17 +93,41 @@ def any_field() -> Request:
 
 
 OPERATIONS = [
-    Operation("XREADGROUP", lambda i: ("XREADGROUP", "GROUP", "g", i % 4, "COUNT", 1, "STREAMS", "s", ">"), stream),
+    Operation(
+        "XREADGROUP",
+        lambda i: ("XREADGROUP", "GROUP", "g", i % 4, "COUNT", 1, "STREAMS", "s", ">"),
+        stream,
+    ),
     Operation("XACK", lambda i: ("XACK", "s", "g", i + 1), delivered_stream),
-    Operation("XAUTOCLAIM", lambda i: ("XAUTOCLAIM", "s", "g", i % 4, 0, i + 1, "COUNT", 1), delivered_stream),
-    Operation("HEXPIRE, 20 fields", lambda i: ("HEXPIRE", f"h{i // 20}", 1000 + i, *any_field()), hashes(20)),
-    Operation("HEXPIRE, one large hash", lambda i: ("HEXPIRE", "h0", 1000, "FIELDS", 1, f"f{i}"), hashes(10**9)),
+    Operation(
+        "XAUTOCLAIM",
+        lambda i: ("XAUTOCLAIM", "s", "g", i % 4, 0, i + 1, "COUNT", 1),
+        delivered_stream,
+    ),
+    Operation(
+        "HEXPIRE, 20 fields",
+        lambda i: ("HEXPIRE", f"h{i // 20}", 1000 + i, *any_field()),
+        hashes(20),
+    ),
+    Operation(
+        "HEXPIRE, one large hash",
+        lambda i: ("HEXPIRE", "h0", 1000, "FIELDS", 1, f"f{i}"),
+        hashes(10**9),
+    ),
     Operation("HSETEX", lambda i: ("HSETEX", f"h{i // 20}", "EX", 1000, *any_field(), i)),
-    Operation("HGETEX", lambda i: ("HGETEX", f"h{i // 20}", "EX", 2000, *any_field()), hashes(20, "EX", 1000)),
+    Operation(
+        "HGETEX",
+        lambda i: ("HGETEX", f"h{i // 20}", "EX", 2000, *any_field()),
+        hashes(20, "EX", 1000),
+    ),
     Operation("HTTL", lambda i: ("HTTL", f"h{i // 20}", *any_field()), hashes(20, "EX", 1000)),
     Operation("SETBIT", lambda _: ("SETBIT", "a", dice.randrange(2**20), 1), bitmaps),
     Operation("GETBIT", lambda _: ("GETBIT", "a", dice.randrange(2**20)), bitmaps),
-    Operation("BITFIELD", lambda i: ("BITFIELD", "a", "INCRBY", "u8", f"#{i}", 1, "GET", "i20", i), bitmaps),
+    Operation(
+        "BITFIELD",
+        lambda i: ("BITFIELD", "a", "INCRBY", "u8", f"#{i}", 1, "GET", "i20", i),
+        bitmaps,
+    ),
     Operation("BITCOUNT, 128 KiB", lambda _: ("BITCOUNT", "a"), bitmaps, 3000),
     Operation("BITPOS, 128 KiB", lambda _: ("BITPOS", "last", 1), bitmaps, 3000),
     Operation("BITOP, 128 KiB", lambda _: ("BITOP", "AND", "c", "a", "b"), bitmaps, 2000),
@@ -111,14 +142,32 @@ OPERATIONS = [
     Operation("GEOPOS", lambda _: ("GEOPOS", "g", any_place()), places),
     Operation(
         "GEOSEARCH, 20 found",
-        lambda _: ("GEOSEARCH", "g", "FROMLONLAT", *place(), "BYRADIUS", "4.7", "km", "ASC", "WITHDIST"),
+        lambda _: (
+            "GEOSEARCH",
+            "g",
+            "FROMLONLAT",
+            *place(),
+            "BYRADIUS",
+            "4.7",
+            "km",
+            "ASC",
+            "WITHDIST",
+        ),
         places,
         2000,
     ),
     Operation("SORT, 100 numbers", lambda _: ("SORT", "l"), weighted_list, 2000),
-    Operation("SORT, 100 with BY and GET", lambda _: ("SORT", "l", "BY", "w*", "GET", "w*"), weighted_list, 1000),
+    Operation(
+        "SORT, 100 with BY and GET",
+        lambda _: ("SORT", "l", "BY", "w*", "GET", "w*"),
+        weighted_list,
+        1000,
+    ),
     Operation("LCS, 200 bytes", lambda _: ("LCS", "a", "b"), texts, 500),
-    Operation("MSETEX, 3 keys", lambda i: ("MSETEX", 3, f"a{i}", i, f"b{i}", i, f"c{i}", i, "EX", 1000)),
+    Operation(
+        "MSETEX, 3 keys",
+        lambda i: ("MSETEX", 3, f"a{i}", i, f"b{i}", i, f"c{i}", i, "EX", 1000),
+    ),
     Operation(
         "FCALL, two calls",
         lambda i: ("FCALL", "swap", 1, f"k{i}", i),
@@ -126,7 +175,12 @@ OPERATIONS = [
         10_000,
     ),
     Operation("SPUBLISH, unheard", lambda i: ("SPUBLISH", f"c{i}", i)),
-    Operation("GET, tracked", lambda i: ("GET", f"k{i}"), strings, first=[("CLIENT", "TRACKING", "ON")]),
+    Operation(
+        "GET, tracked",
+        lambda i: ("GET", f"k{i}"),
+        strings,
+        first=[("CLIENT", "TRACKING", "ON")],
+    ),
 ]
 NOTIFYING = Operation("SET, with a keyspace subscriber", lambda i: ("SET", f"k{i}", i))
 
@@ -159,9 +213,17 @@ def data_types(run: Run) -> None:
             preparation = list(operation.prepare(count))
             requests = [*operation.first, *map(operation.request, range(count))]
             measure: Callable[[Server], float] = functools.partial(
-                cpu_micros, b"".join(map(encode, preparation)), b"".join(map(encode, requests)), count
+                cpu_micros,
+                b"".join(map(encode, preparation)),
+                b"".join(map(encode, requests)),
+                count,
             )
             if operation is NOTIFYING:
                 measure = functools.partial(cpu_micros_while_heard, measure)
             commands = {request[0] for request in [*preparation, *requests]}
-            run.in_turns(TYPES_CPU, operation.name, [server for server in servers if knows(server, commands)], measure)
+            run.in_turns(
+                TYPES_CPU,
+                operation.name,
+                [server for server in servers if knows(server, commands)],
+                measure,
+            )

@@ -11,14 +11,28 @@ from bench.run import Run, seconds_of
 from bench.servers import Program, Server, kibibytes
 from bench.suites import large_data
 
-ALWAYS = Table("Thousands of writes a second under appendfsync always, from 50 unpipelined clients", MORE)
-PEAK = Table("Peak memory during a snapshot under full write load, as a multiple of that before it", SHARE)
+ALWAYS = Table(
+    "Thousands of writes a second under appendfsync always, from 50 unpipelined clients",
+    MORE,
+)
+PEAK = Table(
+    "Peak memory during a snapshot under full write load, as a multiple of that before it",
+    SHARE,
+)
 LARGE_PEAK = Table("Peak memory with one large thing, as a multiple of that at rest")
 
 
 def start(run: Run, program: Program, *flags: str) -> Server:
     # No snapshot starts by itself, so that a restart has the whole log to read.
-    return run.start(program, *program.one_thread, "--save", "", "--auto-aof-rewrite-percentage", "0", *flags)
+    return run.start(
+        program,
+        *program.one_thread,
+        "--save",
+        "",
+        "--auto-aof-rewrite-percentage",
+        "0",
+        *flags,
+    )
 
 
 def memory_with_children(server: Server) -> int:
@@ -53,7 +67,16 @@ def measure_snapshot(run: Run, program: Program) -> None:
 
 def measure_snapshot_memory(run: Run, program: Program) -> None:
     with start(run, program, "--appendonly", "no") as server:
-        command = run.load_generator(server, "load,put,put,put,put,put", "-P", 32, "-r", run.rows, "-n", run.rows * 6)
+        command = run.load_generator(
+            server,
+            "load,put,put,put,put,put",
+            "-P",
+            32,
+            "-r",
+            run.rows,
+            "-n",
+            run.rows * 6,
+        )
         with subprocess.Popen(command, stdout=subprocess.PIPE) as writer:
             assert writer.stdout is not None
             # After its heading, the load and the first put, which fills each history, writes no longer add to the data.
@@ -67,7 +90,10 @@ def measure_snapshot_memory(run: Run, program: Program) -> None:
             if writer.poll() is None:
                 run.record(PEAK, "CPUT", server.name, peak / resting)
             else:
-                print(f"the writes ended before {server.name}'s snapshot did, so its peak is left out", file=sys.stderr)
+                print(
+                    f"the writes ended before {server.name}'s snapshot did, so its peak is left out",
+                    file=sys.stderr,
+                )
             writer.terminate()
 
 

@@ -6,7 +6,10 @@ import tempfile
 from bench.report import CHEAPER, Table
 from bench.run import Run
 
-EMBEDDED = Table("CPU for a point read, in microseconds: in process, against a peer's unpipelined GET", CHEAPER)
+EMBEDDED = Table(
+    "CPU for a point read, in microseconds: in process, against a peer's unpipelined GET",
+    CHEAPER,
+)
 THREADS = Table("In process: thousands of operations a second, and two threads as a multiple of one")
 
 READS = {"get_cpu": "get", "get_row_cpu": "get_row, 4 cells"}
@@ -20,7 +23,11 @@ THREADED = {
 
 def embedded(run: Run) -> None:
     with tempfile.TemporaryDirectory(dir=run.scratch) as folder:
-        command = [str(run.programs / "cellar-embedded-bench"), str(run.rows), f"{folder}/data"]
+        command = [
+            str(run.programs / "cellar-embedded-bench"),
+            str(run.rows),
+            f"{folder}/data",
+        ]
         lines = subprocess.check_output(command, text=True).splitlines()
     figures = {name: float(value) for name, value in map(str.split, lines)}
     for name, row in READS.items():

@@ -62,13 +62,15 @@ def fail_over(run: Run, sentinel: Program, blow: signal.Signals) -> tuple[int, i
             # Sentinel's own timers, of up to ten seconds, would set this suite's length.
             watcher("SENTINEL", "DEBUG", "info-period", 300, "publish-period", 300)
         wait_until(
-            lambda: all(map(knows_all, sentinels)) and primary.info("in_sync_slaves") == "2", "the group to form"
+            lambda: all(map(knows_all, sentinels)) and primary.info("in_sync_slaves") == "2",
+            "the group to form",
         )
 
         writers = {key: threads.submit(count_up, primary, key) for key in map(str, range(WRITERS))}
         time.sleep(0.5)
         require(
-            not any(writer.done() for writer in writers.values()), "the primary refused writes before it was harmed"
+            not any(writer.done() for writer in writers.values()),
+            "the primary refused writes before it was harmed",
         )
         primary.process.send_signal(blow)
         wait_until(lambda: any(map(is_primary, replicas)), "a promotion")

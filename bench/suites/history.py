@@ -69,12 +69,37 @@ def counting(server: Server, table: str, rows: list[str]) -> Iterator[None]:
 def table_operations(run: Run) -> None:
     keys = [f"{row % 5000}|{row}" for row in range(run.rows)]
     jobs: dict[str, list[Word]] = {
-        "change of salt": ["CTABLE", "ALTER", TABLE, "SALT", "FIELDS", 1, "|", "BUCKETS", 32],
+        "change of salt": [
+            "CTABLE",
+            "ALTER",
+            TABLE,
+            "SALT",
+            "FIELDS",
+            1,
+            "|",
+            "BUCKETS",
+            32,
+        ],
         "COPY": ["CTABLE", "COPY", TABLE, "copy"],
     }
     with run.start(run.cellar) as server:
         server.pipe(
-            encode(["CPUT", TABLE, key, "d:a", "a" * 16, "d:b", "b" * 16, "d:c", "c" * 16, "d:d", key]) for key in keys
+            encode(
+                [
+                    "CPUT",
+                    TABLE,
+                    key,
+                    "d:a",
+                    "a" * 16,
+                    "d:b",
+                    "b" * 16,
+                    "d:c",
+                    "c" * 16,
+                    "d:d",
+                    key,
+                ]
+            )
+            for key in keys
         )
         for name, job in jobs.items():
             server.save_in_background()  # or one would start by itself
@@ -82,10 +107,23 @@ def table_operations(run: Run) -> None:
                 resident = server.resident_mebibytes()
                 server.forget_peak()
                 run.record(OPERATIONS, "seconds", name, seconds_of(lambda: server(*job)))
-                run.record(OPERATIONS, "peak memory, as a multiple", name, server.peak_mebibytes() / resident)
+                run.record(
+                    OPERATIONS,
+                    "peak memory, as a multiple",
+                    name,
+                    server.peak_mebibytes() / resident,
+                )
             run.record(OPERATIONS, "another client's p99.9, in milliseconds", name, waits.tail)
-            run.record(OPERATIONS, "another client's worst wait, in milliseconds", name, waits.worst)
-        require(server("CCOUNT", TABLE) == server("CCOUNT", "copy") == run.rows, "a row was lost")
+            run.record(
+                OPERATIONS,
+                "another client's worst wait, in milliseconds",
+                name,
+                waits.worst,
+            )
+        require(
+            server("CCOUNT", TABLE) == server("CCOUNT", "copy") == run.rows,
+            "a row was lost",
+        )
 
 
 def cost_of_writes(run: Run, without: Server, keeping: Server) -> None:
@@ -128,8 +166,18 @@ def keeping_up(run: Run, server: Server) -> None:
             elif has_ended:
                 break
     require(told >= 3 * run.rows, f"the feed told only {told} changes")
-    run.record(HISTORY, "a full-speed writer, in thousands a second", "cellar", told / (writer.result() - start) / 1000)
-    run.record(HISTORY, "its consumer ends later by, in seconds", "cellar", max(0, last_told - writer.result()))
+    run.record(
+        HISTORY,
+        "a full-speed writer, in thousands a second",
+        "cellar",
+        told / (writer.result() - start) / 1000,
+    )
+    run.record(
+        HISTORY,
+        "its consumer ends later by, in seconds",
+        "cellar",
+        max(0, last_told - writer.result()),
+    )
 
 
 def idle_delay(run: Run, server: Server) -> None:
@@ -143,7 +191,12 @@ def idle_delay(run: Run, server: Server) -> None:
             server("CPUT", TABLE, "idle", "d:a", number)
             token = link.recv(4096).split(b"\r\n")[2]
             delays.append(1000 * (time.perf_counter() - start))
-    run.record(HISTORY, "from a write to an idle consumer, median milliseconds", "cellar", statistics.median(delays))
+    run.record(
+        HISTORY,
+        "from a write to an idle consumer, median milliseconds",
+        "cellar",
+        statistics.median(delays),
+    )
     run.record(HISTORY, "the same, at worst", "cellar", max(delays))
 
 

@@ -14,8 +14,18 @@ def write_orders(count: int, records: Path, commands: Path) -> None:
     with records.open("w") as text, commands.open("wb") as resp:
         print(*NAMES, sep=",", file=text)
         for n in range(1, count + 1):
-            customer, date = 10000 + n * 7919 % 50000, f"2024-{1 + n % 12:02}-{1 + n % 28:02} 08:30:00"
-            values = [customer, date, n % 9973, f"Description of item {n % 9973}", 1 + n % 24, f"{n % 50}.95"]
+            customer, date = (
+                10000 + n * 7919 % 50000,
+                f"2024-{1 + n % 12:02}-{1 + n % 28:02} 08:30:00",
+            )
+            values = [
+                customer,
+                date,
+                n % 9973,
+                f"Description of item {n % 9973}",
+                1 + n % 24,
+                f"{n % 50}.95",
+            ]
             print(*values, sep=",", file=text)
             cells = [word for name, value in zip(NAMES, values) for word in (f"d:{name}", str(value))]
             resp.write(encode(["CPUT", "orders", f"{customer}|{date}|{n:09}", *cells]))
@@ -32,7 +42,10 @@ def importing(run: Run) -> None:
             if loader == "import":
                 command = run.tool(server, *arguments)
             seconds = seconds_of(lambda: subprocess.check_output(command, stdin=source))
-            require(server("CCOUNT", "orders") == run.rows, f"the load with {loader} left rows out")
+            require(
+                server("CCOUNT", "orders") == run.rows,
+                f"the load with {loader} left rows out",
+            )
             run.record(SECONDS, f"load with {loader}", "cellar", seconds)
             if loader == "import":
                 # A dry run of a sound file is the checking pass alone.

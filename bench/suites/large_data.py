@@ -16,7 +16,21 @@ def write_list(run: Run, server: Server) -> None:
 
 def create_table(server: Server) -> None:
     # With one bucket, every other client of the table needs the large row's lock.
-    server("CTABLE", "CREATE", TABLE, "BUCKETS", 1, "FAMILY", "d", "VERSIONS", "ALL", "FAMILY", "probe", "VERSIONS", 1)
+    server(
+        "CTABLE",
+        "CREATE",
+        TABLE,
+        "BUCKETS",
+        1,
+        "FAMILY",
+        "d",
+        "VERSIONS",
+        "ALL",
+        "FAMILY",
+        "probe",
+        "VERSIONS",
+        1,
+    )
 
 
 def write_columns(run: Run, server: Server) -> None:

@@ -40,14 +40,23 @@ def measure_tail(run: Run, server: Server) -> None:
         run.record(WORST, row, server.name, waits.worst)
 
     def probed_command(row: str, cellar_command: str, peer_command: str) -> None:
-        probed(row, lambda: server(*(cellar_command if is_cellar else peer_command).split()))
+        probed(
+            row,
+            lambda: server(*(cellar_command if is_cellar else peer_command).split()),
+        )
 
-    probed("hash resizes, from one pipelining writer", lambda: run.fill(server, "string-set", "-c", 1))
+    probed(
+        "hash resizes, from one pipelining writer",
+        lambda: run.fill(server, "string-set", "-c", 1),
+    )
     server("FLUSHALL")
     deadline = time.time() + run.rows * 8 / 1e6
     server.pipe(b"SET %d value PXAT %d\r\n" % (key, deadline * 1000) for key in range(run.rows))
     time.sleep(max(0, deadline - 0.5 - time.time()))
-    probed("mass expiry", lambda: wait_until(lambda: server("DBSIZE") <= 1, "the keys to expire", 0.1))
+    probed(
+        "mass expiry",
+        lambda: wait_until(lambda: server("DBSIZE") <= 1, "the keys to expire", 0.1),
+    )
     run.fill(server, "load")
     probed("snapshot", server.save_in_background)
     probed_command(
@@ -58,7 +67,9 @@ def measure_tail(run: Run, server: Server) -> None:
     probed_command("CTABLE DROP (FLUSHDB ASYNC)", "CTABLE DROP cellar-bench", "FLUSHDB ASYNC")
     run.fill(server, "load")
     probed_command(
-        "CDELRANGE (ZREMRANGEBYLEX)", "CDELRANGE cellar-bench PREFIX bench", "ZREMRANGEBYLEX cellar-bench:index - +"
+        "CDELRANGE (ZREMRANGEBYLEX)",
+        "CDELRANGE cellar-bench PREFIX bench",
+        "ZREMRANGEBYLEX cellar-bench:index - +",
     )
 
 
@@ -116,7 +127,10 @@ def pair_with(run: Run, write_data: Callable[[Run, Server], object]) -> Iterator
 def large(run: Run) -> None:
     with pair_with(run, large_data.write_long_values) as pair:
         search = ["CCOUNT", TABLE, "WHERE", "d:a", "MATCH", "*needle*"]
-        pair.probed_on_both("WHERE ... MATCH over values of 100 KB", lambda server: discard_reply(server, *search))
+        pair.probed_on_both(
+            "WHERE ... MATCH over values of 100 KB",
+            lambda server: discard_reply(server, *search),
+        )
 
     with pair_with(run, lambda _, server: run.fill(server, "load")) as pair, ThreadPoolExecutor() as threads:
         pair.write = ["CPUT", "cellar-bench", "other", "d:a", 1]
@@ -134,12 +148,21 @@ def large(run: Run) -> None:
         pair.probed("CINDEX CREATE", build_index)
         pair.probed_command("CDELRANGE", "CDELRANGE cellar-bench PREFIX bench")
 
-    for what, write_row in ("columns", large_data.write_columns), ("versions", large_data.write_versions):
+    for what, write_row in ("columns", large_data.write_columns), (
+        "versions",
+        large_data.write_versions,
+    ):
         with pair_with(run, write_row) as pair:
             read_all = ["CGET", TABLE, ROW, "VERSIONS", "ALL"]
-            pair.probed_on_both(f"CGET of a row's {what}", lambda server: discard_reply(server, *read_all))
+            pair.probed_on_both(
+                f"CGET of a row's {what}",
+                lambda server: discard_reply(server, *read_all),
+            )
             pair.probed_on_both(f"snapshot of a row's {what}", Server.save_in_background)
-            pair.probed_command(f"ALTER of a row's {what}", f"CTABLE ALTER {TABLE} FAMILY d VERSIONS {run.rows}")
+            pair.probed_command(
+                f"ALTER of a row's {what}",
+                f"CTABLE ALTER {TABLE} FAMILY d VERSIONS {run.rows}",
+            )
             pair.probed_command(f"CDEL ALL of a row's {what}", f"CDEL {TABLE} {ROW} ALL")
 
     with pair_with(run, large_data.write_list) as pair:
@@ -153,5 +176,8 @@ def large(run: Run) -> None:
         with run.start_plain(program) as server:
             script = encode(["EVAL", "return #ARGV", 0, *arguments])
             run.record(
-                SECONDS, "a script with nearly equal arguments", server.name, seconds_of(lambda: server.pipe([script]))
+                SECONDS,
+                "a script with nearly equal arguments",
+                server.name,
+                seconds_of(lambda: server.pipe([script])),
             )

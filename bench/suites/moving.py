@@ -20,15 +20,32 @@ def mixed_key(n: int) -> Iterator[Sequence[Word]]:
     items = [f"{(n + i) * 2654435761 % 2**32:08x}-{i}" for i in range(200 if n // 20 % 100 == 0 else 10)]
     kind = n % 20
     if kind < 10:
-        yield ["SET", key, n if kind < 2 else "".join(items[: kind - 1]), *(["EX", "86400"] if kind % 5 == 0 else [])]
+        yield [
+            "SET",
+            key,
+            n if kind < 2 else "".join(items[: kind - 1]),
+            *(["EX", "86400"] if kind % 5 == 0 else []),
+        ]
     elif kind < 14:
-        yield ["HSET", key, *(word for i, item in enumerate(items) for word in (f"field{i}", item))]
+        yield [
+            "HSET",
+            key,
+            *(word for i, item in enumerate(items) for word in (f"field{i}", item)),
+        ]
     elif kind < 16:
         yield ["RPUSH", key, *items]
     elif kind < 18:
-        yield ["SADD", key, *(item if kind == 16 else str(int(item[:6], 16)) for item in items)]
+        yield [
+            "SADD",
+            key,
+            *(item if kind == 16 else str(int(item[:6], 16)) for item in items),
+        ]
     elif kind == 18 or n % 200 != 19:
-        yield ["ZADD", key, *(word for item in items for word in (str(int(item[:4], 16) / 4), item))]
+        yield [
+            "ZADD",
+            key,
+            *(word for item in items for word in (str(int(item[:4], 16) / 4), item)),
+        ]
     else:
         yield from (["XADD", key, f"{i + 1}-1", "item", item] for i, item in enumerate(items))
 
@@ -61,7 +78,10 @@ def rdb_load(run: Run) -> None:
             fill(source, run.rows)
             source("SAVE")
             source.kill()
-            for row, flags in (f"{peer.name}'s", ()), (f"{peer.name}'s, Cellar keeping no files", NO_FILES):
+            for row, flags in (f"{peer.name}'s", ()), (
+                f"{peer.name}'s, Cellar keeping no files",
+                NO_FILES,
+            ):
                 for program in run.cellar, peer:
                     with run.start(program, *flags) as server:
                         time_start(run, row, server, source)
@@ -78,12 +98,19 @@ def cut_over_from(run: Run, peer: Program) -> tuple[int, int, float]:
         writers = {key: threads.submit(count_up, old, key) for key in map(str, range(WRITERS))}
         new.follow(old)
         time.sleep(0.5)
-        require(not any(writer.done() for writer in writers.values()), f"{peer.name} refused writes too soon")
+        require(
+            not any(writer.done() for writer in writers.values()),
+            f"{peer.name} refused writes too soon",
+        )
 
         def switch() -> None:
             old("CLIENT", "PAUSE", 600_000, "WRITE")
             end = int(old.info("master_repl_offset"))
-            wait_until(lambda: int(new.info("slave_repl_offset")) >= end, "Cellar to catch up", 0.001)
+            wait_until(
+                lambda: int(new.info("slave_repl_offset")) >= end,
+                "Cellar to catch up",
+                0.001,
+            )
             new("REPLICAOF", "NO", "ONE")
 
         pause = seconds_of(switch)

@@ -14,7 +14,14 @@ YCSB = Table("YCSB: server CPU for each operation, in microseconds", CHEAPER)
 YCSB_RATE = Table("YCSB: thousands of operations a second", MORE)
 
 # No snapshot starts by itself, since a forked child's CPU time would not be counted.
-LOGGING = ("--appendonly", "yes", "--appendfsync", "everysec", "--auto-aof-rewrite-percentage", "0")
+LOGGING = (
+    "--appendonly",
+    "yes",
+    "--appendfsync",
+    "everysec",
+    "--auto-aof-rewrite-percentage",
+    "0",
+)
 PIPELINED = ("-P", 32)
 
 
@@ -24,8 +31,20 @@ def record_memory(run: Run, row: str, server: Server) -> None:
     run.record(MEMORY, row, server.name, server.resident_mebibytes())
 
 
-def compare_cpu(run: Run, servers: list[Server], row: str, test: str, operations: int, *flags: object) -> None:
-    run.in_turns(CPU, row, servers, lambda server: run.drive_again(server, test, operations, *flags).cpu_micros)
+def compare_cpu(
+    run: Run,
+    servers: list[Server],
+    row: str,
+    test: str,
+    operations: int,
+    *flags: object,
+) -> None:
+    run.in_turns(
+        CPU,
+        row,
+        servers,
+        lambda server: run.drive_again(server, test, operations, *flags).cpu_micros,
+    )
 
 
 def fill_versions(run: Run, servers: list[Server]) -> None:
@@ -45,15 +64,36 @@ def rows(run: Run) -> None:
         compare_cpu(run, servers, "CGET", "get", run.rows, *PIPELINED)
         compare_cpu(run, servers, "CSCAN of 100 rows, merged", "scan", run.rows, *PIPELINED)
         compare_cpu(run, servers, "CPUT, row gaining versions", "put", run.rows, *PIPELINED)
-        compare_cpu(run, servers, "70% CGET, 29% CPUT, 1% CSCAN", "mixed", run.rows // 2, *PIPELINED)
+        compare_cpu(
+            run,
+            servers,
+            "70% CGET, 29% CPUT, 1% CSCAN",
+            "mixed",
+            run.rows // 2,
+            *PIPELINED,
+        )
         fill_versions(run, servers)
-        compare_cpu(run, servers, "CPUT, row with all its versions", "put", run.rows * 3 // 2, *PIPELINED)
+        compare_cpu(
+            run,
+            servers,
+            "CPUT, row with all its versions",
+            "put",
+            run.rows * 3 // 2,
+            *PIPELINED,
+        )
         compare_cpu(run, servers, "CGET, row with all its versions", "get", run.rows, *PIPELINED)
 
 
 def bucket(run: Run) -> None:
     with run.side_by_side(lambda server: run.fill(server, "scan-bucket")) as servers:
-        compare_cpu(run, servers, "CSCAN of 100 rows, one bucket", "scan-bucket", run.rows, *PIPELINED)
+        compare_cpu(
+            run,
+            servers,
+            "CSCAN of 100 rows, one bucket",
+            "scan-bucket",
+            run.rows,
+            *PIPELINED,
+        )
 
 
 def versions(run: Run) -> None:
@@ -67,7 +107,14 @@ def versions(run: Run) -> None:
         return
     with run.side_by_side(load) as servers:
         for _ in range(run.rounds):
-            compare_cpu(run, servers, "CPUT, against a 3-version script", "put-versions", run.rows // 2, *PIPELINED)
+            compare_cpu(
+                run,
+                servers,
+                "CPUT, against a 3-version script",
+                "put-versions",
+                run.rows // 2,
+                *PIPELINED,
+            )
 
 
 def strings(run: Run) -> None:
@@ -82,7 +129,14 @@ def strings(run: Run) -> None:
         compare_cpu(run, servers, "SET, unpipelined", "string-set", run.rows // 5, "-d", 32)
 
 
-def compare_logged(run: Run, servers: list[Server], row: str, test: str, operations: int, *flags: object) -> None:
+def compare_logged(
+    run: Run,
+    servers: list[Server],
+    row: str,
+    test: str,
+    operations: int,
+    *flags: object,
+) -> None:
     """A sync that falls due while a server is frozen runs before its turn, so this counts all since its last turn."""
     spent = {}
     for server in servers:
@@ -100,7 +154,12 @@ def compare_logged(run: Run, servers: list[Server], row: str, test: str, operati
 
 def logged(run: Run) -> None:
     def load(server: Server) -> None:
-        run.record(CPU, "CPUT, new row, log on", server.name, run.fill(server, "load").cpu_micros)
+        run.record(
+            CPU,
+            "CPUT, new row, log on",
+            server.name,
+            run.fill(server, "load").cpu_micros,
+        )
 
     with run.side_by_side(lambda server: run.fill(server, "string-set", "-d", 32), *LOGGING) as servers:
         compare_logged(run, servers, "SET, log on", "string-set", run.rows * 2, "-d", 32)
@@ -119,14 +178,24 @@ def growth(run: Run) -> None:
                 figures.append(run.drive(server, tests, *PIPELINED, "-r", count, "-n", size * 2))
         small, large = figures
         for test in small:
-            run.record(GROWTH, f"{test}, from {size}", "cellar", large[test].cpu_micros / small[test].cpu_micros)
+            run.record(
+                GROWTH,
+                f"{test}, from {size}",
+                "cellar",
+                large[test].cpu_micros / small[test].cpu_micros,
+            )
         first = next(iter(small))
         return large[first].mebibytes / 10 / small[first].mebibytes
 
     for test in "load", "columns", "versions":
         grow(test, run.rows // 20)
     grow("put-versions", run.rows)
-    run.record(GROWTH, f"memory for each row, from {run.rows}", "cellar", grow("load,get", run.rows))
+    run.record(
+        GROWTH,
+        f"memory for each row, from {run.rows}",
+        "cellar",
+        grow("load,get", run.rows),
+    )
 
 
 def plain(run: Run) -> None:
@@ -141,7 +210,18 @@ def plain(run: Run) -> None:
 
     def measure(server: Server) -> float:
         before = server.cpu_seconds()
-        output = subprocess.check_output([benchmark, "-p", str(server.port), "-n", str(requests), "-t", test, "--csv"])
+        output = subprocess.check_output(
+            [
+                benchmark,
+                "-p",
+                str(server.port),
+                "-n",
+                str(requests),
+                "-t",
+                test,
+                "--csv",
+            ]
+        )
         require(len(output.splitlines()) > 1, f"{benchmark} did not run {test}")
         return (server.cpu_seconds() - before) * 1e6 / requests
 
@@ -155,7 +235,17 @@ def ycsb(run: Run) -> None:
     tests = ",".join(f"ycsb-{letter}" for letter in "abcfde")
     for program in filter(None, [*run.contenders, run.kvrocks]):
         with run.start_plain(program) as server:
-            figures = run.drive(server, tests, *PIPELINED, "-r", run.rows // 10, "-n", run.rows // 5, "-d", 100)
+            figures = run.drive(
+                server,
+                tests,
+                *PIPELINED,
+                "-r",
+                run.rows // 10,
+                "-n",
+                run.rows // 5,
+                "-d",
+                100,
+            )
         for test, result in sorted(figures.items()):
             if program != run.kvrocks:  # it reports its CPU time in whole seconds
                 run.record(YCSB, test[-1].upper(), program.name, result.cpu_micros)

@@ -15,14 +15,22 @@ WAITING_CPU = Table("With one replica: the primary's CPU for each of those, in m
 def start(run: Run, program: Program, *flags: str) -> Server:
     # Redis would otherwise wait five seconds for more replicas.
     own = program.one_thread if program.is_cellar else ("--repl-diskless-sync-delay", "0")
-    common = ("--save", "", "--auto-aof-rewrite-percentage", "0", "--client-output-buffer-limit", "replica 0 0 0")
+    common = (
+        "--save",
+        "",
+        "--auto-aof-rewrite-percentage",
+        "0",
+        "--client-output-buffer-limit",
+        "replica 0 0 0",
+    )
     return run.start(program, *own, *common, *flags)
 
 
 def require_kept_up(primary: Server) -> None:
     """A replica that fell behind and started again would not have cost what one that keeps up does."""
     require(
-        primary("WAIT", 1, 60000) == 1 and primary.info("sync_full") == "1", f"{primary.name}'s replica fell behind"
+        primary("WAIT", 1, 60000) == 1 and primary.info("sync_full") == "1",
+        f"{primary.name}'s replica fell behind",
     )
 
 
@@ -34,7 +42,12 @@ def replication(run: Run) -> None:
         flags = ("--appendonly", log)
         with start(run, program, *flags) as primary, start(run, program, *flags) as replica:
             run.fill(primary, "load")
-            run.record(SECONDS, f"full sync, {label}", program.name, seconds_of(lambda: replica.follow(primary)))
+            run.record(
+                SECONDS,
+                f"full sync, {label}",
+                program.name,
+                seconds_of(lambda: replica.follow(primary)),
+            )
         with start(run, program, *flags) as primary:
             alone = write(primary)
         with start(run, program, *flags) as primary, start(run, program, *flags) as replica:
@@ -48,20 +61,38 @@ def replication(run: Run) -> None:
 
 def waiting(run: Run) -> None:
     """With the log on. The peers never wait for their replica."""
-    variants = [(run.cellar, "cellar", "yes"), (run.cellar, "cellar, not waiting", "no")]
+    variants = [
+        (run.cellar, "cellar", "yes"),
+        (run.cellar, "cellar, not waiting", "no"),
+    ]
     variants += [(program, program.name, "") for program in run.contenders if not program.is_cellar]
     for program, column, waits in variants:
-        flags = ("--appendonly", "yes", *(("--wait-for-replicas", waits) if waits else ()))
+        flags = (
+            "--appendonly",
+            "yes",
+            *(("--wait-for-replicas", waits) if waits else ()),
+        )
         with start(run, program, *flags) as primary, start(run, program, *flags) as replica:
             replica.follow(primary)
 
             def put(operations: int, *more: object) -> Figures:
                 if waits:
-                    wait_until(lambda: primary.info("in_sync_slaves") == "1", "the replica to be in sync")
+                    wait_until(
+                        lambda: primary.info("in_sync_slaves") == "1",
+                        "the replica to be in sync",
+                    )
                 return run.drive(primary, "put", "-r", run.rows // 10, "-n", operations, *more)["put"]
 
-            run.record(WAITING_LATENCY, "unpipelined", column, put(run.rows // 20, "-c", 1).median_millis * 1000)
-            for row, figures in ("unpipelined", put(run.rows // 4)), ("pipeline 32", put(run.rows, "-P", 32)):
+            run.record(
+                WAITING_LATENCY,
+                "unpipelined",
+                column,
+                put(run.rows // 20, "-c", 1).median_millis * 1000,
+            )
+            for row, figures in ("unpipelined", put(run.rows // 4)), (
+                "pipeline 32",
+                put(run.rows, "-P", 32),
+            ):
                 run.record(WAITING_RATE, row, column, figures.per_second / 1000)
                 run.record(WAITING_CPU, row, column, figures.cpu_micros)
             require_kept_up(primary)

@@ -46,10 +46,18 @@ async def client(port: int, seconds: float, dice: random.Random, counts: Counter
         counts["connections"] += 1
         for _ in range(dice.randint(1, 10)):
             length = dice.randint(1, 300)
-            work = WORK.format(key=dice.randrange(KEYS), other=dice.randrange(KEYS), value="x" * length, length=length)
+            work = WORK.format(
+                key=dice.randrange(KEYS),
+                other=dice.randrange(KEYS),
+                value="x" * length,
+                length=length,
+            )
             writer.write(work.encode())
             replies = await reader.readuntil(END)
-            require(b"\n-" not in b"\n" + replies, f"the server answered with an error: {replies!r}")
+            require(
+                b"\n-" not in b"\n" + replies,
+                f"the server answered with an error: {replies!r}",
+            )
             counts["commands, none of which failed"] += work.count("\n")
             await asyncio.sleep(dice.uniform(0, longest_pause))
         writer.close()
@@ -63,7 +71,12 @@ async def apply_load(run: Run, server: Server) -> None:
     clients = asyncio.gather(*(client(server.port, seconds, dice, counts) for _ in range(min(CLIENTS, run.rows // 20))))
     for part in range(1, 6):
         await asyncio.sleep(seconds / 5)
-        run.record(SOAK, f"resident MiB after {part * seconds / 5:g} s", "cellar", server.resident_mebibytes())
+        run.record(
+            SOAK,
+            f"resident MiB after {part * seconds / 5:g} s",
+            "cellar",
+            server.resident_mebibytes(),
+        )
     await clients
     for name, count in counts.items():
         run.record(SOAK, name, "cellar", count)
@@ -81,4 +94,9 @@ def soak(run: Run) -> None:
         asyncio.run(apply_load(run, server))
         server("FLUSHALL")
         time.sleep(run.scaled(10))
-        run.record(SOAK, f"resident MiB, {run.scaled(10)} s after FLUSHALL", "cellar", server.resident_mebibytes())
+        run.record(
+            SOAK,
+            f"resident MiB, {run.scaled(10)} s after FLUSHALL",
+            "cellar",
+            server.resident_mebibytes(),
+        )

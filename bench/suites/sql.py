@@ -28,7 +28,10 @@ def sql(run: Run) -> None:
     if not records.exists():
         write_orders(run.scaled(500_000), records, commands)
         columns = ", ".join(f'"d:{name}" {kind}' for name, kind in zip(NAMES, TYPES))
-        load = [f"CREATE TABLE orders({columns})", f".import --csv --skip 1 '{records}' orders"]
+        load = [
+            f"CREATE TABLE orders({columns})",
+            f".import --csv --skip 1 '{records}' orders",
+        ]
         subprocess.check_call(["sqlite3", str(database), *load])
     with run.start_plain(run.cellar) as server:
         server.pipe([commands.read_bytes()])
@@ -42,5 +45,13 @@ def sql(run: Run) -> None:
                 before = server.cpu_seconds() + children_cpu_seconds()
                 seconds = seconds_of(lambda: answers.append(subprocess.check_output([*command, query])))
                 run.record(ELAPSED, row, name, seconds)
-                run.record(CPU, row, name, server.cpu_seconds() + children_cpu_seconds() - before)
-            require(answers[0].splitlines()[1:] == answers[1].splitlines()[1:], f"the answers to {query} differ")
+                run.record(
+                    CPU,
+                    row,
+                    name,
+                    server.cpu_seconds() + children_cpu_seconds() - before,
+                )
+            require(
+                answers[0].splitlines()[1:] == answers[1].splitlines()[1:],
+                f"the answers to {query} differ",
+            )

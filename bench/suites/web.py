@@ -65,7 +65,18 @@ def mirror(run: Run, row: str, *words: str) -> int:
     """Returns how many pages wget saved."""
     broken_links = 8
     with tempfile.TemporaryDirectory(dir=run.scratch) as folder:
-        command = ["wget", "--no-config", "--no-proxy", "-q", "-r", "-l", "inf", "-P", folder, *words]
+        command = [
+            "wget",
+            "--no-config",
+            "--no-proxy",
+            "-q",
+            "-r",
+            "-l",
+            "inf",
+            "-P",
+            folder,
+            *words,
+        ]
         seconds = seconds_of(lambda: require(subprocess.call(command) in (0, broken_links), "wget failed"))
         run.record(CRAWL, row, "wget", seconds)
         return len(list(Path(folder).rglob("*.html")))
@@ -81,7 +92,10 @@ def crawl(run: Run) -> None:
         with run.start_plain(run.cellar) as server:
             seconds = time_tool(run, server, "crawl", "web", url, "--delay", 0)
             # wget saves / and /index.html as one file.
-            require(server("CCOUNT", "web", "contents:html") >= pages, "the crawl found fewer pages than wget")
+            require(
+                server("CCOUNT", "web", "contents:html") >= pages,
+                "the crawl found fewer pages than wget",
+            )
         for row in "links alone", "plain wget -r":
             run.record(CRAWL, row, "cellar", seconds)
         site.shutdown()
@@ -91,11 +105,19 @@ def search(run: Run) -> None:
     with run.start_plain(run.cellar) as server:
 
         def find(table: str, query: str) -> None:
-            require(subprocess.check_output(run.tool(server, "search", table, query)), f"nothing matched '{query}'")
+            require(
+                subprocess.check_output(run.tool(server, "search", table, query)),
+                f"nothing matched '{query}'",
+            )
 
         for (table, folder), queries in SEARCHES.items():
             time_tool(run, server, "ingest", table, folder, "--base", "http://localhost/")
-            run.record(RANK, f"{table}, in seconds", "cellar", time_tool(run, server, "rank", table))
+            run.record(
+                RANK,
+                f"{table}, in seconds",
+                "cellar",
+                time_tool(run, server, "rank", table),
+            )
             millis = [1000 * seconds_of(functools.partial(find, table, query)) for query in queries]
             run.record(SEARCH, f"{table}, mean", "cellar", statistics.mean(millis))
             run.record(SEARCH, f"{table}, slowest", "cellar", max(millis))
@@ -124,7 +146,16 @@ def rank(run: Run) -> None:
     times = []
     for pages in run.scaled(10_000), 10 * run.scaled(10_000):
         with run.start_plain(run.cellar) as server:
-            subprocess.run(run.tool(server, "ingest", "web", "-"), input=linked_pages(pages), check=True)
+            subprocess.run(
+                run.tool(server, "ingest", "web", "-"),
+                input=linked_pages(pages),
+                check=True,
+            )
             times.append(time_tool(run, server, "rank", "web"))
         run.record(RANK, f"{pages} pages of ten links, in seconds", "cellar", times[-1])
-    run.record(RANK, "ten times the links, as a multiple of the time", "cellar", times[1] / times[0])
+    run.record(
+        RANK,
+        "ten times the links, as a multiple of the time",
+        "cellar",
+        times[1] / times[0],
+    )
