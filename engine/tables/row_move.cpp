@@ -38,6 +38,8 @@ void RowEditor::adopt_wide(const RowEditor& source) {
   resize_body(sizeof(void*));
   row_->kind = Row::kWide;
   store(row_->body(), &wide);
+  // Active expiry may be part of the way through the row, and will not follow it here.
+  wide.next_expiry = std::min(wide.next_expiry, wide.first_expiry);
   bucket_.schedule_expiry(at_, wide.next_expiry);
 }
 

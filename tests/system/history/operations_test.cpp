@@ -132,6 +132,20 @@ TEST_CASE("counts and deletes that run beside a change of salt meet each row onc
   for (int i = 0; i < 6; ++i) CHECK(changer.read().str() == "+OK");
 }
 
+TEST_CASE("a wide row that moves while it expires still loses all its cells") {
+  const TestServer server;
+  Client client = server.connect();
+  Request put = {"CPUT", "t", "wide"};
+  for (int i = 0; i < 20'000; ++i) put.insert(put.end(), {fmt::format("d:{}", i), "v"});
+  put.insert(put.end(), {"PX", "100"});
+  client.call(put);
+  const auto cells = [&] { return ask(client, "CTABLE INFO t").field("cells").integer(); };
+  for (int buckets = 0; cells() == 20'000; ++buckets)
+    client(fmt::format("CTABLE ALTER t BUCKETS {}", 2 + buckets % 200));
+  for (const char* layout : {"BUCKETS 256", "BUCKETS 1"}) client(fmt::format("CTABLE ALTER t {}", layout));
+  CHECK(eventually([&] { return cells() == 0; }));
+}
+
 TEST_CASE("a replica whose primary dies during a copy never shows it, and drops it once promoted") {
   TestServer server;
   const TestServer follower(replica_of(server.port()));
