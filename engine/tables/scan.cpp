@@ -138,6 +138,11 @@ Result<bool> RangeJob::run_slice(Context& context) {
     erased_.reset();
   }
   Table* table = walk_ ? context.engine().table(walk_->table()) : nullptr;
+  if (table != nullptr && table->name() != table_) {
+    // After a rename, a count is of whatever has the name now, and an erasure that has begun runs to its end.
+    kind_ == kErase ? void(table_ = table->name()) : void(table = nullptr);
+    if (large_row_) large_row_ = std::make_shared<LongRead>(table_, large_row_->key());
+  }
   if (table == nullptr) {
     if (walk_ && kind_ == kErase) return true;
     table = CELLAR_TRY(open_table(context, table_, query_));

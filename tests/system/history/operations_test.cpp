@@ -132,6 +132,23 @@ TEST_CASE("counts and deletes that run beside a change of salt meet each row onc
   for (int i = 0; i < 6; ++i) CHECK(changer.read().str() == "+OK");
 }
 
+TEST_CASE("a CDELRANGE whose table is renamed under it passes over no wide row") {
+  const TestServer server;
+  Client client = server.connect();
+  Client eraser = server.connect();
+  for (const char* row : {"w1", "w2", "w3"}) {
+    Request put = {"CPUT", "t", row};
+    for (int i = 0; i < 10'000; ++i) put.insert(put.end(), {fmt::format("d:{}", i), "v"});
+    client.call(put);
+    client(fmt::format("CPUT t {} d:z old TS 1", row));
+  }
+  eraser.send(encode(split("CDELRANGE t PREFIX w UNTIL 2")));
+  while (contains(ask(client, "INFO tablestats").text, "scans=0")) {
+  }
+  client("CTABLE RENAME t new");
+  CHECK(eraser.read().integer() == 3);
+}
+
 TEST_CASE("a wide row that moves while it expires still loses all its cells") {
   const TestServer server;
   Client client = server.connect();
