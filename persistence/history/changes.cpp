@@ -20,7 +20,8 @@ Status changes_gone(std::string_view why) {
 
 Status no_longer_kept() { return changes_gone("some of the changes since that token are no longer kept"); }
 
-std::optional<Change::Kind> kind_of(const Router::Routed& effect, Timestamp time) {
+std::optional<Change::Kind> kind_of(const Router::Routed& effect, Timestamp time, const Timeline& timeline,
+                                    Sequence number) {
   ByteReader in(effect.fields);
   switch (effect.head.kind) {
     case Effect::kPut: return (PutHead::take(in, time).flags & kAppends) != 0 ? Change::kAppend : Change::kPut;
@@ -30,6 +31,8 @@ std::optional<Change::Kind> kind_of(const Router::Routed& effect, Timestamp time
       skip_pairs(in);
       return has_passed(take_deadline(in), time) ? Change::kDelete : Change::kDeadline;
     case Effect::kSetHistory:
+      // A consumer may have scanned a table that had the name without HISTORY, and whose end nothing else tells.
+      if (timeline.is_unrecorded_before(number)) return Change::kReset;
       return HistoryChange::take(in).start == HistoryStart::kRenamed ? std::optional(Change::kReset) : std::nullopt;
     case Effect::kDropTable:
     case Effect::kTruncate:
@@ -65,7 +68,7 @@ Result<Token> start_of(const Ledger& ledger, const Timeline& timeline, const Fee
 class PageFiller {
  public:
   PageFiller(std::string_view name, const Timeline& timeline, Token start, size_t most)
-      : name_(name), start_(start), most_(most) {
+      : name_(name), timeline_(timeline), start_(start), most_(most) {
     if (const auto table = timeline.table_before(start.next)) router_.hold(*table, std::string(name));
   }
 
@@ -78,7 +81,8 @@ class PageFiller {
     std::optional<uint64_t> stop;
     bool is_too_old = false;
     CELLAR_TRY(router_.route(record, [&](const Router::Routed& effect) {
-      const std::optional<Change::Kind> kind = effect.name == name_ && !stop ? kind_of(effect, time) : std::nullopt;
+      const std::optional<Change::Kind> kind =
+          effect.name == name_ && !stop ? kind_of(effect, time, timeline_, number) : std::nullopt;
       // Replacing a table is two effects, and one event.
       if (!kind || (std::exchange(last, kind) == Change::kReset && kind == Change::kReset)) return;
       if (index++ < (number == start_.next ? start_.told : 0)) return;
@@ -109,6 +113,7 @@ class PageFiller {
   }
 
   std::string_view name_;
+  const Timeline& timeline_;
   Token start_;
   size_t most_;
   Router router_;

@@ -11,6 +11,22 @@ constexpr size_t kMostTerms = 1024;
 
 uint64_t random_salt() { return load<uint64_t>(reinterpret_cast<const char*>(Identity::random().store.data())); }
 
+// Notes each table that takes a vacant name without having HISTORY. See Tenure::table.
+class VacancyWatch final : public EffectHandler {
+ public:
+  explicit VacancyWatch(Ledger::Timelines& timelines) : timelines_(timelines) {}
+
+  Status on_effect(const EffectHead& head, EffectFields& fields) override {
+    if (head.kind != Effect::kDefineTable && head.kind != Effect::kRenameTable) return {};
+    const auto found = timelines_.find(ByteReader(fields.bytes().value_or("")).string());
+    if (found != timelines_.end() && found->second.is_vacant()) found->second.tenures.back().table = head.table;
+    return {};
+  }
+
+ private:
+  Ledger::Timelines& timelines_;
+};
+
 }  // namespace
 
 Ledger::Ledger(const LogStart& start)
@@ -111,7 +127,8 @@ Status Ledger::read_entry(const Place& place, EntryKind kind, std::string_view b
     note_record(effect.name, place, time, effect.head.key.size() + effect.fields.size());
   };
   if (!CELLAR_TRY(router_.route(bytes, note_effect))) note_owner(kMixed);
-  return {};
+  VacancyWatch watch(timelines);
+  return decode_record(bytes, watch);
 }
 
 void Ledger::note_owner(std::string_view name) {

@@ -57,11 +57,20 @@ void Timeline::add_tenure(Tenure tenure) {
   tenures.back() = tenure;
 }
 
-std::optional<TableId> Timeline::table_before(Sequence entry) const {
+const Tenure* Timeline::tenure_before(Sequence entry) const {
   const auto later =
       std::partition_point(tenures.begin(), tenures.end(), [&](const Tenure& one) { return one.at < entry; });
-  if (later == tenures.begin() || std::prev(later)->kind == Tenure::kVacant) return std::nullopt;
-  return std::prev(later)->table;
+  return later != tenures.begin() ? &*std::prev(later) : nullptr;
+}
+
+std::optional<TableId> Timeline::table_before(Sequence entry) const {
+  const Tenure* tenure = tenure_before(entry);
+  return tenure != nullptr && tenure->kind != Tenure::kVacant ? std::optional(tenure->table) : std::nullopt;
+}
+
+bool Timeline::is_unrecorded_before(Sequence entry) const {
+  const Tenure* tenure = tenure_before(entry);
+  return tenure != nullptr && tenure->kind == Tenure::kVacant && tenure->table != 0;
 }
 
 Result<ReplayPlan> Timeline::plan(Timestamp time) const {

@@ -60,7 +60,7 @@ struct Tenure {
   Sequence at;  // that record
   Timestamp time;
   Kind kind;
-  TableId table = 0;
+  TableId table = 0;  // under kVacant, the last table without HISTORY that had the name meanwhile, or 0
 };
 
 // How to make a table as it was at some time: load the base, if there is one, and replay these records.
@@ -83,6 +83,8 @@ struct Timeline {
 
   // The table that has the name when that entry comes.
   std::optional<TableId> table_before(Sequence entry) const;
+  // Whether a table without HISTORY has had the name between the last one with it and that entry.
+  bool is_unrecorded_before(Sequence entry) const;
   bool is_vacant() const { return tenures.back().kind == Tenure::kVacant; }
   // Fails if the table did not exist at that time, or if what is kept cannot make it.
   Result<ReplayPlan> plan(Timestamp time) const;
@@ -111,6 +113,7 @@ struct Timeline {
   Timestamp next_base_try = 0;  // not stored
 
  private:
+  const Tenure* tenure_before(Sequence entry) const;
   void drop_first_piece(Files& unwanted);
   void drop_bases_before(Sequence entry, Files& unwanted);
 };

@@ -179,6 +179,29 @@ TEST_CASE("what CCHANGES and HISTORY cannot do is an error that names the cause"
   CHECK_THAT(unlogged.connect()("CTABLE CREATE t HISTORY 60"), says("appendonly"));
 }
 
+TEST_CASE("a feed tells of the end of a table that had its name without HISTORY") {
+  TestServer server;
+  Client client = server.connect();
+  client("CTABLE CREATE t HISTORY 600");
+  Mirror mirror(client);
+  for (const char* arrival : {"CPUT t ghost d:x 1", "CTABLE RENAME other t"}) {
+    client("CPUT other ghost d:x 1");
+    client("CTABLE DROP t");
+    client(arrival);
+    REQUIRE(events_since(client, "t", mirror.token) == "reset ;");
+    mirror.rows = rows_of(client, "t");
+    client("CTABLE DROP t");
+    client("SAVE");
+    client("CTABLE CREATE t HISTORY 600");
+    mirror.follow(client, 1);
+    CHECK(mirror.rows.empty());
+  }
+  client("CTABLE DROP t");
+  client("CTABLE CREATE t HISTORY 600");
+  client("CPUT t a d:x 1");
+  CHECK(events_since(client, "t", mirror.token) == "reset ;put a d:x=1;");
+}
+
 TEST_CASE("history past history-max-size is given up, and its tokens are GONE") {
   TestServer server({"--history-max-size", "1mb"});
   Client client = server.connect();
