@@ -84,7 +84,14 @@ bool ChangeFeed::serve(FeedRequest& request) {
   const Sequence end = storage_.wal.next();
   const bool is_due = storage_.elapsed() >= request.deadline_;
   if (!is_due && request.read_to_ == end) return false;
+  const bool was_replacing = storage_.phase == Storage::kReplacing;
   Result<ChangePage> page = storage_.archive.read_changes(request.table_, request.from_, request.most_);
+  // Only once a full sync has ended is it known whether the position still holds.
+  if (!page && (was_replacing || storage_.phase == Storage::kReplacing)) {
+    request.read_to_.reset();
+    if (!is_due) return false;
+    page = Status("LOADING", "a full sync is replacing the data");
+  }
   // Its changes are not being recorded, which must not look like a table at rest.
   if (page && page->size() == 0 && page->is_name_vacant && has_table_without_history(request.table_)) {
     page = no_history(request.table_);

@@ -202,6 +202,21 @@ TEST_CASE("a feed tells of the end of a table that had its name without HISTORY"
   CHECK(events_since(client, "t", mirror.token) == "reset ;put a d:x=1;");
 }
 
+TEST_CASE("a reader that waits through a full sync is told that its position is GONE") {
+  const TestServer server;
+  const TestServer primary;
+  Client client = server.connect();
+  Client reader = server.connect();
+  Client other = primary.connect();
+  client("CTABLE CREATE t HISTORY 600");
+  other("CTABLE CREATE t HISTORY 600");
+  pipeline(other, 3000, [](size_t i) { return fmt::format("CPUT t r{} d:x 1", i); });
+  reader.send(encode({"CCHANGES", "t", token_now(reader, "t"), "BLOCK", "0"}));
+  client("PING");
+  client(fmt::format("REPLICAOF 127.0.0.1 {}", primary.port()));
+  CHECK_THAT(reader.read().text, says("GONE"));
+}
+
 TEST_CASE("history past history-max-size is given up, and its tokens are GONE") {
   TestServer server({"--history-max-size", "1mb"});
   Client client = server.connect();
