@@ -9,6 +9,11 @@
 namespace cellar {
 namespace {
 
+// A copy holds the one snapshot that there can be, which SAVE, SHUTDOWN and full syncs need. So if CLIENT PAUSE stops
+// it for long it fails with this code, and begins again afterwards.
+constexpr std::string_view kCopyPaused = "PAUSED";
+constexpr int kMostPausedMillis = 250;
+
 SnapshotFilter only_table(std::string name) {
   return {.wants_table = [name = std::move(name)](const Table& table) { return table.name() == name; },
           .is_one_table = true};
@@ -23,6 +28,8 @@ class CopyWriter {
 
   Status fill(Blueprint blueprint, SnapshotIterator& snapshot) {
     Context& context = writer_.context();
+    // An earlier try may have left one, whose room this needs.
+    CELLAR_TRY(step(GlobalLock::kExclusive, Access::kSliceBytes, [&] { return drop_abandoned_copies(context); }));
     CELLAR_TRY(step(GlobalLock::kExclusive, Access::kSliceBytes, [&] { return copy_.start(context, blueprint); }));
     SavedCellReader reader;
     const auto add = [&](std::string_view row, std::span<const SavedColumn> columns) -> Status {
@@ -41,10 +48,12 @@ class CopyWriter {
  private:
   Status step(GlobalLock::Mode mode, size_t logged_bytes, FunctionRef<Status()> work) {
     Context& context = writer_.context();
-    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    for (int paused = 0;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
       CELLAR_TRY(go_on_());
-      if (context.hold(mode, true) && !context.engine().is_paused(context.now())) break;
+      const bool is_held = context.hold(mode, true);
+      if (is_held && !context.engine().is_paused(context.now())) break;
       context.release();
+      if (is_held && ++paused == kMostPausedMillis) return {kCopyPaused, "writes are paused"};
     }
     writer_.make_room();
     Status outcome = writer_.admit({Access::kChange, logged_bytes});
@@ -67,8 +76,20 @@ std::future<Status> TableJobs::post(std::function<Status()> job) {
 }
 
 std::future<Status> TableJobs::copy(CopyRequest request) {
-  return post(
-      [this, request = std::move(request)] { return request.as_of ? copy_past(request) : copy_present(request); });
+  const auto outcome = std::make_shared<std::promise<Status>>();
+  post_copy(std::move(request), outcome);
+  return outcome->get_future();
+}
+
+void TableJobs::post_copy(CopyRequest request, std::shared_ptr<std::promise<Status>> outcome) {
+  scheduler_.post([this, request = std::move(request), outcome = std::move(outcome)] {
+    if (!storage_.engine.is_paused(storage_.engine.clock().now()) || scheduler_.is_stopping()) {
+      Status copied = request.as_of ? copy_past(request) : copy_present(request);
+      if (copied.code() != kCopyPaused) return outcome->set_value(std::move(copied));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    post_copy(request, outcome);
+  });
 }
 
 Status TableJobs::copy_present(const CopyRequest& request) {

@@ -31,6 +31,7 @@ class TableJobs {
 
  private:
   std::future<Status> post(std::function<Status()> job);
+  void post_copy(CopyRequest request, std::shared_ptr<std::promise<Status>> outcome);
   Status copy_present(const CopyRequest& request);
   Status copy_past(const CopyRequest& request);
 

@@ -163,6 +163,22 @@ TEST_CASE("a wide row that moves while it expires still loses all its cells") {
   CHECK(eventually([&] { return cells() == 0; }));
 }
 
+TEST_CASE("a copy that CLIENT PAUSE stops holds up no snapshot, and is made afterwards") {
+  const TestServer server;
+  Client client = server.connect();
+  Client copier = server.connect();
+  open_accounts(client);
+  copier.send(encode(split("CTABLE COPY bank copy")));
+  const std::string memory = info_field(client, "used_memory");
+  while (info_field(client, "used_memory") == memory && client("CTABLE LIST") == R"(["bank"])") {
+  }
+  client("CLIENT PAUSE 600000 WRITE");
+  CHECK(client("SAVE") == "+OK");
+  client("CLIENT UNPAUSE");
+  CHECK(copier.read().str() == "+OK");
+  CHECK(audit(client, "copy", {"BY", "d:balance"}) == kBalanced);
+}
+
 TEST_CASE("a replica whose primary dies during a copy never shows it, and drops it once promoted") {
   TestServer server;
   const TestServer follower(replica_of(server.port()));
