@@ -196,7 +196,9 @@ void Connection::serve(std::string_view& input) {
   }
 
   if (session_.ending == Session::kAtOnce) return close();
-  if (input_ended_ && !runnable && !draining_ && !must_finish_command()) session_.ending = Session::kAfterReplies;
+  // A command in slices ends by itself, also when it is waiting for another thread.
+  const bool is_working = runnable || must_finish_command() || (session_.suspension && session_.suspension->time);
+  if (input_ended_ && !is_working && !draining_) session_.ending = Session::kAfterReplies;
   if (session_.ending != Session::kOpen) abandon_command();
   if (runnable) wake();
   set_reading(session_.ending == Session::kOpen && (!runnable || input.empty()));

@@ -33,8 +33,10 @@ void write_changes(std::string_view table, const ChangePage& page, Reply& reply)
 
 class ChangesWait final : public Suspension {
  public:
-  ChangesWait(Arguments::List command, std::shared_ptr<FeedRequest> request)
-      : command_(command.begin(), command.begin() + 2), request_(std::move(request)) {}
+  ChangesWait(Arguments::List command, std::shared_ptr<FeedRequest> request, bool blocks)
+      : command_(command.begin(), command.begin() + 2), request_(std::move(request)) {
+    if (!blocks) time.emplace();
+  }
   ~ChangesWait() override { request_->abandon(); }
 
   Result<Progress> resume(Session& session, Reply& reply) override {
@@ -55,6 +57,7 @@ class ChangesWait final : public Suspension {
   }
 
   bool interrupt(const Status& outcome) override {
+    if (time) return false;
     interruption_ = outcome;
     request_->hurry();
     return true;
@@ -88,7 +91,7 @@ Status cchanges(Session& session, Arguments& args, Reply& /*reply*/) {
   const auto request = std::make_shared<FeedRequest>(std::string(table), from, count.value_or(kUsualCount), wait,
                                                      [&node = session.node(), id = session.id()] { node.wake(id); });
   feed.submit(request);
-  session.suspension = std::make_unique<ChangesWait>(args.all(), request);
+  session.suspension = std::make_unique<ChangesWait>(args.all(), request, wait.has_value());
   return {};
 }
 

@@ -1,3 +1,5 @@
+#include <sys/socket.h>
+
 #include <atomic>
 #include <csignal>
 #include <thread>
@@ -161,6 +163,18 @@ TEST_CASE("a wide row that moves while it expires still loses all its cells") {
     client(fmt::format("CTABLE ALTER t BUCKETS {}", 2 + buckets % 200));
   for (const char* layout : {"BUCKETS 256", "BUCKETS 1"}) client(fmt::format("CTABLE ALTER t {}", layout));
   CHECK(eventually([&] { return cells() == 0; }));
+}
+
+TEST_CASE("a client that has closed its side still gets the replies that other threads work out") {
+  const TestServer server;
+  Client client = server.connect();
+  client("CTABLE CREATE t HISTORY 600");
+  client("CPUT t a d:x 1");
+  client.send("CTABLE COPY t copy\r\nCTABLE RENAME t new\r\nCCHANGES t START\r\n");
+  shutdown(client.descriptor(), SHUT_WR);
+  CHECK(client.read().str() == "+OK");
+  CHECK(client.read().str() == "+OK");
+  CHECK(client.read()[1].elements.size() == 2);
 }
 
 TEST_CASE("a copy that CLIENT PAUSE stops holds up no snapshot, and is made afterwards") {
