@@ -121,8 +121,13 @@ void Store::configure(StoreSettings settings) {
 Timestamp Store::history_since(const Table& table, Timestamp now) const {
   const int64_t seconds = table.schema().history_seconds;
   if (seconds == 0) return 0;
-  return std::max(storage_.archive.since(table.name()).value_or(table.history_started),
-                  now - seconds * kMicrosPerSecond);
+  const std::optional<LogArchive::Reach> reach = storage_.archive.reach(table.name());
+  return std::max(reach ? reach->since : table.history_started, now - seconds * kMicrosPerSecond);
+}
+
+int64_t Store::history_under(std::string_view name) const {
+  const std::optional<LogArchive::Reach> reach = storage_.archive.reach(name);
+  return reach ? reach->seconds : 0;
 }
 
 Status Store::check_log_is_optional() const {

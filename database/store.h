@@ -59,6 +59,8 @@ class Store {
   ChangeFeed& feed() { return feed_; }
   // The earliest moment of the table's history that is kept, or 0 if it has none. Needs the global lock.
   Timestamp history_since(const Table& table, Timestamp now) const;
+  // For how many seconds history is kept under the name, even if its table has gone. It may be a moment out of date.
+  int64_t history_under(std::string_view name) const;
   // Fails if the log may not be turned off, because a table has HISTORY. Needs the global lock.
   Status check_log_is_optional() const;
   const DurabilityState& durability() const { return storage_.durability; }

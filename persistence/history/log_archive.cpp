@@ -176,6 +176,7 @@ void LogArchive::tidy(uint64_t most_bytes) {
     timeline.trim(now, ledger_->unwanted);
     const bool has_ended = timeline.is_vacant() && timeline.tenures.back().time < timeline.last_call(now);
     if (has_ended) timeline.give_up_everything(ledger_->unwanted);
+    ledger_->has_news |= has_ended;
     for (const Base& base : timeline.bases) bytes += base.size;
     for (const Piece& piece : timeline.pieces) bytes += piece.kind != Piece::kLiveLog ? piece.size : 0;
     at = has_ended ? ledger_->timelines.erase(at) : std::next(at);
@@ -207,21 +208,21 @@ void LogArchive::publish() {
   std::deque<std::string> paths;
   for (const KeptFile& file : kept_files()) paths.push_back(folder_.path_of(file.name));
   spare_files_.set_spare(std::move(paths));
-  std::map<std::string, Timestamp, std::less<>> since;
+  std::map<std::string, Reach, std::less<>> reaches;
   if (ledger_) {
     for (const auto& [name, timeline] : ledger_->timelines) {
-      since[name] = std::max(timeline.not_before, timeline.first_moment());
+      reaches[name] = {std::max(timeline.not_before, timeline.first_moment()), timeline.seconds};
     }
     ledger_->has_news = false;
   }
-  const ScopedLock lock(since_mutex_);
-  since_.swap(since);
+  const ScopedLock lock(reaches_mutex_);
+  reaches_.swap(reaches);
 }
 
-std::optional<Timestamp> LogArchive::since(std::string_view name) const {
-  const ScopedLock lock(since_mutex_);
-  const auto found = since_.find(name);
-  return found != since_.end() ? std::optional(found->second) : std::nullopt;
+std::optional<LogArchive::Reach> LogArchive::reach(std::string_view name) const {
+  const ScopedLock lock(reaches_mutex_);
+  const auto found = reaches_.find(name);
+  return found != reaches_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::vector<std::string> LogArchive::names_wanting_bases(

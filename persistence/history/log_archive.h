@@ -14,7 +14,7 @@ namespace cellar {
 // what it needs from a log before a snapshot removes that. It does nothing at all until some table has HISTORY.
 //
 // History is not the data, so no failure here fails a start or a snapshot. What cannot be kept is given up, with a
-// warning. Thread-safe, but all except since() may wait for the disk, and so are for no event loop and for nobody who
+// warning. Thread-safe, but all except reach() may wait for the disk, and so are for no event loop and for nobody who
 // holds the global lock.
 class LogArchive {
  public:
@@ -47,8 +47,12 @@ class LogArchive {
 
   // It first reads all that has been logged.
   Result<ChangePage> read_changes(std::string_view name, const FeedPosition& from, size_t most);
-  // The earliest moment kept, as of the last reading of the log, not counting the passing of time. It never waits.
-  std::optional<Timestamp> since(std::string_view name) const;
+  struct Reach {
+    Timestamp since;  // the earliest moment kept, not counting the passing of time
+    int64_t seconds;
+  };
+  // As of the last reading of the log. It never waits.
+  std::optional<Reach> reach(std::string_view name) const;
 
  private:
   bool is_wanted() const REQUIRES(mutex_) { return ledger_ || engine_.has_had_history; }
@@ -80,8 +84,8 @@ class LogArchive {
   std::optional<Ledger> ledger_ GUARDED_BY(mutex_);
   ChangeReader reader_ GUARDED_BY(mutex_);
 
-  mutable Mutex since_mutex_;
-  std::map<std::string, Timestamp, std::less<>> since_ GUARDED_BY(since_mutex_);
+  mutable Mutex reaches_mutex_;
+  std::map<std::string, Reach, std::less<>> reaches_ GUARDED_BY(reaches_mutex_);
 };
 
 }  // namespace cellar

@@ -1,6 +1,9 @@
 #include "server/commands/tables/discarding.h"
 
+#include "server/acl/login.h"
+#include "server/acl/user.h"
 #include "server/commands/tables/schema_request.h"
+#include "server/core/session.h"
 
 namespace cellar {
 
@@ -15,6 +18,14 @@ std::vector<ExtraRight> rights_to_alter(const Engine& engine, std::string_view n
   }
   if (after && after->history_seconds < before.history_seconds) rights.push_back({ExtraRight::kDrop, name});
   return rights;
+}
+
+Status check_right_to_inherit(Session& session, std::string_view name, int64_t history_seconds) {
+  const Table* table = session.engine().find(name);
+  if (history_seconds == 0 || (table != nullptr && table->schema().history_seconds > 0)) return {};
+  if (history_seconds >= session.node().store().history_under(name)) return {};
+  const ExtraRight right{ExtraRight::kDrop, name};
+  return Login::of(session).user().check_extra_rights({&right, 1});
 }
 
 std::vector<ExtraRight> alter_needs(const Engine& engine, Arguments::List request) {

@@ -15,6 +15,9 @@ namespace {
 Status create_table(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const SchemaRequest request = CELLAR_TRY(SchemaRequest::parse(args, true));
+  if (session.engine().find(name) == nullptr) {
+    CELLAR_TRY(check_right_to_inherit(session, name, request.change.history_seconds.value_or(0)));
+  }
   if (!CELLAR_TRY(cellar::create_table(session.context(), name, request.change)) && !request.if_not_exists) {
     return error("table '{}' already exists; say IFNOTEXISTS to leave it as it is, or use CTABLE ALTER", name);
   }
@@ -33,6 +36,7 @@ class Alteration {
       // Only a slice under the exclusive lock makes the change, and the table may have been altered since admission.
       if (session.context().is_exclusive() && !job_.has_altered()) {
         CELLAR_TRY(Login::of(session).user().check_extra_rights(rights_to_alter(session.engine(), table_, change_)));
+        CELLAR_TRY(check_right_to_inherit(session, table_, change_.history_seconds.value_or(0)));
       }
       if (!CELLAR_TRY(job_.run_slice(session.context()))) return false;
       if (change_.history_seconds.value_or(0) == 0 || session.atomic) return true;

@@ -22,6 +22,9 @@ Status ctable_rename(Session& session, Arguments& args, Reply& reply) {
   const bool replaces = args.take("REPLACE");
   if (replaces && args.take("REPLACE")) return given_twice("REPLACE");
   if (!args.done()) return error("unknown word '{}'; only REPLACE may follow the new name", printable(args.next()));
+  if (const Table* source = session.engine().find(from)) {
+    CELLAR_TRY(check_right_to_inherit(session, to, source->schema().history_seconds));
+  }
   const Table& table = *CELLAR_TRY(rename_table(session.context(), from, to, replaces));
   if (table.schema().history_seconds > 0 && !session.atomic) {
     return reply_when_done(session, reply, session.node().store().jobs().secure_history());

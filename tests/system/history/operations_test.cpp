@@ -293,6 +293,21 @@ TEST_CASE("ACLs cover both names of a copy or a rename, and what is as good as a
   CHECK(ann.read().text.starts_with("NOPERM"));
 }
 
+TEST_CASE("shortening the history that another table has left under a name needs the right to drop") {
+  const TestServer server;
+  Client client = server.connect();
+  client("ACL SETUSER ann on nopass ~* +@all -ctable|drop");
+  client("AUTH ann any");
+  client("CTABLE CREATE t HISTORY 600");
+  client("CTABLE CREATE brief HISTORY 1");
+  REQUIRE(client("CTABLE RENAME t away") == "+OK");
+  CHECK(client("CTABLE CREATE t HISTORY 1").starts_with("-NOPERM"));
+  CHECK(client("CTABLE RENAME brief t").starts_with("-NOPERM"));
+  CHECK(client("CTABLE CREATE t") == "+OK");
+  CHECK(client("CTABLE ALTER t HISTORY 1").starts_with("-NOPERM"));
+  CHECK(client("CTABLE ALTER t HISTORY 600") == "+OK");
+}
+
 TEST_CASE("HOTROWS finds the busiest rows, and tablestats counts all use") {
   const TestServer server;
   Client client = server.connect();
