@@ -139,8 +139,10 @@ TEST_CASE("sums are SQLite's own, in windows and at the ends of the integers") {
   for (const auto* values : {"(1), (NULL), ('2'), (3)", "(0.1), (0.2), (1e16), (-1e16), (3)", "(NULL)",
                              "(9223372036854775807), (1)", "(0.5), (9223372036854775807), (1)"}) {
     const std::string from = std::string(" FROM (VALUES ") + values + ");";
-    const std::string script = "SELECT total(column1), avg(column1)" + from + "SELECT quote(sum(column1))" + from +
-                               "SELECT sum(column1) OVER (ROWS 1 PRECEDING)" + from;
+    const std::string script = fmt::format(
+        "SELECT total(column1), avg(column1){0}SELECT quote(sum(column1)){0}SELECT sum(column1) OVER (ROWS 1 "
+        "PRECEDING){0}",
+        from);
     CHECK(Sqlite(cellar).rows(script) == Sqlite().rows(script));
   }
 }

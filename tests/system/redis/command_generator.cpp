@@ -145,8 +145,8 @@ constexpr std::string_view kBitmapPatterns[] = {
     "BITOP NOT string string",
     "BITFIELD|BITFIELD_RO string GET,field,field_offset+ OVERFLOW,overflow?",
     "BITFIELD string OVERFLOW,overflow? SET,field,field_offset,operand|INCRBY,field,field_offset,operand",
-    "BITFIELD string OVERFLOW,overflow,SET,field,field_offset,operand+ "
-    "OVERFLOW,overflow,INCRBY,field,field_offset,operand+ GET,field,field_offset?",
+    ("BITFIELD string OVERFLOW,overflow,SET,field,field_offset,operand+ "
+     "OVERFLOW,overflow,INCRBY,field,field_offset,operand+ GET,field,field_offset?"),
 };
 
 constexpr std::string_view kSketchPatterns[] = {
@@ -164,8 +164,8 @@ constexpr std::string_view kGeoPatterns[] = {
     "GEOADD places longitude,latitude,element+|longitude,latitude,element+|longitude,latitude,element*",
     "GEOPOS|GEOHASH places|zset element+",
     "GEODIST places element element unit?",
-    "GEOSEARCH places FROMMEMBER,element|FROMLONLAT,longitude,latitude BYRADIUS,length,unit|BYBOX,length,length,unit "
-    "ASC|DESC? COUNT,count|COUNT,count,ANY? WITHCOORD? WITHDIST? WITHHASH?",
+    ("GEOSEARCH places FROMMEMBER,element|FROMLONLAT,longitude,latitude BYRADIUS,length,unit|BYBOX,length,length,unit "
+     "ASC|DESC? COUNT,count|COUNT,count,ANY? WITHCOORD? WITHDIST? WITHHASH?"),
     "GEOSEARCHSTORE zset places FROMMEMBER,element|FROMLONLAT,longitude,latitude "
     "BYRADIUS,length,unit|BYBOX,length,length,unit ASC|DESC? COUNT,count,ANY? STOREDIST?",
     "GEORADIUS|GEORADIUS_RO places longitude latitude length unit WITHDIST|WITHHASH|WITHCOORD? COUNT,count? ASC|DESC?",

@@ -115,7 +115,7 @@ TEST_CASE("CLIENT UNBLOCK ends a wait as a timeout or with an error") {
     for (const std::string how : {"", " ERROR"}) {
       waiter.send(encode(split(line)));
       REQUIRE(becomes_held_up(admin, id));
-      CHECK(admin("CLIENT UNBLOCK " + id + how) == "1");
+      CHECK(admin(fmt::format("CLIENT UNBLOCK {}{}", id, how)) == "1");
       CHECK(waiter.read().raw == (how.empty() ? "*-1\r\n" : "-UNBLOCKED client unblocked via CLIENT UNBLOCK\r\n"));
     }
   }

@@ -37,8 +37,8 @@ TEST_CASE("FUNCTION LOAD refuses what Redis's does") {
 
 TEST_CASE("functions are listed, called and deleted as Redis's are") {
   std::vector<std::string> lines = {
-      "load #!lua name=l\nlocal n = 0 redis.register_function{FUNCTION_NAME='Count', description='d', callback=function(k, a) "
-      "n = n + 1 return {n, k, a} end, flags={'allow-stale', 'NO-WRITES', 'no-cluster', 'allow-oom', 'allow-cross-slot-keys'}}",
+      ("load #!lua name=l\nlocal n = 0 redis.register_function{FUNCTION_NAME='Count', description='d', callback=function(k, a) "
+      "n = n + 1 return {n, k, a} end, flags={'allow-stale', 'NO-WRITES', 'no-cluster', 'allow-oom', 'allow-cross-slot-keys'}}"),
       "FUNCTION LIST", "FUNCTION LIST WITHCODE LIBRARYNAME L*", "FUNCTION LIST LIBRARYNAME x", "FUNCTION LIST x",
       "FUNCTION LIST LIBRARYNAME", "FUNCTION LIST WITHCODE WITHCODE", "FCALL count 1 k v", "2:FCALL_RO COUNT 0", "FLUSHALL",
       "SCRIPT FLUSH", "FCALL count 0 a b", "FCALL no x", "FCALL count x", "FCALL count -1", "FCALL count 2 k",
@@ -78,8 +78,8 @@ TEST_CASE("cmsgpack and struct give what Redis's do") {
       "return cmsgpack.pack(2^32 - 1, 2^32, -2^31, -2^31 - 1, 2^53, 2^63, -2^63, 1.5, 0.1, 1/0, -1/0, 1e300)",
       "return cmsgpack.pack('a', {}, {1, 2}, {a=1}, {[2]=1}, {1, nil, 3}, {[1.5]=1}, {[0]=1}, type, cjson.null)",
       "local t = {} t[1] = t return cmsgpack.pack(t)",
-      "local r = {} for _, n in ipairs{31, 32, 255, 256, 65535, 65536} do local s = ('a'):rep(n) local t = {} for i = 1, n do t[i] = i end "
-      "r[#r + 1] = {redis.sha1hex(cmsgpack.pack(s, t)), #cmsgpack.unpack(cmsgpack.pack(s)), #cmsgpack.unpack(cmsgpack.pack(t))} end return r",
+      ("local r = {} for _, n in ipairs{31, 32, 255, 256, 65535, 65536} do local s = ('a'):rep(n) local t = {} for i = 1, n do t[i] = i end "
+      "r[#r + 1] = {redis.sha1hex(cmsgpack.pack(s, t)), #cmsgpack.unpack(cmsgpack.pack(s)), #cmsgpack.unpack(cmsgpack.pack(t))} end return r"),
       "return {cmsgpack.unpack('')}", "return {cmsgpack.unpack('\\146\\2')}", "return {cmsgpack.unpack('\\196\\1a')}",
       "return {cmsgpack.unpack('\\129\\192\\1')}", "return {cmsgpack.unpack({})}", "return cmsgpack.unpack('\\221\\255\\255\\255\\255')",
       "return cmsgpack.unpack(('\\1'):rep(10000))", "return {cmsgpack.unpack_limit('\\1')}",
