@@ -9,7 +9,7 @@
 namespace cellar::test {
 namespace {
 
-constexpr size_t kAccounts = 6000;
+constexpr int64_t kAccounts = 6000;
 
 void open_accounts(Client& client) {
   client("CTABLE CREATE bank FAMILY d VERSIONS 1");
@@ -105,7 +105,7 @@ TEST_CASE("a change of salt during transfers loses nothing, and open cursors go 
       REQUIRE(client(fmt::format("CTABLE ALTER bank {}", layout)) == "+OK");
     }
   }
-  CHECK(keys.size() == kAccounts);
+  CHECK(std::ssize(keys) == kAccounts);
   CHECK(std::adjacent_find(keys.begin(), keys.end(), std::greater_equal()) == keys.end());
   CHECK(audit(client, "bank") == kBalanced);
   CHECK(audit(client, "bank", {"BY", "d:balance"}) == kBalanced);
