@@ -21,6 +21,13 @@ constexpr size_t kGlob = 1024;
 constexpr size_t kNumberText = 64;  // with a fraction or an exponent; an integer may be any length
 constexpr size_t kIndexes = 256;
 constexpr size_t kIndexedValue = 4096;
+constexpr size_t kUnionGroups = 10'000;
+
+// In one CAGG.
+constexpr size_t kAggregates = 256;
+constexpr size_t kGroupKeys = 256;
+constexpr size_t kGroups = 1'000'000;
+constexpr size_t kDistinctValues = 10'000'000;  // in all groups and aggregates together
 
 // The largest integer that JavaScript and Lua hold exactly.
 constexpr int64_t kTimestamp = (int64_t{1} << 53) - 1;

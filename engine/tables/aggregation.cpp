@@ -17,8 +17,8 @@ Status Aggregation::check() const {
   if (aggregates.empty()) {
     return error("CAGG needs an aggregate: ROWS, or COUNT, DISTINCT, SUM, AVG, MIN, MAX, FIRST or LAST and a column");
   }
-  if (aggregates.size() > kMostParts || keys.size() > kMostParts) {
-    return error("CAGG takes at most {0} aggregates, and GROUPBY {0} times", kMostParts);
+  if (aggregates.size() > limits::kAggregates || keys.size() > limits::kGroupKeys) {
+    return error("CAGG takes at most {} aggregates, and GROUPBY {} times", limits::kAggregates, limits::kGroupKeys);
   }
   if (counts_rows() && groups_by_time()) {
     return error("ROWS cannot go with GROUPBY TIME, since a row has no one time; COUNT a column instead");

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/limits.h"
 #include "base/status.h"
 #include "engine/keys/salt.h"
 
@@ -29,10 +30,6 @@ struct Aggregate {
 
 // What CAGG asks about the cells that its query selects.
 struct Aggregation {
-  static constexpr size_t kMostParts = 256;  // keys, and aggregates
-  static constexpr size_t kMostGroups = 1'000'000;
-  static constexpr size_t kMostDistinct = 10'000'000;  // in all groups and aggregates together
-
   bool groups_by_time() const;
   bool counts_rows() const;
   Status check() const;
@@ -42,6 +39,9 @@ struct Aggregation {
   std::optional<size_t> order_by;  // the place of an aggregate
   bool descends = false;
   size_t limit = SIZE_MAX;
+  // More than either is an error. Only tests lower them.
+  size_t most_groups = limits::kGroups;
+  size_t most_distinct = limits::kDistinctValues;
 };
 
 }  // namespace cellar

@@ -5,20 +5,20 @@
 namespace cellar {
 namespace {
 
-static_assert(Aggregation::kMostParts <= 256, "a distinct value names its aggregate in one byte");
+static_assert(limits::kAggregates <= 256, "a distinct value names its aggregate in one byte");
 constexpr size_t kDistinctHeader = sizeof(uint32_t) + 1;
 
 }  // namespace
 
-GroupTable::GroupTable(const Aggregation& aggregation) {
+GroupTable::GroupTable(const Aggregation& aggregation)
+    : most_groups_(aggregation.most_groups), most_distinct_(aggregation.most_distinct) {
   for (const Aggregate& aggregate : aggregation.aggregates) kinds_.push_back(aggregate.kind);
   if (aggregation.keys.empty()) group("");
 }
 
 GroupTable::Group* GroupTable::add_group(uint64_t hash, std::string_view key) {
-  if (groups_.size() == Aggregation::kMostGroups) {
-    failure_ = error("CAGG would make more than {} groups; narrow the rows, or group them more coarsely",
-                     Aggregation::kMostGroups);
+  if (groups_.size() == most_groups_) {
+    failure_ = error("CAGG would make more than {} groups; narrow the rows, or group them more coarsely", most_groups_);
     return nullptr;
   }
   groups_.push_back({arena_.copy(key), std::vector<Accumulator>(kinds_.begin(), kinds_.end()),
@@ -37,8 +37,8 @@ bool GroupTable::add_distinct(Group& group, size_t aggregate, std::string_view v
   scratch_.append(value);
   const uint64_t hash = hash_key(scratch_.view());
   if (distinct_index_.find(hash, scratch_.view()) != nullptr) return true;
-  if (distinct_.size() == Aggregation::kMostDistinct) {
-    failure_ = error("DISTINCT would keep more than {} values; narrow the rows", Aggregation::kMostDistinct);
+  if (distinct_.size() == most_distinct_) {
+    failure_ = error("DISTINCT would keep more than {} values; narrow the rows", most_distinct_);
     return false;
   }
   distinct_.push_back({arena_.copy(scratch_.view())});

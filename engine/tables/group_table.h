@@ -24,7 +24,7 @@ class GroupTable {
     uint32_t number;
   };
 
-  // Only the aggregation's kinds are kept, so the table may outlive it.
+  // It copies what it needs of the aggregation, and so may outlive it.
   explicit GroupTable(const Aggregation& aggregation);
 
   // Adds the group if it is new. Null if there would be too many; failure() then says so.
@@ -64,6 +64,8 @@ class GroupTable {
   [[gnu::noinline]] Group* add_group(uint64_t hash, std::string_view key);
   [[gnu::noinline]] bool add_distinct(Group& group, size_t aggregate, std::string_view value);
 
+  size_t most_groups_;
+  size_t most_distinct_;
   std::vector<Aggregate::Kind> kinds_;
   std::deque<Group> groups_;
   HashIndex<Group> index_;

@@ -117,13 +117,13 @@ Status TableClauses::start_union() {
 }
 
 Status TableClauses::end_row_group() {
-  constexpr size_t kMostGroups = 10'000;
   for (auto word = Keyword::kFrom; word <= Keyword::kDomain; word = static_cast<Keyword>(static_cast<int>(word) + 1)) {
     has_empty_bound_ |= has(word) && text(word).empty();
   }
   if (!has(Keyword::kUnion)) return apply_rows(*this, query.rows);
   if (!has_any(kRowBounds)) return error("UNION needs a row clause, such as PREFIX or FROM, on each side");
-  if (++row_groups_ > kMostGroups) return error("UNION joins at most {} groups of row clauses", kMostGroups);
+  if (++row_groups_ > limits::kUnionGroups)
+    return error("UNION joins at most {} groups of row clauses", limits::kUnionGroups);
   RangeSet group;
   CELLAR_TRY(apply_rows(*this, group));
   if (query.rows.is_all()) query.rows.select_none();

@@ -1,4 +1,5 @@
 // CAGG, UNION and VALUE where they take several slices, and their limits.
+#include "engine/tables/aggregate_job.h"
 #include "tests/unit/server/slices/two_clients.h"
 
 namespace cellar::test {
@@ -53,6 +54,37 @@ TEST_CASE("many groups are sorted in slices, and count against maxmemory") {
   CHECK(clients.in_slices("CAGG t GROUPBY KEY SUM f:v").raw.starts_with("-OOM CAGG needs"));
   CHECK(clients.engine().committed_memory() == clients.engine().memory());
   CHECK(clients.in_slices("CAGG t ROWS").str() == "[[5000]]");
+}
+
+TEST_CASE("the limits on groups and distinct values can be reached but not passed") {
+  TwoClients clients;
+  // A long history is read into groups of its own, so there the limit is met only when they are merged.
+  const int longest = GENERATE(10, 40'000);
+  fill_series(clients, "a", longest);
+  clients.run("CPUT t b f:v other TS 50000");
+  const auto needed = static_cast<size_t>(longest) + 1;
+  const auto failure_of = [&](Aggregation aggregation, Aggregate::Kind kind) {
+    Query query;
+    query.shape.versions = UINT64_MAX;
+    aggregation.aggregates = {{kind, must(query.use("f:v"))}};
+    AggregateJob job(clients.engine(), "t", std::move(query), std::move(aggregation));
+    Status outcome;
+    finish(clients.engine(), [&](Context& context) {
+      Result<bool> is_done = job.run_slice(context, [](std::span<const GroupField> /*fields*/) {});
+      outcome = is_done.status();
+      return !is_done || *is_done;
+    });
+    return std::string(outcome.message());
+  };
+  const std::vector<GroupKey> by_time = {{GroupKey::kTime}};
+  CHECK(failure_of({.keys = by_time, .most_groups = needed}, Aggregate::kCount).empty());
+  CHECK(failure_of({.most_distinct = needed}, Aggregate::kDistinct).empty());
+  for (const size_t most : {needed - 1, size_t{3}}) {
+    CHECK(contains(failure_of({.keys = by_time, .most_groups = most}, Aggregate::kCount),
+                   fmt::format("more than {} groups", most)));
+    CHECK(
+        contains(failure_of({.most_distinct = most}, Aggregate::kDistinct), fmt::format("more than {} values", most)));
+  }
 }
 
 TEST_CASE("CAGG starts again if its table is replaced or given another salt") {
