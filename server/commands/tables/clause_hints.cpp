@@ -12,6 +12,9 @@ struct ClauseHint {
   std::string_view advice;
 };
 
+// Those of a test, which somebody has given without the word that must come first.
+constexpr std::string_view kTestWords = "EQ NE LT LE GT GE NUM BYTES CONTAINS IN EXISTS MISSING ROW IS NULL";
+
 // The first that fits is given.
 constexpr ClauseHint kClauseHints[] = {
     {"AT", Keyword::kUntil, "it is for reads only, so use UNTIL or TS"},
@@ -28,6 +31,11 @@ constexpr ClauseHint kClauseHints[] = {
     {"NOT OR", Keyword::kIf, "it stands only among the tests after IF"},
     {"NOT", Keyword::kWhere, "it stands only among the tests after WHERE"},
     {"LIKE GLOB MATCH KEY", Keyword::kWhere, "say WHERE KEY MATCH glob, or WHERE column MATCH glob"},
+    {kTestWords, Keyword::kWhere, "a test starts with WHERE, as in WHERE column EQ value"},
+    {kTestWords, Keyword::kIf, "a test starts with IF, as in IF column EQ value"},
+    {kTestWords, Keyword::kValue, "a test of the cells starts with VALUE, as in VALUE EQ value"},
+    {"ASOF", Keyword::kAt, "say AT timestamp for older versions, or use CTABLE COPY with ASOF"},
+    {"JOIN AS CASE", Keyword::kFamily, "use cellar sql for that"},
     {"BETWEEN", Keyword::kFrom, "say FROM and TO"},
     {"ORDER SORT BY REV DESC ASC", Keyword::kOrderBy, "say ORDERBY n, or ORDERBY n DESC"},
     {"ORDER ORDERBY SORT DESC ASC REVERSE", Keyword::kRev, "say REV for descending order, or BY column for an index's"},

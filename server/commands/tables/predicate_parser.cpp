@@ -96,6 +96,7 @@ Status parse_tests(Arguments& args, std::string_view keyword, Query& query) {
   if (keyword == "VALUE") {
     Predicate& test = query.value_tests.emplace_back();
     CELLAR_TRY(parse_value_test(args, CELLAR_TRY(args.value_of(keyword)), "", query, test));
+    if (args.take("OR")) return error("VALUE takes no OR; for one of several values, say VALUE IN n value...");
     return check_test(test, keyword);
   }
   for (std::string_view before = keyword;; before = "OR") {
