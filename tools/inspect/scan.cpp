@@ -54,6 +54,15 @@ Status print_row(RawReply& page, RowPrinter& printer) {
   return {};
 }
 
+// The tool adds its own COUNT and CURSOR, so to the server any that is left among the clauses is given twice. This
+// finds what is wrong with the clauses as they were typed.
+Status fault_of_clauses(Client& client, const ShowRequest& request) {
+  Words command = {"CSCAN", request.table};
+  command.insert(command.end(), request.clauses.begin(), request.clauses.end());
+  CELLAR_TRY(call(client, command));
+  return error("this follows the cursor itself; leave out CURSOR, and say AFTER to go on from a key");
+}
+
 // Returns the number of rows.
 Result<int64_t> print_pages(Client& client, const ShowRequest& request, RowPrinter& printer) {
   using std::chrono::steady_clock;
@@ -69,7 +78,10 @@ Result<int64_t> print_pages(Client& client, const ShowRequest& request, RowPrint
     command.insert(command.end(), clauses.begin(), clauses.end());
     CELLAR_TRY(client.send(command));
     RawReply page = CELLAR_TRY(client.receive_raw());
-    if (page.is_error()) return server_error(page.text());
+    if (page.is_error()) {
+      const std::string_view text = page.text();
+      return text.ends_with("is given twice") ? fault_of_clauses(client, request) : server_error(text);
+    }
     if (page.array() != 2) return error("the server's reply to CSCAN is not a page of rows");
     cursor = page.text();
     for (size_t left = page.array(); left > 0; --left, ++rows) CELLAR_TRY(print_row(page, printer));

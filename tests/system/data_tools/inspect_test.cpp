@@ -48,6 +48,9 @@ TEST_CASE_METHOD(Cellar, "scan shows a line for each row and time, in columns th
         "key  column  time (UTC)  expires (UTC)        value\n"
         "b    d:n     7           2100-01-01 00:00:00  \"\"\n");
   CHECK_THAT(complaint(split("scan t PREFIX")), says("PREFIX"));
+  CHECK_THAT(complaint(split("scan t COUNT 0")), says("at least 1"));
+  CHECK_THAT(complaint(split("scan t COUNT 1 COUNT 2")), says("COUNT is given twice"));
+  CHECK_THAT(complaint(split("scan t CURSOR 0")), says("leave out CURSOR"));
   CHECK_THAT(complaint(split("scan u")), says("no table 'u'"));
 }
 
