@@ -1,5 +1,7 @@
 #include "persistence/history/router.h"
 
+#include <utility>
+
 namespace cellar {
 
 void Router::Routed::encode(Buffer& out) const {
@@ -14,14 +16,16 @@ void Router::Routed::encode(Buffer& out) const {
 
 Result<bool> Router::route(std::string_view record, Visit visit) {
   visit_ = &visit;
-  has_routed_all_ = true;
+  unrouted_ = 0;
+  just_defined_.reset();
   CELLAR_TRY(decode_record(record, *this));
-  return has_routed_all_;
+  return unrouted_ == 0;
 }
 
 Status Router::on_effect(const EffectHead& head, EffectFields& fields) {
   const std::optional<std::string_view> bytes = fields.bytes();
   if (!bytes) return {};
+  const std::optional<TableId> defined = std::exchange(just_defined_, std::nullopt);
   if (head.kind == Effect::kReturnClock) {
     for (const auto& [table, name] : names_) (*visit_)({name, head, *bytes});
     return {};
@@ -32,10 +36,13 @@ Status Router::on_effect(const EffectHead& head, EffectFields& fields) {
     const HistoryChange change = HistoryChange::take(in);
     hold(head.table, std::string(change.name));
     lets_go = change.seconds == 0;
+    // ALTER logs the definition first. That is nobody else's data, so it is no reason to copy a whole log's records.
+    if (defined == head.table) --unrouted_;
   }
   const auto found = head.has_table() ? names_.find(head.table) : names_.end();
   if (found == names_.end()) {
-    has_routed_all_ = false;
+    ++unrouted_;
+    if (head.kind == Effect::kDefineTable) just_defined_ = head.table;
     return {};
   }
   (*visit_)({found->second, head, *bytes});

@@ -189,6 +189,28 @@ TEST_CASE("changes older than HISTORY are not told, and their files go") {
   CHECK(history_bytes(disk) == 0);
 }
 
+TEST_CASE("a large log is kept as it is, unless it holds other data") {
+  FakeDisk disk;
+  Instance instance(disk);
+  must(instance.put("row", "0"));
+  must(instance.store.snapshots().save());
+  must(redefine(instance, {.history_seconds = 9000}));
+  const bool has_other_data = GENERATE(false, true);
+  for (int number = 1; number <= 5; ++number) {
+    must(instance.put("row", std::to_string(number) + std::string(1 << 20, 'v')));
+    if (number != 3 || !has_other_data) continue;
+    must(instance.writer.run({Access::kChange, Access::kSliceBytes}, GlobalLock::kExclusive,
+                             [&] { return create_table(instance.context, "other-table", {}).status(); }));
+    instance.context.release();
+  }
+  must(instance.store.snapshots().save());
+  CHECK(disk.after_kill().contains(kLog2) == !has_other_data);
+  CHECK((history_bytes(disk) > 5 << 20) == has_other_data);
+  const Told first_page = must(told_since(instance, "START"));  // which ends after 4 MiB
+  CHECK(first_page.values == numbers(1, 4));
+  CHECK(must(told_since(instance, first_page.token)).values == numbers(5, 5));
+}
+
 TEST_CASE("history is given up before a full disk refuses a write") {
   FakeDisk disk;
   disk.set_capacity(24 << 20);
