@@ -62,10 +62,16 @@ Status Extraction::divide(Sequence number, std::string_view record) {
     const auto found = shares_.find(name);
     return found != shares_.end() && number >= found->second.source.marks.front().first ? &found->second : nullptr;
   };
+  const std::optional<TableId> table = Router::sole_table(record);
+  if (last_share_ != nullptr && table == last_table_) return last_share_->writer->add(number, record);
   if (const auto name = router_.sole_name(record)) {
     Share* share = *name != nullptr ? share_of(**name) : nullptr;
-    return share != nullptr ? share->writer->add(number, record) : Status();
+    if (share == nullptr) return {};
+    last_table_ = *table;
+    last_share_ = share;
+    return share->writer->add(number, record);
   }
+  last_share_ = nullptr;
   std::vector<Share*> touched;
   CELLAR_TRY(router_.route(record, [&](const Router::Routed& effect) {
     Share* share = share_of(effect.name);

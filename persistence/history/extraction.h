@@ -31,6 +31,9 @@ class Extraction {
   const uint64_t log_;
   std::map<std::string, Share, std::less<>> shares_;
   Router router_;
+  // Where the rows of the last table went, until a record of a wider scope may have changed that.
+  TableId last_table_ = 0;
+  Share* last_share_ = nullptr;
 };
 
 }  // namespace cellar

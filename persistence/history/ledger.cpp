@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/inline.h"
+#include "base/limits.h"
 #include "persistence/files/frame_reader.h"
 
 namespace cellar {
@@ -90,24 +92,40 @@ Status Ledger::read_frames(const Folder& folder, Sequence end) {
       CELLAR_TRY(FrameReader::open(folder.files(), folder.path_of(Folder::log_name(log_)), FileKind::kLog));
   if (log_seed_ == 0) log_seed_ = file.header().seed();
   if (log_seed_ != file.header().seed()) return error("{} has been replaced", file.name());
+  RecentTables recent;
+  const auto read = [&](Sequence number, EntryKind kind, std::string_view bytes) -> Status {
+    if (number < next_) {
+      note_owner(kMixed);
+      return {};
+    }
+    CELLAR_TRY(read_entry({number, offset_, file.offset()}, kind, bytes, recent));
+    ++next_;
+    return {};
+  };
   for (file.seek(offset_); next_ < end; offset_ = file.offset()) {
     const std::optional<Frame> frame = CELLAR_TRY(file.next());
     if (!frame) break;
     if (frame->first > next_) return error("{} lacks entry {}", file.name(), next_);
-    CELLAR_TRY(file.for_each_entry(*frame, [&](Sequence number, EntryKind kind, std::string_view bytes) -> Status {
-      if (number < next_) {
-        note_owner(kMixed);
-        return {};
-      }
-      CELLAR_TRY(read_entry({number, offset_, file.offset()}, kind, bytes));
-      ++next_;
-      return {};
-    }));
+    CELLAR_TRY(file.for_each_entry(*frame, read));
   }
   return {};
 }
 
-Status Ledger::read_entry(const Place& place, EntryKind kind, std::string_view bytes) {
+// This runs for every write to the store, so it does as little as it can.
+CELLAR_FLATTEN Status Ledger::read_entry(const Place& place, EntryKind kind, std::string_view bytes,
+                                         RecentTables& recent) {
+  if (const auto table = kind == EntryKind::kRecord ? Router::sole_table(bytes) : std::nullopt) {
+    const auto& [known, destination] = recent[*table % recent.size()];
+    const auto time = cellar::load<Timestamp>(bytes.data());
+    if (known == table && time >= 0 && time <= limits::kTimestamp) {
+      destination.note(place, time, bytes.size());
+      return {};
+    }
+  }
+  return read_unusual_entry(place, kind, bytes, recent);
+}
+
+Status Ledger::read_unusual_entry(const Place& place, EntryKind kind, std::string_view bytes, RecentTables& recent) {
   if (kind == EntryKind::kHistory) {
     start_term(CELLAR_TRY(decode_history(bytes)), place.number);
     return {};
@@ -118,13 +136,18 @@ Status Ledger::read_entry(const Place& place, EntryKind kind, std::string_view b
   }
   const Timestamp time = CELLAR_TRY(RecordHeader::of(bytes)).time;
   if (const auto name = router_.sole_name(bytes)) {
-    if (*name != nullptr) note_record(**name, place, time, bytes.size());
-    if (*name == nullptr && bytes.size() > RecordHeader::kSize) note_owner(kMixed);
+    const std::optional<TableId> table = Router::sole_table(bytes);
+    if (!table) return {};  // it only tells the time
+    if (*name == nullptr) note_owner(kMixed);
+    const Destination destination = *name != nullptr ? destination_for(**name) : Destination();
+    destination.note(place, time, bytes.size());
+    recent[*table % recent.size()] = {table, destination};
     return {};
   }
+  recent = {};
   const auto note_effect = [&](const Router::Routed& effect) {
     if (!effect.head.has_row()) follow(effect, place.number, time);
-    note_record(effect.name, place, time, effect.head.key.size() + effect.fields.size());
+    destination_for(effect.name).note(place, time, effect.head.key.size() + effect.fields.size());
   };
   if (!CELLAR_TRY(router_.route(bytes, note_effect))) note_owner(kMixed);
   VacancyWatch watch(timelines);
@@ -137,16 +160,21 @@ void Ledger::note_owner(std::string_view name) {
   if (!same_bytes(*owner, name)) owner = kMixed;
 }
 
-void Ledger::note_record(const std::string& name, const Place& place, Timestamp time, size_t bytes) {
+Ledger::Destination Ledger::destination_for(const std::string& name) {
   const auto found = timelines.find(name);
   note_owner(found != timelines.end() ? name : kMixed);
-  if (found == timelines.end()) return;
+  if (found == timelines.end()) return {};
   std::deque<Piece>& pieces = found->second.pieces;
   if (pieces.empty() || pieces.back().kind != Piece::kLiveLog || pieces.back().number != log_) {
     pieces.push_back({Piece::kLiveLog, log_});
   }
-  pieces.back().note(place.number, time, place.frame_start, place.frame_end);
-  found->second.bytes_since_base += bytes;
+  return {&found->second, &pieces.back()};
+}
+
+void Ledger::Destination::note(const Place& place, Timestamp time, size_t bytes) const {
+  if (timeline == nullptr) return;
+  piece->note(place.number, time, place.frame_start, place.frame_end);
+  timeline->bytes_since_base += bytes;
 }
 
 // For an effect on a whole table.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "persistence/files/folder.h"
@@ -73,11 +74,24 @@ class Ledger {
     uint64_t frame_start;
     uint64_t frame_end;
   };
+  // Where a table's records in the present log are noted. Both are null for a table without history.
+  struct Destination {
+    void note(const Place& place, Timestamp time, size_t bytes) const;
+
+    Timeline* timeline = nullptr;
+    Piece* piece = nullptr;
+  };
+  // The tables whose rows were changed last, by their ids, so that most records need no search. It is good until the
+  // log ends or a record has a wider scope.
+  using RecentTables = std::array<std::pair<std::optional<TableId>, Destination>, 8>;
 
   Ledger() = default;
   Status read_frames(const Folder& folder, Sequence end);
-  Status read_entry(const Place& place, EntryKind kind, std::string_view bytes);
-  void note_record(const std::string& name, const Place& place, Timestamp time, size_t bytes);
+  Status read_entry(const Place& place, EntryKind kind, std::string_view bytes, RecentTables& recent);
+  [[gnu::noinline]] Status read_unusual_entry(const Place& place, EntryKind kind, std::string_view bytes,
+                                              RecentTables& recent);
+  // For a record of that name, which must then be noted there.
+  Destination destination_for(const std::string& name);
   void note_owner(std::string_view name);
   void follow(const Router::Routed& effect, Sequence number, Timestamp time);
   void start_term(const HistoryId& history, Sequence first);

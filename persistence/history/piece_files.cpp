@@ -1,6 +1,7 @@
 #include "persistence/history/piece_files.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/limits.h"
 #include "persistence/files/frame_reader.h"
@@ -53,12 +54,11 @@ ExtractWriter::ExtractWriter(std::unique_ptr<File> file, uint64_t seed, Piece pi
 Status ExtractWriter::add(Sequence number, std::string_view record) {
   constexpr size_t kFrameSize = 128 * limits::kKiB;
   if (frame_.count++ == 0) frame_.first = number;
-  char distance[kMaxVarintSize];
-  const std::string_view prefix(distance, store_varint(distance, number - frame_.first));
-  bytes_.put_fixed(EntryKind::kNumbered);
-  bytes_.put_varint(prefix.size() + record.size());
-  bytes_.append(prefix);
-  bytes_.append(record);
+  const uint64_t distance = number - frame_.first;
+  const auto distance_size = static_cast<size_t>(std::bit_width(distance | 1) + 6) / 7;  // as a varint
+  char* to = store(bytes_.reserve(1 + 2 * kMaxVarintSize + record.size()), EntryKind::kNumbered);
+  to = store_varint(store_varint(to, distance_size + record.size()), distance);
+  bytes_.commit(copy_bytes(to, record));
   piece_.note(number, load<Timestamp>(record.data()), frame_start_, frame_start_ + bytes_.size());
   return bytes_.size() >= kFrameSize ? write_frame() : Status();
 }
