@@ -1,0 +1,1 @@
+"""pandas frames. Only this package imports pandas and numpy."""
