@@ -15,6 +15,7 @@ from bench.suites import (
     long_jobs,
     moving,
     operations,
+    python,
     replication,
     soak,
     sql,
@@ -51,4 +52,5 @@ SUITES: dict[str, Callable[[Run], None]] = {
     "import": importing.importing,
     "sql": sql.sql,
     "aggregates": aggregates.aggregates,
+    "python": python.python,
 }

@@ -20,7 +20,10 @@ _CONNECT_SECONDS = 10
 _REDIS_PY = tuple(int(part) for part in redis.__version__.split(".")[:2])
 
 
-class _Parser(redis.connection.DefaultParser):  # type: ignore[misc]
+_DefaultParser: Any = redis.connection.DefaultParser  # hiredis, if that is installed
+
+
+class _Parser(_DefaultParser):  # type: ignore[misc]
     """Keeps an error reply whole. redis-py's own drops some codes, and closes the connection at others."""
 
     @classmethod

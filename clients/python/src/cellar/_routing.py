@@ -15,7 +15,7 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
 from cellar._node import Node, Settings
 from cellar._words import as_dict
-from cellar.errors import CommandError, Error, UnavailableError
+from cellar.errors import CommandError, UnavailableError
 
 _FRESH_SECONDS = 5  # how long the slots' owners and the tables' layouts are believed
 _AVOIDED_SECONDS = 30  # how long a node that failed is passed over
@@ -107,8 +107,11 @@ class Router:
         try:
             info = as_dict(node.read("CTABLE", "INFO", table))
             layout = Layout(info["salt"], None if info["spread"] else node.read("CKEY", "SLOT", table, "any"))
-        except Error as failure:
-            self._note(node, failure)
+        except UnavailableError:
+            self.report_failure(node)
+            return layout
+        except CommandError:
+            pass  # there is no such table, or the user may not ask
         self._layouts[table] = layout, time.monotonic() + (_FRESH_SECONDS if layout else _FRESH_SECONDS / 10)
         return layout
 
@@ -125,8 +128,10 @@ class Router:
             node = self._any_node()
             try:
                 self._read_owners(node)
-            except Error as failure:
-                self._note(node, failure)
+            except UnavailableError:
+                self.report_failure(node)
+            except CommandError:
+                pass  # the owners that are known will do
 
     def _read_owners(self, source: Node) -> None:
         self._owners_until = time.monotonic() + _FRESH_SECONDS
@@ -139,7 +144,3 @@ class Router:
 
     def _node(self, address: tuple[str, int]) -> Node:
         return self._nodes.get(address) or self._nodes.setdefault(address, Node(address, self._settings))
-
-    def _note(self, node: Node, failure: Error) -> None:
-        if isinstance(failure, UnavailableError):
-            self.report_failure(node)

@@ -23,19 +23,20 @@ Ranges = Range | Iterable[Range]
 def range_words(
     start: Key | None, stop: Key | None, prefix: Key | None, within: Ranges | None, reverse: bool = False
 ) -> list[Word]:
-    """The row clauses for the keys that fit happybase's three arguments, and lie in any of the ranges."""
+    """The row clauses for happybase's three arguments, or for the union of the ranges."""
     # To happybase, a reversed scan starts at the higher key, and an empty bound is no bound.
     keywords = ("TO", "AFTER", "PREFIX") if reverse else ("FROM", "BEFORE", "PREFIX")
-    shared: list[Word] = []
+    words: list[Word] = []
     for keyword, key in zip(keywords, (start, stop, prefix)):
         if key is not None and key_bytes(key):
-            shared += [keyword, key_bytes(key)]
+            words += [keyword, key_bytes(key)]
     if within is None:
-        return shared
+        return words
+    if words:
+        raise TypeError("`within` takes the place of row_start, row_stop and row_prefix; put them in the Range")
     require_list(within, "within")
-    words: list[Word] = []
     for one in [within] if isinstance(within, Range) else within:
-        words += ["UNION", *shared, *_words_of(one)]
+        words += ["UNION", *_words_of(one)]
     if not words:
         raise ValueError("`within` has no ranges")
     return words[1:]

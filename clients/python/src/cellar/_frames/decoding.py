@@ -16,7 +16,8 @@ Values = Sequence[bytes | None]
 
 # Integers and reals are what CTABLE COLUMNS and SQL take for them, and infinities. So `007` and `12E3` stay text.
 _INTEGER = re.compile(rb"0|-?[1-9]\d{0,18}")
-_FRACTION = re.compile(rb"-?(?:(?:0|[1-9]\d*)?\.\d+|\d(?:\.\d+)?[eE][-+]\d+|inf)")
+_DECIMAL = re.compile(rb"-?(?:(?:0|[1-9]\d{0,300})?\.\d+|inf)")
+_WITH_EXPONENT = re.compile(rb"-?((?:0|[1-9]\d*)?\.\d+|0|[1-9]\d*)[eE][-+]\d+")
 # Booleans and times are inferred only from the spelling that this package writes.
 _BOOLEANS = {b"true": True, b"false": False}
 _TIME = rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}(?:\d{3})?"
@@ -66,12 +67,14 @@ def _are_integers(texts: Sequence[bytes]) -> bool:
 
 
 def _are_reals(texts: Sequence[bytes]) -> bool:
-    return all(_is_real(text) for text in texts)
+    return all(map(_is_real, texts))
 
 
 def _is_real(text: bytes) -> bool:
-    if _FRACTION.fullmatch(text):
-        return text.endswith(b"inf") or math.isfinite(float(text))
+    if _DECIMAL.fullmatch(text):
+        return True
+    if parts := _WITH_EXPONENT.fullmatch(text):  # unless it is too large or too small for a double
+        return 0 < abs(float(text)) < math.inf or float(parts[1]) == 0
     return _INTEGER.fullmatch(text) is not None and abs(int(text)) <= 2**53
 
 
