@@ -205,6 +205,14 @@ class Definitions(ServerTest):
         self.assertEqual((self.connection.tables(), self.keys()), ([b"t"], ["a"]))
 
 
+class OtherCommands(ServerTest):
+    def test_any_is_sent_unless_it_would_change_the_socket_for_later_calls(self):
+        self.assertEqual(self.connection.execute("ECHO", "multi"), b"multi")
+        for words in ["multi"], ["SELECT", 1], [b"client", "reply", "off"]:
+            with self.assertRaisesRegex(ValueError, "redis-py"):
+                self.connection.execute(*words)
+
+
 class Changes(ServerTest):
     def setUp(self):
         super().setUp()

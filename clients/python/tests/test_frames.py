@@ -1,6 +1,8 @@
 """write_frame, read_frame and asof."""
 
 import math
+import os
+import subprocess
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 
@@ -8,7 +10,7 @@ import numpy
 import pandas
 from pandas import DataFrame, Series, Timestamp
 from pandas.testing import assert_frame_equal
-from support import NOON, NOON_MICROS, ServerTest
+from support import NOON, NOON_MICROS, PORT, ServerTest
 
 import cellar
 
@@ -37,6 +39,13 @@ class Writing(ServerTest):
             ],
         )
         assert_frame_equal(frame, before)
+
+    def test_the_cells_are_those_that_cellar_import_makes_of_the_frames_csv(self):
+        frame = DataFrame({"id": [7, 7, 8], "at": hours(0, 1, 0), "x": [1e-7, None, 2.0], "s": ["007", "a,b", None]})
+        self.table.write_frame(frame, "id", "at")
+        command = [os.environ["CELLAR_TOOL"], "-p", str(PORT), "import", "u", "-", "--key", "{id}", "--ts", "at"]
+        subprocess.run([*command, "--omit", "id,at"], input=frame.to_csv(index=False), text=True, check=True)
+        self.assertEqual(self.server("CSCAN", "t", "VERSIONS", "ALL"), self.server("CSCAN", "u", "VERSIONS", "ALL"))
 
     def test_every_spelling_of_one_time_is_one_timestamp(self):
         utc = Series([Timestamp(NOON)])
@@ -67,6 +76,8 @@ class Writing(ServerTest):
                 self.table.write_frame(frame, "id", "at")
         with self.assertRaisesRegex(ValueError, "no column 'key'"):
             self.table.write_frame(frame, "key")
+        with self.assertRaisesRegex(ValueError, "not a family"):
+            self.table.write_frame(frame, "id", family="d:x")
         with self.assertRaisesRegex(ValueError, "no column to store"):
             self.table.write_frame(frame[["id", "at"]], "id", "at")
         self.assertEqual(self.connection.tables(), [])

@@ -249,8 +249,11 @@ class Batches(ServerTest):
         with self.assertRaisesRegex(cellar.BatchError, "1 of 3.*b'b'.*typo") as caught:
             batch.send()
         self.assertEqual([row for row, _ in caught.exception.failures], [b"b"])
+        with self.assertRaises(cellar.BatchError):
+            batch.send()
+        batch.put("b", {"d:x": "2"})
         batch.send()
-        self.assertEqual([self.table.cells(key, "d:x") for key in "abc"], [[b"1"], [], [b"1"]])
+        self.assertEqual([self.table.cells(key, "d:x") for key in "abc"], [[b"1"], [b"2"], [b"1"]])
 
 
 class Threads(ServerTest):

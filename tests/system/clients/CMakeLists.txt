@@ -1,2 +1,2 @@
 cellar_tests()
-add_dependencies(system_clients_tests cellar-server)
+add_dependencies(system_clients_tests cellar-server cellar)

@@ -23,7 +23,9 @@ TEST_CASE("the Python package has happybase's calls") { run_python_tests("test_h
 
 TEST_CASE("the Python package has Cellar's own features") { run_python_tests("test_features", TestServer()); }
 
-TEST_CASE("the Python package writes and reads frames") { run_python_tests("test_frames", TestServer()); }
+TEST_CASE("the Python package writes and reads frames") {
+  run_python_tests("test_frames", TestServer(), {"CELLAR_TOOL=" + program("cellar")});
+}
 
 TEST_CASE("the Python package's manual prints what it says") { run_python_tests("test_manual", TestServer()); }
 

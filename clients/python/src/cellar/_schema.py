@@ -23,7 +23,10 @@ _WITHOUT_EFFECT = (
 
 
 def family_bytes(family: Name) -> bytes:
-    return name_bytes(family, "a family").removesuffix(b":")
+    name = name_bytes(family, "a family").removesuffix(b":")
+    if b":" in name:
+        raise ValueError(f"{family!r} is a column, and not a family")
+    return name
 
 
 def design_words(buckets: int | None, salt: Salt | None) -> list[Word]:

@@ -58,7 +58,7 @@ def value_bytes(value: object) -> bytes:
     if isinstance(value, date | time | UUID):
         return str(value).encode()
     way_out = "delete the column, or store b''" if value is None else "convert it to str or bytes"
-    raise TypeError(f"cannot store a value of type {type(value).__name__}; {way_out}")
+    raise TypeError(f"cannot store a value of {type(value)}; {way_out}")
 
 
 def _datetime_text(moment: datetime) -> str:

@@ -8,6 +8,7 @@ from cellar._clauses import Cells, Columns, cell_words, delete_selectors, delete
 from cellar._client import Client
 from cellar._times import Clock, Expiry, Time, expiry_words
 from cellar._words import Key, Word, key_bytes, pack, positive
+from cellar.errors import Error
 
 
 class Batch:
@@ -33,6 +34,7 @@ class Batch:
         self._rows: list[bytes] = []
         self._requests: list[bytes] = []
         self._cells = 0
+        self._failure: Error | None = None  # of the last send
 
     def put(self, row: Key, data: Cells, wal: bool | None = None, *, expire: Expiry | None = None) -> None:
         if cells := cell_words(data):
@@ -43,10 +45,19 @@ class Batch:
             self._add("CDEL", row, [*selectors, *self._delete_time], len(selectors) - selectors.count("FAMILY"))
 
     def send(self) -> None:
-        """Sends what has been added, and forgets it even if that fails. A BatchError lists the writes that failed."""
-        rows, requests = self._rows, self._requests
-        self._rows, self._requests, self._cells = [], [], 0
-        self._client.write_many(requests, self._table, rows)
+        """Sends what has been added, and forgets it even if that fails. A BatchError lists the writes that failed.
+
+        Until more is added, sending again raises the same error, so that a retry cannot pass for a success.
+        """
+        rows, requests = self._take()
+        if self._failure is not None and not rows:
+            raise self._failure
+        self._failure = None
+        try:
+            self._client.write_many(requests, self._table, rows)
+        except Error as failure:
+            self._failure = failure
+            raise
 
     def __enter__(self) -> Batch:
         return self
@@ -54,10 +65,16 @@ class Batch:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        if error is None or not self._transaction:
+        if error is not None and self._transaction:
+            self._take()
+        elif self._rows:
             self.send()
-        else:
-            self._rows, self._requests, self._cells = [], [], 0
+
+    def _take(self) -> tuple[list[bytes], list[bytes]]:
+        """Empties the batch."""
+        taken = self._rows, self._requests
+        self._rows, self._requests, self._cells = [], [], 0
+        return taken
 
     def _add(self, command: str, row: Key, words: list[Word], cells: int) -> None:
         key = key_bytes(row)

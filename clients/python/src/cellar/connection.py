@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,12 @@ from cellar._words import Name, Value, Word, name_bytes, pack, require_list, val
 from cellar.table import Table
 
 Path = str | os.PathLike[str]
+
+# These would change what later commands do on one of the pool's sockets. After MULTI, writes would only be queued.
+_STATEFUL = re.compile(
+    rb"(MULTI|WATCH|SELECT|AUTH|HELLO|RESET|QUIT|MONITOR|P?SYNC|[PS]?SUBSCRIBE|READONLY|CLIENT (REPLY|TRACKING))\b",
+    re.I,
+)
 
 
 class Connection:
@@ -166,7 +173,10 @@ class Connection:
         """Sends any command that leaves the connection's state alone, and treats it as a write. Replies are RESP2's."""
         if not words:
             raise TypeError("execute needs a command")
-        return self._client.write(map(value_bytes, words))
+        command = [value_bytes(word) for word in words]
+        if stateful := _STATEFUL.match(b" ".join(command[:2])):
+            raise ValueError(f"{stateful[0].decode()} needs a socket of its own; send it with redis-py")
+        return self._client.write(command)
 
     def _full_name(self, name: Name) -> bytes:
         return self._prefix + name_bytes(name, "a table's name")
