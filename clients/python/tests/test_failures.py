@@ -5,6 +5,7 @@ import signal
 import threading
 from pathlib import Path
 
+from pandas import DataFrame
 from proxy import HANG_UP, SILENCE, Proxy
 from support import HOST, ServerTest
 
@@ -89,6 +90,11 @@ class Failures(ServerTest):
             for key, value in ("a", "old"), ("b", "only"), ("a", "new"):
                 batch.put(key, {"d:x": value})
         self.assertEqual([self.table.cells(key, "d:x") for key in "ab"], [[b"new"], [b"only"]])
+
+    def test_but_a_frames_versions_are_retried_in_any_order(self):
+        frame = DataFrame({"id": ["a", "a"], "at": [1, 2], "x": ["old", "new"]})
+        self.through(b"CPUT", "TRYAGAIN moving").write_frame(frame, "id", "at")
+        self.assertEqual(self.table.cells("a", "d:x"), [b"new", b"old"])
 
     def test_after_ctrl_c_the_next_call_gets_its_own_reply(self):
         self.fill("a", "b")

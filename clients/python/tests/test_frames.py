@@ -44,7 +44,9 @@ class Writing(ServerTest):
         frame = DataFrame({"id": [7, 7, 8], "at": hours(0, 1, 0), "x": [1e-7, None, 2.0], "s": ["007", "a,b", None]})
         self.table.write_frame(frame, "id", "at")
         command = [os.environ["CELLAR_TOOL"], "-p", str(PORT), "import", "u", "-", "--key", "{id}", "--ts", "at"]
-        subprocess.run([*command, "--omit", "id,at"], input=frame.to_csv(index=False), text=True, check=True)
+        subprocess.run(
+            [*command, "--omit", "id,at"], input=frame.to_csv(index=False), text=True, check=True, capture_output=True
+        )
         self.assertEqual(self.server("CSCAN", "t", "VERSIONS", "ALL"), self.server("CSCAN", "u", "VERSIONS", "ALL"))
 
     def test_every_spelling_of_one_time_is_one_timestamp(self):
@@ -174,8 +176,8 @@ class Reading(ServerTest):
         self.assertEqual(list(copy.scan()), list(self.table.scan()))
 
     def test_numbers_are_what_the_server_takes_for_numbers(self):
-        texts = """0 -0 7 -7 007 +4915 12E3 12e+3 1e-07 2.5E+21 0.50 .5 -.5 5. 00.5 -0.0 1_000 0x10 nan 1e+999 1e-999 1.5e3
-            .5e+3 0e+0 01e+3 1.e+3 9007199254740992 9007199254740993 9223372036854775807 9223372036854775808
+        texts = """0 -0 7 -7 007 +4915 12E3 12e+3 1e-07 2.5E+21 0.50 .5 -.5 5. 00.5 -0.0 1_000 0x10 nan 1e+999 1e-999
+            1.5e3 .5e+3 0e+0 01e+3 1.e+3 9007199254740992 9007199254740993 9223372036854775807 9223372036854775808
             -9223372036854775808 18446744073709551615""".split()
         texts += [" 1", "1\n", "١", "0." + "1" * 70, "1" * 30 + ".5"]
         for place, text in enumerate(texts):

@@ -1,13 +1,14 @@
 """The clauses that name columns, cells and times."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from cellar._times import MAX_TIMESTAMP, Clock, Time
 from cellar._words import Name, Value, Word, column_bytes, name_bytes, require_list, value_bytes
 
 Columns = Iterable[Name]  # each is a column or a family
-# A Mapping's key type is invariant, so a dict[str, ...] would be no Mapping[Name, ...].
-Cells = Mapping[bytes, Value] | Mapping[str, Value] | Mapping[Name, Value]
+# Its keys are Names. A Mapping's key type is invariant, so a dict[str, ...] would be no Mapping[Name, ...].
+Cells = Mapping[Any, Value]
 
 
 def read_selectors(columns: Columns | None) -> list[Word]:

@@ -37,13 +37,17 @@ class Client:
             replies += answers
         return replies
 
-    def write_many(self, requests: Iterable[bytes], table: bytes, rows: list[bytes]) -> None:
-        """Goes on after a refusal, which may concern only that row, but not once the server is out of reach."""
+    def write_many(self, requests: Iterable[bytes], table: bytes, rows: list[bytes], ordered: bool = True) -> None:
+        """Goes on after a refusal, which may concern only that row, but not once the server is out of reach.
+
+        Unless they are `ordered`, a row's writes may be retried out of their order.
+        """
         failures: list[tuple[bytes, Error]] = []
         remaining = iter(requests)
         for start in range(0, len(rows), _CHUNK):
             keys = rows[start : start + _CHUNK]
-            replies, failed = self._run(list(itertools.islice(remaining, _CHUNK)), table, keys, writes=True)
+            chunk = list(itertools.islice(remaining, _CHUNK))
+            replies, failed = self._run(chunk, table, keys, writes=True, ordered=ordered)
             failures += [(keys[place], replies[place]) for place in failed]
             if any(_may_pass(replies[place]) or isinstance(replies[place], UncertainError) for place in failed):
                 unsent = UnavailableError("not sent, since earlier writes could not be completed")
@@ -59,7 +63,7 @@ class Client:
         return reply
 
     def _run(
-        self, requests: list[bytes], table: bytes, rows: list[bytes] | None, writes: bool
+        self, requests: list[bytes], table: bytes, rows: list[bytes] | None, writes: bool, ordered: bool = False
     ) -> tuple[list[Any], list[int]]:
         """Returns each request's reply or Error, and the places of the errors."""
         replies: list[Any] = [None] * len(requests)
@@ -73,7 +77,7 @@ class Client:
             pending = [place for place in failed if _may_pass(replies[place])]
             if any(isinstance(replies[place], TimedOutError) for place in failed):
                 pending = []  # the caller has said how long to wait
-            if writes and rows is not None:
+            if ordered and rows is not None:
                 pending = _keeping_order(pending, rows, replies)
             deadline = deadline or time.monotonic() + self._retry_for
             if not pending or time.monotonic() + pause >= deadline:

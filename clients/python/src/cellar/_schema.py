@@ -6,8 +6,7 @@ from typing import Any
 from cellar._times import Duration, whole_seconds
 from cellar._words import Name, Word, as_dict, name_bytes, positive
 
-FamilyOptions = Mapping[str, Any] | None
-Families = Mapping[str, FamilyOptions] | Mapping[bytes, FamilyOptions]
+Families = Mapping[Any, Mapping[str, Any] | None]  # each family's name, and its options
 Salt = Sequence[Word]  # the words after SALT, such as ("FIELDS", 1, "|")
 
 _UNLIMITED = 2**31 - 1  # how HBase writes "all versions" and "for ever"

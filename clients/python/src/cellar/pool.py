@@ -1,4 +1,4 @@
-"""happybase's pool. A Connection is thread-safe, so use this only to keep a program as it is, or to limit its threads."""
+"""happybase's pool. A Connection is thread-safe, so this only keeps a program as it is, or limits its threads."""
 
 import contextlib
 import threading

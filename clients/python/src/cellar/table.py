@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from cellar.connection import Connection
 
 Row = dict[bytes, Any]  # each column's bytes, or with include_timestamp a tuple of those and the timestamp
-Increments = Mapping[bytes, float] | Mapping[str, float]
 
 
 class Mutation(NamedTuple):
@@ -311,7 +310,7 @@ class Table:
         row: Key,
         *,
         put: Cells | None = None,
-        increment: Increments | None = None,
+        increment: Mapping[Any, float] | None = None,
         append: Cells | None = None,
         delete: Columns | None = None,
         expire: Expiry | None = None,

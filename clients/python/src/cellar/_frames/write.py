@@ -54,7 +54,9 @@ def write_frame(
     if times is not None and oldest > 0:
         kept = [at >= oldest for at in times]
         keys, requests = list(itertools.compress(keys, kept)), itertools.compress(requests, kept)
-    table._client.write_many(requests, table.name, keys)
+    # Versions with different times come to the same in any order, unless they set deadlines.
+    ordered = times is None or accept_loss or expire is not None
+    table._client.write_many(requests, table.name, keys, ordered)
     return len(keys)
 
 
