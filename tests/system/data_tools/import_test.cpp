@@ -82,7 +82,7 @@ TEST_CASE_METHOD(Importer, "import names the cause and the way in for a file tha
   CHECK(client("CTABLE LIST") == "[]");
 }
 
-TEST_CASE_METHOD(Importer, "--columns and --omit choose the fields that are stored") {
+TEST_CASE_METHOD(Importer, "an import's --columns and --omit choose the fields that are stored") {
   const std::string file = "id,At,a,b\nk,2001-09-09T01:46:40Z,1,2\n";
   CHECK(imported(file, "--key {ID} --ts at --omit id,at") == "k d:a=1 d:b=2\n");
   CHECK(imported(file, "--key {id} --columns b --columns At --omit At") == "k d:b=2\n");

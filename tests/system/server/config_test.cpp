@@ -236,7 +236,8 @@ TEST_CASE("a replica of Redis repeats commands that rename-command has hidden fr
   REQUIRE(catches_up(replica, primary));
   CHECK(replica("KEYS *") == R"(["c"])");
   CHECK(info_field(primary, "sync_full") == "1");
-  CHECK(replica("REPLICAOF NO ONE") + replica("FCALL one 0") == "+OK1");
+  CHECK(replica("REPLICAOF NO ONE") == "+OK");
+  CHECK(replica("FCALL one 0") == "1");
   CHECK(replica("DEL c").starts_with("-ERR unknown command"));
 }
 
@@ -366,9 +367,11 @@ TEST_CASE("a writable replica keeps following, and its own writes last until a f
   CHECK(eventually([&] { return replica("SCARD shared") == "3"; }));
   CHECK(becomes_equal(replica, primary));
 
-  CHECK(replica("RPUSH list 1") + replica("CONFIG SET replica-read-only yes") == "1+OK");
+  CHECK(replica("RPUSH list 1") == "1");
+  CHECK(replica("CONFIG SET replica-read-only yes") == "+OK");
   CHECK(replica("RPUSH list 2").starts_with("-READONLY"));
-  CHECK(replica("REPLICAOF NO ONE") + replica("RPOP list") + replica("SET after 1") == "+OK\"1\"+OK");
+  CHECK(replica("REPLICAOF NO ONE") == "+OK");
+  CHECK(replica("RPOP list") + replica("SET after 1") == "\"1\"+OK");
   const std::string promoted = everything_in(replica);
   replica_server.stop(SIGKILL);
   replica_server.start({"--replicaof", "no", "one"});

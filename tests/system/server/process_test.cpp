@@ -50,7 +50,7 @@ TEST_CASE("settings come from a file and then from flags, and maxclients fits th
   CHECK_FALSE(std::filesystem::exists(socket));
 }
 
-TEST_CASE("--help shows every setting that has an effect, and the default address is 127.0.0.1:6379") {
+TEST_CASE("the help shows every setting that has an effect, and the default address is 127.0.0.1:6379") {
   const std::string help = run({program("cellar-server"), "--help"}).out;
   const TestServer server;
   const Value settings = server.connect().call({"CONFIG", "GET", "*"});

@@ -222,7 +222,7 @@ TEST_CASE_METHOD(Archive, "a page that has gone leaves the results at once, and 
   CHECK(search({"tea", "-n", "1"}) == Words{"http://a.com/stays"});
 }
 
-TEST_CASE_METHOD(Archive, "-word leaves out the pages that have it, even if it starts like a flag") {
+TEST_CASE_METHOD(Archive, "a minus before a word leaves out the pages that have it, even if it starts like a flag") {
   index({{"a.com/1", "tea with sugar"}, {"a.com/2", "tea with nuts and apples"}, {"a.com/3", "sugar-free tea"}});
   CHECK(search({"tea", "-sugar"}) == Words{"http://a.com/2"});
   CHECK(search({"-apple", "tea -sugar-free", "-n5"}) == Words{"http://a.com/1"});
