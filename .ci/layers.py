@@ -19,7 +19,8 @@ LAYERS = """
     tools/client tools/tables tools/cli tools/sqlite tools/balance tools/bench tools/check tools/inspect tools/migrate tools/sql
     tools/compression tools/transfer/input tools/transfer/values tools/transfer/records tools/transfer/csv
     tools/transfer/versions tools/transfer
-    tools/web/page tools/web tools/web/crawl tools/web/ingest tools/web/search tools
+    tools/web/page tools/web tools/web/crawl tools/web/ingest tools/web/search
+    tools/console/core tools/console/api tools/console tools
 """.split()
 
 # The first of each pair includes nothing from the second, although the order would allow it.

@@ -34,6 +34,7 @@ target_link_libraries(cellar_tools PRIVATE cellar_persistence CLI11::CLI11 PkgCo
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_subdirectory(web)
+add_subdirectory(console)
 
-cellar_program(cellar main.cpp cellar_tools cellar_web)
+cellar_program(cellar main.cpp cellar_tools cellar_web cellar_console)
 add_dependencies(cellar cellar-sqlite)

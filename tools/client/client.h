@@ -36,6 +36,9 @@ class Client {
   Result<std::shared_ptr<Buffer>> send_ahead(std::span<const std::string_view> words);
   Status await();
 
+  // Whether the server has closed the connection since its last reply. No reply may be due.
+  bool has_closed() const { return transport_.wait(false, 0); }
+
   // Gives up the connection to a caller that speaks RESP itself. No reply may be due.
   Transport release() && { return std::move(transport_); }
 

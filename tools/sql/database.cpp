@@ -15,6 +15,17 @@ std::string without_advice(std::string_view said) {
   return fmt::format("no such column: {}", said.substr(kQuoted.size(), advice - kQuoted.size()));
 }
 
+// A statement may read tables and no more. So it cannot connect to another server, hand SQLite a pointer, or set a
+// pragma, some of which hold for the whole process.
+int authorize(void* /*data*/, int action, const char* first, const char* second, const char* /*schema*/,
+              const char* /*view*/) {
+  if (action == SQLITE_FUNCTION) {
+    return same_word(second, "cellar_connect") || same_word(second, "fts3_tokenizer") ? SQLITE_DENY : SQLITE_OK;
+  }
+  const bool has_value = action == SQLITE_PRAGMA && second != nullptr;
+  return has_value && !lower_case(first).starts_with("table_") ? SQLITE_DENY : SQLITE_OK;
+}
+
 }  // namespace
 
 Result<SqlDatabase> SqlDatabase::open(const std::shared_ptr<Catalog>& catalog) {
@@ -27,6 +38,7 @@ Result<SqlDatabase> SqlDatabase::open(const std::shared_ptr<Catalog>& catalog) {
   // Otherwise a misspelt "d:column" would be a string, and match nothing in silence.
   sqlite3_db_config(handle, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
   sqlite3_limit(handle, SQLITE_LIMIT_ATTACHED, 0);
+  sqlite3_set_authorizer(handle, authorize, nullptr);
   CELLAR_TRY(add_virtual_tables(handle, catalog));
   return database;
 }

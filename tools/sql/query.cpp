@@ -69,16 +69,16 @@ Result<Query> prepare_query(Client& client, const StatementText& text) {
 }
 
 Status write_results(const SqlDatabase& database, const SqlStatement& statement, const Words& headings,
-                     ResultFormat format) {
+                     ResultTarget& target) {
   constexpr int kStepsBetweenChecks = 1000;
-  sqlite3_progress_handler(
-      database.handle(), kStepsBetweenChecks, [](void* /*data*/) { return is_interrupted ? 1 : 0; }, nullptr);
-  const auto writer = ResultWriter::make(format, statement.get(), headings);
+  const auto check = [](void* asked) { return static_cast<ResultTarget*>(asked)->is_interrupted() ? 1 : 0; };
+  sqlite3_progress_handler(database.handle(), kStepsBetweenChecks, check, &target);
+  const auto writer = target.writer(statement.get(), headings);
   while (CELLAR_TRY(database.step(statement))) CELLAR_TRY(writer->add_row());
   return writer->finish();
 }
 
-Status run_query(const Query& query, ResultFormat format) {
+Status run_query(const Query& query, ResultTarget& target) {
   sqlite3_stmt* statement = query.statement.get();
   if (sqlite3_stmt_readonly(statement) == 0 || sqlite3_column_count(statement) == 0) {
     return error("SQL is read-only here; write with CPUT or cellar import");
@@ -91,21 +91,28 @@ Status run_query(const Query& query, ResultFormat format) {
   const std::vector<std::string_view> tokens = sql_tokens(query.sql);
   if (const std::optional<SimpleSelect> select = CELLAR_TRY(SimpleSelect::read(tokens, *query.catalog))) {
     const std::optional<GroupsStatement> groups = CELLAR_TRY(aggregate_on_server(*select, query.catalog));
-    if (groups) return write_results(groups->database, groups->statement, headings, format);
+    if (groups) return write_results(groups->database, groups->statement, headings, target);
     if (select->tests.size() <= Catalog::kMostTestWords) query.catalog->statement_tests = select->tests;
   }
-  return write_results(query.database, query.statement, headings, format);
+  return write_results(query.database, query.statement, headings, target);
 }
 
 }  // namespace
 
-Status run_statements(Client& client, std::string_view sql, ResultFormat format) {
+Status run_statements(Client& client, std::string_view sql, ResultTarget target) {
   if (sql.find('\0') != std::string_view::npos) return error("the SQL has a zero byte in it; save it as UTF-8");
-  is_interrupted = false;
   for (const StatementText& text : StatementText::split(sql)) {
-    CELLAR_TRY(run_query(CELLAR_TRY(prepare_query(client, text)), format));
+    CELLAR_TRY(run_query(CELLAR_TRY(prepare_query(client, text)), target));
   }
   return {};
+}
+
+Status run_statements(Client& client, std::string_view sql, ResultFormat format) {
+  is_interrupted = false;
+  const auto writer = [format](sqlite3_stmt* statement, const Words& names) {
+    return ResultWriter::make(format, statement, names);
+  };
+  return run_statements(client, sql, {writer, [] { return is_interrupted.load(); }});
 }
 
 void interrupt_statement() { is_interrupted = true; }

@@ -11,10 +11,10 @@ namespace cellar::tools {
 
 enum class ResultFormat : uint8_t { kTable, kCsv, kJson };
 
-// Writes one statement's rows to standard output.
+// Takes one statement's rows.
 class ResultWriter {
  public:
-  // It borrows `names`, which has a heading for each column.
+  // One that writes to standard output. It borrows `names`, which has a heading for each column.
   static std::unique_ptr<ResultWriter> make(ResultFormat format, sqlite3_stmt* statement,
                                             const std::vector<std::string>& names);
   virtual ~ResultWriter() = default;

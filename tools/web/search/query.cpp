@@ -208,7 +208,8 @@ class Index {
         CELLAR_TRY(server_->get({"CGET", table_, prefix_ + page_row(match.page), "FAMILY", "page", first, second}));
     if (CELLAR_TRY(has_gone(row))) return std::nullopt;
     const std::string text = std::string(row.value(first)).append(row.value(second));
-    return Hit{.url = std::string(row.value("page:url")),
+    return Hit{.key = std::string(row.value("page:key")),
+               .url = std::string(row.value("page:url")),
                .title = std::string(row.value("page:title")),
                .snippet = snippet(text, start % kTextPiece, place - piece * kTextPiece, piece == 0),
                .score = match.score,

@@ -12,6 +12,7 @@ struct Query {
 };
 
 struct Hit {
+  std::string key;  // of the page's row
   std::string url;
   std::string title;
   std::string snippet;

@@ -1,0 +1,102 @@
+// The console on a cluster. A stand-in gives the states that are hard to hold a real one in.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { test } from "node:test";
+import { card, cellsOf, fitsScreens, follow, open, sees } from "./browser.js";
+import { OwnServer, Server, startConsole } from "./programs.js";
+
+/** @import { AddressInfo } from "node:net" */
+
+/**
+ * A node that answers only what the overview asks, one command at a time.
+ * @param {string} info
+ * @param {object} status
+ */
+async function standIn(info, status) {
+  const bulk = (/** @type {string} */ text) => `$${Buffer.byteLength(text)}\r\n${text}\r\n`;
+  const listener = createServer((socket) => {
+    socket.unref().on("error", () => socket.destroy());
+    socket.on("data", (request) => {
+      if (request.includes("STATUS")) socket.write(bulk(JSON.stringify(status)));
+      else socket.write(request.includes("*1\r\n$4\r\nINFO") ? bulk(info) : "*0\r\n");
+    });
+  });
+  await once(listener.listen(0, "127.0.0.1").unref(), "listening");
+  return { port: String(/** @type {AddressInfo} */ (listener.address()).port) };
+}
+
+/**
+ * @param {number} n
+ * @param {string} role
+ * @param {object} [state]
+ */
+function node(n, role, state) {
+  const usual = { in_sync: true, up: true, lag: 0, used_memory: n * 2 ** 28, maxmemory: 2 ** 31 };
+  return { id: `${n}`.repeat(40), address: `node${n}:7000`, role, ...usual, ...state };
+}
+
+test("the overview has a cluster's shards, roles and moves", async (t) => {
+  const info = (await OwnServer.start()).run("INFO").replace("cluster_enabled:0", "cluster_enabled:1");
+  const status = {
+    name: "prod",
+    etcd: true,
+    shards: [
+      { id: 1, epoch: 3, slots: 12_000, nodes: [node(1, "primary"), node(2, "replica")] },
+      { id: 2, epoch: 1, slots: 4384, nodes: [node(3, "primary"), node(4, "replica", { in_sync: false, lag: 1500 })] },
+    ],
+    spares: [node(5, "spare")],
+    moves: [{ from: 1, to: 2, slots: 512 }],
+  };
+  const page = await open(t, await startConsole(await standIn(`${info}\r\n`, status)), "overview");
+  const cluster = card(page, "Cluster");
+  assert.deepEqual(await cellsOf(cluster), [
+    ["Shard 1", "12,000", "node1:7000", "primary", "up", "", "256 MiB"],
+    ["", "", "node2:7000", "replica", "in sync", "0", "512 MiB"],
+    ["Shard 2", "4,384", "node3:7000", "primary", "up", "", "768 MiB"],
+    ["", "", "node4:7000", "replica", "behind", "1,500", "1 GiB"],
+    ["Spares", "", "node5:7000", "spare", "up", "", "1.3 GiB"],
+  ]);
+  await sees(cluster, "Moving 512 slots from shard 1 to shard 2");
+  await sees(cluster, "1 replica behind");
+  await fitsScreens(page, "cluster");
+  status.shards[1].nodes[0].up = false;
+  await sees(cluster, "1 shard without a primary");
+});
+
+const clusterPort = process.env.CELLAR_CLUSTER_PORT ?? "";
+const needsCluster = { skip: !clusterPort && "CELLAR_CLUSTER_PORT names no node of a throw-away cluster on loopback" };
+
+test(
+  "one node of a real cluster shows all its nodes, and the rows, sums and changes of all shards",
+  needsCluster,
+  async (t) => {
+    const server = new Server(clusterPort);
+    const keys = Array.from({ length: 80 }, (_, i) => `row${100 + i}`);
+    server.run("CTABLE CREATE console_trial HISTORY 600");
+    t.after(() => server.run("CTABLE DROP console_trial"));
+    server.load(keys.length, (i) => `CPUT console_trial ${keys[i]} d:n 2`);
+    const site = await startConsole(server);
+
+    const page = await open(t, site, "overview");
+    const addresses = [...server.run("CLUSTER STATUS").matchAll(/"address":\s*"([^"]+)"/g)].map(
+      ([, address]) => address,
+    );
+    assert.deepEqual((await cellsOf(card(page, "Cluster"))).map((cells) => cells[2]).sort(), addresses.sort());
+    await page.goto(`${site.url}#/tables?table=console_trial`);
+    await sees(page, "80 rows");
+    assert.deepEqual(
+      (await cellsOf(card(page, "Rows"))).map(([key]) => key),
+      keys.slice(0, 50),
+    );
+    await follow(page, "Next");
+    await follow(page, keys[79]);
+    await sees(card(page, "Versions"), "1 version");
+    await page.goto(`${site.url}#/query?sql=SELECT+sum("d:n")+FROM+console_trial`);
+    assert.deepEqual(await cellsOf(card(page, "Result")), [["160"]]);
+    await page.goto(`${site.url}#/balance?table=console_trial&salt=ROW`);
+    await sees(card(page, "What if"), "The fullest has");
+    await page.goto(`${site.url}#/changes?table=console_trial&start=oldest`);
+    for (const key of keys) await sees(card(page, "Feed"), key);
+  },
+);
