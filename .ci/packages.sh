@@ -27,6 +27,15 @@ compile() {
   cmake --build "$2" >"$scratch/build.log" || { cat "$scratch/build.log" && false; }
 }
 
+# try_console PREFIX: the pages and their chart library must be inside the program.
+try_console() (
+  exec 3< <(exec "$1/bin/cellar" console -p "$server_port" 2>/dev/null)
+  trap 'kill $!' EXIT
+  read -r address <&3
+  [[ $(wget --no-proxy -qO- "$address") == *chart.min.js* ]]
+  [[ $(wget --no-proxy -qO- "${address%%\?*}chart.min.js") == *Chart.js* ]]
+)
+
 # try_programs PREFIX
 try_programs() {
   [[ $("$1/bin/cellar-server" --version) == "cellar-server $version" ]]
@@ -35,6 +44,7 @@ try_programs() {
   server_cli CPUT t r f:a installed >/dev/null
   [[ $(server_cli EVAL 'return cjson.encode(redis.call("CVAL", "t", "r", "f:a"))' 0) == '"installed"' ]]
   [[ $("$1/bin/cellar" sql -p "$server_port" --csv 'SELECT "f:a" FROM t') == *installed* ]]
+  try_console "$1"
   stop_server
 }
 
@@ -183,5 +193,5 @@ compile host host-build -DFETCHCONTENT_BASE_DIR="$scratch" -DCELLAR_BUILD_SERVER
 check_not_sought 'uv_|spdlog|lua'
 host-build/cellar-example >/dev/null
 compile host host-build -DCELLAR_BUILD_SERVER=ON
-check_not_sought 'jemalloc|Catch2|CLI11|libedit|hiredis|nlohmann|SQLite|libarchive|curl|gumbo|icu'
+check_not_sought 'jemalloc|Catch2|CLI11|libedit|hiredis|nlohmann|SQLite|libarchive|curl|gumbo|icu|httplib|CELLAR_CHART_JS'
 host-build/host

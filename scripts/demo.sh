@@ -78,4 +78,11 @@ tool search docs create trigger --limit 3
 echo
 tool search docs write ahead logging --limit 3
 
-explain "That server is gone now. To start one of your own: ./dev run"
+if [[ -t 0 ]] && read -rp $'\nSee these tables in the web console? [Y/n] ' answer && [[ $answer != [nN]* ]]; then
+  explain "With a history, the table's changes show there too."
+  show CTABLE ALTER webtable HISTORY 3600
+  trap : INT # Ctrl-C ends the console, and the demo goes on to its last line
+  tool console --write || (($? == 130))
+fi
+
+explain "That server is gone now. Start one of your own with ./dev run, and see it in a browser with build/bin/cellar console"

@@ -6,6 +6,7 @@ from bench.run import Run
 from bench.suites import (
     aggregates,
     cache,
+    console,
     data_types,
     durability,
     embedded,
@@ -53,4 +54,5 @@ SUITES: dict[str, Callable[[Run], None]] = {
     "sql": sql.sql,
     "aggregates": aggregates.aggregates,
     "python": python.python,
+    "console": console.console,
 }

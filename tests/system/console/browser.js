@@ -17,7 +17,7 @@ const browser = await chromium.launch({
 });
 after(() => browser.close());
 const context = await browser.newContext({ viewport: LAPTOP, reducedMotion: "reduce" });
-context.setDefaultTimeout(60_000);
+context.setDefaultTimeout(12_000);
 
 /**
  * @param {TestContext} test

@@ -95,7 +95,7 @@ test(
     await page.goto(`${site.url}#/query?sql=SELECT+sum("d:n")+FROM+console_trial`);
     assert.deepEqual(await cellsOf(card(page, "Result")), [["160"]]);
     await page.goto(`${site.url}#/balance?table=console_trial&salt=ROW`);
-    await sees(card(page, "What if"), "The fullest has");
+    await sees(card(page, "What if"), "an even share");
     await page.goto(`${site.url}#/changes?table=console_trial&start=oldest`);
     for (const key of keys) await sees(card(page, "Feed"), key);
   },

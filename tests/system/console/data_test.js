@@ -95,6 +95,8 @@ test("a numeric column's versions page, and are all in its chart", needsData, as
     await charted(card(page, "History")),
     rides.map(([time, value]) => ({ x: Date.parse(`${time}Z`), y: Number(value) })),
   );
+  await press(page, "Last 300");
+  assert.equal((await charted(card(page, "History")))[0].y, Number(rides[rides.length - 300][1]));
   await fitsScreens(page, "row");
   await follow(card(page, "Versions"), "Next");
   await follow(card(page, "Versions"), rides[rides.length - 26][0]);
@@ -200,7 +202,7 @@ test("Search lists pages with their ranks and anchors, and leads to their rows",
   await fitsScreens(page, "search");
 
   await first.getByRole("heading").getByRole("link").click();
-  await follow(card(page, "Columns"), "contents:");
+  await follow(card(page, "Columns"), "contents:html");
   await sees(card(page, "Value"), "<!DOCTYPE html>");
   await fitsScreens(page, "page");
   assert.deepEqual(await downloaded(page, "Download"), readFileSync(`${scratch}/manual/lang_droptrigger.html`));

@@ -106,8 +106,9 @@ test("a crawled page's title, text and anchors are text, and an address that is 
   writeFileSync(`${scratch}/site/a.html`, `<title>${escaped}</title><p>wombat ${escaped}</p><script>alert(4)</script>`);
   writeFileSync(`${scratch}/site/b.html`, `<a href="a.html">${escaped}</a>`);
   server.tool("ingest", "web", `${scratch}/site`, "--base", "https://site.invalid/");
-  server.run("CPUT web invalid.site/a.html meta:url javascript:alert(5)");
   server.tool("rank", "web");
+  const indexed = server.run("CSCAN web:index WHERE page:key EQ invalid.site/a.html KEYSONLY").split("\n")[1];
+  server.run(`CPUT web:index "${indexed}" page:url javascript:alert(5)`);
   const page = await open(t, site, "search", { table: "web", words: "wombat" });
   for (const part of ["h3", ".anchors", "p:has(mark)"]) await sees(card(page, "Results").locator(part), MARKUP);
   await sees(page, "javascript:alert(5)");

@@ -51,6 +51,7 @@ std::optional<Answer> objection_to(const Verdict& verdict, const ApiCall& reques
   if (request.parameters.has("csv")) {
     return Answer::failure(kBadRequest, fmt::format("only a read gives CSV, and {} is not one", name));
   }
+  if (request.parameters.has("only-read")) return Answer::failure(kNeedsConfirming, name + " is not a read");
   if (verdict.effect == Effect::kAdds || request.parameters.text("confirmed") == "1") return std::nullopt;
   const bool is_write = verdict.effect == Effect::kMayDiscard;
   return Answer::failure(kNeedsConfirming,

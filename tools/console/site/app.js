@@ -1,6 +1,6 @@
 // Shows the page that the address names, whenever that changes.
 import { h } from "./lib/dom.js";
-import { startMonitor } from "./lib/monitor.js";
+import { mayWrite, onPoll, startMonitor } from "./lib/monitor.js";
 import { Route, onNavigation } from "./lib/route.js";
 import { Shell } from "./lib/shell.js";
 import { emptyState } from "./lib/widgets.js";
@@ -37,10 +37,16 @@ function show() {
   const content = section
     ? section.page(route, leaving.signal)
     : emptyState("There is no such page", h("a", { href: "#/overview" }, "Go to the overview"));
-  shell.show(route, content);
+  shell.show(route, content, leaving.signal);
 }
 
-// The first answer says whether the pages may offer changes.
+// The server's first answer says whether the pages may offer changes. It can come late, after an outage.
 await startMonitor();
+let offersChanges = mayWrite();
+onPoll(() => {
+  if (offersChanges === mayWrite()) return;
+  offersChanges = mayWrite();
+  show();
+});
 onNavigation(show);
 show();

@@ -1,6 +1,6 @@
 // Line and bar charts in the theme's colours, drawn by Chart.js.
 import { h } from "./dom.js";
-import { compact } from "./format.js";
+import { compact, dateTime } from "./format.js";
 
 /** @import { Chart as ChartJs, ChartOptions } from "chart.js" */
 /** @typedef {{ name: string, points: { x: number, y: number }[] }} Series A y of NaN leaves a gap. */
@@ -11,6 +11,8 @@ import { compact } from "./format.js";
  * @property {(y: number) => string} [yText]
  * @property {boolean} [isTime] Whether x is in Unix milliseconds, so that ticks should fall on round times.
  * @property {string[]} [categories] Makes it a bar chart, in which x is a place in this list.
+ * @property {number[]} [warned] The places of bars that stand out.
+ * @property {boolean} [isSize] Whether y is in bytes, so that ticks should fall on powers of two.
  * @property {boolean} [fromZero]
  * @property {number} [ceiling] The least that the y axis reaches.
  */
@@ -19,6 +21,7 @@ import { compact } from "./format.js";
 const Chart = Reflect.get(globalThis, "Chart");
 
 const SERIES_COLOURS = 6;
+const PIXELS_FOR_TICK = 100;
 const MINUTE = 60_000;
 const TIME_STEPS = [
   ...[1, 2, 5, 10, 15, 30].map((seconds) => seconds * 1000),
@@ -27,11 +30,11 @@ const TIME_STEPS = [
 ];
 
 /**
- * A CSS variable as "rgb(r, g, b)" in the present theme, since a canvas cannot read variables.
+ * A CSS variable's colour in the present theme, since a canvas cannot read variables.
  * @param {string} name
  * @param {number} [opacity]
  */
-function colour(name, opacity = 1) {
+export function colour(name, opacity = 1) {
   const probe = document.body.appendChild(h("span"));
   probe.style.color = `var(${name})`;
   const resolved = getComputedStyle(probe).color;
@@ -39,25 +42,45 @@ function colour(name, opacity = 1) {
   return resolved.replace("rgb(", "rgba(").replace(")", `, ${opacity})`);
 }
 
-/** @param {{ min: number, max: number, ticks: { value: number }[] }} axis */
-function putTicksOnRoundTimes(axis) {
-  const step = TIME_STEPS.find((each) => (axis.max - axis.min) / each <= 6);
-  if (!step) return;
+/** @typedef {{ min: number, max: number, maxWidth: number, ticks: { value: number }[] }} Axis */
+
+/**
+ * @param {Axis} axis
+ * @param {number} step
+ */
+function putTicks(axis, step) {
   const first = Math.ceil(axis.min / step);
   axis.ticks = Array.from({ length: Math.floor(axis.max / step) - first + 1 }, (_, i) => ({
     value: (first + i) * step,
   }));
 }
 
+/** @param {Axis} axis */
+function putTicksOnRoundTimes(axis) {
+  const most = Math.max(axis.maxWidth / PIXELS_FOR_TICK, 1);
+  const step = TIME_STEPS.find((each) => (axis.max - axis.min) / each <= most);
+  if (step) putTicks(axis, step);
+}
+
+/** @param {Axis} axis */
+const putTicksOnRoundSizes = (axis) => putTicks(axis, 2 ** Math.ceil(Math.log2(axis.max / 4)));
+
+/**
+ * A time without the zeros that it ends in.
+ * @param {number} millis
+ */
+export const shortTime = (millis) => dateTime(millis).replace(/( 00:00)?:00$/, "");
+
 /**
  * @param {Look} look
  * @param {number} seriesCount
  * @returns {ChartOptions<"line" | "bar">}
  */
-function optionsFor({ xText = compact, yText, categories, isTime, fromZero, ceiling }, seriesCount) {
+function optionsFor({ xText = compact, yText, categories, isTime, isSize, fromZero, ceiling }, seriesCount) {
   const ticks = { color: colour("--muted"), font: { size: 11 } };
   const grid = { color: colour("--line"), drawBorder: false, tickLength: 6 };
   const across = { ...ticks, maxRotation: 0, autoSkipPadding: 16 };
+  const slant = categories?.some((name) => name.length > 3) ? { maxRotation: 60, autoSkipPadding: 2 } : {};
   return {
     animation: false,
     maintainAspectRatio: false,
@@ -67,7 +90,7 @@ function optionsFor({ xText = compact, yText, categories, isTime, fromZero, ceil
         ? {
             type: "category",
             grid: { display: false, drawBorder: false },
-            ticks: { ...across, maxRotation: 60, autoSkipPadding: 2 },
+            ticks: { ...across, ...slant },
           }
         : {
             type: "linear",
@@ -79,6 +102,7 @@ function optionsFor({ xText = compact, yText, categories, isTime, fromZero, ceil
       y: {
         beginAtZero: fromZero || categories !== undefined,
         suggestedMax: ceiling,
+        afterBuildTicks: isSize ? putTicksOnRoundSizes : undefined,
         grid,
         ticks: { ...ticks, maxTicksLimit: 5, callback: (y) => (yText ?? compact)(Number(y)) },
       },
@@ -99,14 +123,15 @@ function optionsFor({ xText = compact, yText, categories, isTime, fromZero, ceil
  * @param {Look} look
  * @param {Series[]} series
  */
-function datasetsFor({ categories }, series) {
+function datasetsFor({ categories, warned = [] }, series) {
   return series.map(({ name, points }, place) => {
     const variable = `--series-${(place % SERIES_COLOURS) + 1}`;
     if (categories) {
+      const [usual, warning] = [colour(variable), colour("--series-3")];
       return {
         label: name,
         data: points.map(({ y }) => y),
-        backgroundColor: colour(variable),
+        backgroundColor: points.map(({ x }) => (warned.includes(x) ? warning : usual)),
         borderRadius: 3,
         maxBarThickness: 48,
       };

@@ -1,12 +1,16 @@
 // What surrounds every page: navigation, the state of the connection, and the theme.
+import { pause } from "./api.js";
 import { fill, h, icon, refresh } from "./dom.js";
 import { listenForKeys, showKeys } from "./keyboard.js";
 import { monitor, onPoll } from "./monitor.js";
 import { link } from "./route.js";
-import { badge } from "./widgets.js";
+import { badge, skeleton } from "./widgets.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Route } from "./route.js" */
+
+const MILLIS_TO_LOAD_UNSEEN = 250;
+const BUSY = "[aria-busy]";
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
@@ -29,12 +33,17 @@ function switchTheme() {
 const iconButton = (name, label, onclick) =>
   h("button", { class: `quiet ${name}-button`, "aria-label": label, title: label, onclick }, icon(name));
 
+/** @param {HTMLElement} page */
+function whenLoaded(page) {
+  return new Promise((resolve) => {
+    const check = () => page.querySelector(BUSY) || resolve(undefined);
+    page.addEventListener("loaded", check);
+    check();
+  });
+}
+
 export class Shell {
-  #main = h(
-    "main",
-    { tabindex: -1 },
-    h("div", { class: "skeleton", role: "status", "aria-label": "Loading" }, h("i"), h("i"), h("i")),
-  );
+  #main = h("main", { tabindex: -1 }, skeleton());
   #status = h("div", { class: "connection" });
   #outage = h("div", { class: "outage", role: "alert" });
   /** @type {Map<string, HTMLAnchorElement>} */
@@ -74,15 +83,23 @@ export class Shell {
   }
 
   /**
+   * Another view of the same subject keeps the scroll and the focus. It gets a moment to load, so that nothing flickers.
    * @param {Route} route
    * @param {Child} content
+   * @param {AbortSignal} signal
    */
-  show(route, content) {
-    for (const [name, anchor] of this.#links) anchor.ariaCurrent = name === route.section ? "page" : null;
+  async show(route, content, signal) {
     const subject = JSON.stringify([route.section, route.get("table"), route.get("key")]);
+    const isSameSubject = subject === this.#subject;
+    const page = h("div", { class: "stack" }, content);
+    if (isSameSubject) await Promise.race([whenLoaded(page), pause(MILLIS_TO_LOAD_UNSEEN)]);
+    if (signal.aborted) return;
+
+    for (const [name, anchor] of this.#links) anchor.ariaCurrent = name === route.section ? "page" : null;
     this.#noteFocus();
-    fill(this.#main, content);
-    if (subject !== this.#subject) scrollTo(0, 0);
+    this.#main.style.minHeight = isSameSubject && page.querySelector(BUSY) ? `${this.#main.offsetHeight}px` : "";
+    fill(this.#main, page);
+    if (!isSameSubject) scrollTo(0, 0);
     // The first page leaves the focus at the top of the document, where a reader expects it.
     if (this.#subject) this.#main.focus({ preventScroll: true });
     this.#subject = subject;

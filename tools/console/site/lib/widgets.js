@@ -83,6 +83,9 @@ export function commandBar(line) {
   return h("div", { class: "command" }, h("code", {}, line), copy);
 }
 
+export const skeleton = () =>
+  h("div", { class: "skeleton", role: "status", "aria-label": "Loading" }, h("i"), h("i"), h("i"));
+
 /**
  * A place that shows placeholders until `make` has its content, or else why that failed. After an outage it tries again.
  * @param {AbortSignal} signal
@@ -94,7 +97,7 @@ export function loading(signal, make) {
   const attempt = async () => {
     awaitsConnection = false;
     place.ariaBusy = "true";
-    fill(place, h("div", { class: "skeleton", role: "status", "aria-label": "Loading" }, h("i"), h("i"), h("i")));
+    fill(place, skeleton());
     try {
       fill(place, await make());
     } catch (failure) {

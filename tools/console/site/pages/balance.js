@@ -75,7 +75,7 @@ function hotRowsCard(table, rows) {
  */
 function liveTraffic(table, signal) {
   const [reads, writes] = [heatMap("Reads", SAMPLE_SECONDS), heatMap("Writes", SAMPLE_SECONDS)];
-  const [problem, hotRows] = [h("div", { class: "stack" }), h("div", { class: "stack live" })];
+  const [problem, hotRows] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
   repeat(SAMPLE_SECONDS * 1000, signal, async () => {
     try {
       const balance = await api("balance", { table }, signal);
@@ -89,7 +89,10 @@ function liveTraffic(table, signal) {
       refresh(problem, failure instanceof ApiError && !failure.isOutage && failureNotice(failure));
     }
   });
-  return { heat: [problem, h("div", { class: "columns live" }, reads.element, writes.element)], hotRows };
+  return [
+    problem,
+    h("div", { class: "traffic live" }, h("div", { class: "stack" }, reads.element, writes.element), hotRows),
+  ];
 }
 
 /**
@@ -103,12 +106,14 @@ function spreadCard(title, design, { values, hot }, ceiling, signal) {
   const { element, draw } = chart(signal, {
     title: `Rows in each bucket: ${title}`,
     categories: values.map((_, bucket) => `${bucket}`),
+    warned: hot,
     ceiling,
   });
   draw([{ name: "Rows", points: values.map((y, x) => ({ x, y })) }]);
   const fullest = (Math.max(...values) * values.length) / sum(values);
+  const empty = values.filter((count) => count === 0).length;
   const summary = fullest
-    ? `The fullest has ${fullest.toFixed(1)}× an even share; ${values.filter((count) => count === 0).length} of ${values.length} are empty.`
+    ? `Fullest ${fullest.toFixed(1)}× an even share · ${empty} of ${values.length} empty`
     : "There are no rows.";
   const verdict = hot.length > 0 ? badge("warn", counted(hot.length, "hot bucket")) : badge("good", "No hot bucket");
   return card(title, verdict, h("p", { class: "design" }, h("code", {}, design)), element, h("footer", {}, summary));
@@ -150,7 +155,6 @@ export function balancePage(first, signal) {
     suits: () => true,
     none: emptyState("No tables yet", "Once there is one, its traffic shows here."),
     view(table, route) {
-      const { heat, hotRows } = liveTraffic(table.name, signal);
       const form = stateForm(
         route,
         [],
@@ -173,7 +177,7 @@ export function balancePage(first, signal) {
         h("h2", {}, "Rows in each bucket"),
         h("p", { class: "about" }, "Trying another design reads every key, and changes nothing."),
       );
-      return [heat, hotRows, heading, form, loading(signal, () => spreads(route, table, signal))];
+      return [liveTraffic(table.name, signal), heading, form, loading(signal, () => spreads(route, table, signal))];
     },
   });
 }

@@ -6,7 +6,7 @@ import { counted, timestamp } from "../lib/format.js";
 import { choiceField, stateForm, textField } from "../lib/forms.js";
 import { grid, rowLink } from "../lib/grid.js";
 import { POLL_MILLIS } from "../lib/monitor.js";
-import { link } from "../lib/route.js";
+import { go, link } from "../lib/route.js";
 import { badge, card, emptyState, failureNotice } from "../lib/widgets.js";
 import { cellPair } from "./rows.js";
 import { pageOfOneTable } from "./table_choice.js";
@@ -15,6 +15,7 @@ import { pageOfOneTable } from "./table_choice.js";
 /** @import { Change, Page } from "../lib/types.js" */
 /** @import { Tone } from "../lib/widgets.js" */
 
+/** Also the most that one answer has. */
 const MOST_SHOWN = 200;
 const PAUSE_MILLIS = 250;
 /** @type {Record<string, Tone>} */
@@ -47,6 +48,9 @@ function feed(table, route, signal) {
   /** @type {Change[]} */
   let shown = [];
 
+  // A page cannot keep up with a table that takes thousands of writes a second.
+  const skip = h("button", { type: "button", onclick: () => go(route.with({ start: "" })) }, "Skip to the present");
+
   const draw = () => {
     const hasStarted = position !== "START" && position !== "NOW";
     refresh(
@@ -59,6 +63,7 @@ function feed(table, route, signal) {
             ? badge("warn", "Catching up")
             : badge("good", "Live"),
     );
+    skip.hidden = !isBehind;
     refresh(count, counted(seen, "change"));
     const rows = shown.map((change) => changeRow(table, change));
     refresh(
@@ -97,7 +102,7 @@ function feed(table, route, signal) {
     draw();
   });
   draw();
-  return card("Feed", [count, state, toggle], problem, list);
+  return card("Feed", [count, state, skip, toggle], problem, list);
 }
 
 /** @type {Page} */

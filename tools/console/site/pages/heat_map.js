@@ -1,4 +1,5 @@
 // A heat map of one kind of traffic: a line for each bucket, and a column for each sample, with the newest on the right.
+import { colour } from "../lib/charts.js";
 import { fill, h } from "../lib/dom.js";
 import { clock, number, sum } from "../lib/format.js";
 import { card } from "../lib/widgets.js";
@@ -8,19 +9,20 @@ import { card } from "../lib/widgets.js";
 export const SAMPLES_SHOWN = 60;
 
 /**
- * The canvas has one pixel for each sample of each bucket. Its opacity is the heat, and CSS supplies the colour.
+ * The canvas has one pixel for each sample of each bucket. Its opacity is the heat.
  * @param {HTMLCanvasElement} canvas
  * @param {Sample[]} samples
  * @param {number} peak
+ * @param {string} ink
  */
-function paint(canvas, samples, peak) {
+function paint(canvas, samples, peak, ink) {
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.clearRect(0, 0, canvas.width, canvas.height);
-  context.fillStyle = getComputedStyle(canvas).color;
+  context.fillStyle = ink;
   samples.forEach(({ rates }, place) => {
     rates.forEach((rate, bucket) => {
       // By the square root, so that one very hot bucket does not hide all the others.
-      context.globalAlpha = 0.04 + 0.96 * Math.sqrt(rate / Math.max(peak, 1));
+      context.globalAlpha = 0.04 + 0.96 * Math.sqrt(rate / peak);
       context.fillRect(SAMPLES_SHOWN - samples.length + place, bucket, 1, 1);
     });
   });
@@ -31,6 +33,7 @@ function paint(canvas, samples, peak) {
  * @param {number} seconds Between samples.
  */
 export function heatMap(title, seconds) {
+  const variable = title === "Reads" ? "--series-2" : "--series-1";
   const canvas = h("canvas", { width: SAMPLES_SHOWN, role: "img", "aria-label": `${title} of each bucket over time` });
   const [total, lastBucket, peakText, caption] = [h("span"), h("span"), h("span"), h("span", { class: "caption" })];
   /** @type {Sample[]} */
@@ -61,7 +64,7 @@ export function heatMap(title, seconds) {
     total,
     h(
       "div",
-      { class: `heat-map ${title.toLowerCase()}` },
+      { class: "heat-map", "--heat": `var(${variable})` },
       h("div", { class: "buckets" }, h("span", {}, 0), h("span", { class: "axis-name" }, "bucket"), lastBucket),
       canvas,
       h("div", { class: "times" }, h("span", {}, `${(SAMPLES_SHOWN * seconds) / 60} min ago`), h("span", {}, "now")),
@@ -76,8 +79,8 @@ export function heatMap(title, seconds) {
   const draw = (samples, buckets) => {
     shown = samples;
     canvas.height = buckets;
-    const peak = Math.max(0, ...samples.map(({ rates }) => Math.max(...rates)));
-    paint(canvas, samples, peak);
+    const peak = Math.max(1, ...samples.map(({ rates }) => Math.max(...rates)));
+    paint(canvas, samples, peak, colour(variable));
     fill(total, `${number(Math.round(sum(samples.at(-1)?.rates ?? [])))} a second`);
     fill(lastBucket, buckets - 1);
     fill(peakText, number(Math.ceil(peak)));

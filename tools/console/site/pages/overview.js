@@ -73,7 +73,15 @@ function pointsOf(metric) {
 function metricCard(metric, signal) {
   const { title, text, ceiling } = metric;
   const figure = h("p", { class: "figure" });
-  const { element, draw } = chart(signal, { title, xText: clock, yText: text, isTime: true, fromZero: true, ceiling });
+  const { element, draw } = chart(signal, {
+    title,
+    xText: clock,
+    yText: text,
+    isTime: true,
+    isSize: text === size,
+    fromZero: true,
+    ceiling,
+  });
   const update = () => {
     const points = pointsOf(metric);
     const [latest, info] = [points.at(-1)?.y ?? NaN, monitor.overview?.info];

@@ -1,11 +1,10 @@
 // SQL and commands, with the result as a grid, a chart or a CSV file.
-import { ApiError, api, download } from "../lib/api.js";
+import { ApiError, api, download, messageOf } from "../lib/api.js";
 import { actionButton } from "../lib/dialogs.js";
 import { fill, h } from "../lib/dom.js";
 import { counted, duration } from "../lib/format.js";
 import { VERBATIM, segmented } from "../lib/forms.js";
 import { resultGrid } from "../lib/grid.js";
-import { mayWrite } from "../lib/monitor.js";
 import { Route, link, remember } from "../lib/route.js";
 import { valueView } from "../lib/value_view.js";
 import { card, emptyState, failureNotice, loading, pageHeader } from "../lib/widgets.js";
@@ -74,6 +73,20 @@ async function resultCard(language, query, send, signal) {
   );
 }
 
+/**
+ * Shown in place of a result. Even in an outage there is no second try, since a write must not run later by itself.
+ * @param {unknown} failure
+ */
+function refusal(failure) {
+  const isHeld = failure instanceof ApiError && failure.needsConfirming;
+  if (!isHeld) return failureNotice(messageOf(failure));
+  return h(
+    "section",
+    { class: "card" },
+    emptyState("Ready to run", "This command can change something, so it waits for you."),
+  );
+}
+
 /** @param {AbortSignal} signal */
 async function suggestions(signal) {
   const tables = await api("tables", {}, signal);
@@ -115,12 +128,9 @@ export function queryPage(route, signal) {
   const show = (send) => {
     running.abort();
     const own = (running = new AbortController());
-    // A failure is final, even in an outage: a write must not run later by itself.
-    const failed = (/** @type {unknown} */ failure) =>
-      failureNotice(failure instanceof ApiError ? new Error(failure.message) : failure);
     fill(
       output,
-      loading(own.signal, () => resultCard(language, editor.value, send, own.signal).catch(failed)),
+      loading(own.signal, () => resultCard(language, editor.value, send, own.signal).catch(refusal)),
     );
   };
 
@@ -160,21 +170,12 @@ export function queryPage(route, signal) {
     ({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && form.requestSubmit(),
   );
 
-  // A link, a reload or Back must never write, so where commands can, theirs waits for Run.
-  if (!editor.value)
-    fill(
-      output,
-      loading(signal, () => suggestions(signal)),
-    );
-  else if (language === "sql" || !mayWrite()) show((query) => api(language, { query }, running.signal));
+  // A link, a reload or Back must never write, so the program is told to run only a read.
+  if (editor.value) show((query) => api(language, { query, "only-read": 1 }, running.signal));
   else
     fill(
       output,
-      h(
-        "section",
-        { class: "card" },
-        emptyState("Ready to run", "This console can write, so a command from a link waits for you."),
-      ),
+      loading(signal, () => suggestions(signal)),
     );
   return [
     pageHeader("Query", { about: "SQLite's SQL over the tables, or a command as redis-cli takes it." }),

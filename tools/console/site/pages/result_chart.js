@@ -1,8 +1,8 @@
 // Draws a query's result: its first column along the bottom, and each other column of numbers as a series.
 import { readable } from "../lib/bytes.js";
-import { chart } from "../lib/charts.js";
+import { chart, shortTime } from "../lib/charts.js";
 import { h } from "../lib/dom.js";
-import { EARLIEST_TIME, dateTime, number } from "../lib/format.js";
+import { EARLIEST_TIME, number } from "../lib/format.js";
 import { holdsNumbers } from "../lib/grid.js";
 import { emptyState } from "../lib/widgets.js";
 
@@ -49,7 +49,7 @@ export function resultChart(result, signal) {
   const { element, draw } = chart(signal, {
     title: "Chart of the result",
     isTime: axis?.isTime,
-    xText: axis?.isTime ? dateTime : number,
+    xText: axis?.isTime ? shortTime : number,
     categories: axis
       ? undefined
       : labels

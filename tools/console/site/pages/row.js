@@ -1,22 +1,23 @@
 // One row: its columns, and the versions and the value of the one that is chosen.
 import { api, download } from "../lib/api.js";
 import { commandLine, editable, inline, preview, readable } from "../lib/bytes.js";
-import { chart } from "../lib/charts.js";
+import { chart, shortTime } from "../lib/charts.js";
 import { actionButton } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
 import { EARLIEST_TIME, counted, dateTime, isNumber, number, timestamp } from "../lib/format.js";
-import { VERBATIM, labelled, stateForm, textField } from "../lib/forms.js";
+import { VERBATIM, labelled, segmented, stateForm, textField } from "../lib/forms.js";
 import { grid, pager, rowLink } from "../lib/grid.js";
-import { link } from "../lib/route.js";
+import { Route, link, remember } from "../lib/route.js";
 import { valueView } from "../lib/value_view.js";
 import { badge, card, commandBar, emptyState, loading, pageHeader } from "../lib/widgets.js";
 import { commandButton, formButton } from "../lib/writes.js";
 
-/** @import { Route } from "../lib/route.js" */
 /** @import { Cell, Cells, Page } from "../lib/types.js" */
 /** @typedef {{ table: string, key: string, column: string }} Place */
 
 const MOST_CHARTED = 20_000;
+/** The numbers of newest versions that a long history's chart can be narrowed to. */
+const CHART_SPANS = [300, 3000];
 
 /**
  * A form that writes one cell. Given the cell that it replaces, it keeps the deadline, and writes nothing if somebody else
@@ -57,9 +58,23 @@ function historyChart(place, page, signal) {
       y: isNumber(value.text) ? Number(value.text) : NaN,
     }));
     const name = readable(place.column);
-    const { element, draw } = chart(signal, { title: `History of ${name}`, isTime, xText: isTime ? dateTime : number });
-    draw([{ name, points: points.reverse() }]);
-    return card("History", `${more ? "the newest " : ""}${counted(cells.length, "version")}`, element);
+    const { element, draw } = chart(signal, {
+      title: `History of ${name}`,
+      isTime,
+      xText: isTime ? shortTime : number,
+    });
+    /** @param {string} newest How many, or nothing for all. */
+    const narrow = (newest) => draw([{ name, points: points.slice(0, Number(newest) || undefined).reverse() }]);
+    const chosen = Route.current().get("newest");
+    narrow(chosen);
+    /** @type {[string, string][]} */
+    const spans = CHART_SPANS.filter((span) => span < cells.length).map((span) => [`${span}`, `Last ${number(span)}`]);
+    const all = `${more ? "Last" : "All"} ${number(cells.length)}`;
+    const choice = segmented("Versions charted", [...spans, ["", all]], chosen, (newest) => {
+      remember({ newest });
+      narrow(newest);
+    });
+    return card("History", spans.length > 0 ? choice : counted(cells.length, "version"), element);
   });
 }
 

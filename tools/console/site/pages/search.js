@@ -38,8 +38,11 @@ function highlighted(text, words) {
 function anchorTexts(anchors) {
   /** @type {Map<string, string[]>} */
   const sources = new Map();
-  for (const { column, value } of anchors.filter((anchor) => anchor.value.text)) {
-    sources.set(value.text, [...(sources.get(value.text) ?? []), readable(column).slice("anchor:".length)]);
+  for (const { column, value } of anchors) {
+    // One page's several links are stored as one value.
+    for (const text of value.text.split(" | ").filter(Boolean)) {
+      sources.set(text, [...(sources.get(text) ?? []), readable(column).slice("anchor:".length)]);
+    }
   }
   const common = [...sources].sort((a, b) => b[1].length - a[1].length).slice(0, ANCHORS_SHOWN);
   const tags = common.map(([text, from]) =>
