@@ -68,7 +68,7 @@ test("every answer has the content policy, and only the console's own files are 
     );
     assert.equal(headers["x-content-type-options"], "nosniff");
   }
-  assert.equal((await ask("/..%2fCMakeLists.txt")).statusCode, 404);
+  for (const path of ["/..%2fCMakeLists.txt", `/${"a".repeat(8000)}`]) assert.equal((await ask(path)).statusCode, 404);
 });
 
 test("without --write, no command that changes anything is run, even if it is confirmed", async () => {
@@ -136,6 +136,7 @@ test("with --write, an addition runs at once, and what can discard data must be 
   ]) {
     assert.equal((await writer.post("command", { query })).status, 409, query);
   }
+  assert.equal((await writer.post("command", { query: "FLUSHALL", confirmed: "0" })).status, 409);
   assert.equal((await writer.post("command", { query: "CINCRBY w a d:n 1", csv: "1" })).status, 400);
   assert.equal((await fetch(`${writer.url.origin}/api/command${writer.url.search}&query=CPUT+w+a+d:n+7`)).status, 405);
   assert.equal(server.run("CVAL w a d:n", "GET greeting"), "1\nhello");

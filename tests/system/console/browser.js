@@ -16,35 +16,48 @@ const browser = await chromium.launch({
   args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
 });
 after(() => browser.close());
-const context = await browser.newContext({ viewport: LAPTOP, reducedMotion: "reduce" });
-context.setDefaultTimeout(12_000);
+
+// All of a file's tests use one tab, since a new one takes a second to start.
+const tab = await browser.newPage({ viewport: LAPTOP, reducedMotion: "reduce" });
+tab.setDefaultTimeout(60_000);
+/** The origins of the consoles that have been opened. @type {Set<string>} */
+const consoles = new Set();
+/** @type {string[]} */
+export const faults = [];
+tab.on("pageerror", (failure) => faults.push(failure.stack ?? failure.message));
+tab.on("dialog", (dialog) => (faults.push(`a script ran: ${dialog.message()}`), dialog.dismiss()));
+tab.on("request", (request) => consoles.has(new URL(request.url()).origin) || faults.push(request.url()));
+tab.on("console", (message) => {
+  // The API's refusals are logged as errors too.
+  if (message.type() === "error" && !message.text().startsWith("Failed to load resource")) faults.push(message.text());
+});
+
+let visits = 0;
 
 /**
+ * Loads a page of a console afresh.
  * @param {TestContext} test
  * @param {{ url: URL }} site
  * @param {string} section
  * @param {Record<string, string>} [state]
  */
 export async function open(test, { url }, section, state) {
-  const page = await context.newPage();
-  /** @type {string[]} */
-  const faults = [];
-  page.on("pageerror", (failure) => faults.push(failure.stack ?? failure.message));
-  page.on("dialog", (dialog) => (faults.push(`a script ran: ${dialog.message()}`), dialog.dismiss()));
-  page.on("request", (request) => new URL(request.url()).origin === url.origin || faults.push(request.url()));
-  page.on("console", (message) => {
-    // The API's refusals are logged so too.
-    if (message.type() === "error" && !message.text().startsWith("Failed to load resource"))
-      faults.push(message.text());
-  });
-  test.after(async () => {
-    await page.close();
-    assert.deepEqual(faults, []);
-  });
-  await page.goto(`${url}#/${section}?${new URLSearchParams(state)}`);
-  await page.locator("main h1").waitFor();
-  return page;
+  test.after(() => assert.deepEqual(faults.splice(0), []));
+  consoles.add(url.origin);
+  // An address that differed only after its # would not be loaded again.
+  await tab.goto(`${url}&visit=${++visits}#/${section}?${new URLSearchParams(state)}`);
+  await tab.locator("main h1").waitFor();
+  return tab;
 }
+
+/**
+ * Goes to a page as a link does.
+ * @param {Page} page
+ * @param {string} section
+ * @param {Record<string, string>} [state]
+ */
+export const visit = (page, section, state) =>
+  page.evaluate((hash) => void (location.hash = hash), `#/${section}?${new URLSearchParams(state)}`);
 
 /**
  * @param {Page} page

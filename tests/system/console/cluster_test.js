@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { test } from "node:test";
-import { card, cellsOf, fitsScreens, follow, open, sees } from "./browser.js";
+import { card, cellsOf, fitsScreens, follow, open, sees, visit } from "./browser.js";
 import { OwnServer, Server, startConsole } from "./programs.js";
 
 /** @import { AddressInfo } from "node:net" */
@@ -83,7 +83,7 @@ test(
       ([, address]) => address,
     );
     assert.deepEqual((await cellsOf(card(page, "Cluster"))).map((cells) => cells[2]).sort(), addresses.sort());
-    await page.goto(`${site.url}#/tables?table=console_trial`);
+    await visit(page, "tables", { table: "console_trial" });
     await sees(page, "80 rows");
     assert.deepEqual(
       (await cellsOf(card(page, "Rows"))).map(([key]) => key),
@@ -92,11 +92,11 @@ test(
     await follow(page, "Next");
     await follow(page, keys[79]);
     await sees(card(page, "Versions"), "1 version");
-    await page.goto(`${site.url}#/query?sql=SELECT+sum("d:n")+FROM+console_trial`);
+    await visit(page, "query", { sql: 'SELECT sum("d:n") FROM console_trial' });
     assert.deepEqual(await cellsOf(card(page, "Result")), [["160"]]);
-    await page.goto(`${site.url}#/balance?table=console_trial&salt=ROW`);
+    await visit(page, "balance", { table: "console_trial", salt: "ROW" });
     await sees(card(page, "What if"), "an even share");
-    await page.goto(`${site.url}#/changes?table=console_trial&start=oldest`);
+    await visit(page, "changes", { table: "console_trial", start: "oldest" });
     for (const key of keys) await sees(card(page, "Feed"), key);
   },
 );

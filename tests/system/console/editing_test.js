@@ -87,8 +87,11 @@ test("a cell is added, edited and deleted, and an edit never overwrites somebody
 
   server.run('CPUT users "ada lovelace" d:plan theirs KEEPTTL');
   await submit(page, "Edit", { Value: "mine" });
-  await sees(page.getByRole("dialog"), "Somebody has changed it");
+  await sees(page.getByRole("dialog"), "Nothing was written");
   await fitsScreens(page, "edit");
+  await press(page, "Cancel");
+  await submit(page, "New column", { Column: "d:plan", Value: "mine" });
+  await sees(page.getByRole("dialog"), "Nothing was written");
   await press(page, "Cancel");
   assert.equal(server.run('CVAL users "ada lovelace" d:plan'), "theirs");
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { card, cellsOf, downloaded, fitsScreens, open, press, sees } from "./browser.js";
+import { card, cellsOf, downloaded, faults, fitsScreens, open, press, sees, visit } from "./browser.js";
 import { OwnServer, eventually, scratch, startConsole } from "./programs.js";
 
 const MARKUP = "</td><img src=x onerror=alert(1)><script>alert(2)</script>";
@@ -84,16 +84,16 @@ test("Redis keys, changes, hot rows and the slow log show them as text", async (
   await page.locator(".row-link").first().click();
   assert.deepEqual(await cellsOf(card(page, "Elements")), [[MARKUP, "0"]]);
 
-  await page.goto(`${site.url}#/changes?table=evil&start=oldest`);
+  await visit(page, "changes", { table: "evil", start: "oldest" });
   await sees(card(page, "Feed"), `${MARKUP} 8`);
   await hasNoMarkup(page);
 
-  await page.goto(`${site.url}#/balance?table=evil`);
+  await visit(page, "balance", { table: "evil" });
   server.load(3000, () => `CGET evil ${word(MARKUP)}`);
   await sees(card(page, "Hot rows"), MARKUP);
   await hasNoMarkup(page);
 
-  await page.goto(`${site.url}#/overview`);
+  await visit(page, "overview");
   await eventually(
     () => (server.run(`ECHO ${word(MARKUP)}`), card(page, "Slow log").getByText(MARKUP).first().isVisible()),
   );
@@ -119,12 +119,13 @@ test("results and errors are text, and CSV has no formulas", async (t) => {
   const page = await open(t, site, "query", { sql: `SELECT '${MARKUP}' AS "=a", '=1+1' AS b, '@x;+y' AS c, -5 AS d` });
   assert.deepEqual(await cellsOf(card(page, "Result")), [[MARKUP, "=1+1", "@x;+y", "-5"]]);
   assert.equal(String(await downloaded(page, "Download CSV")), `'=a,b,c,d\n${MARKUP},'=1+1,"'@x;'+y",-5\n`);
-  await page.goto(`${site.url}#/tables?${new URLSearchParams({ table: MARKUP })}`);
+  await visit(page, "tables", { table: MARKUP });
   await sees(page.locator(".failure"), /table/);
   await hasNoMarkup(page);
-  page.removeAllListeners("console"); // which would report the refusal
   await assert.rejects(
     page.evaluate(() => void (document.body.innerHTML = "<b>")),
     /TrustedHTML/,
   );
+  await eventually(() => faults.length > 0);
+  assert.match(faults.pop() ?? "", /TrustedHTML/);
 });

@@ -113,7 +113,7 @@ Result<Answer> get_key(const ApiCall& request) {
   const auto* counter = std::find_if(std::begin(kLengthCommands), std::end(kLengthCommands),
                                      [&](const auto& each) { return each.first == type; });
   if (counter == std::end(kLengthCommands)) return error("there is no key '{}'", printable(key));
-  if (request.parameters.has("download")) {
+  if (CELLAR_TRY(request.parameters.flag("download"))) {
     return Answer::download("application/octet-stream", CELLAR_TRY(client.call({"GET", key})).text);
   }
   const int64_t length = CELLAR_TRY(client.call({counter->second, key})).integer;

@@ -41,18 +41,20 @@ class GridWriter final : public ResultWriter {
 };
 
 // The answer that stands in place of running the command, if there is one.
-std::optional<Answer> objection_to(const Verdict& verdict, const ApiCall& request) {
+Result<std::optional<Answer>> objection_to(const Verdict& verdict, const ApiCall& request) {
   if (verdict.effect == Effect::kReads) return std::nullopt;
   std::string name = upper_case(verdict.name);
   std::replace(name.begin(), name.end(), '|', ' ');
   if (!request.may_write) {
     return Answer::failure(kForbidden, fmt::format("the console is read-only; to run {}, start it with --write", name));
   }
-  if (request.parameters.has("csv")) {
+  if (CELLAR_TRY(request.parameters.flag("csv"))) {
     return Answer::failure(kBadRequest, fmt::format("only a read gives CSV, and {} is not one", name));
   }
-  if (request.parameters.has("only-read")) return Answer::failure(kNeedsConfirming, name + " is not a read");
-  if (verdict.effect == Effect::kAdds || request.parameters.text("confirmed") == "1") return std::nullopt;
+  if (CELLAR_TRY(request.parameters.flag("only-read")))
+    return Answer::failure(kNeedsConfirming, name + " is not a read");
+  const bool is_confirmed = CELLAR_TRY(request.parameters.flag("confirmed"));
+  if (verdict.effect == Effect::kAdds || is_confirmed) return std::nullopt;
   const bool is_write = verdict.effect == Effect::kMayDiscard;
   return Answer::failure(kNeedsConfirming,
                          name + (is_write ? " can discard data" : " can affect the server and its data"));
@@ -61,7 +63,7 @@ std::optional<Answer> objection_to(const Verdict& verdict, const ApiCall& reques
 }  // namespace
 
 Result<Answer> run_sql(const ApiCall& request) {
-  ResultGrid grid(request.parameters.has("csv"));
+  ResultGrid grid(CELLAR_TRY(request.parameters.flag("csv")));
   size_t statements = 0;
   const auto writer = [&](sqlite3_stmt* statement, const Words& headings) {
     ++statements;
@@ -81,9 +83,9 @@ Result<Answer> run_sql(const ApiCall& request) {
 Result<Answer> run_command(const ApiCall& request) {
   const Words command = CELLAR_TRY(words_of(request.parameters.text("query")));
   const Verdict verdict = CELLAR_TRY(judge_command(request.client, command));
-  if (std::optional<Answer> objection = objection_to(verdict, request)) return std::move(*objection);
+  if (std::optional<Answer> objection = CELLAR_TRY(objection_to(verdict, request))) return std::move(*objection);
   CELLAR_TRY(select_database(request));
-  ResultGrid grid(request.parameters.has("csv"));
+  ResultGrid grid(CELLAR_TRY(request.parameters.flag("csv")));
   const std::string cursor = lay_out_reply(verdict.name, command, CELLAR_TRY(call(request.client, command)), grid);
   return std::move(grid).finish({{"reads", verdict.effect == Effect::kReads}, {"cursor", cursor}});
 }

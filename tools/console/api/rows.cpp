@@ -46,7 +46,7 @@ Result<Words> scan_command(const Parameters& parameters) {
                          command));
   const Words clauses = CELLAR_TRY(words_of(parameters.text("clauses")));
   command.insert(command.end(), clauses.begin(), clauses.end());
-  if (parameters.has("reverse")) command.emplace_back("REV");
+  if (CELLAR_TRY(parameters.flag("reverse"))) command.emplace_back("REV");
   // One more than is shown, to tell whether there are more.
   const auto is_limit = [](const std::string& word) { return same_word(word, "COLLIMIT"); };
   if (std::none_of(clauses.begin(), clauses.end(), is_limit)) {
@@ -130,7 +130,7 @@ Result<Answer> get_value(const ApiCall& request) {
   Reply cells = CELLAR_TRY(call(request.client, command));
   if (cells.elements.empty()) return error("that version is no longer stored");
   std::vector<Reply>& cell = cells.elements[0].elements;
-  if (request.parameters.has("download")) {
+  if (CELLAR_TRY(request.parameters.flag("download"))) {
     return Answer::download("application/octet-stream", std::move(cell.at(2).text));
   }
   return Json::object({{"column", Json::bytes(cell.at(0).text)},

@@ -19,8 +19,9 @@ constexpr std::string_view kReports =
 constexpr std::string_view kAdditions =
     " cput cmutate cincrby cincrbyfloat cappend ctable|create ctable|copy cindex|create append incr incrby incrbyfloat"
     " decr decrby hincrby hincrbyfloat hsetnx setnx lpush rpush sadd ";
-// With one of these among its words, such a command may remove data after all, now or later.
-constexpr std::string_view kRemovingWords = " del ex px pxat ";
+// With one of these among its words, such a command may remove data after all, now or later. A new table's
+// HISTORY can shorten the one that a dropped table of that name left.
+constexpr std::string_view kRemovingWords = " del ex px pxat history ";
 
 constexpr std::string_view kConnectionBound =
     " multi exec discard watch unwatch subscribe psubscribe ssubscribe unsubscribe punsubscribe sunsubscribe monitor"
@@ -38,7 +39,7 @@ bool has_word(const Reply& set, std::string_view word) {
 
 Effect effect_of(const Words& command, std::string_view name, const Reply& flags, const Reply& categories) {
   // Even a script that only reads can keep the server from everyone else.
-  const bool is_read = has_word(flags, "readonly") && !has_word(categories, "@scripting");
+  const bool is_read = has_word(flags, "readonly") && !has_word(flags, "admin") && !has_word(categories, "@scripting");
   if (is_read || is_listed(kReports, name)) return Effect::kReads;
   if (!has_word(flags, "write")) return Effect::kAdministers;
   const bool may_remove = std::any_of(command.begin(), command.end(), [](const std::string& word) {

@@ -7,7 +7,7 @@ namespace cellar::tools::console {
 // What a command that a person has typed would do.
 enum class Effect : uint8_t {
   kReads,
-  kAdds,         // it writes, and removes at most the versions that its new ones push out
+  kAdds,         // it writes, and removes at most the versions that its new ones replace
   kMayDiscard,   // any other write
   kAdministers,  // anything else, such as CONFIG SET or a script
 };

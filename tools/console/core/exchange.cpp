@@ -29,6 +29,8 @@ Result<int64_t> Parameters::number(const std::string& name, int64_t usual, int64
   return error("'{}' takes a whole number from {} to {}, not '{}'", name, least, most, printable(text(name)));
 }
 
+Result<bool> Parameters::flag(const std::string& name) const { return CELLAR_TRY(number(name, 0, 0, 1)) == 1; }
+
 Answer Answer::failure(HttpStatus status, std::string_view message) {
   Answer answer = Json::object({{"error", message}});
   answer.status = status;

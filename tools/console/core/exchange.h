@@ -15,6 +15,8 @@ class Parameters {
   explicit Parameters(std::map<std::string, std::string> values) : values_(std::move(values)) {}
 
   bool has(const std::string& name) const { return !text(name).empty(); }
+  // For one that is 0 or 1.
+  Result<bool> flag(const std::string& name) const;
   // As it was sent.
   std::string text(const std::string& name) const;
   // With its escapes undone.

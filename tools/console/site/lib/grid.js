@@ -36,7 +36,12 @@ export const numeric = (title) => ({ title, kind: "number" });
  * @param {string} href
  * @param {Child} text
  */
-export const rowLink = (href, text) => h("a", { href, class: "row-link" }, text);
+export function rowLink(href, text) {
+  const anchor = h("a", { href, class: "row-link" }, text);
+  // The grid may cut a long one.
+  if (anchor.text.length > LONGEST_IN_GRID / 2) anchor.title = anchor.text.slice(0, 500);
+  return anchor;
+}
 
 /**
  * Whether a column has numbers, and nothing else but nulls.

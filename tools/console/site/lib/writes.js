@@ -27,7 +27,9 @@ export async function runCommand(query, db) {
 async function apply({ command, db, then }) {
   const result = await runCommand(command, db);
   if (!result) return false;
-  if (result.rows[0]?.[0] === null) throw new Error("Somebody has changed it meanwhile, so nothing was written.");
+  // A write whose condition fails replies with null.
+  if (result.rows[0]?.[0] === null)
+    throw new Error("Nothing was written, because what is stored there is not what this page has shown.");
   notify("Done");
   if (then) go(then);
   else reload();

@@ -7,7 +7,7 @@ import { counted, number, sum } from "../lib/format.js";
 import { stateForm, textField } from "../lib/forms.js";
 import { grid, numeric, rowLink } from "../lib/grid.js";
 import { link } from "../lib/route.js";
-import { badge, card, commandBar, emptyState, failureNotice, loading, meter } from "../lib/widgets.js";
+import { badge, card, commandBar, emptyState, failureNotice, loading } from "../lib/widgets.js";
 import { commandButton } from "../lib/writes.js";
 import { SAMPLES_SHOWN, heatMap } from "./heat_map.js";
 import { pageOfOneTable } from "./table_choice.js";
@@ -54,11 +54,10 @@ function samplesOf(kind) {
  * @param {HotRow[]} rows
  */
 function hotRowsCard(table, rows) {
-  const most = Math.max(...rows.flatMap(({ reads, writes }) => [reads, writes]));
   const lines = rows.map(({ key, reads, writes }) => [
     rowLink(link("tables", { table, key }), inline(key)),
-    meter(reads / most, number(reads)),
-    meter(writes / most, number(writes)),
+    number(reads),
+    number(writes),
   ]);
   return card(
     "Hot rows",

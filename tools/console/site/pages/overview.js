@@ -45,7 +45,7 @@ const METRICS = [
     title: "Hit rate",
     read: (_, growth) => (100 * growth("keyspace_hits")) / (growth("keyspace_hits") + growth("keyspace_misses")),
     text: (value) => `${number(value)}%`,
-    note: (info) => counted(Number(info.keyspace_misses), "miss", "misses") + " in all",
+    note: (info) => `of Redis keys; ${counted(Number(info.keyspace_misses), "miss", "misses")} in all`,
     ceiling: 100,
   },
 ];

@@ -20,8 +20,8 @@ const MOST_CHARTED = 20_000;
 const CHART_SPANS = [300, 3000];
 
 /**
- * A form that writes one cell. Given the cell that it replaces, it keeps the deadline, and writes nothing if somebody else
- * has written since.
+ * A form that writes one cell, but never over a value that the person has not seen. Given the cell that it replaces, it
+ * keeps the deadline.
  * @param {string} text
  * @param {{ table: string, key?: string, cell?: Cell }} known
  */
@@ -34,7 +34,7 @@ export function putButton(text, { table, key, cell }) {
   ];
   return formButton(text, fields, (values) => {
     const place = { table, key: key ?? values.key, column: cell?.column ?? values.column };
-    const guard = cell ? ["KEEPTTL", "IF", cell.column, "TS", cell.time] : [];
+    const guard = cell ? ["KEEPTTL", "IF", cell.column, "TS", cell.time] : ["IF", place.column, "MISSING"];
     return {
       command: commandLine("CPUT", table, place.key, place.column, values.value, ...guard),
       then: link("tables", place),
