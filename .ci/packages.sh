@@ -93,9 +93,9 @@ try_pkg_config() {
   ./pkg-config-host
 }
 
-# Every setting is in the manual page and the configuration file, whose commented values are the real defaults.
+# Every setting of --help is in the manual page and the configuration file, whose commented values are the real defaults.
 check_descriptions() {
-  local name page defaults
+  local name names page defaults
   page=$(groff -man -ww -Wbreak -Tascii -P-cbou "$1/share/man/man1/"cellar*.1 2>"$scratch/warnings")
   [[ ! -s $scratch/warnings ]] || { cat "$scratch/warnings" && false; }
   for name in $("$1/bin/cellar" --help | awk '/^Subcommands:/, /^$/ { if (/^  [a-z]/) print $1 }'); do
@@ -106,10 +106,11 @@ check_descriptions() {
   defaults=$(server_cli CONFIG GET '*' | paste - - | grep -v '^port')
   stop_server
   sed -E 's/^#([a-z])/\1/' "$1/share/cellar/cellar.conf" >uncommented.conf
-  while read -r name _; do
+  names=$("$1/bin/cellar-server" --help | sed -n '/^Settings/,$ s/^  --\([^ ]*\).*/\1/p' | grep .)
+  for name in $names; do
     [[ $page == *"--$name "* ]]
     grep -q "^$name " uncommented.conf
-  done <<<"$defaults"
+  done
   start_server "$1/bin/cellar-server" uncommented.conf
   diff <(echo "$defaults") <(server_cli CONFIG GET '*' | paste - - | grep -v '^port')
   stop_server
