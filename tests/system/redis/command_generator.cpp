@@ -166,8 +166,8 @@ constexpr std::string_view kGeoPatterns[] = {
     "GEODIST places element element unit?",
     ("GEOSEARCH places FROMMEMBER,element|FROMLONLAT,longitude,latitude BYRADIUS,length,unit|BYBOX,length,length,unit "
      "ASC|DESC? COUNT,count|COUNT,count,ANY? WITHCOORD? WITHDIST? WITHHASH?"),
-    "GEOSEARCHSTORE zset places FROMMEMBER,element|FROMLONLAT,longitude,latitude "
-    "BYRADIUS,length,unit|BYBOX,length,length,unit ASC|DESC? COUNT,count,ANY? STOREDIST?",
+    ("GEOSEARCHSTORE zset places FROMMEMBER,element|FROMLONLAT,longitude,latitude "
+     "BYRADIUS,length,unit|BYBOX,length,length,unit ASC|DESC? COUNT,count,ANY? STOREDIST?"),
     "GEORADIUS|GEORADIUS_RO places longitude latitude length unit WITHDIST|WITHHASH|WITHCOORD? COUNT,count? ASC|DESC?",
     "GEORADIUSBYMEMBER|GEORADIUSBYMEMBER_RO places element length unit WITHDIST? COUNT,count,ANY? ASC|DESC?",
     "GEORADIUS,places,longitude,latitude|GEORADIUSBYMEMBER,places,element length unit STORE|STOREDIST zset",
