@@ -11,12 +11,14 @@ LAYERS = """
     engine/keys engine/containers engine/core engine/tables engine/redis engine/catalog
     persistence/files persistence/wal persistence/snapshot persistence/recovery persistence/history
     persistence/rdb
-    database
+    database cluster
     server/config server/core server/acl server/blocking server/pubsub server/transactions server/tracking
-    server/metrics server/replication server/dispatch server/scripting server/interop
-    server/commands server/commands/tables server/commands/redis server/commands/admin server/app
+    server/metrics server/replication server/dispatch server/scripting server/interop server/cluster
+    server/commands server/commands/tables server/commands/redis server/commands/admin
+    server/routing server/commands/cluster server/app
     embed/include/cellar/v1 embed/include/cellar embed embed/server embed/example embed/bench
-    tools/client tools/tables tools/cli tools/sqlite tools/balance tools/bench tools/check tools/inspect tools/migrate tools/sql
+    tools/client tools/tables tools/cli tools/sqlite tools/balance tools/bench tools/check tools/cluster tools/inspect
+    tools/migrate tools/sql
     tools/compression tools/transfer/input tools/transfer/values tools/transfer/records tools/transfer/csv
     tools/transfer/versions tools/transfer
     tools/web/page tools/web tools/web/crawl tools/web/ingest tools/web/search

@@ -191,8 +191,8 @@ echo "The .deb"
 
 echo "FetchContent"
 compile host host-build -DFETCHCONTENT_BASE_DIR="$scratch" -DCELLAR_BUILD_SERVER=OFF
-check_not_sought 'uv_|spdlog|lua'
+check_not_sought 'uv_|spdlog|lua|curl|nlohmann'
 host-build/cellar-example >/dev/null
 compile host host-build -DCELLAR_BUILD_SERVER=ON
-check_not_sought 'jemalloc|Catch2|CLI11|libedit|hiredis|nlohmann|SQLite|libarchive|curl|gumbo|icu|httplib|CELLAR_CHART_JS'
+check_not_sought 'jemalloc|Catch2|CLI11|libedit|hiredis|SQLite|libarchive|gumbo|icu|httplib|CELLAR_CHART_JS'
 host-build/host

@@ -47,6 +47,10 @@ class [[nodiscard]] Status {
   std::unique_ptr<Failure, Delete> failure_;
 };
 
+// In a cluster, the code of the failure of a write that may have been made all the same. No client retries it by
+// itself.
+constexpr std::string_view kUncertain = "UNCERTAIN";
+
 [[gnu::cold]] Status format_error(fmt::string_view format, fmt::format_args args);
 
 // A failure with the code ERR.

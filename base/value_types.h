@@ -20,6 +20,13 @@ class ColumnTyper {
 
   // An empty value changes nothing.
   void add(std::string_view value);
+  // Between machines: all that it has learnt, as a number that add_state() takes.
+  int state() const { return (has_text_ ? 1 : 0) | (has_real_ ? 2 : 0) | (has_large_integer_ ? 4 : 0); }
+  void add_state(int state) {
+    has_text_ |= (state & 1) != 0;
+    has_real_ |= (state & 2) != 0;
+    has_large_integer_ |= (state & 4) != 0;
+  }
   ColumnType type() const {
     if (has_text_ || (has_real_ && has_large_integer_)) return ColumnType::kText;
     return has_real_ ? ColumnType::kReal : ColumnType::kInteger;

@@ -100,7 +100,7 @@ bool ChangeFeed::serve(FeedRequest& request) {
     request.answer(std::move(page));
     return true;
   }
-  request.from_ = {page->after};
+  request.from_.place = page->after;
   request.read_to_ = end;
   return false;
 }

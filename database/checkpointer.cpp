@@ -252,6 +252,7 @@ Status Checkpointer::stop_logging() {
 Status Checkpointer::export_snapshot(SnapshotFilter filter,
                                      FunctionRef<Status(SnapshotIterator&, const FileHeader&)> write,
                                      FunctionRef<Status()> go_on) {
+  if (filter.wait_for_cut) CELLAR_TRY(filter.wait_for_cut());
   CELLAR_TRY(cut(go_on, std::move(filter)));
   const FileHeader header{FileKind::kSnapshot, newest_log_.identity, 1,
                           wal_.next(),         context_.now(),       lineage_.current()};

@@ -14,15 +14,16 @@ Store::~Store() {
   if (!closed) storage_.options.report(Severity::kWarning, closed.message());
 }
 
-Status Store::lock() {
+Status Store::lock(bool needs_folder) {
   storage_.phase = Storage::kLoading;
   const StoreOptions& options = storage_.options;
   Folder& folder = storage_.folder;
   if (options.dir.empty()) return error("the data folder's name is empty; give one, such as cellar-data");
-  if (options.settings.writes_files()) CELLAR_TRY(options.files->make_folder(folder.path()));
+  needs_folder |= options.settings.writes_files();
+  if (needs_folder) CELLAR_TRY(options.files->make_folder(folder.path()));
   if (!options.files->exists(folder.path())) return {};
   // A store that writes nothing and finds nothing leaves the folder to others.
-  if (!options.settings.writes_files() && CELLAR_TRY(folder.list()).empty()) return {};
+  if (!needs_folder && CELLAR_TRY(folder.list()).empty()) return {};
   return folder.lock();
 }
 

@@ -36,8 +36,9 @@ class Store {
   // Closes with FinalSave::kNoSave, if that has not been done.
   ~Store();
 
-  // Creates the folder if the settings need one, and locks it. It is quick, and load() does it if need be.
-  Status lock();
+  // Creates the folder if the caller or the settings need one, and locks it. It is quick, and load() does it if need
+  // be.
+  Status lock(bool needs_folder = false);
   // Reads the folder, and starts the background work. Until it succeeds, Writers admit nothing.
   // If the folder has none of Cellar's files, `import` may fill the engine from another's, and says whether it has.
   // It may give `snapshot`, unless that is null, all the rows as it goes, which spares a second pass over them.
@@ -74,6 +75,9 @@ class Store {
   Sequence synced() const { return storage_.checkpointer.lacks_base() ? 0 : storage_.wal.synced(); }
   // Asks for the entries so far to be synced soon, whatever appendfsync says.
   void request_sync() { storage_.syncer.request(); }
+  // For the only copy of a cluster's shard: while this is on, an entry is safe only once it has been synced.
+  void insist_on_sync(bool insists) { storage_.syncer.insist(insists); }
+  const Folder& folder() const { return storage_.folder; }
   // The number of the next entry.
   Sequence log_end() const { return storage_.wal.next(); }
   StoreStats stats() const;

@@ -108,27 +108,48 @@ Status TableJobs::copy_present(const CopyRequest& request) {
 }
 
 Status TableJobs::copy_past(const CopyRequest& request) {
-  Engine& engine = storage_.engine;
   const auto go_on = [&] { return scheduler_.go_on(); };
-  // Making it takes the exclusive lock, after which every step that began by that time is in the log.
   CopyWriter writer(store_, request, go_on);
-  const PastTable past = CELLAR_TRY(storage_.archive.find_past(request.from, *request.as_of));
+  SnapshotFilter filter = only_table(request.from);
+  filter.is_live_only = true;
+  return read_past(
+      request.from, *request.as_of, std::move(filter),
+      [&](const Table& table, SnapshotIterator& snapshot) { return writer.fill(Blueprint::of(table), snapshot); });
+}
+
+std::shared_ptr<TempSnapshotFile> TableJobs::dump_past(std::string table, Timestamp time, SnapshotFilter filter) {
+  auto file = std::make_shared<TempSnapshotFile>();
+  scheduler_.post([this, file, table = std::move(table), time, filter = std::move(filter)] {
+    const auto go_on = [&] { return file->abandoned ? error("the copy was called off") : scheduler_.go_on(); };
+    const auto write = [&](const Table& /*unneeded*/, SnapshotIterator& snapshot) {
+      return write_snapshot(snapshot, {.kind = FileKind::kSnapshot}, *file, go_on).status();
+    };
+    const Status opened = file->open(storage_.folder);
+    file->finish(opened ? read_past(table, time, filter, write) : opened);
+  });
+  return file;
+}
+
+Status TableJobs::read_past(const std::string& name, Timestamp time, SnapshotFilter filter,
+                            FunctionRef<Status(const Table&, SnapshotIterator&)> read) {
+  Engine& engine = storage_.engine;
+  // Once this has been granted, every step that began by that time is in the log.
+  Context(engine).hold(GlobalLock::kExclusive);
+  const PastTable past = CELLAR_TRY(storage_.archive.find_past(name, time));
 
   // The table is made apart and then copied, since the records that make it are of past times, and the log is not.
   Engine scratch(*storage_.options.time);
   CELLAR_TRY(past.rebuild(storage_.folder, scratch, [&]() -> Status {
     const size_t limit = engine.max_memory;
-    if (limit == 0 || engine.committed_memory() + 2 * scratch.memory() <= limit) return go_on();
+    if (limit == 0 || engine.committed_memory() + 2 * scratch.memory() <= limit) return scheduler_.go_on();
     return {"OOM",
             "a copy ASOF needs room for the table twice, and maxmemory leaves less; raise it or delete some data"};
   }));
   Context context(scratch);
   context.hold(GlobalLock::kExclusive);
-  const Table& table = *CELLAR_TRY(existing_table(scratch, request.from));
-  SnapshotFilter filter = only_table(request.from);
-  filter.is_live_only = true;
+  const Table& table = *CELLAR_TRY(existing_table(scratch, name));
   SnapshotIterator snapshot(context, std::move(filter));
-  return writer.fill(Blueprint::of(table), snapshot);
+  return read(table, snapshot);
 }
 
 std::shared_ptr<TempSnapshotFile> TableJobs::dump(std::string table, const RangeSet& rows) {

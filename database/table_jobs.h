@@ -22,6 +22,8 @@ class TableJobs {
   std::future<Status> copy(CopyRequest request);
   // A snapshot of the live cells in those rows, mostly in key order, which is written in the background.
   std::shared_ptr<TempSnapshotFile> dump(std::string table, const RangeSet& rows);
+  // A snapshot of the table as it was at that time.
+  std::shared_ptr<TempSnapshotFile> dump_past(std::string table, Timestamp time, SnapshotFilter filter);
   // Ready once ASOF works for the present moment in every table with HISTORY, as far as there is room. Only a table
   // that had rows before its history began needs this.
   std::future<Status> secure_history();
@@ -34,6 +36,9 @@ class TableJobs {
   void post_copy(CopyRequest request, std::shared_ptr<std::promise<Status>> outcome);
   Status copy_present(const CopyRequest& request);
   Status copy_past(const CopyRequest& request);
+  // Makes the table in an engine of its own, and gives `read` a snapshot of that.
+  Status read_past(const std::string& name, Timestamp time, SnapshotFilter filter,
+                   FunctionRef<Status(const Table&, SnapshotIterator&)> read);
 
   Store& store_;
   Storage& storage_;

@@ -66,6 +66,13 @@ Status Writer::apply_replicated(EntryKind kind, std::string_view bytes, Function
   });
 }
 
+Status Writer::apply_moved(std::string_view record) {
+  Status applied = apply_record(context_, record);
+  if (applied && context_.has_sink()) append(record);
+  context_.tick();
+  return applied;
+}
+
 void Writer::log_queued_messages() {
   for (const auto& [kind, message] : messages_) {
     if (has_audience() && reserve(message.size())) buffer_.append(kind, message.view());

@@ -94,6 +94,10 @@ class Writer final : private EffectSink {
   // is asked under the lock.
   Status apply_replicated(EntryKind kind, std::string_view bytes, FunctionRef<Status()> is_wanted);
 
+  // Applies a record that takes rows to or from a cluster's shard, at its own time, and logs it as it is. It has been
+  // admitted, and the caller holds the exclusive lock unless no other thread may change those rows. After a failure,
+  // nothing has been logged and part of it may have been applied.
+  Status apply_moved(std::string_view record);
   // Under the global lock: whether replicas may be following the entries that this makes.
   bool has_audience() const {
     return storage_.checkpointer.is_streaming() && (source_ == kRedis || !store_.role().is_replica());

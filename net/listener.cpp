@@ -60,20 +60,22 @@ Result<std::vector<Listener>> Listener::open_all(const ListenSettings& settings)
   }
   std::vector<Listener> listeners;
   for (const std::string& address : settings.bind) {
-    if (settings.port != 0) CELLAR_TRY(open_tcp(address, false, settings, listeners));
-    if (settings.tls_port != 0) CELLAR_TRY(open_tcp(address, true, settings, listeners));
+    if (settings.port != 0) CELLAR_TRY(open_tcp(address, settings.port, false, settings, listeners));
+    if (settings.tls_port != 0) CELLAR_TRY(open_tcp(address, settings.tls_port, true, settings, listeners));
+    if (settings.peer_port != 0)
+      CELLAR_TRY(open_tcp(address, settings.peer_port, settings.peers_use_tls, settings, listeners));
   }
   if (!settings.unix_socket.empty()) listeners.push_back(CELLAR_TRY(open_unix(settings)));
   if (listeners.empty()) return error("there is nothing to listen on; set port and bind, or unixsocket");
   return listeners;
 }
 
-Status Listener::open_tcp(std::string_view address, bool uses_tls, const ListenSettings& settings,
+Status Listener::open_tcp(std::string_view address, size_t port, bool uses_tls, const ListenSettings& settings,
                           std::vector<Listener>& into) {
   const bool optional = address.starts_with('-');
   if (optional) address.remove_prefix(1);
   const std::string host(address == "*" ? "0.0.0.0" : (address == "::*" ? "::" : address));
-  const std::string service = std::to_string(uses_tls ? settings.tls_port : settings.port);
+  const std::string service = std::to_string(port);
   const std::string name = host_and_port(host, service);
 
   addrinfo hints = {};

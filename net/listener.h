@@ -26,7 +26,7 @@ class Listener {
  private:
   Listener(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
 
-  static Status open_tcp(std::string_view address, bool uses_tls, const ListenSettings& settings,
+  static Status open_tcp(std::string_view address, size_t port, bool uses_tls, const ListenSettings& settings,
                          std::vector<Listener>& into);
   static Result<Listener> open_unix(const ListenSettings& settings);
 

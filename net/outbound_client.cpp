@@ -19,7 +19,7 @@ Status uv_failure(int code) {
 
 Status failure_in(std::string_view line) {
   const size_t space = std::min(line.find(' '), line.size());
-  return {printable(line.substr(0, space)), printable(line.substr(std::min(space + 1, line.size())), 256)};
+  return {printable(line.substr(0, space)), printable(line.substr(std::min(space + 1, line.size())), 1024)};
 }
 
 }  // namespace
@@ -56,6 +56,12 @@ class OutboundClient::Connection {
     send_requests();
   }
 
+  void send_encoded(Buffer requests) {
+    if (!failure_) return;
+    unsent_.bytes().empty() ? unsent_.bytes().swap(requests) : unsent_.bytes().append(requests.view());
+    send_requests();
+  }
+
   bool take_unclaimed(Buffer& into) {
     if (input_.empty()) return false;
     into.empty() ? into.swap(input_) : into.append(input_.view());
@@ -72,6 +78,7 @@ class OutboundClient::Connection {
 
   void abandon() {
     waiting_.clear();
+    options_.on_news = nullptr;
     fail(error("the connection was closed from this end"));
     uv_close(reinterpret_cast<uv_handle_t*>(&timer_), [](uv_handle_t* timer) { of(timer).drop_reference(); });
   }
@@ -105,6 +112,7 @@ class OutboundClient::Connection {
     uv_timer_stop(&timer_);
     close_socket();
     for (; !waiting_.empty(); waiting_.pop_front()) waiting_.front()(failure_);
+    if (options_.on_news) options_.on_news();
   }
 
   // If the connection has not failed, the next address is then tried.
@@ -133,10 +141,20 @@ class OutboundClient::Connection {
 
   void try_next_address() {
     if (!failure_) return;
-    uv_tcp_init(loop_, &socket_);
+    // With no descriptor to spare, connecting fails in turn.
+    if (uv_tcp_init_ex(loop_, &socket_, static_cast<unsigned>(next_address_->ai_family)) < 0)
+      uv_tcp_init(loop_, &socket_);
     has_socket_ = true;
     ++references_;
     uv_tcp_nodelay(&socket_, 1);
+    if (int descriptor = -1;
+        options_.unreachable_millis > 0 && uv_fileno(reinterpret_cast<uv_handle_t*>(&socket_), &descriptor) == 0) {
+      const unsigned one = 1;
+      setsockopt(descriptor, SOL_SOCKET, SO_KEEPALIVE, &one, sizeof one);
+      for (const int seconds : {TCP_KEEPIDLE, TCP_KEEPINTVL})
+        setsockopt(descriptor, IPPROTO_TCP, seconds, &one, sizeof one);
+      setsockopt(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT, &options_.unreachable_millis, sizeof one);
+    }
     restart_timer();
     const auto connected = [](uv_connect_t* request, int status) {
       if (status == UV_ECANCELED) return;
@@ -191,6 +209,7 @@ class OutboundClient::Connection {
     uv_timer_stop(&timer_);
     is_paused_ = input_.size() > kMostUnclaimed;
     if (is_paused_) uv_read_stop(stream());
+    if (options_.on_news && !input_.empty()) options_.on_news();
   }
 
   Status deliver_replies() {
@@ -230,7 +249,7 @@ class OutboundClient::Connection {
   }
 
   uv_loop_t* loop_;
-  const Options options_;
+  Options options_;
   int references_ = 1;  // the timer, and the socket and the look-up of the host while they last
   Status failure_;
   uv_timer_t timer_ = {};
@@ -263,6 +282,8 @@ OutboundClient::~OutboundClient() { connection_->abandon(); }
 void OutboundClient::call(Request request, Callback done) { connection_->call(request, std::move(done)); }
 
 void OutboundClient::send(Request request) { connection_->send(request); }
+
+void OutboundClient::send_encoded(Buffer requests) { connection_->send_encoded(std::move(requests)); }
 
 bool OutboundClient::take_unclaimed(Buffer& into) { return connection_->take_unclaimed(into); }
 

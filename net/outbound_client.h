@@ -24,6 +24,10 @@ class OutboundClient {
     std::shared_ptr<const TlsContext> tls;  // null for a plain connection
     // The connection fails once it has waited this long, with nothing arriving, to open or for a reply.
     uint64_t timeout_millis = 0;
+    // If set, it also fails once the other machine has acknowledged nothing for this long, as in a partition.
+    unsigned unreachable_millis = 0;
+    // Called when there are bytes for take_unclaimed(), and when the connection fails.
+    std::function<void()> on_news = {};
   };
   struct Answer {
     ScalarReply::Type type;
@@ -47,6 +51,7 @@ class OutboundClient {
   // take_unclaimed() appends the bytes that no callback has taken, even after a failure, and says if there were any.
   // Reading pauses while very many are left.
   void send(Request request);
+  void send_encoded(Buffer requests);
   bool take_unclaimed(Buffer& into);
   // Tells the server that no more requests will come. Replies still arrive, until it closes the connection.
   void shut_down();

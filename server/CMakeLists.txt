@@ -1,9 +1,9 @@
 find_package(spdlog REQUIRED)
 
 cellar_library(server
-  FOLDERS config core acl blocking pubsub transactions tracking metrics replication dispatch scripting interop
-    commands/tables commands/redis commands/admin app
-  USES cellar_database cellar_rdb cellar_net spdlog::spdlog)
+  FOLDERS config core acl blocking pubsub transactions tracking metrics replication dispatch scripting interop cluster
+    commands/tables commands/redis commands/admin routing commands/cluster app
+  USES cellar_database cellar_rdb cellar_cluster cellar_net spdlog::spdlog)
 
 # The extensions' pkg-config files would also link Lua's C build, whose errors skip destructors.
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)

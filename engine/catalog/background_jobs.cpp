@@ -14,6 +14,8 @@ constexpr size_t kRowsAtOnce = 64;
 // A segment or a wide row rests for this long, for each row or column in it, before it is looked through again.
 constexpr int64_t kRestMicros = 500;
 constexpr int64_t kWideRestMicros = 10;
+// Another shard may yet put off the deadline of a row that is on its way here.
+constexpr int64_t kForeignRestMicros = kMicrosPerSecond;
 
 // Sweeps a few more rows of a locked bucket, and returns whether it has reached the end.
 bool sweep_rows(Context& context, Table& table, uint32_t number, CellPosition& position, Budget& budget) {
@@ -254,6 +256,8 @@ void ActiveExpiry::find_due(Context& context, Table& table, Budget& budget) {
     const Timestamp time = std::min(next_expiry_of(table, bucket, *row), next_field_expiry_of(bucket, *row));
     if (time > now) {
       next_expiry = std::min(next_expiry, time);
+    } else if (!context.engine().owns(table, row->key())) {
+      next_expiry = std::min(next_expiry, now + kForeignRestMicros);
     } else {
       due_.emplace_back(row->key());
     }

@@ -30,7 +30,7 @@ bool has_room_to_go_on(Context& context, Evictor& evictor) {
 
 Status check_history(const Engine& engine, const Schema& schema, int64_t former_seconds) {
   if (schema.history_seconds == 0 || former_seconds > 0 || engine.can_keep_history) return {};
-  return error("HISTORY needs the log, which is off; see appendonly");
+  return history_needs_log();
 }
 
 // Rows move as they are, but the old buckets' hash indexes and lists shrink later than the new ones grow.
@@ -56,6 +56,13 @@ Status select_decompressed(const Table& table, const Schema& schema, Query& quer
 }
 
 }  // namespace
+
+Status history_needs_log() { return error("HISTORY needs the log, which is off; see appendonly"); }
+
+Status value_too_long_to_index(std::string_view column) {
+  return error("column '{}' has a value longer than {} bytes, the most that a bytes index takes", printable(column),
+               limits::kIndexedValue);
+}
 
 Result<Table*> named_table(const Engine& engine, std::string_view name) {
   CELLAR_TRY(check_table_name(name));
@@ -107,6 +114,7 @@ Result<bool> AlterJob::run_slice(Context& context) {
     if (!context.is_exclusive()) return Status::retry_exclusively();
     CELLAR_TRY(check_room(context, growth_, "COMPRESS none"));
     if (moves) CELLAR_TRY(check_room_to_move(context, table));
+    if (mode_ == JobMode::kOnlyCheck) return true;
     alter_table(context, table, std::move(schema));
     table.sweep_room.add(engine, growth_);
     altered_ = table.handle();
@@ -147,16 +155,14 @@ Result<bool> AlterJob::survey(Context& context, const Table& table, const Schema
 Result<bool> IndexJob::run_slice(Context& context) {
   Budget budget;
   if (!interest_ && !CELLAR_TRY(start(context, budget))) return false;
+  if (mode_ == JobMode::kOnlyCheck) return true;
   Table* table = context.engine().find(table_);
   ColumnIndex* index = table != nullptr ? table->index_on(name_) : nullptr;
   if (index == nullptr || index->numeric != numeric_) {
     return error("the index, or its table, was dropped before it was built");
   }
   if (!has_room_to_go_on(context, evictor_) || !build_index(context, *table, *index, budget)) return false;
-  if (index->state == ColumnIndex::kFailed) {
-    return error("column '{}' has a value longer than {} bytes, the most that a bytes index takes", printable(column_),
-                 limits::kIndexedValue);
-  }
+  if (index->state == ColumnIndex::kFailed) return value_too_long_to_index(column_);
   return true;
 }
 
@@ -177,8 +183,9 @@ Result<bool> IndexJob::start(Context& context, Budget& budget) {
   }
   if (is_new && !survey(context, *table, budget)) return false;
   if (!context.is_exclusive()) return Status::retry_exclusively();
+  if (is_new) CELLAR_TRY(check_room(context, growth_, "the index"));
+  if (mode_ == JobMode::kOnlyCheck) return true;
   if (is_new) {
-    CELLAR_TRY(check_room(context, growth_, "the index"));
     CELLAR_TRY(add_family(context, *table, family_of(name_)));
     context.engine().start_index(context, *table, name_, numeric_).room.add(context.engine(), growth_);
   }

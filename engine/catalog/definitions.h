@@ -10,6 +10,9 @@
 // the last.
 namespace cellar {
 
+Status history_needs_log();
+Status value_too_long_to_index(std::string_view column);
+
 // Null when it is missing. The global lock may be shared.
 Result<Table*> named_table(const Engine& engine, std::string_view name);
 Result<Table*> existing_table(const Engine& engine, std::string_view name);
@@ -20,11 +23,15 @@ Result<bool> create_table(Context& context, std::string_view name, const SchemaC
 // The table keeps its HISTORY, unless one that it replaces had some. What was kept stays with the old name.
 Result<Table*> rename_table(Context& context, std::string_view from, std::string_view to, bool replaces);
 
+// Whether a job makes its change, or ends once it knows that it could.
+enum class JobMode : uint8_t { kChange, kOnlyCheck };
+
 // Changes a table's definition. It first lets any earlier sweep end and finds what the change would cost, and
 // afterwards sweeps the rows, and moves them if their layout has changed.
 class AlterJob {
  public:
-  AlterJob(std::string_view table, SchemaChange change) : table_(table), change_(std::move(change)) {}
+  AlterJob(std::string_view table, SchemaChange change, JobMode mode = JobMode::kChange)
+      : table_(table), change_(std::move(change)), mode_(mode) {}
 
   Result<bool> run_slice(Context& context);
   bool has_altered() const { return altered_.has_value(); }
@@ -34,6 +41,7 @@ class AlterJob {
 
   std::string table_;
   SchemaChange change_;
+  JobMode mode_;
   std::optional<Survey> survey_;
   TtlCheck ttl_check_;
   uint64_t alterations_ = 0;  // the table's, as the survey found them or the change left them
@@ -47,8 +55,8 @@ class AlterJob {
 class IndexJob {
  public:
   // The column is as users write it.
-  IndexJob(std::string_view table, std::string_view column, bool numeric)
-      : table_(table), column_(column), numeric_(numeric) {}
+  IndexJob(std::string_view table, std::string_view column, bool numeric, JobMode mode = JobMode::kChange)
+      : table_(table), column_(column), numeric_(numeric), mode_(mode) {}
 
   Result<bool> run_slice(Context& context);
 
@@ -60,6 +68,7 @@ class IndexJob {
   std::string table_;  // looked up afresh for each slice, since TRUNCATE replaces it
   std::string column_;
   bool numeric_;
+  JobMode mode_;
   std::string name_;  // of the column, inside the engine
   std::optional<Survey> survey_;
   size_t growth_ = 0;

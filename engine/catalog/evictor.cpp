@@ -24,14 +24,14 @@ struct Candidate {
 };
 
 // Collects some rows that the policy may evict, from `cursor` on. It finds none only if the bucket has none.
-size_t gather(const Table& table, Bucket& bucket, EvictionPolicy policy, uint64_t cursor,
+size_t gather(const Engine& engine, const Table& table, Bucket& bucket, EvictionPolicy policy, uint64_t cursor,
               Candidate (&found)[kNeighbours]) {
   size_t count = 0;
   size_t seen = 0;
   const auto consider = [&](Row* row) {
     ++seen;
     const Timestamp next_expiry = is_volatile(policy) ? next_expiry_of(table, bucket, *row) : 0;
-    if (count == kNeighbours || next_expiry == kNever) return;
+    if (count == kNeighbours || next_expiry == kNever || !engine.owns(table, row->key())) return;
     found[count++] = {row, policy == EvictionPolicy::kVolatileTtl
                                ? next_expiry
                                : (is_lru(policy) || is_lfu(policy) ? row->usage : 0)};
@@ -101,8 +101,9 @@ bool Evictor::evict_from(Context& context, const Source& source, EvictionPolicy 
   Bucket& bucket = table->bucket(source.bucket);
   const BucketLock lock(context, bucket);
   Candidate found[kNeighbours];
-  const size_t count =
-      bucket.index.empty() ? 0 : gather(*table, bucket, policy, random() >> (64 - HashIndexCore::kCursorBits), found);
+  const size_t count = bucket.index.empty() ? 0
+                                            : gather(context.engine(), *table, bucket, policy,
+                                                     random() >> (64 - HashIndexCore::kCursorBits), found);
   if (count == 0) return false;
 
   const Candidate victim = *std::min_element(found, found + count, [](auto& a, auto& b) { return a.worth < b.worth; });

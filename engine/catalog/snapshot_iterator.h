@@ -26,6 +26,8 @@ struct SnapshotFilter {
   bool is_live_only = false;
   // Rows come in key order, but for large ones and those that change meanwhile. That holds up the table's writers more.
   bool is_in_key_order = false;
+  // For a store's snapshot whose cut must wait for other machines': it is called just before, with no lock held.
+  std::function<Status()> wait_for_cut = {};
 };
 
 // The engine's contents at one moment, the cut, read out as records while writers go on. It does the job of Redis's

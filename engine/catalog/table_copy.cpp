@@ -60,6 +60,7 @@ Status TableCopy::start(Context& context, Blueprint blueprint) {
   schema.buckets = request_.buckets.value_or(schema.buckets);
   schema.salt = request_.salt.value_or(schema.salt);
   schema.history_seconds = 0;
+  schema.identity = schema.contents = 0;
   CELLAR_TRY(check_name_is_free(engine, request_.to));
   CELLAR_TRY(check_room(context, blueprint.bytes, "the copy"));
   room_.add(engine, blueprint.bytes);
@@ -119,7 +120,8 @@ Status copy_table_at_once(Context& context, const CopyRequest& request) {
 
 Status drop_abandoned_copies(Context& context) {
   for (const auto& [name, table] : Engine::Tables(context.engine().unpublished())) {
-    if (!table->maker.expired() || !context.may_remove_expired()) continue;
+    // A cluster keeps track of its own.
+    if (table->schema().identity != 0 || !table->maker.expired() || !context.may_remove_expired()) continue;
     if (!context.is_exclusive()) return Status::retry_exclusively();
     context.engine().drop(context, *table);
   }

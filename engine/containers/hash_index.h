@@ -20,8 +20,9 @@ uint64_t hash_key(std::string_view key);
 // tag scales to, so a miss ends early and resizing reads no key.
 class HashIndexCore {
  public:
-  // Cursors are below 2^kCursorBits.
+  // Cursors are below 2^kCursorBits. At the start of a segment, their low kTagBits are 0.
   static constexpr int kCursorBits = 43;
+  static constexpr int kTagBits = 19;
 
   using KeyOf = std::string_view (*)(const void* item);
 
@@ -53,7 +54,6 @@ class HashIndexCore {
   uint64_t next_segment(uint64_t cursor) const;
 
  protected:
-  static constexpr int kTagBits = 19;
   static constexpr int kTagShift = 64 - kTagBits;
   static constexpr uint64_t kEmpty = ~uint64_t{0};
 

@@ -132,6 +132,12 @@ class Context {
   Buffer scratch;
   // Whether reading or writing a key or a row counts as a use of it, which eviction goes by.
   bool counts_uses = true;
+  // In a cluster: the definition for want of which a write has just failed.
+  struct Definition {
+    std::string table;
+    Schema schema;
+  };
+  std::unique_ptr<Definition> wanted_definition;
   // The number of changes made through this context.
   uint64_t changes = 0;
 

@@ -80,9 +80,11 @@ enum PutFlags : uint8_t { kFromClock = 1, kForcesDeadline = 2, kSetsDeadline = 4
 
 struct RecordHeader {
   static constexpr size_t kSize = 9;
-  // The scope's byte holds the Scope in one bit, and this flag in the next.
+  // The scope's byte holds the Scope in one bit, and these flags in the next.
   static constexpr uint8_t kScopeBit = 1;
   static constexpr uint8_t kDefersExpiry = 2;
+  // It takes rows to or from a shard of a cluster, which to users is no change.
+  static constexpr uint8_t kMovesRows = 4;
 
   // Fails if the record is too short or its scope unknown.
   static Result<RecordHeader> of(std::string_view record);

@@ -42,6 +42,12 @@ Table* Engine::find(std::string_view name) const {
   return found == tables_.end() ? nullptr : found->second.get();
 }
 
+bool Engine::has_data() const {
+  return !libraries_.sources().empty() || std::any_of(by_id_.begin(), by_id_.end(), [](const auto& entry) {
+    return !entry.second->is_database() || BucketStats::of(*entry.second).rows > 0;
+  });
+}
+
 Table* Engine::table_by_id(TableId id) const {
   const auto found = by_id_.find(id);
   return found == by_id_.end() ? nullptr : found->second.get();

@@ -50,6 +50,8 @@ class Engine {
   Table* table(TableHandle handle) const;
   const Tables& tables() const { return tables_; }
   const Tables& unpublished() const { return unpublished_; }
+  // Whether there is any table, key or library.
+  bool has_data() const;
   // Any one of those that have HISTORY, or null.
   const Table* table_with_history() const;
   Table& database(size_t number) const { return *databases_[number]; }
@@ -68,6 +70,10 @@ class Engine {
   Status check_room_for_table() const;
   // The same for a copy, which rename() will publish.
   std::shared_ptr<Table> draft_unpublished(Schema schema) const;
+  // The same for a table that a cluster has agreed on, which is not held to max_tables.
+  std::shared_ptr<Table> draft_agreed(std::string_view name, Schema schema) const {
+    return draft_with_id(next_id_, name, std::move(schema));
+  }
   // The same for a table that a record defines, which has its id already and is not held to max_tables.
   std::shared_ptr<Table> draft_with_id(TableId id, std::string_view name, Schema schema) const;
   void add(Context& context, std::shared_ptr<Table> table);
@@ -140,6 +146,12 @@ class Engine {
   // Whether a table may be given HISTORY, which needs the log; and whether any has had it since the start.
   std::atomic<bool> can_keep_history = false;
   std::atomic<bool> has_had_history = false;
+  // In a cluster, the slots whose rows are this node's to change; others may be on their way in or out. No write then
+  // creates a table or a family by itself. It changes under the exclusive lock.
+  std::optional<SlotSet> own_slots;
+  bool owns(const Table& table, std::string_view key) const {
+    return !own_slots || own_slots->has(table.slot_of_row(key));
+  }
   // The latest snapshot, which may have ended. It changes under the exclusive lock.
   RunningSnapshot* snapshot = nullptr;
 

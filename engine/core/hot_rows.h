@@ -18,6 +18,8 @@ namespace cellar {
 // it knows too many rows it forgets the less used half, so a row that stays was used more than most.
 class HotRows {
  public:
+  static constexpr int64_t kUsualCount = 10;  // of the rows that are asked for
+
   enum Use : uint8_t { kRead, kWrite };
   struct Estimate {
     std::string row;

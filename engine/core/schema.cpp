@@ -18,6 +18,9 @@ constexpr auto kNameCharacters = [] {
   return allowed;
 }();
 
+// The bits of an encoded schema's flags. The last two say that further fields follow.
+enum SchemaFlags : uint8_t { kIsStrict = 1, kHasHomeSlot = 2, kHasIdentity = 4 };
+
 bool is_name_character(char c) { return kNameCharacters[static_cast<unsigned char>(c)]; }
 
 template <typename Families>
@@ -113,7 +116,12 @@ void Schema::encode(Buffer& out) const {
   out.put_byte(static_cast<uint8_t>(salt.kind));
   out.put_varint(salt.count);
   out.put_string(salt.delimiters);
-  out.put_byte(strict ? 1 : 0);
+  out.put_byte((strict ? kIsStrict : 0) | (home_slot ? kHasHomeSlot : 0) | (identity != 0 ? kHasIdentity : 0));
+  if (home_slot) out.put_varint(*home_slot);
+  if (identity != 0) {
+    out.put_varint(identity);
+    out.put_varint(contents);
+  }
   out.put_byte(cache ? 1 : 0);
   out.put_varint(families.size());
   for (const Family& family : families) {
@@ -131,7 +139,13 @@ Result<Schema> Schema::decode(ByteReader& in) {
   schema.salt.kind = static_cast<Salt::Kind>(in.varint(static_cast<uint8_t>(Salt::Kind::kFields)));
   schema.salt.count = in.varint();
   schema.salt.delimiters = in.string();
-  schema.strict = in.varint(1) != 0;
+  const uint64_t flags = in.varint(kIsStrict | kHasHomeSlot | kHasIdentity);
+  schema.strict = (flags & kIsStrict) != 0;
+  if ((flags & kHasHomeSlot) != 0) schema.home_slot = static_cast<HashSlot>(in.varint(kHashSlots - 1));
+  if ((flags & kHasIdentity) != 0) {
+    schema.identity = in.varint();
+    schema.contents = in.varint();
+  }
   schema.cache = in.varint(1) != 0;
   for (uint64_t left = in.varint(limits::kFamilies); left > 0; --left) {
     schema.set({std::string(in.string()), in.varint(), in.varint(),
@@ -149,6 +163,7 @@ Result<Schema> SchemaChange::applied_to(Schema schema) const {
   schema.buckets = buckets.value_or(schema.buckets);
   schema.salt = salt.value_or(schema.salt);
   schema.history_seconds = history_seconds.value_or(schema.history_seconds);
+  if (spreads) schema.home_slot = *spreads ? std::nullopt : std::optional(schema.home_slot.value_or(home_slot));
   for (const std::string& name : dropped) {
     if (std::count(dropped.begin(), dropped.end(), name) > 1)
       return error("DROPFAMILY {} is given twice", printable(name));

@@ -8,6 +8,7 @@
 #include "base/byte_reader.h"
 #include "base/status.h"
 #include "engine/keys/salt.h"
+#include "engine/keys/slot.h"
 
 namespace cellar {
 
@@ -26,6 +27,8 @@ struct Family {
 
 // A table's definition.
 struct Schema {
+  bool operator==(const Schema&) const = default;
+
   // Null when there is no such family.
   const Family* find(std::string_view name) const;
   // The family that a write, or FAMILY without VERSIONS, would add. It is for history if the write gives its own
@@ -39,6 +42,8 @@ struct Schema {
   Status check() const;
   // Whether it puts rows in the same buckets.
   bool has_layout_of(const Schema& other) const { return buckets == other.buckets && salt == other.salt; }
+  // Where a cluster keeps the row.
+  HashSlot slot_of_row(std::string_view key) const { return home_slot ? *home_slot : slot_of(salt.source(key)); }
   // Whether it drops any version that `before` keeps, now or later.
   bool keeps_less_than(const Schema& before) const;
 
@@ -52,6 +57,11 @@ struct Schema {
   bool cache = false;
   std::vector<Family> families;  // sorted by name
   int64_t history_seconds = 0;
+  std::optional<HashSlot> home_slot;  // of all its rows, under SPREAD no
+  // How a cluster's nodes know a table, whatever its name and its id on each. Truncating it changes the second. Both
+  // are 0 for a table that no cluster has had.
+  uint64_t identity = 0;
+  uint64_t contents = 0;
 };
 
 // What CREATE or ALTER asks for. Whatever is not named stays as it is.
@@ -73,6 +83,8 @@ struct SchemaChange {
   std::optional<uint32_t> buckets;
   std::optional<Salt> salt;
   std::optional<int64_t> history_seconds;
+  std::optional<bool> spreads;
+  HashSlot home_slot = 0;  // if it stops spreading
 };
 
 [[gnu::noinline]] Status check_table_name(std::string_view name);

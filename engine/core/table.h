@@ -72,6 +72,8 @@ class Table : public std::enable_shared_from_this<Table> {
   [[gnu::noinline]] RowKey locate(std::string_view key) const;
   // Different for each salt that each Table has had, so that a location worked out earlier can be checked.
   uint64_t layout() const { return layout_; }
+  // Where a cluster keeps the row or the key.
+  HashSlot slot_of_row(std::string_view key) const { return schema_.slot_of_row(key); }
 
   // A new SALT or BUCKETS is the definition at once, and the rows then follow, in key order. Until it has moved, a row
   // is where the former layout put it. Records always give the bucket that it will end in, so they do not depend on how

@@ -45,6 +45,26 @@ void Accumulator::merge(const Accumulator& other) {
   if (const auto* best = std::get_if<Best>(&other.state_)) keep_if_better(best->rank, best->value, best->row);
 }
 
+void Accumulator::encode(Buffer& out) const {
+  out.put_varint(static_cast<uint64_t>(count_));
+  if (count_ == 0) return;
+  if (const auto* sum = std::get_if<NumberSum>(&state_)) sum->encode(out);
+  if (const auto* best = std::get_if<Best>(&state_)) {
+    out.put_string(best->row);
+    out.put_varint(kind_ >= Aggregate::kFirst ? static_cast<uint64_t>(best->rank) : 0);
+    out.put_string(best->value);
+  }
+}
+
+void Accumulator::merge_encoded(ByteReader& in) {
+  const auto count = static_cast<int64_t>(in.varint(INT64_MAX - count_));
+  if (count == 0) return;
+  count_ += count;
+  if (auto* sum = std::get_if<NumberSum>(&state_)) sum->merge(NumberSum::decode(in));
+  if (kind_ >= Aggregate::kLeast && !consider({in.string(), static_cast<Timestamp>(in.varint()), in.string()}))
+    in.fail();
+}
+
 bool Accumulator::has_result() const {
   const auto* sum = std::get_if<NumberSum>(&state_);
   return sum == nullptr || (kind_ == Aggregate::kSum && sum->is_integer()) || sum->real(1);

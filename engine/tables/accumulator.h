@@ -32,6 +32,9 @@ class Accumulator {
     return kind_ < Aggregate::kLeast || consider(cell);
   }
   void merge(const Accumulator& other);
+  // The same between machines. Malformed bytes fail the reader.
+  void encode(Buffer& out) const;
+  void merge_encoded(ByteReader& in);
 
   // False for a sum that no double can hold.
   bool has_result() const;

@@ -60,10 +60,25 @@ Result<bool> AggregateJob::run_slice(Context& context, GroupSink sink) {
   CELLAR_TRY(reserve_memory(context));
   budget_ = {};
   if (!sorter_) {
-    if (!CELLAR_TRY(read_rows(context))) return false;
+    if (!CELLAR_TRY(parts_ ? merge_parts() : read_rows(context))) return false;
     sorter_ = std::make_shared<GroupSorter>(aggregation_, *groups_);
   }
   return sorter_->run_slice(budget_, sink);
+}
+
+Result<bool> AggregateJob::run_partial_slice(Context& context, Buffer& out) {
+  CELLAR_TRY(reserve_memory(context));
+  budget_ = {};
+  has_read_ = has_read_ || CELLAR_TRY(read_rows(context));
+  return has_read_ && groups_->encode(out, budget_);
+}
+
+Result<bool> AggregateJob::merge_parts() {
+  if (!groups_) groups_ = std::make_shared<GroupTable>(aggregation_);
+  for (; !parts_->empty(); parts_->pop_back()) {
+    if (!CELLAR_TRY(groups_->merge_encoded(parts_->back(), budget_))) return false;
+  }
+  return true;
 }
 
 // It comes first in a slice, since it may ask for the slice to be run again.

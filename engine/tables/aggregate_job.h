@@ -19,6 +19,10 @@ class AggregateJob final : LongRead::Consumer {
   // Does a slice, under the global lock, and returns whether that was the last. The last slices give the groups to
   // `sink`. If the table is dropped, truncated or replaced before then, it starts again.
   Result<bool> run_slice(Context& context, GroupSink sink);
+  // For a shard's part of a cluster's aggregation: the last slices add the groups' state to `out` instead.
+  Result<bool> run_partial_slice(Context& context, Buffer& out);
+  // Has it merge those states, which outlive it, instead of reading rows.
+  void merge_instead(std::vector<ByteReader> parts) { parts_ = std::move(parts); }
   // The number of groups, from the first call of the sink on.
   size_t size() const { return sorter_->size(); }
 
@@ -27,6 +31,7 @@ class AggregateJob final : LongRead::Consumer {
   // These return whether they have finished.
   Result<bool> read_rows(Context& context);
   Result<bool> read_large_row(Context& context);
+  Result<bool> merge_parts();
   Status read_group(Context& context, const Table& table, BucketWalk::Group group);
   // Frees a table, in the background if that would take long.
   void discard(std::shared_ptr<GroupTable>& table);
@@ -48,6 +53,8 @@ class AggregateJob final : LongRead::Consumer {
   std::shared_ptr<LongRead> large_row_;
   std::shared_ptr<GroupTable> row_groups_;
   Status row_failure_;
+  std::optional<std::vector<ByteReader>> parts_;
+  bool has_read_ = false;
   std::shared_ptr<GroupSorter> sorter_;
   Reservation room_;
   size_t reserved_ = 0;

@@ -7,20 +7,26 @@
 namespace cellar {
 namespace {
 
-// The salt source that every key in a range shares, if there is one.
-std::optional<std::string_view> shared_source(const Salt& salt, const KeyRange& range) {
+// What every key in a range starts with, and whether that is its only key.
+std::pair<std::string_view, bool> shared_prefix(const KeyRange& range) {
   const auto [from, before] = range;
   auto common =
       static_cast<size_t>(std::mismatch(from.begin(), from.end(), before.begin(), before.end()).first - from.begin());
   if (before.size() == common + 1) {
-    if (from.size() == common && before.back() == '\0') return salt.source(from);
+    if (from.size() == common && before.back() == '\0') return {from, true};
     if (from.size() > common && static_cast<uint8_t>(from[common]) + 1 == static_cast<uint8_t>(before.back())) {
       common = std::min(from.find_first_not_of('\xff', common + 1), from.size());
     }
   } else if (before == end_of_keys()) {
     common = std::min(from.find_first_not_of('\xff'), from.size());
   }
-  return salt.source_of_prefix(from.substr(0, common));
+  return {from.substr(0, common), false};
+}
+
+// The salt source that every key in a range shares, if there is one.
+std::optional<std::string_view> shared_source(const Salt& salt, const KeyRange& range) {
+  const auto [prefix, is_whole] = shared_prefix(range);
+  return is_whole ? salt.source(prefix) : salt.source_of_prefix(prefix);
 }
 
 }  // namespace
@@ -44,6 +50,19 @@ BucketSet buckets_for(const Table& table, const RangeSet& rows) {
     set.end = std::max(set.end, bucket + 1);
   }
   return set;
+}
+
+SlotSet slots_for(const Schema& schema, const RangeSet& rows) {
+  if (schema.home_slot) return SlotSet::only(*schema.home_slot);
+  SlotSet slots;
+  for (const KeyRange& range : rows.ranges()) {
+    // A prefix that does not hold all of the source is part of it.
+    const std::optional<std::string_view> source = shared_source(schema.salt, range);
+    const std::optional<HashSlot> slot = source ? slot_of(*source) : slot_of_prefix(shared_prefix(range).first);
+    if (!slot) return SlotSet::all();
+    slots.add(*slot);
+  }
+  return slots;
 }
 
 BucketWalk::BucketWalk(const Table& table, const RangeSet& rows)

@@ -23,6 +23,8 @@ struct BucketSet {
 
 // The buckets that can hold the rows.
 BucketSet buckets_for(const Table& table, const RangeSet& rows);
+// The same for a cluster's slots.
+SlotSet slots_for(const Schema& schema, const RangeSet& rows);
 
 // Takes a long job through the buckets that can hold some rows, a group at a time. The job goes through each group in
 // key order, and resumes by key, so it meets a row at most once, and any row that lasts exactly once.

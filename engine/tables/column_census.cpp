@@ -21,7 +21,7 @@ Result<bool> ColumnCensus::run_slice(Context& context) {
   // Most rows have the same columns, so the next one to be visited is usually the one after the last.
   auto last = tallies_.end();
   const auto count = [&](const Row& row, const Column& column, Timestamp& /*until*/) {
-    if (column.empty()) return true;
+    if (column.empty() || (query_.slots && !query_.slots->has(table->slot_of_row(row.key())))) return true;
     const Version newest = column.at(0);
     if (newest.timestamp < Retention(*table, row, context.now()).floor(column)) return true;
     if (last != tallies_.end()) ++last;

@@ -20,7 +20,7 @@ class ColumnCensus {
   // By the engine's names for columns (column_name.h).
   using Tallies = std::map<std::string, Tally, std::less<>>;
 
-  // Of the query, only the rows and the columns count. It keeps no more than `most` columns at any time.
+  // Of the query, only the rows, their slots and the columns count. It keeps no more than `most` columns at any time.
   ColumnCensus(std::string_view table, Query query, size_t most)
       : table_(table), query_(std::move(query)), most_(most) {}
 

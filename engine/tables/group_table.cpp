@@ -75,4 +75,46 @@ Result<bool> GroupTable::merge(GroupTable& other, Budget& budget) {
   return true;
 }
 
+// Each item is a group's key and a number: 0 before its accumulators, or else 1 + the place of a DISTINCT before a
+// value.
+bool GroupTable::encode(Buffer& out, Budget& budget) {
+  for (size_t& next = merged_; next < groups_.size() + distinct_.size(); ++next) {
+    if (budget.is_spent()) return false;
+    const size_t before = out.size();
+    if (next >= groups_.size()) {
+      const std::string_view bytes = distinct_[next - groups_.size()].bytes;
+      out.put_string(groups_[load<uint32_t>(bytes.data())].key());
+      out.put_varint(1 + static_cast<uint8_t>(bytes[sizeof(uint32_t)]));
+      out.put_string(bytes.substr(kDistinctHeader));
+    } else {
+      out.put_string(groups_[next].key());
+      out.put_varint(0);
+      for (size_t i = 0; i < kinds_.size(); ++i) {
+        if (kinds_[i] != Aggregate::kDistinct) groups_[next].accumulators[i].encode(out);
+      }
+    }
+    budget.spend(Budget::kVisit + out.size() - before);
+  }
+  return true;
+}
+
+Result<bool> GroupTable::merge_encoded(ByteReader& in, Budget& budget) {
+  while (!in.done() && !budget.is_spent()) {
+    const size_t before = in.rest().size();
+    Group* own = group(in.string());
+    if (own == nullptr) return failure_;
+    const size_t distinct = in.varint(kinds_.size());
+    if (distinct > 0 && !add_distinct(*own, distinct - 1, in.string())) return failure_;
+    for (size_t i = 0; distinct == 0 && i < kinds_.size(); ++i) {
+      if (kinds_[i] == Aggregate::kDistinct) continue;
+      bytes_ -= own->accumulators[i].bytes();
+      own->accumulators[i].merge_encoded(in);
+      bytes_ += own->accumulators[i].bytes();
+    }
+    budget.spend(Budget::kVisit * kinds_.size() + before - in.rest().size());
+  }
+  if (!in.ok()) return error("another node's part of the result is malformed");
+  return in.done();
+}
+
 }  // namespace cellar

@@ -48,6 +48,9 @@ class GroupTable {
   // Does a slice of merging `other`, which is for the same aggregation and is no use afterwards. Returns whether that
   // was the last.
   Result<bool> merge(GroupTable& other, Budget& budget);
+  // The same between machines, a slice at a time at each end. The second takes from `in` what it has merged.
+  bool encode(Buffer& out, Budget& budget);
+  Result<bool> merge_encoded(ByteReader& in, Budget& budget);
 
   const std::deque<Group>& groups() const { return groups_; }
   // About the memory that it takes.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 
 #include "base/c_locale.h"
@@ -55,6 +56,34 @@ void NumberSum::merge(const NumberSum& other) {
   lost_ += other.lost_;
   limbs_.resize(std::max(limbs_.size(), other.limbs_.size()));
   for (size_t i = 0; i < other.limbs_.size(); ++i) limbs_[i] += other.limbs_[i];
+}
+
+void NumberSum::encode(Buffer& out) const {
+  out.put_fixed(integers_);
+  out.put_byte(has_reals_ ? 1 : 0);
+  for (const long double real : {reals_, lost_}) {
+    int exponent = 0;
+    const long double fraction = std::frexp(real, &exponent);
+    out.put_signed(exponent);
+    out.put_fixed(static_cast<double>(fraction));
+    out.put_fixed(static_cast<double>(fraction - static_cast<double>(fraction)));
+  }
+  out.put_varint(limbs_.size());
+  for (const int64_t limb : limbs_) out.put_signed(limb);
+}
+
+NumberSum NumberSum::decode(ByteReader& in) {
+  NumberSum sum;
+  sum.integers_ = in.fixed<Wide>();
+  sum.has_reals_ = in.varint(1) != 0;
+  for (long double* real : {&sum.reals_, &sum.lost_}) {
+    const auto exponent = static_cast<int>(in.signed_varint());
+    const long double high = in.fixed<double>();
+    *real = std::ldexp(high + in.fixed<double>(), exponent);
+  }
+  sum.limbs_.resize(in.varint(in.rest().size()));
+  for (int64_t& limb : sum.limbs_) limb = in.signed_varint();
+  return sum;
 }
 
 std::string NumberSum::integer_text() const {

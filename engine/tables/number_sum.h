@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/buffer.h"
+#include "base/byte_reader.h"
 #include "base/short_decimal.h"
 
 namespace cellar {
@@ -22,6 +24,9 @@ class NumberSum {
     return true;
   }
   void merge(const NumberSum& other);
+  // Between machines, which need not agree on what a long double is. Malformed bytes fail the reader.
+  void encode(Buffer& out) const;
+  static NumberSum decode(ByteReader& in);
 
   bool is_integer() const { return !has_reals_; }
   // The sum of the integers, in decimal.

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "base/number.h"
+#include "engine/keys/slot.h"
 #include "engine/tables/column.h"
 #include "engine/tables/column_name.h"
 #include "engine/tables/range_set.h"
@@ -18,6 +20,7 @@ struct Predicate {
     kRowExists,
     kRowMissing,
     kKeyMatch,
+    kInSlots,  // for a shard's part of a cluster's read
     kExists,
     kMissing,
     kTimestamp,
@@ -45,6 +48,7 @@ struct Predicate {
   std::span<const std::string_view> values = {};  // of IN, from Query::keep_sorted
   bool is_inverted = false;                       // by NOT
   bool has_alternative = false;                   // OR and another test follow it
+  const SlotSet* slots = nullptr;                 // of kInSlots
 };
 
 // Which of the selected cells a read returns, and in what order.
@@ -65,6 +69,7 @@ struct Query {
     predicates.clear();
     value_tests.clear();
     lists.clear();
+    if (slots) slots.reset();
     families.clear();
     arena.clear();
   }
@@ -84,6 +89,11 @@ struct Query {
   Status select_prefix(std::string_view written);
   Status select_family(std::string_view family);
 
+  // Leaves out the rows of all other slots.
+  void keep_slots(std::shared_ptr<const SlotSet> kept) {
+    slots = std::move(kept);
+    predicates.insert(predicates.begin(), {.kind = Predicate::kInSlots, .slots = slots.get()});
+  }
   // A copy of the values of an IN, in order.
   std::span<const std::string_view> keep_sorted(std::span<const std::string_view> values);
 
@@ -95,6 +105,7 @@ struct Query {
   std::vector<Predicate> value_tests;  // for the cells that `shape.versions` has chosen
   std::vector<std::vector<std::string_view>> lists;
   std::vector<std::string_view> families;
+  std::shared_ptr<const SlotSet> slots;  // null for all
   Arena arena;
 
  private:

@@ -26,9 +26,7 @@ class WriteTarget {
 
   Table& table() const { return *table_; }
 
-  void create(Context& context) {
-    if (missing_) create_missing(context);
-  }
+  Status create(Context& context) { return missing_ ? create_missing(context) : Status(); }
 
  private:
   struct Missing {
@@ -57,12 +55,18 @@ class WriteTarget {
     return {};
   }
 
-  [[gnu::noinline]] void create_missing(Context& context) {
+  [[gnu::noinline]] Status create_missing(Context& context) {
+    if (context.engine().own_slots) {
+      context.wanted_definition.reset(new Context::Definition{table_->name(), missing_->schema});
+      return error("in a cluster, a transaction or a script cannot create a table or a family; use CTABLE {} {} first",
+                   missing_->table ? "CREATE" : "ALTER", table_->name());
+    }
     if (missing_->table) {
       context.engine().add(context, missing_->table);
     } else {
       context.engine().redefine(context, *table_, std::move(missing_->schema));
     }
+    return {};
   }
 
   bool for_history_;
@@ -263,7 +267,7 @@ CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, RowAdd
   if (!query.predicates.empty() && !writer.view().passes(query.predicates)) return std::optional<Timestamp>();
   if (!request.timestamp) CELLAR_TRY(stamp(writer, table.bucket(at), deleted, put));
 
-  target.create(context);
+  CELLAR_TRY(target.create(context));
   if (deleted != nullptr) writer.erase(*deleted, {});
   writer.put(put);
   TtlCheck::after_write(context, table, at, put.names);
@@ -318,7 +322,7 @@ Result<std::optional<Timestamp>> mutate_row(Context& context, RowAddress row, Qu
   RowWriter::Put put{.names = mutation.names()};
   CELLAR_TRY(stamp(writer, table.bucket(at), deleted, put));
 
-  target.create(context);
+  CELLAR_TRY(target.create(context));
   if (deleted != nullptr) writer.erase(*deleted, {});
   mutation.write(writer, put, expiry.deadline(context.now()));
   TtlCheck::after_write(context, table, at, put.names);

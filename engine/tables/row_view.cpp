@@ -69,6 +69,7 @@ bool RowView::passes(std::span<const Predicate> predicates, Timestamp until) con
 }
 
 bool RowView::holds(const Predicate& test, Timestamp until) const {
+  if (test.kind == Predicate::kInSlots) return row_ != nullptr && test.slots->has(table_->slot_of_row(key()));
   if (test.kind == Predicate::kKeyMatch) {
     tested_ += key().size() + test.text.size();
     return test.accepts_value(key());

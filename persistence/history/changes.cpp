@@ -75,6 +75,7 @@ class PageFiller {
   // Returns whether there is room for more. If not, the page's position has been set.
   Result<bool> take(Sequence number, std::string_view record) {
     if (const auto sole = router_.sole_name(record); sole && (*sole == nullptr || **sole != name_)) return true;
+    if ((record[sizeof(Timestamp)] & RecordHeader::kMovesRows) != 0) return true;
     const auto time = load<Timestamp>(record.data());
     uint64_t index = 0;
     std::optional<Change::Kind> last;
@@ -178,7 +179,7 @@ Result<ChangePage> ChangeReader::read(const Folder& folder, const Ledger& ledger
   PageFiller filler(name, timeline, start, most);
   filler.skips_old = std::holds_alternative<FeedPosition::Oldest>(from.place);
   filler.oldest = filler.skips_old ? timeline.cutoff(now) : timeline.last_call(now);
-  filler.page.after = {0, ledger.next(), 0};
+  filler.page.after = from.until <= start.next ? start : Token{0, std::min(ledger.next(), from.until), 0};
   filler.page.is_name_vacant = timeline.is_vacant();
 
   const auto is_past = [&](const Piece& piece) { return piece.end <= start.next; };
@@ -189,7 +190,7 @@ Result<ChangePage> ChangeReader::read(const Folder& folder, const Ledger& ledger
                                              [&](Sequence number, std::string_view record, uint64_t frame_start) {
                                                stop.at = number;
                                                stop.frame_start = frame_start;
-                                               return filler.take(number, record);
+                                               return number < from.until ? filler.take(number, record) : false;
                                              });
     // A file may have just been given up for room.
     if (!has_room) return folder.files().exists(folder.path_of(stop.file)) ? has_room.status() : no_longer_kept();

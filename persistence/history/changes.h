@@ -31,6 +31,8 @@ struct FeedPosition {
   };
 
   std::variant<Oldest, Local, Token> place;
+  // A read from here stops before this entry. A cluster thereby keeps the order of a row that has changed shards.
+  Sequence until = UINT64_MAX;
 };
 
 struct Change {

@@ -20,8 +20,10 @@ class Syncer {
   // Starts the thread.
   void start();
   void set_policy(SyncPolicy policy) { policy_ = policy; }
+  // While this is on, the policy is kAlways whatever it has been set to.
+  void insist(bool insists) { insists_ = insists; }
   // The entries below this are as safe as the policy promises.
-  Sequence safe() const { return policy_ == SyncPolicy::kAlways ? wal_.synced() : wal_.written(); }
+  Sequence safe() const { return policy_ == SyncPolicy::kAlways || insists_ ? wal_.synced() : wal_.written(); }
   // Asks for the entries so far to be synced.
   void request();
 
@@ -32,6 +34,7 @@ class Syncer {
   TimeSource& time_;
   std::function<void()> on_synced_;
   std::atomic<SyncPolicy> policy_ = SyncPolicy::kEverySecond;
+  std::atomic<bool> insists_ = false;
   int64_t last_sync_ = 0;
   Mutex mutex_;
   ConditionVariable signal_;

@@ -19,7 +19,7 @@ Login::Login(const Users& users) : users_version_(&users.version()), users_(&use
 void Login::begin(Session& session) { session.state.emplace<Login>(session.service<Users>()); }
 
 void Login::begin_trusted(Session& session) {
-  begin(session);
+  if (session.state.find<Login>() == nullptr) begin(session);
   User user = User::named(kDefaultUser).value();
   for (const std::string_view rule : {"allcommands", "allkeys", "allchannels"}) CELLAR_ASSERT(user.apply(rule));
   Login& login = of(session);
@@ -36,10 +36,15 @@ Status Login::log_in(std::string_view name, std::string_view password) {
   if (found == nullptr || !found->accepts(hash)) {
     return {"WRONGPASS", "invalid username-password pair or user is disabled."};
   }
+  act_as(name);
+  return {};
+}
+
+void Login::act_as(std::string_view name) {
   name_ = name;
   authenticated_ = true;
+  is_trusted_ = false;
   unrestricted_at_ = user_version_ = 0;
-  return {};
 }
 
 const User& Login::user() {

@@ -19,7 +19,8 @@ class Login {
   static constexpr auto kSlot = SessionSlot::kLogin;
   // Gives a new session its own, which every session has.
   static void begin(Session& session);
-  // The same for a session that no client has, and that may do everything whatever becomes of the users.
+  // The same for a session that no client has, such as a peer's, and that may do everything whatever becomes of the
+  // users.
   static void begin_trusted(Session& session);
   static Login& of(const Session& session) { return *session.state.find<Login>(); }
 
@@ -33,6 +34,8 @@ class Login {
   // A failure leaves the client as it was.
   Status log_in(std::string_view name, std::string_view password);
 
+  // For a cluster's peer, which vouches for the user.
+  void act_as(std::string_view name);
   // Fails with NOAUTH or NOPERM. For a user who may do everything, it costs one comparison.
   Status authorize(const Command& command, Arguments::List request) {
     return unrestricted_at_ == users_version_->load(std::memory_order_acquire) ? Status() : check(command, request);

@@ -12,13 +12,13 @@ Status unknown_in_rule() { return error("Unknown command or category name in ACL
 
 // What Redis or Valkey has and Cellar lacks. Their users' rules may name these, and their subcommands.
 bool is_left_out(std::string_view name) {
-  constexpr std::string_view kLeftOut[] = {"@array",      "asking",        "client|capa",   "client|import-source",
-                                           "cluster",     "clusterscan",   "commandlog",    "delex",
-                                           "delifeq",     "digest",        "hotkeys",       "increx",
-                                           "module|load", "module|loadex", "module|unload", "readonly",
-                                           "readwrite",   "script|debug",  "script|show",   "trimslots",
-                                           "xackdel",     "xcfgset",       "xdelex",        "xidmprecord",
-                                           "xnack"};
+  constexpr std::string_view kLeftOut[] = {"@array",        "client|capa",  "client|import-source",
+                                           "clusterscan",   "commandlog",   "delex",
+                                           "delifeq",       "digest",       "hotkeys",
+                                           "increx",        "module|load",  "module|loadex",
+                                           "module|unload", "script|debug", "script|show",
+                                           "trimslots",     "xackdel",      "xcfgset",
+                                           "xdelex",        "xidmprecord",  "xnack"};
   return std::any_of(std::begin(kLeftOut), std::end(kLeftOut), [&](std::string_view left_out) {
     return left_out == name || left_out == name.substr(0, name.find('|'));
   });

@@ -17,6 +17,7 @@ class User {
 
   const std::string& name() const { return name_; }
   // Whether it is switched on and needs no password.
+  bool is_enabled() const { return enabled_; }
   bool is_open() const { return enabled_ && no_password_; }
   bool needs_password() const { return !no_password_; }
   bool accepts(std::string_view password_hash) const;

@@ -56,6 +56,10 @@ constexpr CommandGroup kGroups[] = {
     {"server", latency_commands},
     {"server", memory_commands},
     {"server", introspection_commands},
+    {"cluster", cluster_commands},
+    {"cluster", cluster_admin_commands},
+    {"cluster", peer_commands},
+    {"cluster", peer_data_commands},
 };
 
 }  // namespace

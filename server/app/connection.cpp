@@ -16,6 +16,8 @@ namespace {
 constexpr int64_t kTurnMicros = 1000;
 // This much output is sent at once, while it is still in the cache.
 constexpr size_t kSendEarly = 32 * limits::kKiB;
+// In a cluster, a client waits for other nodes' replies once it has this many on their way.
+constexpr size_t kMostGaps = 1024;
 
 template <typename Handle>
 Connection& connection_of(Handle* handle) {
@@ -159,7 +161,12 @@ void Connection::serve(std::string_view& input) {
 
   std::optional<int64_t> turn_end;
   bool runnable = false;
-  for (bool more = true; more && session_.ending == Session::kOpen;) {
+  if (session_.gaps > 0) {
+    session_.node().routing()->fill_gaps(session_);
+    if (session_.gaps == 0) gaps_position_.reset();
+  }
+  for (bool more = session_.gaps == 0; more && session_.ending == Session::kOpen;) {
+    if (session_.gaps > 0 && (session_.suspension || session_.gaps >= kMostGaps || output.size() >= kSendEarly)) break;
     const size_t output_before = output.size();
     if (session_.suspension) {
       const Suspension::Progress progress = resume_command();
@@ -174,13 +181,14 @@ void Connection::serve(std::string_view& input) {
     largest_reply_ = std::max(largest_reply_, output.size() - output_before);
     is_postponed.store(outcome == Batch::kPostponed, std::memory_order_relaxed);
     if (outcome == Batch::kPostponed) {
+      if (session_.gaps > 0) break;
       // A pause may hold up every client for seconds, and anything else is over in a moment.
       wake_after(session_.node().pause.holds_writes(session_.context().now()) ? 10 : 1);
       loop_.has_output(*this);
       return set_reading(false);
     }
     more = outcome != Batch::kNeedInput;
-    if (output.size() >= kSendEarly) {
+    if (output.size() >= kSendEarly && session_.gaps == 0) {
       loop_.has_output(*this);
       loop_.send_replies();
       if (closed_) return;
@@ -197,11 +205,12 @@ void Connection::serve(std::string_view& input) {
 
   if (session_.ending == Session::kAtOnce) return close();
   // A command in slices ends by itself, also when it is waiting for another thread.
-  const bool is_working = runnable || must_finish_command() || (session_.suspension && session_.suspension->time);
+  const bool is_working =
+      runnable || session_.gaps > 0 || must_finish_command() || (session_.suspension && session_.suspension->time);
   if (input_ended_ && !is_working && !draining_) session_.ending = Session::kAfterReplies;
   if (session_.ending != Session::kOpen) abandon_command();
   if (runnable) wake();
-  set_reading(session_.ending == Session::kOpen && (!runnable || input.empty()));
+  set_reading(session_.ending == Session::kOpen && ((!runnable && session_.gaps == 0) || input.empty()));
   loop_.has_output(*this);
 }
 
@@ -262,6 +271,7 @@ void Connection::withhold_output(const Status& failure) {
   session_.reply.bytes().clear();
   session_.reply.error(failure);
   session_.output_contents = {};
+  session_.gaps = 0;
   session_.ending = Session::kAfterReplies;
   abandon_command();
   write(session_.reply.bytes());
@@ -275,6 +285,13 @@ Result<bool> Connection::release_output(const CommitProgress& progress) {
     if (!CELLAR_TRY(progress.allows(session_, held_contents_, held_until_))) return true;
     write(held_);
     if (!held_.empty()) return false;
+  }
+  if (session_.gaps > 0) {
+    // What is there need not wait for entries that come after it, however long the gaps take.
+    if (!gaps_position_) gaps_position_ = progress.position();
+    if (!CELLAR_TRY(progress.allows(session_, session_.output_contents, *gaps_position_))) return true;
+    session_.output_contents = {};
+    return false;
   }
   Buffer& output = session_.reply.bytes();
   const bool may_go =
@@ -301,7 +318,7 @@ bool Connection::send(const CommitProgress& progress) {
   output_size.set(unsent());
   if (unsent() == 0) {
     over_soft_limit_since_.reset();
-    if (session_.ending != Session::kOpen) close();
+    if (session_.ending != Session::kOpen && session_.gaps == 0) close();
   } else if (!within_output_limit()) {
     drop_for_output();
   }
@@ -377,7 +394,8 @@ void Connection::check_timeouts() {
                                                                                      : config.idle_timeout) *
                        kMicrosPerSecond;
   if (timeout == 0) return;
-  const bool waits = session_.suspension != nullptr || is_postponed || !held_.empty() ||
+  const bool waits = session_.suspension != nullptr || is_postponed || session_.gaps > 0 ||
+                     (session_.is_peer && !session_.state.find<ReplicationSource>()) || !held_.empty() ||
                      session_.output_class == OutputLimit::kPubSub ||
                      (session_.state.find<Subscriber>() && session_.state.find<Subscriber>()->is_monitor());
   if (has_read || waits) last_active.set(static_cast<uint64_t>(now));

@@ -88,6 +88,7 @@ class Connection final : public Transport {
   Buffer held_;                     // comes next, once the entries below held_until_ are committed
   Sequence held_until_ = 0;
   OutputContents held_contents_;
+  std::optional<Sequence> gaps_position_;  // what the session's output waits for, while that has gaps
   std::optional<int64_t> over_soft_limit_since_;
   size_t queued_at_last_check_ = 0;
 

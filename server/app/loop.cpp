@@ -23,6 +23,7 @@ Loop& loop_of(Handle* handle) {
 Loop::Loop(Worker& worker) : worker_(worker), read_buffer_(kReadSize) {
   CELLAR_ASSERT(uv_loop_init(&uv_) == 0);
   uv_.data = this;
+  worker_.loop = &uv_;
   uv_async_init(&uv_, &doorbell_, [](uv_async_t* handle) { loop_of(handle).worker_.run_posted(); });
   uv_idle_init(&uv_, &runner_);
   uv_check_init(&uv_, &sender_);
@@ -54,6 +55,8 @@ void Loop::close_all() {
   static_cast<void>(worker_.writer().wait_until_safe());
   send_replies();
   for (const auto& [key, connection] : connections_) connection->close();
+  if (Routing* routing = worker_.node().routing()) routing->leave(worker_);
+  worker_.loop = nullptr;
   uv_walk(
       &uv_,
       [](uv_handle_t* handle, void* /*argument*/) {

@@ -76,6 +76,9 @@ Status serve(Words arguments) {
   const auto is_command = [](std::string_view name) { return command_for({&name, 1}) != nullptr; };
   Config config = CELLAR_TRY(read_config(arguments, {is_command, Users::check_line}));
   config.usable_memory = usable_memory();
+  if (config.is_clustered() && config.primary.is_set())
+    return error("a cluster chooses its primaries; remove replicaof");
+  CELLAR_TRY(fit_cluster(config));
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size then acts as a full disk
   std::vector<Listener> listeners = CELLAR_TRY(Listener::open_all(config));

@@ -7,6 +7,7 @@
 #include "server/app/command_registry.h"
 #include "server/app/supervisor.h"
 #include "server/blocking/waiters.h"
+#include "server/cluster/cluster.h"
 #include "server/commands/tables/table_request.h"
 #include "server/interop/redis_files.h"
 #include "server/interop/redis_follower.h"
@@ -15,6 +16,7 @@
 #include "server/pubsub/keyspace_notifier.h"
 #include "server/pubsub/pubsub.h"
 #include "server/replication/replication.h"
+#include "server/routing/router.h"
 #include "server/scripting/functions.h"
 #include "server/scripting/scripts.h"
 #include "server/tracking/tracking.h"
@@ -51,6 +53,7 @@ Server::Server(Config config, TimeSource& time, Store* host_store) : Node(std::m
   services_.emplace<Functions>();
   services_.emplace<Diagnostics>();
   services_.emplace<Replication>(*this, follow_redis);
+  if (this->config()->is_clustered()) services_.put(cluster::make_router(services_.emplace<cluster::Cluster>(*this)));
   equip_ = [](Worker& worker) {
     worker.locals.emplace<CommandMetrics>(worker);
     worker.locals.emplace<OfferedKeys>();
@@ -60,6 +63,7 @@ Server::Server(Config config, TimeSource& time, Store* host_store) : Node(std::m
 }
 
 Server::~Server() {
+  if (routing() != nullptr) service<cluster::Cluster>().stop();
   service<Replication>().stop();
   if (loaded_.valid()) {
     store().cancel_load();
@@ -116,7 +120,8 @@ Status Server::check_databases() const {
 }
 
 Status Server::start() {
-  CELLAR_TRY(store().lock());
+  CELLAR_TRY(store().lock(routing() != nullptr));
+  CELLAR_TRY(routing() != nullptr ? service<cluster::Cluster>().start() : cluster::check_is_lone(store().folder()));
   service<Replication>().start();
   loaded_ = std::async(std::launch::async, [this] { return load(); });
   while (!is_ready_soon(loaded_)) {
@@ -153,6 +158,7 @@ void Server::wait_for_stop_request() {
 }
 
 void Server::wind_down() {
+  if (routing() != nullptr && !stop_options_.load().now) service<cluster::Cluster>().step_down();
   winding_down_ = true;
   // Writes that have been admitted end before this is granted. A script that stalls the lock ends with the connections.
   if (!Context(engine()).hold(GlobalLock::kExclusive, true)) return;
@@ -163,13 +169,15 @@ void Server::wind_down() {
 }
 
 Status Server::stop() {
+  if (routing() != nullptr) service<cluster::Cluster>().stop();
   service<Replication>().stop();
   if (loaded_.valid()) {
     if (Status loaded = loaded_.get(); !loaded) return loaded.code() == LoadProgress::kCancelled ? Status() : loaded;
   }
   // A snapshot that was asked for has been taken, and lacks only what has changed since.
   const bool is_saved = final_save_ == FinalSave::kSave && store().stats().changes == 0;
-  return store().close(is_saved ? FinalSave::kIfNeeded : final_save_.load());
+  CELLAR_TRY(store().close(is_saved ? FinalSave::kIfNeeded : final_save_.load()));
+  return routing() != nullptr ? service<cluster::Cluster>().note_clean_stop() : Status();
 }
 
 }  // namespace cellar

@@ -55,4 +55,9 @@ CommandSpecs latency_commands();
 CommandSpecs memory_commands();
 CommandSpecs introspection_commands();
 
+CommandSpecs cluster_commands();
+CommandSpecs cluster_admin_commands();
+CommandSpecs peer_commands();
+CommandSpecs peer_data_commands();
+
 }  // namespace cellar

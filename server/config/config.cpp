@@ -1,10 +1,12 @@
 #include "server/config/config.h"
 
 #include <algorithm>
+#include <sstream>
 
 #include "base/limits.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "engine/core/schema.h"
 #include "net/tls/tls.h"
 #include "protocol/words.h"
 #include "server/config/redis_settings.h"
@@ -103,6 +105,38 @@ Status load_tls(Config& config) {
   outbound.tls_key_password = config.tls_client_key_password;
   config.outbound_tls = CELLAR_TRY(TlsContext::load(outbound, TlsContext::kServer));
   return {};
+}
+
+std::vector<std::string> Config::etcd_members() const {
+  std::vector<std::string> urls;
+  std::istringstream list(etcd_urls);
+  for (std::string url; std::getline(list >> std::ws, url, ',');)
+    urls.push_back(url.substr(0, url.find_last_not_of("/ ") + 1));
+  return urls;
+}
+
+Status fit_cluster(Config& config) {
+  constexpr size_t kPortDistance = 10000;
+  if (!config.is_clustered()) return {};
+  if (config.etcd_members().empty()) return error("cluster-etcd has no URL");
+  if (!is_family_name(config.cluster_name)) {
+    return error("cluster-etcd needs a cluster-name, which is 1 to {} of A-Z a-z 0-9 _ . -", limits::kFamilyName);
+  }
+  for (const std::string& url : config.etcd_members()) {
+    if (url.starts_with("http://") || url.starts_with("https://")) continue;
+    return error("cluster-etcd takes URLs with commas between them, such as http://10.0.0.1:2379, not '{}'",
+                 printable(url));
+  }
+  CELLAR_TRY(Address::check_host(config.cluster_host));
+  if (!config.wait_for_replicas || !config.replica_read_only || config.replica_priority == 0) {
+    return error("a cluster needs wait-for-replicas yes, replica-read-only yes, and a replica-priority above 0");
+  }
+  if (config.port == 0 && config.tls_port == 0) return error("a cluster's node needs a port or a tls-port");
+  config.tls_replication = config.peers_use_tls = config.tls_replication || config.tls_cluster || config.port == 0;
+  const size_t usual = config.peers_use_tls && config.tls_port != 0 ? config.tls_port : config.port;
+  config.peer_port = config.cluster_port != 0 ? config.cluster_port : usual + kPortDistance;
+  if (config.peer_port <= UINT16_MAX) return {};
+  return error("port {} leaves no room for a cluster port {} higher; set cluster-port", usual, kPortDistance);
 }
 
 std::string usage() {

@@ -73,6 +73,9 @@ struct Config : StoreSettings, ListenSettings, TlsSettings, rdb::Settings {
   // The bytes that maxmemory-clients stands for; 0 is no limit.
   size_t client_memory_limit() const;
 
+  bool is_clustered() const { return !etcd_urls.empty(); }
+  std::vector<std::string> etcd_members() const;
+
   std::string file;  // the configuration file that was read, if any
 
   size_t tcp_keepalive = 0;
@@ -153,6 +156,18 @@ struct Config : StoreSettings, ListenSettings, TlsSettings, rdb::Settings {
   size_t min_replicas = 0;
   size_t max_replica_lag = 0;  // seconds
 
+  std::string etcd_urls;  // with commas between them
+  std::string etcd_user;
+  std::string etcd_password;
+  std::string etcd_ca_file;
+  std::string etcd_cert_file;
+  std::string etcd_key_file;
+  std::string cluster_name;
+  size_t cluster_port = 0;
+  std::string cluster_host;
+  bool tls_cluster = false;
+  size_t replace_after = 0;  // seconds
+
   KeyspaceEventFlags keyspace_events;
   size_t max_tracked_keys = 0;  // 0 is no limit
   size_t acl_log_length = 0;
@@ -213,5 +228,7 @@ std::string usage();
 
 // Fills in Config::tls and outbound_tls, if it is needed and is null.
 Status load_tls(Config& config);
+// Fails if the settings do not suit a cluster's node, and works out its port. It does nothing for a lone server.
+Status fit_cluster(Config& config);
 
 }  // namespace cellar

@@ -12,6 +12,7 @@
 #include "server/config/config.h"
 #include "server/core/client_memory.h"
 #include "server/core/client_pause.h"
+#include "server/core/routing.h"
 #include "server/core/slots.h"
 
 namespace cellar {
@@ -34,6 +35,8 @@ class Node {
   Service& service() const {
     return *services_.find<Service>();
   }
+  // Null unless the server is a node of a cluster.
+  Routing* routing() const { return services_.find<Routing>(); }
   // Whether the data is that of a host program.
   bool is_embedded() const { return own_store_ == nullptr; }
 

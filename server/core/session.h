@@ -74,6 +74,8 @@ class Suspension {
 
   // Only for a command that works in slices, rather than waits.
   std::optional<SlicedTime> time;
+  // In a cluster: whatever keeps its rows from being removed, should their slots move meanwhile.
+  std::shared_ptr<const void> pin;
 };
 
 // One client, as commands see it. It lives on its worker's thread.
@@ -139,6 +141,21 @@ class Session {
   std::atomic<bool> killed = false;
   // Of `reply`.
   OutputContents output_contents;
+  // The next five are for a cluster.
+  // Where the running command's reply comes from, which decides what it must wait for.
+  enum Origin : uint8_t {
+    kThisNode,
+    kOwnShard,  // even a read must never show what a failover could take back
+    kOtherNodes,
+  };
+  Origin origin = kThisNode;
+  // The slots that a command on many rows or keys is to see, as its shard's part of the whole. Null for all.
+  std::shared_ptr<const SlotSet> slots;
+  // How many replies that belong in `reply` have yet to come from other nodes. None of it is sent meanwhile.
+  size_t gaps = 0;
+  bool is_peer = false;
+  // Its command has let go of the global lock to take it exclusively, and failed, since slots may have moved meanwhile.
+  bool needs_routing = false;
   // A handler sets this instead of replying.
   std::unique_ptr<Suspension> suspension;
 

@@ -21,9 +21,11 @@ enum class NodeSlot : uint8_t {
   kFunctions,
   kDiagnostics,
   kReplication,
+  kCluster,
+  kRouting,
   kCount
 };
-enum class WorkerSlot : uint8_t { kMetrics, kOfferedKeys, kTableRequest, kMigrationTarget, kCount };
+enum class WorkerSlot : uint8_t { kMetrics, kOfferedKeys, kTableRequest, kMigrationTarget, kPeerLinks, kCount };
 enum class SessionSlot : uint8_t {
   kLogin,
   kTransaction,
@@ -33,6 +35,11 @@ enum class SessionSlot : uint8_t {
   kOpenDump,
   kSubscriber,
   kTracker,
+  kPeer,
+  kExport,
+  kSnapshotStream,
+  kRestore,
+  kClusterClient,
   kCount
 };
 
@@ -54,10 +61,14 @@ class Slots {
   template <typename T, typename... Arguments>
   T& emplace(Arguments&&... arguments) {
     erase<T>();
-    T* object = new T(std::forward<Arguments>(arguments)...);
-    objects_[index(T::kSlot)] = object;
+    return put(std::make_unique<T>(std::forward<Arguments>(arguments)...));
+  }
+  // Needs there to be none.
+  template <typename T>
+  T& put(std::unique_ptr<T> object) {
+    objects_[index(T::kSlot)] = object.release();
     deleters_[index(T::kSlot)] = [](void* owned) { delete static_cast<T*>(owned); };
-    return *object;
+    return *find<T>();
   }
   template <typename T>
   std::unique_ptr<T> take() {

@@ -8,6 +8,8 @@
 #include "database/writer.h"
 #include "server/core/node.h"
 
+struct uv_loop_s;
+
 namespace cellar {
 
 // A count that one thread adds to and any may read, without the cost of an atomic addition.
@@ -31,6 +33,7 @@ struct WorkerStats {
   Counter connections;
   Counter commands;
   Counter errors;
+  Counter forwarded;  // to the owner of their slot, in a cluster
   Counter input_bytes;
   Counter output_bytes;
   Counter keyspace_hits;
@@ -75,6 +78,7 @@ class Worker {
   // Holds those two off, for changing a session without the global lock.
   std::unique_lock<Mutex> lock_sessions() const { return std::unique_lock(sessions_mutex_); }
 
+  uv_loop_s* loop = nullptr;  // while it serves clients
   WorkerStats stats;
   Slots<WorkerSlot> locals;
 

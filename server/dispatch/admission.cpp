@@ -63,15 +63,18 @@ size_t logged_size(Arguments::List request) {
   return size;
 }
 
-CELLAR_FLATTEN Status admit(Session& session, const Command* command, Arguments::List request) {
+Status authorize(Session& session, const Command* command, Arguments::List request) {
   if (command == nullptr) return unknown_command(request);
   if (request.size() > 1 && !command->subcommands.empty()) return unknown_subcommand(request);
   if (!command->accepts(request.size())) return wrong_arity(command->name);
-  Login& login = Login::of(session);
-  CELLAR_TRY(login.authorize(*command, request));
+  return Login::of(session).authorize(*command, request);
+}
+
+CELLAR_FLATTEN Status admit(Session& session, const Command* command, Arguments::List request) {
+  CELLAR_TRY(authorize(session, command, request));
   // Without the global lock, the command is about to be told BUSY.
   if (command->needs != nullptr && session.context().is_exclusive()) [[unlikely]] {
-    CELLAR_TRY(login.user().check_extra_rights(*command, session.engine(), request));
+    CELLAR_TRY(Login::of(session).user().check_extra_rights(*command, session.engine(), request));
   }
   const uint32_t flags = flags_for(session, *command, request);
   if ((flags & kWrite) != 0) {

@@ -8,6 +8,8 @@ namespace cellar {
 
 // The checks that come before any command, also one in a transaction or a script.
 Status admit(Session& session, const Command* command, Arguments::List request);
+// The first of those: that the request is well formed, and that the user may make it.
+Status authorize(Session& session, const Command* command, Arguments::List request);
 // Whether it needs the exclusive lock, as a client's write on a replica does.
 bool runs_alone(const Session& session, const Command& command);
 // For a write that is already running, and is about to log that much: a slice, or one that outgrows its request.

@@ -28,8 +28,7 @@ Result<bool> CommitProgress::Barrier::lets_through(OutputContents contents, Sequ
   if (position <= reached) return true;
   if (refusal) return false;
   if (!contents.acknowledges_write) return true;
-  return Status(refusal.code(),
-                fmt::format("{}. This connection's last writes may or may not last", refusal.message()));
+  return Status(refusal.code(), fmt::format("{}. {}", refusal.message(), kRepliesWithheld));
 }
 
 Result<bool> CommitProgress::judge(const Session& session, OutputContents contents, Sequence position) const {

@@ -5,6 +5,9 @@
 
 namespace cellar {
 
+// How the error ends that takes the place of all the replies that a connection is owed.
+constexpr std::string_view kRepliesWithheld = "This connection's last writes may or may not last";
+
 // How far the log and the replicas have got, as a serving thread sees it before it sends replies.
 class CommitProgress {
  public:

@@ -54,6 +54,10 @@ Status busy() {
 }
 
 CELLAR_INLINE void note_reply(Session& session, const Command& command) {
+  if (session.origin != Session::kThisNode) [[unlikely]] {
+    if (session.origin == Session::kOwnShard) session.output_contents = {true, true};
+    return;
+  }
   session.output_contents.shows_data |= !command.has(kLoading | kAdmin);
   session.output_contents.acknowledges_write |= command.has(kWrite);
 }
@@ -69,7 +73,11 @@ CELLAR_INLINE Status execute(Session& session, const Command& command, Arguments
   }
   uint64_t started = 0;
   Status status = session.writer().apply([&] {
-    if (started != 0) metrics.start();  // the wait for the exclusive lock is not the command's time
+    if (started != 0) [[unlikely]] {
+      session.needs_routing = session.origin == Session::kOwnShard;
+      if (session.needs_routing) return error("the command must be routed again");
+      metrics.start();  // the wait for the exclusive lock is not the command's time
+    }
     started = metrics.mark();
     Arguments args(request, command.first_argument());
     Status outcome = command.handler(session, args, reply);
@@ -83,6 +91,8 @@ CELLAR_INLINE Status execute(Session& session, const Command& command, Arguments
   }
   if (!status) [[unlikely]] {
     if (status.needs_exclusive_lock()) return busy();
+    // A cluster runs it again.
+    if (session.needs_routing || (session.context().wanted_definition && !session.atomic)) return status;
     metrics.count_error(status.code(), &command, &CommandStats::failed);
   }
   session.worker().stats.commands.add();
@@ -134,18 +144,29 @@ Status check_session_state(const Session& session, const Command& command, bool 
   deliver_pushes(session);
   if (session.killed) session.ending = Session::kAtOnce;
   if (session.ending != Session::kOpen) return {};
-  if (session.state.find<Transaction>() && !command.has(kNotQueued)) {
-    CELLAR_TRY(session.state.find<Transaction>()->add(command, request, session.config().query_buffer_limit));
-    session.command = &command;
-    const size_t start = session.reply.bytes().size();
-    session.reply.simple("QUEUED");
-    apply_reply_mode(session, start);
-    return {};
-  }
+  if (session.state.find<Transaction>() && !command.has(kNotQueued)) return queue(session, command, request);
   CommandMetrics::of(session.worker()).stop();
   run(session, command, request);
   deliver_pushes(session);
   return {};
+}
+
+CELLAR_INLINE bool admit_and_run(Session& session, const Command* command, Arguments::List request, bool held) {
+  if (held && command != nullptr && command->has(kWrite | kExclusive) && must_postpone(session, *command)) return false;
+  session.context().counts_uses = !session.no_touch;
+  if (held) session.writer().make_room();
+  Status status = admit(session, command, request);
+  if (status && (!held || session.state.find<Transaction>() || session.state.find<Subscriber>() ||
+                 session.killed.load(std::memory_order_relaxed))) [[unlikely]] {
+    status = run_with_care(session, *command, request, held);
+  } else if (status) {
+    run(session, *command, request);
+  }
+  if (!status) {
+    const auto lock = held ? std::unique_lock<Mutex>() : session.worker().lock_sessions();
+    turn_away(session, command, request, status);
+  }
+  return true;
 }
 
 }  // namespace
@@ -157,6 +178,7 @@ Status transaction_discarded(const Status& cause) {
 
 AtomicRun::~AtomicRun() {
   atomic_scope_.reset();
+  session_.context().wanted_definition.reset();
   session_.command = command_;
   session_.atomic = was_atomic_;
 }
@@ -178,28 +200,38 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
   const bool exclusive = command != nullptr && runs_alone(session, *command) && Login::of(session).is_authenticated();
   const bool held = context.hold(exclusive ? GlobalLock::kExclusive : GlobalLock::kShared, true);
 
-  if (held && command != nullptr && command->has(kWrite | kExclusive) && must_postpone(session, *command)) return false;
   if (context.engine().is_paused(context.now()) && held && command != nullptr) [[unlikely]] {
     if (is_paused(session, *command, request)) return false;
   }
 
-  context.counts_uses = !session.no_touch;
-  if (held) session.writer().make_room();
-  Status status = admit(session, command, request);
-  if (status && (!held || session.state.find<Transaction>() || session.state.find<Subscriber>() ||
-                 session.killed.load(std::memory_order_relaxed))) [[unlikely]] {
-    status = run_with_care(session, *command, request, held);
-  } else if (status) {
-    run(session, *command, request);
+  if (Routing* routing = session.node().routing()) [[unlikely]] {
+    if (held && command != nullptr) return routing->dispatch(session, *command, request);
+    if (session.gaps > 0) return false;
+    session.origin = Session::kThisNode;
   }
-  if (!status) {
-    const auto lock = held ? std::unique_lock<Mutex>() : session.worker().lock_sessions();
-    const size_t start = session.reply.bytes().size();
-    refuse(session, command, request, status);
-    apply_reply_mode(session, start);
-  }
-  return true;
+  return admit_and_run(session, command, request, held);
 }
+
+bool run_here(Session& session, const Command& command, Arguments::List request) {
+  return admit_and_run(session, &command, request, true);
+}
+
+Status queue(Session& session, const Command& command, Arguments::List request) {
+  CELLAR_TRY(session.state.find<Transaction>()->add(command, request, session.config().query_buffer_limit));
+  session.command = &command;
+  const size_t start = session.reply.bytes().size();
+  session.reply.simple("QUEUED");
+  apply_reply_mode(session, start);
+  return {};
+}
+
+void turn_away(Session& session, const Command* command, Arguments::List request, const Status& failure) {
+  const size_t start = session.reply.bytes().size();
+  refuse(session, command, request, failure);
+  apply_reply_mode(session, start);
+}
+
+void end_reply(Session& session, size_t start) { apply_reply_mode(session, start); }
 
 Suspension::Progress resume(Session& session) {
   const size_t start = session.reply.bytes().size();

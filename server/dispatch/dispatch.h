@@ -10,6 +10,16 @@ namespace cellar {
 // `command` is command_for(request). Returns false, having done nothing, if the request must be tried again shortly.
 bool dispatch(Session& session, const Command* command, Arguments::List request);
 
+// The parts of that which a cluster's Routing puts together. They need the global lock.
+// What follows once it is known that the request is for this node.
+bool run_here(Session& session, const Command& command, Arguments::List request);
+// Queues an authorized request in the session's transaction.
+Status queue(Session& session, const Command& command, Arguments::List request);
+// Replies with a failure, as for a request that was not admitted.
+void turn_away(Session& session, const Command* command, Arguments::List request, const Status& failure);
+// Applies CLIENT REPLY to a reply that has been written from `start` on.
+void end_reply(Session& session, size_t start);
+
 // Gives the session's suspension a turn, and removes it once it is done. Leaves the global lock held.
 Suspension::Progress resume(Session& session);
 

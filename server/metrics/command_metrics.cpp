@@ -140,7 +140,7 @@ void CommandMetrics::reset() {
   }
   WorkerStats& stats = worker_.stats;
   for (Counter* counter : {&stats.connections, &stats.commands, &stats.errors, &stats.input_bytes, &stats.output_bytes,
-                           &stats.keyspace_hits, &stats.keyspace_misses}) {
+                           &stats.keyspace_hits, &stats.keyspace_misses, &stats.forwarded}) {
     counter->reset();
   }
   const ScopedLock lock(errors_mutex_);

@@ -116,6 +116,7 @@ void InSyncSet::connect(Link link, std::string_view run_id, std::string_view add
   Replica& replica = record_for(run_id, address);
   replica.link = link;
   replica.was_promoted = false;
+  if (is_fenced_) replica.back_off = 0;
   if (!resumed) {
     replica.acknowledged = 0;
     replica.is_wanted = false;
@@ -159,7 +160,7 @@ void InSyncSet::leave(Link link, Farewell farewell) {
   Replica* replica = find(link);
   if (replica == nullptr) return;
   replica->link = 0;
-  replica->was_promoted = farewell == Farewell::kDetaching && replica->is_waited_for() && paused_at_ &&
+  replica->was_promoted = !is_fenced_ && farewell == Farewell::kDetaching && replica->is_waited_for() && paused_at_ &&
                           awake_ - *paused_at_ < kFailoverAfterPause;
   if (!replica->was_promoted) forget(*replica);
   erase_gone();
@@ -194,12 +195,14 @@ void InSyncSet::erase_gone() {
 }
 
 std::optional<InSyncSet::Members> InSyncSet::proposal() const {
-  const auto belongs = [](const Replica& r) { return r.is_wanted && (r.is_member || r.acknowledged >= r.joins_at); };
-  const auto is_settled = [&](const Replica& replica) { return belongs(replica) == replica.is_member; };
-  if (std::all_of(replicas_.begin(), replicas_.end(), is_settled)) return std::nullopt;
+  const auto is_settled = [](const Replica& replica) { return replica.belongs() == replica.is_member; };
+  return std::all_of(replicas_.begin(), replicas_.end(), is_settled) ? std::nullopt : std::optional(wanted());
+}
+
+InSyncSet::Members InSyncSet::wanted() const {
   Members members;
   for (const Replica& replica : replicas_) {
-    if (belongs(replica)) members.insert(replica.run_id);
+    if (replica.belongs()) members.insert(replica.run_id);
   }
   return members;
 }
@@ -219,9 +222,12 @@ Sequence InSyncSet::confirmed() const {
 
 bool InSyncSet::is_quiet(const Replica& replica) const { return replica.link == 0 || is_silent(replica, kQuiet); }
 
-bool InSyncSet::is_unconfirmed_since_pause() const { return !heard_since_pause_ && confirmed() != kEverything; }
+bool InSyncSet::is_unconfirmed_since_pause() const {
+  return !is_fenced_ && !heard_since_pause_ && confirmed() != kEverything;
+}
 
 InSyncSet::Standing InSyncSet::standing() const {
+  if (is_fenced_) return Standing::kLeading;
   size_t counted = 0;
   bool any_promotable = false;
   bool all_quiet = true;

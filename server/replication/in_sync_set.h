@@ -42,6 +42,10 @@ class InSyncSet {
     kBroken,  // it cannot send its log to its replicas either
   };
 
+  // With `is_fenced`, the arbiter keeps a replaced primary from acknowledging anything. The set then makes no guess
+  // about that, and knows a replica by a name that outlasts its process.
+  explicit InSyncSet(bool is_fenced = false) : is_fenced_(is_fenced) {}
+
   // Call every kTick while !empty(), but only if the primary has been able to answer since the last call: a longer gap
   // is taken for a pause. `log_end` is how far replicas can read.
   void tick(int64_t now, Sequence log_end, Condition condition = Condition::kFit);
@@ -60,7 +64,8 @@ class InSyncSet {
   // After a change of role, when entries' numbers may be used again.
   void restart();
 
-  // The members that there should be, if those are not the present ones.
+  // The members that there should be; and the same, if those are not the present ones.
+  Members wanted() const;
   std::optional<Members> proposal() const;
   void adopt(const Members& members);
 
@@ -77,6 +82,7 @@ class InSyncSet {
  private:
   struct Replica {
     bool is_waited_for() const { return is_wanted || is_member; }
+    bool belongs() const { return is_wanted && (is_member || acknowledged >= joins_at); }
 
     std::string run_id;
     std::string address;
@@ -115,6 +121,7 @@ class InSyncSet {
   std::optional<Sequence> log_end_before(int64_t age) const;
   bool keeps_up(const Replica& replica) const;
 
+  bool is_fenced_;
   std::vector<Replica> replicas_;
   std::deque<Sample> samples_;
   int64_t awake_ = 0;

@@ -6,6 +6,13 @@
 
 namespace cellar {
 
+namespace {
+
+// A cluster's node starts afresh after this long, since TCP would be slow to notice the end of a long partition.
+constexpr unsigned kUnreachableMillis = 5000;
+
+}  // namespace
+
 Link::Link() {
   CELLAR_ASSERT(uv_loop_init(&loop_) == 0);
   uv_async_init(&loop_, &alarm_, nullptr);
@@ -50,7 +57,7 @@ void Link::sleep(uint64_t milliseconds) {
 
 OutboundClient::Options Link::options_for(const Config& config, const Address& server) {
   return {server.host, server.port, config.tls_replication ? config.outbound_tls : nullptr,
-          config.replication_timeout * 1000};
+          config.replication_timeout * 1000, config.is_clustered() ? kUnreachableMillis : 0};
 }
 
 void Link::connect(OutboundClient::Options options) {
@@ -82,13 +89,19 @@ void Link::post(Request request) {
   });
 }
 
-Result<Link::Answer> Link::take_answer() {
+bool Link::await_answer(uint64_t most_millis) {
   const ScopedLock lock(loop_mutex_);
   const auto has_answer = [&] {
     loop_mutex_.assume_held();
     return !answers_.empty() || is_interrupted_;
   };
-  run_until(has_answer, 0);
+  run_until(has_answer, most_millis);
+  return has_answer();
+}
+
+Result<Link::Answer> Link::take_answer() {
+  await_answer(0);
+  const ScopedLock lock(loop_mutex_);
   if (is_interrupted_) return interrupted();
   Result<Answer> answer = std::move(answers_.front());
   answers_.pop_front();

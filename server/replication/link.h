@@ -48,6 +48,8 @@ class Link {
   // The two halves of that, for pipelining. Answers come in the order of their requests.
   void post(Request request);
   Result<Answer> take_answer();
+  // Waits a little for the next answer, and returns whether take_answer() would return at once.
+  bool await_answer(uint64_t most_millis);
   // An empty user is the default one.
   Status log_in(std::string_view user, std::string_view password);
   // With masteruser and masterauth, if that is set.

@@ -20,11 +20,7 @@ Position LinkAttempt::position() const {
 bool LinkAttempt::has_data() const {
   Context context(node().engine());
   context.hold(GlobalLock::kShared);
-  if (!context.engine().libraries().sources().empty()) return true;
-  const auto& all = context.engine().everything();
-  return std::any_of(all.begin(), all.end(), [](const auto& entry) {
-    return !entry.second->is_database() || BucketStats::of(*entry.second).rows > 0;
-  });
+  return context.engine().has_data();
 }
 
 Result<Link::Answer> LinkAttempt::ask(Link::Request request) {

@@ -7,6 +7,7 @@
 #include "server/core/node.h"
 #include "server/pubsub/pubsub.h"
 #include "server/replication/link_attempt.h"
+#include "server/replication/replication.h"
 #include "server/replication/stream.h"
 
 namespace cellar {
@@ -107,9 +108,10 @@ class CellarFollower {
   // Returns whether a full sync follows.
   Result<bool> start() {
     const auto start_from = [&](const Position& from) {
-      return attempt_.ask({"CSYNC", "START", std::to_string(replication::kStreamVersion), node_.run_id(),
-                           config_.announced_host, std::to_string(attempt_.announced_port()),
-                           cellar::bytes_of(from.history), std::to_string(from.next)});
+      return attempt_.ask({"CSYNC", "START", std::to_string(replication::kStreamVersion),
+                           node_.service<Replication>().name, config_.announced_host,
+                           std::to_string(attempt_.announced_port()), cellar::bytes_of(from.history),
+                           std::to_string(from.next)});
     };
     Result<Link::Answer> answer = start_from(attempt_.position());
     if (answer.status().code() == replication::kUnrelated) {
@@ -232,7 +234,7 @@ void ReplicaClient::set_down(LinkStatus& status) const {
 Status ReplicaClient::follow(LinkAttempt& attempt) {
   attempt.set_state(LinkStatus::kConnecting);
   link_.connect(Link::options_for(attempt.config(), attempt.config().primary));
-  CELLAR_TRY(link_.log_in(attempt.config()));
+  CELLAR_TRY(node_.service<Replication>().log_in(link_, attempt.config()));
   CELLAR_TRY(CellarFollower(attempt).run());
   return follow_redis_(attempt);
 }

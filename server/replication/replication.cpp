@@ -10,7 +10,7 @@
 namespace cellar {
 
 void Replication::start() {
-  if (!node_.config()->primary.is_set()) return;
+  if (!node_.config()->primary.is_set() && !node_.config()->is_clustered()) return;
   Context context(node_.engine());
   context.hold(GlobalLock::kExclusive);
   follow();
@@ -49,8 +49,7 @@ Failover& Replication::failover() {
 }
 
 Status Replication::change_primary(const Address& primary) {
-  Config config = *node_.config();
-  if (primary == config.primary) {
+  if (primary == node_.config()->primary) {
     if (!primary.is_set()) {
       sync_.update([](InSyncSet& set) { set.forget_silent(); });
     } else if (replica_client_->status().state != LinkStatus::kUp) {
@@ -59,13 +58,19 @@ Status Replication::change_primary(const Address& primary) {
     return {};
   }
   if (node_.is_embedded()) return error("an embedded database cannot be a replica");
+  take_role(!primary.is_set(), primary);
+  return {};
+}
+
+void Replication::take_role(bool leads, const Address& primary) {
+  Config config = *node_.config();
   config.primary = primary;
   node_.reconfigure(std::move(config));
   if (replica_client_) replica_client_->restart();
-  if (primary.is_set()) {
+  if (!leads) {
     follow();
     replica_client_->accept_any_primary();
-    log(LogLevel::kNotice, "now a replica of {}", primary.name());
+    if (primary.is_set()) log(LogLevel::kNotice, "now a replica of {}", primary.name());
   } else {
     sync_.change_role(true);
     node_.store().role().lead();
@@ -75,7 +80,6 @@ Status Replication::change_primary(const Address& primary) {
   ++term_;
   replicas_.forget_acknowledgements();
   node_.service<Waiters>().wake_all(node_);
-  return {};
 }
 
 Position Replication::position() const { return node_.store().role().position(); }

@@ -26,7 +26,7 @@ class Replication {
   static constexpr auto kSlot = NodeSlot::kReplication;
 
   Replication(Node& node, ReplicaClient::FollowRedis follow_redis)
-      : node_(node), follow_redis_(follow_redis), replicas_(node), sync_(node) {}
+      : name(node.run_id()), node_(node), follow_redis_(follow_redis), replicas_(node), sync_(node) {}
 
   // Takes the role that the settings give, before the store is loaded.
   void start();
@@ -39,6 +39,14 @@ class Replication {
   // Naming the present role again overrides its safeguards: a primary stops waiting for replicas that are silent, and
   // a replica whose link is down accepts whatever data its primary has.
   Status change_primary(const Address& primary);
+  // The same without its checks. One that does not lead and has no primary stands by: it changes nothing.
+  void take_role(bool leads, const Address& primary);
+
+  // How a replica makes itself known to its primary. A cluster sets both before start().
+  std::string name;
+  std::function<Status(Link&, const Config&)> log_in = [](Link& link, const Config& config) {
+    return link.log_in(config);
+  };
   bool is_replica() const { return node_.store().role().is_replica(); }
   // These three need the global lock.
   Position position() const;

@@ -16,7 +16,11 @@ Status refusal_for(InSyncSet::Standing standing) {
 
 }  // namespace
 
-SyncMonitor::SyncMonitor(Node& node) : node_(node), is_waiting_(node.workers().size()) {}
+SyncMonitor::SyncMonitor(Node& node)
+    : node_(node),
+      is_own_arbiter_(!node.config()->is_clustered()),
+      is_waiting_(node.workers().size()),
+      set_(!is_own_arbiter_) {}
 
 void SyncMonitor::stop() {
   {
@@ -33,7 +37,7 @@ void SyncMonitor::update(FunctionRef<void(InSyncSet&)> event, const Worker* own)
     const bool was_empty = set_.empty();
     set_.observe(node_.time().elapsed());
     event(set_);
-    settle_members();
+    if (is_own_arbiter_) settle_members();
     if (was_empty && !set_.empty() && !stopping_) {
       if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
       signal_.notify_one();
@@ -79,9 +83,14 @@ void SyncMonitor::change_role(bool is_primary) {
     if (is_primary) {
       refusal_.clear();
     } else {
-      refusal_.set({"READONLY", "this server became a replica before its own replicas had confirmed the write"});
+      refusal_.set({is_own_arbiter_ ? "READONLY" : kUncertain,
+                    "this server became a replica before its own replicas had confirmed the write"});
     }
   });
+}
+
+void SyncMonitor::refuse(const Status& refusal) {
+  if (refusal ? refusal_.clear() : refusal_.set(refusal)) node_.wake_workers();
 }
 
 bool SyncMonitor::ask(FunctionRef<bool(const InSyncSet&)> question) const {

@@ -14,7 +14,7 @@ class Node;
 class Worker;
 
 // Runs a server's InSyncSet: it reports the time to the set, agrees to the members that the set proposes, and publishes
-// the results to the serving threads.
+// the results to the serving threads. In a cluster, etcd agrees instead, and the cluster reports that as an event.
 // Thread-safe.
 class SyncMonitor {
  public:
@@ -31,12 +31,15 @@ class SyncMonitor {
   bool ask(FunctionRef<bool(const InSyncSet&)> question) const;
   // On becoming a replica, the writes that have not been confirmed never will be.
   void change_role(bool is_primary);
+  // For a cluster's primary: sets refusal(), or with success clears it.
+  void refuse(const Status& refusal);
 
   // The rest takes no lock in the usual case.
 
   // Every replica in sync has the entries below the result. If that is short of `wanted`, the worker is woken when it
   // rises, or when refusal() begins to fail.
   Sequence confirmed(const Worker& worker, Sequence wanted) const;
+  Sequence confirmed() const { return confirmed_; }
   // Fails while writes must be refused, and those that are not confirmed must not be acknowledged.
   Status refusal() const { return refusal_.get(); }
   bool refuses_writes() const { return refusal_.is_set(); }
@@ -49,6 +52,7 @@ class SyncMonitor {
   bool publish_standing() REQUIRES(mutex_);
 
   Node& node_;
+  const bool is_own_arbiter_;
   std::atomic<Sequence> confirmed_ = InSyncSet::kEverything;
   std::atomic<InSyncSet::Standing> standing_ = InSyncSet::Standing::kLeading;
   Fault refusal_;

@@ -43,6 +43,9 @@ Status ScriptRun::allow(const Command* command, Arguments::List request) {
   if (!command->accepts(request.size())) return error("Wrong number of args calling Redis command from script");
   if (command->has(kNoScript)) return error("This Redis command is not allowed from script");
   Status admitted = admit(session_, command, request);
+  if (Routing* routing = session_.node().routing(); routing != nullptr && admitted.code() != "NOPERM") {
+    CELLAR_TRY(routing->check_in_script(session_, *command, request));
+  }
   log_if_denied(session_, command, request, admitted);
   if (admitted.code() == "MASTERDOWN") return error("Can not execute the command on a stale replica");
   if (admitted.code() == "NOPERM") return error("ACL failure in script: {}", admitted.message());

@@ -70,6 +70,14 @@ Status config_set(Session& session, Arguments& args, Reply& reply) {
     }
     named.push_back(setting);
   }
+  if (config.is_clustered()) {
+    const Config& before = session.config();
+    // The node's file says whether it keeps a log, and its peers know whether to use TLS.
+    const bool keeps_fixed = config.appendonly == before.appendonly && config.tls_replication == before.tls_replication;
+    const Status fits =
+        keeps_fixed ? fit_cluster(config) : error("in a cluster, appendonly and tls-replication need a restart");
+    if (!fits) return cannot_set(named[0]->name, fits);
+  }
   // Even a value that has not changed makes the files be read again, which is how a renewed certificate comes in.
   const auto tls =
       std::find_if(named.begin(), named.end(), [](auto setting) { return setting->name.starts_with("tls-"); });
@@ -103,6 +111,7 @@ Status resetstat(Session& session, Arguments& /*args*/, Reply& reply) {
 Status rewrite(Session& session, Arguments& /*args*/, Reply& reply) {
   Config config = *session.node().config();
   if (config.file.empty()) return error("The server is running without a config file");
+  if (config.is_clustered()) config.primary = {};  // the cluster chooses it
   const Users& users = session.service<Users>();
   // The next start would refuse a password beside a default user that ACL SETUSER has opened.
   if (config.acl_file.empty() && users.find(kDefaultUser)->is_open()) config.password.clear();

@@ -102,7 +102,9 @@ Status hello(Session& session, Arguments& args, Reply& reply) {
   reply.bulk("id");
   reply.integer(session.id());
   const char* role = session.service<Replication>().is_replica() ? "replica" : "master";
-  for (const std::string_view text : {"mode", "standalone", "role", role, "modules"}) reply.bulk(text);
+  for (const std::string_view text :
+       {"mode", session.config().is_clustered() ? "cluster" : "standalone", "role", role, "modules"})
+    reply.bulk(text);
   reply.array(0);
   return {};
 }

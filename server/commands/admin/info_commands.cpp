@@ -65,7 +65,7 @@ uint64_t total(const Node& node, Counter CommandMetrics::*counter) {
 void server_section(Session& session, Fields& fields) {
   fields.add("redis_version", kRedisVersion);
   fields.add("cellar_version", version());
-  fields.add("redis_mode", "standalone");
+  fields.add("redis_mode", session.config().is_clustered() ? "cluster" : "standalone");
   uv_utsname_t system = {};
   uv_os_uname(&system);
   fields.add("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
@@ -283,7 +283,13 @@ void errors_section(Session& session, Fields& fields) {
   for (const auto& [code, count] : errors) fields.add("errorstat_" + code, fmt::format("count={}", count));
 }
 
-void cluster_section(Session& /*session*/, Fields& fields) { fields.add("cluster_enabled", 0); }
+void cluster_section(Session& session, Fields& fields) {
+  fields.add("cluster_enabled", session.config().is_clustered() ? 1 : 0);
+  if (!session.config().is_clustered()) return;
+  uint64_t forwarded = 0;
+  for (const auto& worker : session.node().workers()) forwarded += worker->stats.forwarded.get();
+  fields.add("cluster_forwarded", forwarded);
+}
 
 void keyspace_section(Session& session, Fields& fields) {
   for (size_t number = 0; number < session.engine().database_count(); ++number) {

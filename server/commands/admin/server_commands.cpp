@@ -19,7 +19,8 @@ Status flushall(Session& session, Arguments& args, Reply& reply) {
   const User& user = Login::of(session).user();
   const Context::AtomicScope scope(session.context());
   for (const auto& [name, table] : Engine::Tables(engine.tables())) {
-    if (!user.check(*session.command, args.all(), std::array{std::string_view(name)})) {
+    // A cluster drops its tables by their records.
+    if (!engine.own_slots && !user.check(*session.command, args.all(), std::array{std::string_view(name)})) {
       engine.drop(session.context(), *table);
     }
   }

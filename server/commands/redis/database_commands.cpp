@@ -1,6 +1,7 @@
 #include "server/blocking/waiters.h"
 #include "server/commands/groups.h"
 #include "server/commands/redis/key_arguments.h"
+#include "server/dispatch/slices.h"
 #include "server/tracking/tracking.h"
 
 // Commands on whole databases.
@@ -15,6 +16,7 @@ std::vector<Bucket*> buckets_of(const Table& database) {
 }
 
 bool is_live(Session& session, const Row& row) {
+  if (session.slots && !session.slots->has(slot_of(row.key()))) return false;
   if (!has_expired(session.database(), row, session.context().now())) return true;
   session.context().saw_expired();
   return false;
@@ -37,8 +39,22 @@ Status swapdb(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status dbsize(Session& session, Arguments& /*args*/, Reply& reply) {
-  reply.integer(BucketStats::of(session.database()).rows);
-  return {};
+  if (!session.slots) {
+    reply.integer(BucketStats::of(session.database()).rows);
+    return {};
+  }
+  // While a cluster's slots move, their keys are on two shards.
+  return run_in_slices(
+      session, reply, [number = 0U, cursor = uint64_t{0}, count = size_t{0}](Session& own, Reply& to) mutable {
+        constexpr size_t kKeysInSlice = 4096;
+        Bucket& bucket = own.database().bucket(number);
+        const BucketLock lock(own.context(), bucket);
+        cursor =
+            bucket.index.scan_some(cursor, kKeysInSlice, [&](const Row* row) { count += is_live(own, *row) ? 1 : 0; });
+        if (cursor != 0 || ++number < own.database().bucket_count()) return false;
+        to.integer(count);
+        return true;
+      });
 }
 
 Status flushdb(Session& session, Arguments& args, Reply& reply) {
@@ -80,11 +96,15 @@ Status scan(Session& session, Arguments& args, Reply& reply) {
       Bucket& bucket = database.bucket(static_cast<uint32_t>(number));
       const BucketLock lock(session.context(), bucket);
       if (visited >= request.count && !bucket.index.empty()) return number << kShift;
-      cursor = bucket.index.scan_some(cursor, request.count - visited, [&](const Row* row) {
+      const auto visit = [&](const Row* row) {
         ++visited;
         if (request.type && !same_word(*request.type, name_of(type_of(*row)))) return;
         if (request.matches(row->key()) && is_live(session, *row)) emit(row->key());
-      });
+      };
+      cursor = bucket.index.scan_some(cursor, request.count - visited, visit);
+      // A peer has no room for a tag in its own cursor.
+      if (session.is_peer && cursor % (uint64_t{1} << HashIndexCore::kTagBits) != 0)
+        cursor = bucket.index.scan(cursor, SIZE_MAX, visit);
       if (cursor != 0) return number << kShift | cursor;
     }
     return 0;

@@ -51,7 +51,11 @@ template <Topic kTopic>
 Status publish(Session& session, Arguments& args, Reply& reply) {
   const std::string_view channel = args.next();
   const std::string_view message = args.next();
-  session.service<Replication>().relay(session, kTopic, channel, message);
+  if (Routing* routing = session.node().routing()) {
+    routing->publish(session, kTopic == Topic::kShardChannel, channel, message);
+  } else {
+    session.service<Replication>().relay(session, kTopic, channel, message);
+  }
   reply.integer(session.service<PubSub>().publish(channel, message, kTopic));
   return {};
 }

@@ -9,7 +9,11 @@ namespace cellar {
 
 std::vector<ExtraRight> rights_to_alter(const Engine& engine, std::string_view name, const SchemaChange& change) {
   const Table* table = engine.find(name);
-  const Schema before = table != nullptr ? table->schema() : Schema{.cache = true};
+  return rights_to_alter(table != nullptr ? &table->schema() : nullptr, name, change);
+}
+
+std::vector<ExtraRight> rights_to_alter(const Schema* schema, std::string_view name, const SchemaChange& change) {
+  const Schema before = schema != nullptr ? *schema : Schema{.cache = true};
   const Result<Schema> after = change.applied_to(before);
   std::vector<ExtraRight> rights;
   // The rows of a cache may be evicted.

@@ -9,6 +9,8 @@ namespace cellar {
 // For a change to the table of that name, as it is now.
 std::vector<ExtraRight> rights_to_alter(const Engine& engine, std::string_view table, const SchemaChange& change);
 
+// The same, given its definition; null if there is none.
+std::vector<ExtraRight> rights_to_alter(const Schema* schema, std::string_view table, const SchemaChange& change);
 // For a request that gives that HISTORY to a name whose table, if there is one, has none. It takes over whatever an
 // earlier table has left under the name, and so may shorten that.
 Status check_right_to_inherit(Session& session, std::string_view name, int64_t history_seconds);

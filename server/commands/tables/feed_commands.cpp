@@ -2,6 +2,7 @@
 #include "engine/tables/column_name.h"
 #include "server/blocking/waiters.h"
 #include "server/commands/groups.h"
+#include "server/commands/tables/feed_options.h"
 #include "server/commands/tables/table_request.h"
 #include "server/dispatch/commit_progress.h"
 #include "server/dispatch/slices.h"
@@ -71,24 +72,15 @@ class ChangesWait final : public Suspension {
 };
 
 Status cchanges(Session& session, Arguments& args, Reply& /*reply*/) {
-  constexpr int64_t kUsualCount = 100;
   ChangeFeed& feed = session.node().store().feed();
   const std::string_view table = args.next();
-  const FeedPosition from = CELLAR_TRY(feed.position(table, args.next()));
-  std::optional<int64_t> count;
-  std::optional<int64_t> wait;
-  while (!args.done()) {
-    if (args.take("COUNT")) {
-      if (count) return given_twice("COUNT");
-      count = CELLAR_TRY(args.integer_of("COUNT", 1));
-    } else if (args.take("BLOCK")) {
-      if (wait) return given_twice("BLOCK");
-      wait = CELLAR_TRY(args.integer_of("BLOCK", 0, kNever / kMicrosPerMilli)) * kMicrosPerMilli;
-    } else {
-      return error("unknown word '{}'; only COUNT and BLOCK may follow the position", printable(args.next()));
-    }
+  FeedPosition from = CELLAR_TRY(feed.position(table, args.next()));
+  if (session.is_peer && args.take("UNTIL")) {
+    // What is logged from now on may follow a move that the peer does not know of.
+    from.until = std::min<Sequence>(CELLAR_TRY(args.integer_of("UNTIL", 0)), session.node().store().log_end());
   }
-  const auto request = std::make_shared<FeedRequest>(std::string(table), from, count.value_or(kUsualCount), wait,
+  const auto [count, wait] = CELLAR_TRY(FeedOptions::parse(args));
+  const auto request = std::make_shared<FeedRequest>(std::string(table), from, count, wait,
                                                      [&node = session.node(), id = session.id()] { node.wake(id); });
   feed.submit(request);
   session.suspension = std::make_unique<ChangesWait>(args.all(), request, wait.has_value());
@@ -159,6 +151,24 @@ constexpr CommandSpec kFeedCommands[] = {
 };
 
 }  // namespace
+
+Result<FeedOptions> FeedOptions::parse(Arguments& args) {
+  constexpr int64_t kUsualCount = 100;
+  std::optional<int64_t> count;
+  std::optional<int64_t> wait;
+  while (!args.done()) {
+    if (args.take("COUNT")) {
+      if (count) return given_twice("COUNT");
+      count = CELLAR_TRY(args.integer_of("COUNT", 1));
+    } else if (args.take("BLOCK")) {
+      if (wait) return given_twice("BLOCK");
+      wait = CELLAR_TRY(args.integer_of("BLOCK", 0, kNever / kMicrosPerMilli)) * kMicrosPerMilli;
+    } else {
+      return error("unknown word '{}'; only COUNT and BLOCK may follow the position", printable(args.next()));
+    }
+  }
+  return FeedOptions{static_cast<size_t>(count.value_or(kUsualCount)), wait};
+}
 
 CommandSpecs feed_commands() { return kFeedCommands; }
 

@@ -1,5 +1,6 @@
 #include "engine/catalog/definitions.h"
 #include "server/commands/groups.h"
+#include "server/commands/tables/schema_request.h"
 #include "server/core/session.h"
 #include "server/dispatch/slices.h"
 
@@ -9,9 +10,7 @@ namespace {
 Status create_index(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
   const std::string_view column = args.next();
-  const bool numeric = args.take("NUM");
-  if (numeric && args.take("NUM")) return given_twice("NUM");
-  if (!args.done()) return error("unknown word '{}'; only NUM may follow the column", printable(args.next()));
+  const bool numeric = CELLAR_TRY(parse_sole_word(args, "NUM", "the column"));
   const auto job = std::make_shared<IndexJob>(table, column, numeric);
   return run_in_slices(session, reply, [job](Session& own, Reply& to) -> Result<bool> {
     if (!CELLAR_TRY(job->run_slice(own.context()))) return false;

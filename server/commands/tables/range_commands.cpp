@@ -1,7 +1,8 @@
-#include "engine/tables/aggregate_job.h"
 #include "engine/tables/column_census.h"
+#include "engine/tables/index_entries.h"
 #include "engine/tables/scan.h"
 #include "server/commands/groups.h"
+#include "server/commands/tables/aggregate_reply.h"
 #include "server/commands/tables/cell_writer.h"
 #include "server/commands/tables/scan_cursor.h"
 #include "server/dispatch/slices.h"
@@ -11,7 +12,14 @@ namespace {
 
 constexpr KeywordSet kRange = kRows | kColumns | keywords({Keyword::kWhere});
 constexpr KeywordSet kCountedCells = kReadTime | keywords({Keyword::kVersions, Keyword::kValue});
-constexpr size_t kDefaultCount = 100;
+
+// Reads the rest of the running command into the worker's request.
+Result<TableRequest*> read_range(const Session& session, Arguments& args) {
+  TableRequest& request = TableRequest::of(session.worker());
+  CELLAR_TRY(parse_range(*session.command, args, request));
+  if (session.slots) request.query.keep_slots(session.slots);
+  return &request;
+}
 
 // One page of a CSCAN.
 class PageWriter {
@@ -22,7 +30,13 @@ class PageWriter {
         request_(&request),
         reply_(&reply),
         start_(reply.bytes().size()),
-        count_(request.has(Keyword::kCount) ? static_cast<size_t>(request.number(Keyword::kCount)) : kDefaultCount) {}
+        count_(page_size_of(request)) {}
+
+  // For a shard's part of a cluster's page, in place of seek().
+  void confine(size_t count, std::string_view after) {
+    count_ = count;
+    position_.after = after;
+  }
 
   Status seek() {
     if (request_->has(Keyword::kCursor)) position_.after = CELLAR_TRY(scope().decode(request_->text(Keyword::kCursor)));
@@ -35,7 +49,7 @@ class PageWriter {
     Reply front;
     front.array(2);
     front.bulk(position_.done ? "0" : scope().encode(position_.after));
-    front.array(rows_);
+    front.array(is_partial() ? 2 * rows_ : rows_);
     reply_->bytes().replace(start_, 0, front.bytes().view());
     return true;
   }
@@ -49,15 +63,20 @@ class PageWriter {
   }
 
  private:
-  CursorScope scope() const {
-    return {table_, request_->has(Keyword::kRev), request_->has(Keyword::kBy) ? request_->text(Keyword::kBy) : ""};
-  }
+  CursorScope scope() const { return CursorScope::of(table_, *request_); }
+  // A shard's part of a cluster's page has each row's position before the row, for merging.
+  bool is_partial() const { return request_->query.slots != nullptr; }
 
   // Writes the rows of one slice to the page as RESP.
   struct RespSink final : RowSink {
-    RespSink(PageWriter& writer, Session& session) : page(writer), cells(session, *writer.request_, *writer.reply_) {}
+    RespSink(PageWriter& writer, Session& session)
+        : page(writer), cells(session, *writer.request_, *writer.reply_), context(session.context()) {}
 
     Taken take(const RowView& row) override {
+      if (const std::string_view by = page.is_partial() ? page.scope().index : ""; !by.empty()) {
+        make_index_entry(*context.find(page.table_)->index_on(by), row.newest(by).value().version.value(), row.key(),
+                         page.entry_);
+      }
       page.start_row(row.key());
       const size_t found = page.request_->has(Keyword::kKeysOnly) ? page.count_any(row) : cells.write(row);
       if (found != CellWriter::kLarge) {
@@ -71,6 +90,7 @@ class PageWriter {
 
     PageWriter& page;
     CellWriter cells;
+    Context& context;
     Budget budget;
   };
 
@@ -111,6 +131,7 @@ class PageWriter {
 
   void start_row(std::string_view key) {
     row_start_ = reply_->bytes().size();
+    if (is_partial()) reply_->bulk(request_->has(Keyword::kBy) ? entry_ : key);
     if (!request_->has(Keyword::kKeysOnly)) reply_->array(2);
     reply_->bulk(key);
   }
@@ -135,19 +156,20 @@ class PageWriter {
   ScanPosition position_;
   size_t rows_ = 0;
   size_t row_start_ = 0;
+  std::string entry_;      // the last row's in the BY index, if the page is partial
   std::string large_key_;  // of a row that takes slices of its own, which come next
   std::unique_ptr<LargeRowWriter> large_;
 };
 
 Status cscan(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
-  TableRequest& request = TableRequest::of(session.worker());
-  CELLAR_TRY(request.parse(args, kRange | kReadTime | kShape |
-                                     keywords({Keyword::kRev, Keyword::kBy, Keyword::kKeysOnly, Keyword::kWithEmpty,
-                                               Keyword::kCount, Keyword::kCursor})));
+  const bool is_part = session.slots && args.remaining() >= 3 && args.take("PAGE");
+  const int64_t count = is_part ? CELLAR_TRY(args.integer_of("PAGE", 1)) : 0;
+  const std::string_view after = is_part ? args.next() : "";
+  TableRequest& request = *CELLAR_TRY(read_range(session, args));
   const size_t start = reply.bytes().size();
   PageWriter first(table, request, reply);
-  CELLAR_TRY(first.seek());
+  is_part ? first.confine(static_cast<size_t>(count), after) : CELLAR_TRY(first.seek());
   if (CELLAR_TRY(first.run_slice(session))) return {};
 
   const auto read = std::make_shared<SlicedRead>(table, request, reply, start);
@@ -160,8 +182,12 @@ Status cscan(Session& session, Arguments& args, Reply& reply) {
   });
 }
 
-Status run_job(Session& session, RangeJob::Kind kind, std::string_view table, TableRequest& request, Reply& reply) {
-  auto job = std::make_shared<RangeJob>(kind, table, std::exchange(request.query, {}));
+// CCOUNT and CDELRANGE.
+template <RangeJob::Kind kKind>
+Status run_job(Session& session, Arguments& args, Reply& reply) {
+  const std::string_view table = args.next();
+  TableRequest& request = *CELLAR_TRY(read_range(session, args));
+  auto job = std::make_shared<RangeJob>(kKind, table, std::exchange(request.query, {}));
   return run_in_slices(session, reply, [job](Session& own, Reply& to) -> Result<bool> {
     if (!CELLAR_TRY(job->run_slice(own.context()))) return false;
     to.integer(job->rows());
@@ -169,63 +195,20 @@ Status run_job(Session& session, RangeJob::Kind kind, std::string_view table, Ta
   });
 }
 
-Status ccount(Session& session, Arguments& args, Reply& reply) {
-  const std::string_view table = args.next();
-  TableRequest& request = TableRequest::of(session.worker());
-  CELLAR_TRY(request.parse(args, kRange | kCountedCells));
-  return run_job(session, RangeJob::kCount, table, request, reply);
-}
-
-Status cdelrange(Session& session, Arguments& args, Reply& reply) {
-  const std::string_view table = args.next();
-  TableRequest& request = TableRequest::of(session.worker());
-  CELLAR_TRY(request.parse(args, kRange | kWriteTime));
-  CELLAR_TRY(request.check_erases_part());
-  return run_job(session, RangeJob::kErase, table, request, reply);
-}
-
-void write_group(std::span<const GroupField> fields, Reply& reply) {
-  reply.array(fields.size());
-  for (const GroupField& field : fields) {
-    if (const auto* integer = std::get_if<int64_t>(&field)) {
-      reply.integer(*integer);
-    } else if (const auto* bytes = std::get_if<std::string_view>(&field)) {
-      reply.bulk(*bytes);
-    } else {
-      reply.null();
-    }
-  }
-}
-
 Status cagg(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
-  TableRequest& request = TableRequest::of(session.worker());
-  CELLAR_TRY(request.parse(args, kRows | kCountedCells | kAggregation | keywords({Keyword::kWhere})));
-  CELLAR_TRY(request.aggregation.check());
-  const auto read = std::make_shared<SlicedRead>(table, request, reply, reply.bytes().size());
-  const auto job = std::make_shared<AggregateJob>(session.engine(), table, std::move(read->request.query),
-                                                  std::move(read->request.aggregation));
-  return run_in_slices(session, reply, [read, job](Session& own, Reply& to) -> Result<bool> {
-    Reply& groups = read->reply;
-    const auto write = [&](std::span<const GroupField> fields) {
-      if (groups.bytes().empty()) groups.array(job->size());
-      write_group(fields, groups);
-    };
-    const bool is_done = CELLAR_TRY(job->run_slice(own.context(), write));
-    CELLAR_TRY(own.check_reply_size(groups));
-    if (is_done) groups.bytes().empty() ? to.array(0) : read->deliver(to);
-    return is_done;
-  });
+  const auto job = std::make_shared<AggregateReply>(session, table, *CELLAR_TRY(read_range(session, args)));
+  return run_in_slices(session, reply, [job](Session& own, Reply& to) { return job->run_slice(own, to); });
 }
 
 // Moves a slice's worth of columns to the reply, and returns whether none is left.
-bool write_tallies(ColumnCensus::Tallies& tallies, Reply& reply) {
+bool write_tallies(ColumnCensus::Tallies& tallies, bool is_partial, Reply& reply) {
   for (Budget budget; !tallies.empty() && !budget.is_spent(); tallies.erase(tallies.begin())) {
     const auto& [name, tally] = *tallies.begin();
     reply.array(3);
     reply.bulk(written_name(name));
     reply.integer(tally.rows);
-    reply.bulk(name_of(tally.values.type()));
+    is_partial ? reply.integer(tally.values.state()) : reply.bulk(name_of(tally.values.type()));
     budget.spend(Budget::kVisit + name.size());
   }
   return tallies.empty();
@@ -233,8 +216,7 @@ bool write_tallies(ColumnCensus::Tallies& tallies, Reply& reply) {
 
 Status table_columns(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
-  TableRequest& request = TableRequest::of(session.worker());
-  CELLAR_TRY(request.parse(args, kRows | kColumns | keywords({Keyword::kCount})));
+  TableRequest& request = *CELLAR_TRY(read_range(session, args));
   const size_t most =
       request.has(Keyword::kCount) ? static_cast<size_t>(request.number(Keyword::kCount)) : ColumnCensus::kDefaultCount;
   const auto read = std::make_shared<SlicedRead>(table, request, reply, reply.bytes().size());
@@ -244,7 +226,7 @@ Status table_columns(Session& session, Arguments& args, Reply& reply) {
       if (!CELLAR_TRY(census->run_slice(own.context()))) return false;
       read->reply.array(census->tallies().size());
     }
-    if (!write_tallies(census->tallies(), read->reply)) return false;
+    if (!write_tallies(census->tallies(), own.slots != nullptr, read->reply)) return false;
     read->deliver(to);
     return true;
   });
@@ -255,7 +237,7 @@ constexpr CommandSpec kRangeCommands[] = {
      "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME CELLAR_SHAPE
      "[WHERE test]... [REV] [BY column] [KEYSONLY] [WITHEMPTY] [COUNT count] [CURSOR cursor]",
      "Returns a page of rows in key order, and the cursor for the next."},
-    {"ccount", -2, kReadOnly, acl::kTable, kFirstKey, ccount,
+    {"ccount", -2, kReadOnly, acl::kTable, kFirstKey, run_job<RangeJob::kCount>,
      "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_READ_TIME "[VERSIONS (count|ALL)] [WHERE test]... [VALUE test]...",
      "Counts the rows that CSCAN would return."},
     {"cagg", -2, kReadOnly, acl::kTable, kFirstKey, cagg,
@@ -264,8 +246,8 @@ constexpr CommandSpec kRangeCommands[] = {
      "(ROWS|COUNT column|DISTINCT column|SUM column|AVG column|MIN column|MAX column|FIRST column|LAST column)... "
      "[ORDERBY aggregate [DESC]] [LIMIT count]",
      "Returns counts, sums and other aggregates of a range of rows, for each group."},
-    {"cdelrange", -2, kWrite, acl::kTable, kFirstKey.read_if(tells_of_data<1, kRange | kWriteTime>), cdelrange,
-     "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_WRITE_TIME "[WHERE test]...",
+    {"cdelrange", -2, kWrite, acl::kTable, kFirstKey.read_if(tells_of_data<1, kRange | kWriteTime>),
+     run_job<RangeJob::kErase>, "table " CELLAR_ROWS CELLAR_COLUMNS CELLAR_WRITE_TIME "[WHERE test]...",
      "Removes rows, or their selected versions, and returns how many rows changed."},
     {"ctable|columns",
      -3,
@@ -278,6 +260,24 @@ constexpr CommandSpec kRangeCommands[] = {
 };
 
 }  // namespace
+
+Status parse_range(const Command& command, Arguments& args, TableRequest& request) {
+  if (command.name == "cscan") {
+    return request.parse(args, kRange | kReadTime | kShape |
+                                   keywords({Keyword::kRev, Keyword::kBy, Keyword::kKeysOnly, Keyword::kWithEmpty,
+                                             Keyword::kCount, Keyword::kCursor}));
+  }
+  if (command.name == "ccount") return request.parse(args, kRange | kCountedCells);
+  if (command.name == "cdelrange") {
+    CELLAR_TRY(request.parse(args, kRange | kWriteTime));
+    return request.check_erases_part();
+  }
+  if (command.name == "cagg") {
+    CELLAR_TRY(request.parse(args, kRows | kCountedCells | kAggregation | keywords({Keyword::kWhere})));
+    return request.aggregation.check();
+  }
+  return request.parse(args, kRows | kColumns | keywords({Keyword::kCount}));
+}
 
 CommandSpecs range_commands() { return kRangeCommands; }
 

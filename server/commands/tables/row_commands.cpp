@@ -124,11 +124,9 @@ CELLAR_FLATTEN Status cget(Session& session, Arguments& args, Reply& reply) {
 
 Status cmget(Session& session, Arguments& args, Reply& reply) {
   const std::string_view table = args.next();
-  const auto count = static_cast<size_t>(CELLAR_TRY(args.integer_of("the number of rows", 1)));
-  if (count > args.remaining()) return error("CMGET was told of {} rows, and only {} follow", count, args.remaining());
-  const Arguments::List rows = args.next(count);
   TableRequest& request = TableRequest::of(session.worker());
-  CELLAR_TRY(request.parse(args, kRead));
+  const Arguments::List rows = CELLAR_TRY(parse_cmget(args, request));
+  const size_t count = rows.size();
 
   const size_t start = reply.bytes().size();
   reply.array(count);
@@ -268,6 +266,24 @@ constexpr CommandSpec kRowCommands[] = {
 };
 
 }  // namespace
+
+Result<std::string_view> row_key_in(const Command& command, Arguments::List all, TableRequest& request) {
+  // Any other command takes some of CEXPIRE's and a read's keywords, and a column where those would select it.
+  const std::string_view name = command.name;
+  const bool has_operand = name == "cincrby" || name == "cincrbyfloat" || name == "cappend";
+  const KeywordSet others = kExpireKeywords | kDelKeywords | kRead;
+  Arguments args(all, command.first_argument() + (has_operand ? 4 : 2));
+  CELLAR_TRY(request.parse(args, name == "cput" ? kPutKeywords : (name == "cmutate" ? kMutateKeywords : others)));
+  return request.key(all[command.first_argument() + 1]);
+}
+
+Result<Arguments::List> parse_cmget(Arguments& args, TableRequest& request) {
+  const auto count = static_cast<size_t>(CELLAR_TRY(args.integer_of("the number of rows", 1)));
+  if (count > args.remaining()) return error("CMGET was told of {} rows, and only {} follow", count, args.remaining());
+  const Arguments::List rows = args.next(count);
+  CELLAR_TRY(request.parse(args, kRead));
+  return rows;
+}
 
 CommandSpecs row_commands() { return kRowCommands; }
 

@@ -14,7 +14,17 @@ Status convert(Session& /*session*/, Arguments& args, Reply& reply) {
   return {};
 }
 
-Status bucket(Session& session, Arguments& args, Reply& reply) {
+// The table is null if it is missing.
+uint32_t bucket_of_row(const Table* table, std::string_view key) {
+  return table != nullptr ? table->locate(key).bucket : bucket_of(md5_head(key), Schema().buckets);
+}
+
+uint32_t slot_of_row(const Table* table, std::string_view key) {
+  return table != nullptr ? table->slot_of_row(key) : slot_of(key);
+}
+
+template <uint32_t (*kPlaceOf)(const Table*, std::string_view)>
+Status place(Session& session, Arguments& args, Reply& reply) {
   const std::string_view name = args.next();
   const std::string_view row = args.next();
   TableRequest& request = TableRequest::of(session.worker());
@@ -22,7 +32,7 @@ Status bucket(Session& session, Arguments& args, Reply& reply) {
   const std::string_view key = CELLAR_TRY(request.key(row));
   CELLAR_TRY(check_row_key(key));
   const Table* table = CELLAR_TRY(open_table(session.context(), name, request.query));
-  reply.integer(table != nullptr ? table->locate(key).bucket : bucket_of(md5_head(key), Schema().buckets));
+  reply.integer(kPlaceOf(table, key));
   return {};
 }
 
@@ -42,9 +52,17 @@ constexpr CommandSpec kRowKeyCommands[] = {
      kReadOnly | kFast,
      acl::kTable,
      {2, 2, 1},
-     bucket,
+     place<bucket_of_row>,
      "table row [URL]",
      "Returns the bucket that a row lives in."},
+    {"ckey|slot",
+     -4,
+     kReadOnly | kFast,
+     acl::kTable,
+     {2, 2, 1},
+     place<slot_of_row>,
+     "table row [URL]",
+     "Returns the slot in which a cluster keeps a row."},
     {"ckey|format", -3, kPure, acl::kTable, kNoKeys, format, "template [value]...",
      "Builds a composite key from a template."},
 };

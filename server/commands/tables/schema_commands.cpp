@@ -19,7 +19,7 @@ Status create_table(Session& session, Arguments& args, Reply& reply) {
     CELLAR_TRY(check_right_to_inherit(session, name, request.change.history_seconds.value_or(0)));
   }
   if (!CELLAR_TRY(cellar::create_table(session.context(), name, request.change)) && !request.if_not_exists) {
-    return error("table '{}' already exists; say IFNOTEXISTS to leave it as it is, or use CTABLE ALTER", name);
+    return table_exists(name);
   }
   reply.ok();
   return {};
@@ -114,7 +114,7 @@ void write_indexes(Reply& reply, const Table& table) {
 Status table_info(Session& session, Arguments& args, Reply& reply) {
   const Table& table = *CELLAR_TRY(existing_table(session.engine(), args.next()));
   const Schema& schema = table.schema();
-  reply.map(12);
+  reply.map(13);
   reply.bulk("name");
   reply.bulk(table.name());
   write_field(reply, "buckets", schema.buckets);
@@ -141,6 +141,7 @@ Status table_info(Session& session, Arguments& args, Reply& reply) {
   write_field(reply, "bytes", total.bytes);
   write_field(reply, "history", schema.history_seconds);
   write_field(reply, "history_since", session.node().store().history_since(table, session.context().now()));
+  write_field(reply, "spread", !schema.home_slot);
   return {};
 }
 
@@ -159,10 +160,11 @@ Status buckets(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-#define OPTIONS                                                                                              \
-  CELLAR_LAYOUT                                                                                              \
-  "[STRICT (YES|NO)] [CACHE (YES|NO)] [HISTORY seconds] [FAMILY family [VERSIONS (count|ALL)] [MINVERSIONS " \
-  "count] [TTL seconds] "                                                                                    \
+#define OPTIONS                                                                                                   \
+  CELLAR_LAYOUT                                                                                                   \
+  "[STRICT (YES|NO)] [CACHE (YES|NO)] [HISTORY seconds] [SPREAD (YES|NO)] [FAMILY family [VERSIONS (count|ALL)] " \
+  "[MINVERSIONS "                                                                                                 \
+  "count] [TTL seconds] "                                                                                         \
   "[COMPRESS (ZSTD|NONE)]]..."
 
 constexpr KeyPositions kSecondKey = {2, 2, 1};

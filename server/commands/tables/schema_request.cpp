@@ -73,7 +73,7 @@ Result<std::string> parse_family_name(Arguments& args, std::string_view keyword,
 
 Result<SchemaRequest> SchemaRequest::parse(Arguments& args, bool creates) {
   SchemaRequest request;
-  auto& [strict, cache, families, dropped, buckets, salt, history] = request.change;
+  auto& [strict, cache, families, dropped, buckets, salt, history, spreads, home_slot] = request.change;
   std::optional<bool> if_not_exists;
   while (!args.done()) {
     if (args.take("FAMILY")) {
@@ -88,6 +88,9 @@ Result<SchemaRequest> SchemaRequest::parse(Arguments& args, bool creates) {
       dropped.push_back(name);
     } else if (creates && args.take("IFNOTEXISTS")) {
       CELLAR_TRY(set_once(if_not_exists, "IFNOTEXISTS", Result<bool>(true)));
+    } else if (args.take("SPREAD")) {
+      CELLAR_TRY(set_once(spreads, "SPREAD", either(args, "SPREAD", "yes", "no")));
+      home_slot = slot_of(args.all()[2]);
     } else if (args.take("HISTORY")) {
       CELLAR_TRY(set_once(history, "HISTORY", args.integer_of("HISTORY", 0, limits::kDurationSeconds)));
     } else if (!CELLAR_TRY(take_layout(args, buckets, salt))) {
@@ -96,6 +99,17 @@ Result<SchemaRequest> SchemaRequest::parse(Arguments& args, bool creates) {
   }
   request.if_not_exists = if_not_exists.has_value();
   return request;
+}
+
+Result<bool> parse_sole_word(Arguments& args, std::string_view word, std::string_view after) {
+  const bool is_given = args.take(word);
+  if (is_given && args.take(word)) return given_twice(word);
+  if (!args.done()) return error("unknown word '{}'; only {} may follow {}", printable(args.next()), word, after);
+  return is_given;
+}
+
+Status table_exists(std::string_view name) {
+  return error("table '{}' already exists; say IFNOTEXISTS to leave it as it is, or use CTABLE ALTER", name);
 }
 
 Result<CopyRequest> parse_copy(Arguments& args) {

@@ -19,9 +19,7 @@ Status reply_when_done(Session& session, Reply& reply, std::future<Status> job) 
 Status ctable_rename(Session& session, Arguments& args, Reply& reply) {
   const std::string_view from = args.next();
   const std::string_view to = args.next();
-  const bool replaces = args.take("REPLACE");
-  if (replaces && args.take("REPLACE")) return given_twice("REPLACE");
-  if (!args.done()) return error("unknown word '{}'; only REPLACE may follow the new name", printable(args.next()));
+  const bool replaces = CELLAR_TRY(parse_sole_word(args, "REPLACE", "the new name"));
   if (const Table* source = session.engine().find(from)) {
     CELLAR_TRY(check_right_to_inherit(session, to, source->schema().history_seconds));
   }
@@ -47,10 +45,9 @@ Status ctable_copy(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status ctable_hotrows(Session& session, Arguments& args, Reply& reply) {
-  constexpr int64_t kUsualCount = 10;
   const std::string_view name = args.next();
   const bool has_count = args.take("COUNT");
-  const int64_t count = has_count ? CELLAR_TRY(args.integer_of("COUNT", 1)) : kUsualCount;
+  const int64_t count = has_count ? CELLAR_TRY(args.integer_of("COUNT", 1)) : HotRows::kUsualCount;
   if (has_count && args.take("COUNT")) return given_twice("COUNT");
   if (!args.done()) return error("unknown word '{}'; only COUNT may follow the table", printable(args.next()));
   const Table& table = *CELLAR_TRY(existing_table(session.engine(), name));

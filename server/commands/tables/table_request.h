@@ -6,6 +6,8 @@
 
 namespace cellar {
 
+struct Command;
+
 // The shared clauses, as CommandSpec::syntax spells them.
 #define CELLAR_COLUMNS \
   "[column|FAMILY family|COLPREFIX prefix]... [COLFROM column] [COLAFTER column] [COLTO column] [COLBEFORE column] "
@@ -38,6 +40,13 @@ bool tells_of_data(Arguments::List all) {
   return request.parse(args, kAllowed) &&
          request.has_any(keywords({Keyword::kIf, Keyword::kWhere, Keyword::kIncrBy, Keyword::kIncrByFloat}));
 }
+
+// What the handlers share with a cluster's routing, which must know a request's rows. Each fills in `request`.
+// For a command on one row, whose arity has been checked.
+Result<std::string_view> row_key_in(const Command& command, Arguments::List all, TableRequest& request);
+// These two read what follows the table. The first returns the rows.
+Result<Arguments::List> parse_cmget(Arguments& args, TableRequest& request);
+Status parse_range(const Command& command, Arguments& args, TableRequest& request);
 
 // The error for a word that is none of the allowed keywords. It suggests what was probably meant.
 [[gnu::cold]] Status unknown_clause(std::string_view word, KeywordSet allowed);

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "server/acl/user.h"
+#include "server/cluster/cluster.h"
+#include "server/core/session.h"
+
+namespace cellar::cluster {
+
+// What a node knows of a connection from another, which has shown the cluster's secret.
+struct Peer {
+  static constexpr auto kSlot = SessionSlot::kPeer;
+
+  // Fails for any other session.
+  static Result<Peer*> of(const Session& session) {
+    if (Peer* peer = session.state.find<Peer>()) return peer;
+    return Status("NOPERM", "only another node of the cluster may send this");
+  }
+
+  // CPEER AS sets these four, for the requests that follow it.
+  Status refusal;  // of all of them, if their user is not known here
+  bool has_same_rules = true;
+  std::shared_ptr<const SlotSet> slots;  // for a shard's part of a command on many
+  // The slots for which one has been turned back. Later ones are too, so that they cannot overtake it.
+  SlotSet rerouted;
+
+  // For a replica: whose primary it takes this node for.
+  ShardId shard = 0;
+  uint64_t epoch = 0;
+  // For a move's source.
+  uint64_t move = 0;
+  uint64_t flushes = 0;  // Cluster::flushes when that began
+};
+
+// The same on two nodes where the user is permitted the same.
+std::string digest_of_rules(const User& user);
+
+inline Result<Cluster*> cluster_of(const Session& session) {
+  if (session.node().routing() == nullptr) return error("This instance has cluster support disabled");
+  return &session.service<Cluster>();
+}
+
+// Needs the global lock.
+inline bool leads_with_lease(const Cluster& cluster, const Session& session) {
+  return cluster.placement()->is_leading &&
+         cluster.has_lease(static_cast<int64_t>(session.transport().last_active.get()));
+}
+
+}  // namespace cellar::cluster
