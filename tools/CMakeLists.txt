@@ -27,9 +27,10 @@ cellar_library(readers
 target_link_libraries(cellar_readers PRIVATE PkgConfig::reader_libraries nlohmann_json::nlohmann_json)
 
 cellar_library(tools
-  FOLDERS balance bench check cli inspect migrate sql transfer transfer/versions USES cellar_client cellar_readers)
+  FOLDERS balance bench check cli cluster inspect migrate sql transfer transfer/versions USES cellar_client cellar_readers)
 target_link_libraries(cellar_tools PRIVATE cellar_sqlite SQLite::SQLite3 PkgConfig::libedit)
-target_link_libraries(cellar_tools PRIVATE cellar_persistence CLI11::CLI11 PkgConfig::reader_libraries)
+target_link_libraries(cellar_tools PRIVATE cellar_persistence CLI11::CLI11 PkgConfig::reader_libraries
+  nlohmann_json::nlohmann_json)
 # Optimising CLI11 takes far longer than it could ever save.
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

@@ -25,6 +25,7 @@ void add_table_line(const std::string& name, const TableDefinition& table, TextT
   Words options;
   if (table.strict) options.emplace_back("STRICT");
   if (table.cache) options.emplace_back("CACHE");
+  if (!table.spread) options.emplace_back("SPREAD no");
   if (table.history > 0) options.push_back(fmt::format("HISTORY {}", table.history));
   Words families;
   for (const FamilyDefinition& family : table.families) families.push_back(describe_family(family));

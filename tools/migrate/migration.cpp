@@ -5,6 +5,7 @@
 
 #include "base/glob.h"
 #include "base/text.h"
+#include "engine/keys/slot.h"
 #include "tools/cli/progress.h"
 #include "tools/client/pipeline.h"
 #include "tools/migrate/source.h"
@@ -33,6 +34,18 @@ struct Key {
 
 Status send(Client& client, const Words& words) {
   return client.send(std::vector<std::string_view>(words.begin(), words.end()));
+}
+
+// A hash tag with the key's slot, since a cluster renames only within one.
+uint32_t tag_beside(std::string_view key) {
+  static const std::vector<uint32_t> kTags = [] {
+    std::vector<uint32_t> tags(kHashSlots);
+    for (uint32_t tag = 1, missing = kHashSlots; missing > 0; ++tag) {
+      missing -= std::exchange(tags[slot_of(std::to_string(tag))], tag) == 0 ? 1 : 0;
+    }
+    return tags;
+  }();
+  return kTags[slot_of(key)];
 }
 
 // Works on one page of SCAN at a time, in steps that each take one round trip for all its keys.
@@ -115,7 +128,8 @@ class Migration {
       const Reply life = CELLAR_TRY(source_.receive());
       key.type = type.text;
       key.as_row = key.type == "hash" && !request_.into.empty() && glob_match(request_.hashes, key.name);
-      key.draft = key.as_row ? key.name : fmt::format("{}{}", draft_prefix_, &key - keys_.data());
+      key.draft =
+          key.as_row ? key.name : fmt::format("{}{{{}}}{}", draft_prefix_, tag_beside(key.name), &key - keys_.data());
       if (life.integer >= 0) key.deadline = Clock::now() + std::chrono::milliseconds(life.integer);
       // SCAN may give a key twice.
       if (seen_.add(key.name) > 1) {

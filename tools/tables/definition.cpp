@@ -17,6 +17,7 @@ TableDefinition from_info(const Reply& info) {
   TableDefinition table{.buckets = field_of(info, "buckets").integer,
                         .strict = field_of(info, "strict").integer != 0,
                         .cache = field_of(info, "cache").integer != 0,
+                        .spread = field_of(info, "spread").integer != 0,
                         .history = field_of(info, "history").integer,
                         .rows = field_of(info, "rows").integer,
                         .cells = field_of(info, "cells").integer,
@@ -82,6 +83,7 @@ Status TableDefinition::create(Client& client, const std::string& table) const {
   Words command = {"CTABLE", "CREATE", table, "BUCKETS", std::to_string(buckets), "SALT"};
   for (std::string& word : salt_words(salt)) command.push_back(std::move(word));
   command.insert(command.end(), {"STRICT", strict ? "yes" : "no", "CACHE", cache ? "yes" : "no"});
+  if (!spread) command.insert(command.end(), {"SPREAD", "no"});
   for (const FamilyDefinition& each : families) each.append_to(command);
   return call(client, command).status();
 }

@@ -43,6 +43,7 @@ struct TableDefinition {
   Salt salt;
   bool strict = false;
   bool cache = false;
+  bool spread = true;
   int64_t history = 0;  // in seconds; create() leaves it out
   std::vector<FamilyDefinition> families;
   std::vector<IndexDefinition> indexes;

@@ -61,7 +61,8 @@ void append_dump_header(const std::string& name, const TableDefinition& table, s
     separate(out);
     append_json_bytes(word, out);
   }
-  out += fmt::format(R"(],"strict":{},"cache":{},"families":{{)", table.strict, table.cache);
+  out += fmt::format(R"(],"strict":{},"cache":{},{}"families":{{)", table.strict, table.cache,
+                     table.spread ? "" : R"("spread":false,)");
   for (const FamilyDefinition& family : table.families) {
     separate(out);
     out += fmt::format(R"("{}":{{"versions":{},"minversions":{},"ttl":{},"compress":"{}"}})", family.name,
@@ -84,6 +85,7 @@ Result<TableDefinition> read_dump_header(const Json& header) {
   TableDefinition table;
   table.strict = header["strict"].text == "true";
   table.cache = header["cache"].text == "true";
+  table.spread = header["spread"].text != "false";
   table.buckets = CELLAR_TRY(integer_of(header["buckets"], "number of buckets"));
   const std::vector<Json>& salt = header["salt"].items;
   if (salt.empty() || salt.size() > 3) return error("it has no salt");

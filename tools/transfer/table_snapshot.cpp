@@ -60,7 +60,11 @@ class DefinitionReader final : public EffectHandler {
   Status define(ByteReader& in) {
     in.string();
     const Schema schema = CELLAR_TRY(Schema::decode(in));
-    table = {.buckets = schema.buckets, .salt = schema.salt, .strict = schema.strict, .cache = schema.cache};
+    table = {.buckets = schema.buckets,
+             .salt = schema.salt,
+             .strict = schema.strict,
+             .cache = schema.cache,
+             .spread = !schema.home_slot};
     for (const Family& family : schema.families) {
       table->families.push_back({family.name, static_cast<int64_t>(family.versions),
                                  static_cast<int64_t>(family.min_versions), family.ttl_seconds,

@@ -1,5 +1,7 @@
 #include "tools/web/commands.h"
 
+#include "tools/tables/definition.h"
+
 namespace cellar::tools::web {
 
 Commands::Commands(Client& client)
@@ -18,8 +20,14 @@ Result<Reply> Commands::last_reply() {
   return std::move(last_);
 }
 
+Result<bool> Commands::is_cluster() {
+  if (!is_cluster_) is_cluster_ = field_of(CELLAR_TRY(call({"HELLO"})), "mode").text == "cluster";
+  return *is_cluster_;
+}
+
 Result<std::string> Commands::load_script(std::string_view source) {
-  return CELLAR_TRY(call({"SCRIPT", "LOAD", source})).text;
+  const bool in_cluster = CELLAR_TRY(is_cluster());
+  return CELLAR_TRY(call({"SCRIPT", "LOAD", fmt::format("local in_cluster = {} {}", in_cluster, source)})).text;
 }
 
 Result<Row> Commands::get(const std::vector<std::string_view>& words) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "tools/client/pipeline.h"
 #include "tools/tables/row_scanner.h"
 
@@ -21,10 +23,14 @@ class Commands {
   Result<Reply> call(const std::vector<std::string_view>& words);
   // The same for a CGET.
   Result<Row> get(const std::vector<std::string_view>& words);
-  // Returns its name for EVALSHA, which spares the server hashing the source at each call.
+  // Whether the server is a cluster's node, where a script stays within one slot and changes no table's definition.
+  Result<bool> is_cluster();
+  // Returns its name for EVALSHA, which spares the server hashing the source at each call. The script finds the answer
+  // of is_cluster() in `in_cluster`.
   Result<std::string> load_script(std::string_view source);
 
  private:
+  std::optional<bool> is_cluster_;
   Reply last_;
   Pipeline pipeline_;
 };

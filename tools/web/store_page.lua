@@ -3,6 +3,9 @@
 -- ARGV: the row, its anchor column, the time, a mode, the HTML (empty for none), a count, that many pairs of a meta
 -- column and its value (empty to remove it), then a key, a URL and a text for each link.
 -- The mode is 'replace', 'amend' to leave the links alone, or 'partial' for a capture that was cut short.
+-- In a cluster the other rows are out of reach. There it returns the keys of the links that have gone, and leaves
+-- the anchors, those links and the validators to Webtable::store_anchors().
+-- luacheck: read globals in_cluster
 local webtable = KEYS[1]
 local row, anchor, time, mode, html = unpack(ARGV, 1, 5)
 local first_meta = 7
@@ -40,11 +43,14 @@ local put = {'CPUT', webtable, row}
 local function add(...)
   for _, word in ipairs({...}) do put[#put + 1] = word end
 end
-for i = first_meta, first_link - 1, 2 do
-  if ARGV[i + 1] ~= '' then add(ARGV[i], ARGV[i + 1]) end
+local function is_set(i)
+  return ARGV[i + 1] ~= '' and not (in_cluster and (ARGV[i] == 'meta:etag' or ARGV[i] == 'meta:modified'))
 end
 for i = first_meta, first_link - 1, 2 do
-  if ARGV[i + 1] == '' then add('DEL', ARGV[i]) end
+  if is_set(i) then add(ARGV[i], ARGV[i + 1]) end
+end
+for i = first_meta, first_link - 1, 2 do
+  if not is_set(i) then add('DEL', ARGV[i]) end
 end
 redis.call(unpack(put))
 if mode == 'amend' then return 1 end
@@ -58,13 +64,18 @@ local links = {}
 for i = first_link, #ARGV, 3 do
   local target = ARGV[i]
   gone[target] = nil
-  redis.call('CPUT', webtable, target, anchor, ARGV[i + 2])
+  if not in_cluster then redis.call('CPUT', webtable, target, anchor, ARGV[i + 2]) end
   links[#links + 1] = 'link:' .. target
   links[#links + 1] = ARGV[i + 1]
   if #links == 2000 or i + 3 > #ARGV then
     redis.call('CPUT', webtable, row, unpack(links))
     links = {}
   end
+end
+if in_cluster then
+  local targets = {}
+  for target in pairs(gone) do targets[#targets + 1] = target end
+  return targets
 end
 for target in pairs(gone) do
   redis.call('CDEL', webtable, row, 'link:' .. target)

@@ -56,7 +56,28 @@ Status Webtable::store(const Page& page) {
   for (const Link& link : page.links) {
     command.insert(command.end(), {link.target.key, link.target.text, link.text});
   }
-  return server_->post(command);
+  if (!CELLAR_TRY(server_->is_cluster())) return server_->post(command);
+  const Reply gone = CELLAR_TRY(server_->call(command));
+  return gone.type == Reply::Type::kArray ? store_anchors(page, anchor, gone.elements) : Status();
+}
+
+// The page's row keeps a link until its anchor has gone. It gets its validators last, so that a fetch which was stored
+// in part is made again in full.
+Status Webtable::store_anchors(const Page& page, const std::string& anchor, const std::vector<Reply>& gone) {
+  for (const Link& link : page.links) CELLAR_TRY(server_->post({"CPUT", name_, link.target.key, anchor, link.text}));
+  for (const Reply& target : gone) {
+    if (!target.text.empty()) CELLAR_TRY(server_->post({"CDEL", name_, target.text, anchor}));
+  }
+  CELLAR_TRY(server_->settle());
+  const std::string time = std::to_string(page.time);
+  for (const Reply& target : gone) {
+    CELLAR_TRY(server_->post({"CDEL", name_, page.url.key, "link:" + target.text, "IF", "meta:fetched", "EQ", time}));
+  }
+  for (const auto& [column, value] : Columns{{"meta:etag", page.etag}, {"meta:modified", page.modified}}) {
+    if (value.empty()) continue;
+    CELLAR_TRY(server_->post({"CPUT", name_, page.url.key, column, value, "IF", "meta:fetched", "EQ", time}));
+  }
+  return {};
 }
 
 Result<std::vector<std::string>> Webtable::conditions(const Url& url) {

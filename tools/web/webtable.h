@@ -12,8 +12,8 @@ class Webtable {
   // Creates the table unless it exists.
   static Result<Webtable> open(Commands& server, std::string name);
 
-  // Updates the page's row and its anchors on other rows in one atomic step. It is posted, so it has been done once
-  // the connection is settled.
+  // Updates the page's row and its anchors on other rows: in one atomic step, or in a cluster in steps that storing
+  // the page again completes. It is posted, so it has been done once the connection is settled.
   Status store(const Page& page);
   // The request headers that ask for a page only if it has changed since it was stored.
   Result<std::vector<std::string>> conditions(const Url& url);
@@ -25,6 +25,8 @@ class Webtable {
  private:
   Webtable(Commands& server, std::string name, std::string store_script)
       : server_(&server), name_(std::move(name)), store_script_(std::move(store_script)) {}
+
+  Status store_anchors(const Page& page, const std::string& anchor, const std::vector<Reply>& gone);
 
   Commands* server_;
   std::string name_;

@@ -22,6 +22,12 @@ Status Frontier::post_with(std::vector<std::string_view> command, const Trail& t
 
 Result<bool> Frontier::join(std::span<const Url> seeds) {
   script_ = CELLAR_TRY(server_.load_script(kFrontierScript));
+  if (CELLAR_TRY(server_.is_cluster())) {
+    CELLAR_TRY(server_.call({"CTABLE",   "CREATE", table_,   "IFNOTEXISTS", "BUCKETS",  "1",      "SPREAD",
+                             "no",       "FAMILY", "url",    "VERSIONS",    "1",        "FAMILY", "job",
+                             "VERSIONS", "1",      "FAMILY", "host",        "VERSIONS", "1"}));
+    CELLAR_TRY(server_.call({"CINDEX", "CREATE", table_, "host:ready", "NUM"}));
+  }
   CELLAR_TRY(post_with(script({"join"}), {}, seeds));
   return CELLAR_TRY(server_.last_reply()).integer == 1;
 }

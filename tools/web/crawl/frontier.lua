@@ -4,6 +4,8 @@
 --   host HOST              host:ready (indexed), when it may next be asked; host:lease while it is being asked
 -- Leases are columns with deadlines, so what a dead crawler held comes free by itself.
 -- KEYS: the table. ARGV: the name of an operation, then its arguments.
+-- In a cluster a script can neither make nor drop a table, so the crawler makes it, and it is left empty.
+-- luacheck: read globals in_cluster
 local frontier = KEYS[1]
 local operations = {}
 
@@ -37,13 +39,19 @@ local function enqueue(first)
   end
 end
 
+local function discard()
+  if in_cluster then call('CDELRANGE', 'FROM', 'host') else redis.call('CTABLE', 'DROP', frontier) end
+end
+
 -- Queues the seeds, unless the crawl is under way. Returns 1 if it was.
 function operations.join()
   if has_rows('job ') then return 1 end
-  redis.call('CTABLE', 'DROP', frontier)
-  redis.call('CTABLE', 'CREATE', frontier, 'BUCKETS', '1', 'FAMILY', 'url', 'VERSIONS', '1',
-    'FAMILY', 'job', 'VERSIONS', '1', 'FAMILY', 'host', 'VERSIONS', '1')
-  redis.call('CINDEX', 'CREATE', frontier, 'host:ready', 'NUM')
+  discard()
+  if not in_cluster then
+    redis.call('CTABLE', 'CREATE', frontier, 'BUCKETS', '1', 'SPREAD', 'no', 'FAMILY', 'url', 'VERSIONS', '1',
+      'FAMILY', 'job', 'VERSIONS', '1', 'FAMILY', 'host', 'VERSIONS', '1')
+    redis.call('CINDEX', 'CREATE', frontier, 'host:ready', 'NUM')
+  end
   enqueue(2)
   return 0
 end
@@ -65,7 +73,7 @@ end
 -- Leases the shallowest job of each of up to `most` hosts that are ready. Returns null once the crawl is finished.
 function operations.claim(most, lease)
   if not has_rows('job ') then
-    redis.call('CTABLE', 'DROP', frontier)
+    discard()
     return false
   end
   local jobs, cursor, time = {}, '0', now()

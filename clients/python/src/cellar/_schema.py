@@ -72,7 +72,7 @@ def parse_info(reply: Sequence[Any]) -> dict[str, Any]:
     families, indexes = info["families"], info["indexes"]
     info["families"] = {name: _parse_family(name, as_dict(it)) for name, it in zip(families[::2], families[1::2])}
     info["indexes"] = {column: kind.decode() for column, kind in zip(indexes[::2], indexes[1::2])}
-    return info | {flag: bool(info[flag]) for flag in ("strict", "cache")}
+    return info | {flag: bool(info[flag]) for flag in ("strict", "cache", "spread")}
 
 
 def _parse_family(name: bytes, family: Mapping[str, Any]) -> dict[str, Any]:

@@ -102,9 +102,11 @@ class Connection:
         strict: bool | None = None,
         cache: bool | None = None,
         history: Duration | None = None,
+        spread: bool = True,
     ) -> Table:
         """A family's options are max_versions (None for all), min_versions, time_to_live and compression."""
         words = design_words(buckets, salt) + definition_words(families, strict, cache, history)
+        words += [] if spread else ["SPREAD", "no"]
         self._define("CREATE", name, *(["IFNOTEXISTS"] if exist_ok else []), *words)
         return self.table(name)
 
