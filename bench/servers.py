@@ -15,9 +15,12 @@ from typing import Any
 
 import redis
 
+from bench.network import Host
+
 Word = str | bytes | int
 
 NO_FILES = ("--appendonly", "no", "--save", "")
+ENDS_WITH_PARENT = ("setpriv", "--pdeathsig", "KILL")
 
 
 class BenchError(Exception):
@@ -66,26 +69,22 @@ class Server(contextlib.AbstractContextManager["Server"]):
     With `config`, it runs from a file that holds that text, as Sentinels and the servers that they watch must.
     """
 
-    def __init__(self, program: Program, scratch: Path, *flags: str, config: str | None = None) -> None:
+    def __init__(self, program: Program, scratch: Path, *flags: str, config: str | None = None, host: Host = Host(), port: int = 0) -> None:
         self.program = program
         self.name = program.name
         self.folder = Path(tempfile.mkdtemp(dir=scratch))
-        self.port = free_port()
+        self.host = host
+        self.port = port or free_port()
+        self.address = f"{host.ip}:{self.port}"
+        self.password = flags[flags.index("--requirepass") + 1] if "--requirepass" in flags else None
         # Commands go through its own socket, so that they can never reach another server.
         self.socket = str(self.folder / "socket")
-        self._command = [
-            str(program.path),
-            *flags,
-            "--bind",
-            "127.0.0.1",
-            "--port",
-            str(self.port),
-        ]
-        self._command += ["--dir", str(self.folder), "--unixsocket", self.socket]
+        self.arguments = [*flags, "--bind", host.ip, "--port", str(self.port)]
+        self.arguments += ["--dir", str(self.folder), "--unixsocket", self.socket]
         if config is not None:
             (self.folder / "node.conf").write_text(config)
-            self._command.insert(1, str(self.folder / "node.conf"))
-        self._client = redis.Redis(unix_socket_path=self.socket)
+            self.arguments.insert(0, str(self.folder / "node.conf"))
+        self._client = redis.Redis(unix_socket_path=self.socket, password=self.password)
         self._client.response_callbacks.clear()
         self.start()
 
@@ -95,13 +94,14 @@ class Server(contextlib.AbstractContextManager["Server"]):
 
     def start(self) -> None:
         """Starts it again after kill(), and returns once it has loaded its files."""
-        with open(self.folder / "output", "w") as output:
-            self.process = subprocess.Popen(self._command, stdout=output, stderr=output, start_new_session=True)
+        command = [*self.host.enter, *ENDS_WITH_PARENT, str(self.program.path), *self.arguments]
+        with open(self.folder / "output", "a") as output:
+            self.process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True)
         wait_until(self._answers, f"{self.name} to start")
 
     def _answers(self) -> bool:
         if self.process.poll() is not None:
-            raise BenchError(f"{self.name} did not start:\n{(self.folder / 'output').read_text()}")
+            raise BenchError(f"{self.name} did not start:\n{self.output()}")
         with contextlib.suppress(redis.ConnectionError):  # which LOADING is too
             return bool(self("PING"))
         return False
@@ -112,6 +112,19 @@ class Server(contextlib.AbstractContextManager["Server"]):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         self._client.connection_pool.disconnect()
+
+    def stop(self) -> None:
+        self.process.terminate()
+        require(self.process.wait() == 0, f"{self.name} did not stop cleanly:\n{self.output()}")
+        self._client.connection_pool.disconnect()
+
+    def output(self) -> str:
+        return (self.folder / "output").read_text(errors="replace")
+
+    def wipe(self) -> None:
+        """Empties the folder of a Cellar that is not running."""
+        for path in self.folder.glob("*.*"):
+            path.unlink()
 
     def freeze(self) -> None:
         self.process.send_signal(signal.SIGSTOP)

@@ -6,6 +6,8 @@ from bench.run import Run
 from bench.suites import (
     aggregates,
     cache,
+    cluster,
+    cluster_faults,
     console,
     data_types,
     durability,
@@ -44,6 +46,8 @@ SUITES: dict[str, Callable[[Run], None]] = {
     "replication": replication.replication,
     "waiting": replication.waiting,
     "failover": failover.failover,
+    "cluster": cluster.cluster,
+    "cluster-faults": cluster_faults.cluster_faults,
     "rdb-load": moving.rdb_load,
     "cut-over": moving.cut_over,
     "embedded": embedded.embedded,

@@ -29,12 +29,13 @@ Words Generator::create(const std::string& table) {
   maybe(15, {"STRICT", "yes"});
   maybe(15, {"CACHE", "yes"});
   add({"FAMILY", "f", "VERSIONS", profile_.long_histories ? "ALL" : count(1, 5)});
-  add({"FAMILY", "f-x", "TTL", count(1, 30), "MINVERSIONS", count(0, 1)});
+  add({"FAMILY", "f-x", "TTL", time_to_live(30), "MINVERSIONS", count(0, 1)});
   return finish();
 }
 
-void Generator::add_layout(size_t chance) {
+void Generator::add_layout(size_t chance, bool alters) {
   profile_.one_bucket ? add({"BUCKETS", "1"}) : maybe(chance, {"BUCKETS", random_.one_of({"1", "2", "7", "256"})});
+  if (alters && profile_.for_cluster) return;
   maybe(chance, random_.one_of<Words>({{"SALT", "ROW"},
                                        {"SALT", "PREFIX", count(1, 8)},
                                        {"SALT", "FIELDS", count(1, 2), "|"},
@@ -142,7 +143,7 @@ void Generator::table_command() {
     maybe(20, {"STRICT", random_.one_of({"yes", "no", "no"})});
     maybe(10, {"CACHE", random_.one_of({"yes", "no"})});
     maybe(15, {"DROPFAMILY", random_.one_of({"f-x", "g", "g"})});
-    add_layout(30);
+    add_layout(30, true);
     add_families();
   } else if (random_.percent(45)) {
     fixed_ = {"CTABLE", random_.one_of({"RENAME", "COPY", "COPY"}), table_, random_.one_of({"main", "other", "third"})};
@@ -167,7 +168,7 @@ void Generator::add_families() {
       clause.insert(clause.end(), {"VERSIONS", random_.percent(25) ? "ALL" : count(scale, 5 * scale)});
     if (random_.percent(40))
       clause.insert(clause.end(), {"MINVERSIONS", random_.percent(40) ? "0" : count(1, 2 * scale)});
-    if (random_.percent(50)) clause.insert(clause.end(), {"TTL", random_.percent(40) ? "0" : count(1, 40)});
+    if (random_.percent(50)) clause.insert(clause.end(), {"TTL", random_.percent(40) ? "0" : time_to_live(40)});
     if (random_.percent(40)) clause.insert(clause.end(), {"COMPRESS", random_.one_of({"zstd", "zstd", "none"})});
     add(clause);
   }
@@ -307,6 +308,7 @@ void Generator::add_aggregates() {
 
 Words Generator::expiry() {
   const int64_t now = model_.now() / 1000;
+  if (profile_.for_cluster) return {"PXAT", random_.percent(15) ? count(1, 9) : count(2 * now, 3 * now)};
   return random_.one_of<Words>({{"EX", count(1, 20)}, {"PX", count(1, 3000)}, {"PXAT", count(now - 1000, now + 9000)}});
 }
 

@@ -14,6 +14,8 @@ struct Profile {
   size_t removals;      // in a hundred commands: deletes and deadlines
   bool long_histories = false;
   bool one_bucket = false;
+  // The clock is real there, so whatever expires has long done so or is far from it. No salt changes.
+  bool for_cluster = false;
 };
 
 // Makes random, well-formed commands. It looks at the model so that they often hit data that is there.
@@ -41,7 +43,7 @@ class Generator {
   void add_shape();
   void add_rows();
   void add_tests(const std::string& keyword, const std::string& usual_column = {});
-  void add_layout(size_t chance);
+  void add_layout(size_t chance, bool alters = false);
   void add_families();
   void add_index_order();
   Words selector();
@@ -54,6 +56,7 @@ class Generator {
   std::string value();
   std::string long_number();
   std::string timestamp();
+  std::string time_to_live(int64_t most) { return profile_.for_cluster ? "100000" : count(1, most); }
   std::string count(int64_t least, int64_t most) { return std::to_string(random_.between(least, most)); }
   const Row::value_type* stored_column();
 

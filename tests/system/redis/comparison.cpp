@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "engine/keys/slot.h"
 #include "tests/system/redis/command_generator.h"
 
 namespace cellar::test {
@@ -168,8 +169,31 @@ void Comparison::run(uint64_t seed, int commands, std::string_view family) {
   CommandGenerator generator(seed, family);
   for (int step = 0; step < commands; ++step) {
     CAPTURE(seed, step);
-    compare(generator.next());
+    const Request request = is_cluster_ ? fit_for_cluster(generator.next(), step) : generator.next();
+    if (!request.empty()) compare(request);
   }
+}
+
+// Gives nothing for a command that a cluster must refuse, after checking that it does.
+Request Comparison::fit_for_cluster(Request request, size_t step) {
+  if (request[0] == "SWAPDB" || request[0].starts_with("SORT")) return {};
+  Request question = {"COMMAND", "GETKEYS"};
+  question.insert(question.end(), request.begin(), request.end());
+  const Value keys = redis_.call(question);
+  if (keys.is_error() && !contains(keys.text, "no key arguments")) return {};
+  const Strings names = strings_in(keys);
+  if (step % 4 != 0) {
+    for (size_t i = 1; i < request.size(); ++i) {
+      if (std::count(names.begin(), names.end(), request[i]) > 0)
+        request[i] = fmt::format("{{{}}}{}", step / 200 % 3, request[i]);
+    }
+    return request;
+  }
+  const auto is_apart = [&](const std::string& name) { return slot_of(name) != slot_of(names[0]); };
+  if (is_any(request[0], "MGET DEL UNLINK EXISTS TOUCH") || std::none_of(names.begin(), names.end(), is_apart))
+    return request;
+  REQUIRE(cellar_.call(request).raw.starts_with("-CROSSSLOT"));
+  return {};
 }
 
 void Comparison::exactly(const Request& request) { require_same(cellar_.call(request), redis_.call(request)); }

@@ -17,12 +17,15 @@ class Comparison {
 
   // From now on, each command must also raise the same keyspace events.
   void compare_events(const TestServer& cellar, const TestServer& redis);
+  // The Cellar is a cluster's node. A command's keys then have one hash tag, but for one command in four.
+  void go_through_cluster() { is_cluster_ = true; }
   // `family` is as for CommandGenerator.
   void run(uint64_t seed, int commands, std::string_view family = {});
   void compare(const Request& request);
   void compare_all_data();
 
  private:
+  Request fit_for_cluster(Request request, size_t step);
   void exactly(const Request& request);
   bool any_key_is(const Request& request, std::string_view encodings);
   bool encodings_differ(const Request& request);
@@ -38,6 +41,7 @@ class Comparison {
   void compare_field_deadlines(const std::string& key);
   void align_order(const std::string& key);
 
+  bool is_cluster_ = false;
   Client cellar_;
   Client redis_;
   std::optional<Client> cellar_events_;

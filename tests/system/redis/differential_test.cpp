@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "tests/support/cluster.h"
 #include "tests/support/keyspace.h"
 #include "tests/support/replicas.h"
 #include "tests/system/redis/command_generator.h"
@@ -20,6 +21,21 @@ TEST_CASE("random commands get the replies that Redis 8 gives") {
     Comparison comparison(cellar, redis, std::to_string(protocol));
     comparison.run(seed(1) + protocol, 25000);
     comparison.compare_all_data();
+  }
+}
+
+TEST_CASE("random commands through each node of a cluster get the replies that Redis 8 gives, while slots move") {
+  const TestCluster cluster(2);
+  const TestServer redis = start_redis();
+  uint64_t round = 0;
+  for (const char* protocol : {"2", "3"}) {
+    for (const TestServer& node : cluster.nodes()) {
+      Comparison comparison(node, redis, protocol);
+      comparison.go_through_cluster();
+      comparison.run(seed(400) + ++round, 2000);
+      comparison.compare_all_data();
+    }
+    REQUIRE(cluster.nodes()[0].connect()("CLUSTER REBALANCE") == "+OK");
   }
 }
 

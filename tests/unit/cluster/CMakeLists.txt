@@ -1,0 +1,1 @@
+cellar_tests(cellar_server)
