@@ -309,7 +309,8 @@ Result<std::optional<Timestamp>> mutate_row(Context& context, RowAddress row, Qu
   size_t joined = 0;
   for (CellChange& change : changes) {
     const bool reads = change.kind != CellChange::kPut && (deleted == nullptr || !deleted->contains(change.name));
-    const auto newest = reads ? writer.view().newest(change.name) : std::nullopt;
+    std::optional<RowView::Newest> newest;
+    if (reads) newest = writer.view().newest(change.name);
     if (change.kind == CellChange::kAppend) {
       const size_t size = (newest ? newest->version.length() : 0) + change.operand.size();
       if (size > longest) return error("string exceeds maximum allowed size (proto-max-bulk-len)");

@@ -28,11 +28,17 @@ Status read_selector(Arguments& args, Query& query) {
 
 Result<GroupKey> read_group_key(Arguments& args, Query& query) {
   const std::string_view word = CELLAR_TRY(args.value_of("GROUPBY"));
-  if (is_column(word)) return GroupKey{GroupKey::kColumn, CELLAR_TRY(query.use(word))};
-  if (same_word(word, "TIME")) {
-    return GroupKey{.kind = GroupKey::kTime, .interval = CELLAR_TRY(args.integer_of("TIME", 1, limits::kTimestamp))};
-  }
   GroupKey key{GroupKey::kRowKey};
+  if (is_column(word)) {
+    key.kind = GroupKey::kColumn;
+    key.column = CELLAR_TRY(query.use(word));
+    return key;
+  }
+  if (same_word(word, "TIME")) {
+    key.kind = GroupKey::kTime;
+    key.interval = CELLAR_TRY(args.integer_of("TIME", 1, limits::kTimestamp));
+    return key;
+  }
   if (same_word(word, "KEY")) return key;
   if (!same_word(word, "PREFIX") && !same_word(word, "FIELDS")) {
     return error("GROUPBY takes a column, KEY, PREFIX, FIELDS or TIME, not '{}'", printable(word));
