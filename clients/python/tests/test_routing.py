@@ -5,11 +5,14 @@ Three proxies of one real server play the cluster. The slots that they expect co
 
 import hashlib
 import os
+import time
+from unittest import mock
 
 import redis
-from proxy import Proxy
+from proxy import SILENCE, Proxy
 from support import HOST, ServerTest
 
+import cellar
 from cellar._routing import Layout
 
 KEYS = [b"%d" % number for number in range(20)]
@@ -37,17 +40,26 @@ class Slots(ServerTest):
 class Routing(ServerTest):
     def setUp(self):
         super().setUp()
-        self.nodes = [self.enterContext(Proxy(self.answer)) for _ in range(3)]
+        self.faults = {}  # for a node, what it answers to a command in place of the usual
+        self.nodes = [self.start_node() for _ in range(3)]
         self.shards = list(zip([0, 5000, 11000], [4999, 10999, 16383], self.nodes))
         self.spread = 1
         self.connection.create_table("t", salt="FIELDS 1 |")
         self.routed = self.connect(self.nodes[0].port).table("t")
 
-    def answer(self, words, forward):
+    def start_node(self):
+        node = self.enterContext(Proxy(lambda words, forward: self.answer(node, words, forward)))
+        return node
+
+    def answer(self, asked, words, forward):
+        if asked in self.faults and (fault := self.faults[asked](words)) is not None:
+            return fault
+        if words == [b"CLUSTER", b"MYID"]:
+            return b"%d" % asked.port
         if words == [b"INFO", b"cluster"]:
             return b"# Cluster\r\ncluster_enabled:1\r\n"
         if words == [b"CLUSTER", b"SLOTS"]:
-            return [[first, last, [HOST.encode(), node.port, b"id"]] for first, last, node in self.shards]
+            return [[first, last, [HOST.encode(), node.port, b"%d" % node.port]] for first, last, node in self.shards]
         if words[:2] == [b"CKEY", b"SLOT"]:
             return 16383
         reply = forward()
@@ -89,7 +101,7 @@ class Routing(ServerTest):
         self.assertEqual(sorted(self.nodes[0].rows(b"CPUT") + self.nodes[2].rows(b"CPUT")), sorted(KEYS))
 
     def test_after_a_failover_of_the_first_node_its_successor_is_found(self):
-        successor = self.enterContext(Proxy(self.answer))
+        successor = self.start_node()
         self.shards[0] = (0, 4999, successor)
         self.nodes[0].stop()
         self.write_all(self.routed)
@@ -98,3 +110,26 @@ class Routing(ServerTest):
         self.routed.rows(KEYS)
         self.assertEqual([node.rows(b"CGET") for _, _, node in self.shards], self.shares())
         self.assertEqual(self.routed.count(), len(KEYS))
+
+    def test_a_node_that_is_cut_off_from_the_others_is_passed_over(self):
+        self.faults[self.nodes[1]] = lambda words: Exception("CLUSTERDOWN shard 2 has no primary that can serve")
+        self.write_all(self.routed)
+        self.assertEqual(self.routed.count(), len(KEYS))
+
+    @mock.patch("cellar._watched.CHECK_SECONDS", 0.05)
+    @mock.patch("cellar._routing._PROBE_SECONDS", 0.5)
+    def test_a_node_that_hangs_is_given_up_once_it_has_been_replaced(self):
+        keys = [share[0] for share in self.shares()]
+        self.write_all(self.routed)
+        for place in 0, 1:
+            self.faults[self.nodes[place]] = lambda words: SILENCE
+            self.shards[place] = (*self.shards[place][:2], self.nodes[2])
+        with self.assertRaisesRegex(cellar.UncertainError, "gone on without it"):
+            self.routed.counter_inc(keys[1], "c:n")
+        self.assertEqual(self.routed.row(keys[0]), {b"d:x": keys[0]})
+
+    @mock.patch("cellar._watched.CHECK_SECONDS", 0.05)
+    @mock.patch("cellar._routing._PROBE_SECONDS", 0.1)
+    def test_one_that_is_only_busy_is_waited_for(self):
+        self.faults[self.nodes[1]] = lambda words: time.sleep(0.5)
+        self.assertEqual(self.routed.counter_inc(self.shares()[1][0], "c:n"), 1)

@@ -99,8 +99,15 @@ class Client:
             answers = node.exchange([requests[place] for place in places], writes)
             for place, answer in zip(places, answers):
                 replies[place] = answer
-            if isinstance(answers[-1], UnavailableError | UncertainError):
+            if any(map(_may_be_the_nodes_fault, answers)):
                 self.router.report_failure(node)
+
+
+def _may_be_the_nodes_fault(answer: object) -> bool:
+    """A node that is cut off from the others says CLUSTERDOWN, while they may serve the same row."""
+    if not isinstance(answer, Error):
+        return False
+    return not isinstance(answer, CommandError) or answer.code in ("CLUSTERDOWN", "LOADING")
 
 
 def _may_pass(error: Error) -> bool:

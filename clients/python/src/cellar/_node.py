@@ -4,21 +4,22 @@ This uses redis-py's connections directly. Its `Redis` client sends a command ag
 apply a write twice.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import redis
 
+from cellar._watched import CONNECT_SECONDS, watched
 from cellar._words import Word, pack
 from cellar.errors import CommandError, Error, GoneError, TimedOutError, UnavailableError, UncertainError
 
 # A server that is short of memory stops reading from a client that has unread replies. Requests of this size still
 # fit in the sockets' buffers, so the two never wait for each other.
 _WINDOW_BYTES = 64 * 1024
-_CONNECT_SECONDS = 10
 _REDIS_PY = tuple(int(part) for part in redis.__version__.split(".")[:2])
 
+Address = tuple[str, int] | str
 
 _DefaultParser: Any = redis.connection.DefaultParser  # hiredis, if that is installed
 
@@ -47,9 +48,14 @@ class Settings:
 class Node:
     """A server, with a pool of connections to it. Any thread may use it, and so may a forked process."""
 
-    def __init__(self, address: tuple[str, int] | str, settings: Settings) -> None:
-        """The address is a host and port, or the path of a Unix socket."""
+    def __init__(self, address: Address, settings: Settings, is_lost: Callable[[], bool] | None = None) -> None:
+        """The address is a host and port, or the path of a Unix socket.
+
+        Without a timeout, `is_lost` is asked now and then whether to stop waiting for a server that is silent.
+        """
+        self.address = address
         options: dict[str, Any] = {
+            "connection_class": redis.Connection,
             "username": settings.username,
             "password": settings.password,
             "socket_timeout": settings.timeout,
@@ -63,10 +69,12 @@ class Node:
         else:
             self.host, self.name = address[0], f"{address[0]}:{address[1]}"
             options.update(host=address[0], port=address[1], socket_keepalive=True)
-            options.update(socket_connect_timeout=settings.timeout or _CONNECT_SECONDS)
+            options.update(socket_connect_timeout=settings.timeout or CONNECT_SECONDS)
             if settings.tls:
                 options.update(connection_class=redis.SSLConnection, ssl_check_hostname=True)
                 options.update(ssl_ca_certs=settings.ca_cert, ssl_certfile=settings.cert, ssl_keyfile=settings.key)
+        if is_lost is not None and settings.timeout is None:
+            options.update(connection_class=watched(options["connection_class"]), is_lost=is_lost)
         self._pool = redis.ConnectionPool(max_connections=2**31, **options)
 
     def close(self) -> None:

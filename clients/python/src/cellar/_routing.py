@@ -9,16 +9,18 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
-from cellar._node import Node, Settings
+from cellar._node import Address, Node, Settings
 from cellar._words import as_dict
-from cellar.errors import CommandError, UnavailableError
+from cellar.errors import CommandError, Error, UnavailableError
 
 _FRESH_SECONDS = 5  # how long the slots' owners and the tables' layouts are believed
 _AVOIDED_SECONDS = 30  # how long a node that failed is passed over
+_PROBE_SECONDS = 1  # how long to wait for each answer about a node that is silent
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,11 @@ class Layout:
 class Router:
     """Threads share it without a lock: each fact is replaced whole, and at worst is fetched twice."""
 
-    def __init__(self, address: tuple[str, int] | str, settings: Settings) -> None:
+    def __init__(self, address: Address, settings: Settings) -> None:
         self._settings = settings
-        self._seed = Node(address, settings)
-        self._nodes = {address: self._seed}
+        self._nodes: dict[Address, Node] = {}
+        self._ids: dict[Address, bytes] = {}  # the cluster's names for them
+        self._seed = self._node(address)
         self._is_cluster: bool | None = None
         self._owners: list[Node | None] = [None] * REDIS_CLUSTER_HASH_SLOTS
         self._owners_until = -math.inf
@@ -70,6 +73,9 @@ class Router:
             self._is_cluster = any(self._owners)
         else:
             self._refresh_owners()
+        if self._is_cluster:
+            with contextlib.suppress(Error):  # the slots name the same node by another port
+                self._ids[self._seed.address] = self._seed.read("CLUSTER", "MYID")
 
     def close(self) -> None:
         self._is_cluster = None
@@ -139,8 +145,31 @@ class Router:
         for first, last, *servers in source.read("CLUSTER", "SLOTS"):
             # The primary comes first. An empty host stands for that of the node that was asked.
             nodes = [self._node((host.decode() if host else source.host, port)) for host, port, *_ in servers]
+            self._ids.update((node.address, server[2]) for node, server in zip(nodes, servers))
             owners[first : last + 1] = [nodes[0]] * (last + 1 - first)
         self._owners = owners
 
-    def _node(self, address: tuple[str, int]) -> Node:
-        return self._nodes.get(address) or self._nodes.setdefault(address, Node(address, self._settings))
+    def _node(self, address: Address) -> Node:
+        if address not in self._nodes:
+            self._nodes.setdefault(address, Node(address, self._settings, lambda: self._is_lost(address)))
+        return self._nodes[address]
+
+    def _is_lost(self, address: Address) -> bool:
+        """Whether the node answers nothing, and another no longer lists it. One that is only busy stays listed."""
+        own_id = self._ids.get(address)
+        if own_id is None or self._probe(address, "PING") is not None:
+            return False
+        for other, other_id in list(self._ids.items()):
+            if other_id != own_id and isinstance(slots := self._probe(other, "CLUSTER", "SLOTS"), list):
+                return all(server[2] != own_id for _, _, *servers in slots for server in servers)
+        return False
+
+    def _probe(self, address: Address, *words: str) -> Any:
+        """The reply or the refusal, on a new connection. None if there is neither."""
+        with contextlib.closing(Node(address, replace(self._settings, timeout=_PROBE_SECONDS))) as node:
+            try:
+                return node.read(*words)
+            except CommandError as refusal:
+                return refusal
+            except UnavailableError:
+                return None
