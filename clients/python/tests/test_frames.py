@@ -23,6 +23,25 @@ def hours(*counts):
     return [None if count is None else NOON + timedelta(hours=count) for count in counts]
 
 
+class Scalars(ServerTest):
+    """What a frame's `values` hold, given to the other calls."""
+
+    def test_numpys_pass_for_pythons(self):
+        noon = numpy.datetime64(NOON_MICROS * 1000, "ns")
+        five_minutes = numpy.timedelta64(300 * 10**9, "ns")
+        self.table.put("r", {"d:b": numpy.bool_(True), "d:t": noon}, timestamp=noon, expire=five_minutes)
+        self.assertEqual(self.table.row("r", timestamp=noon), {b"d:b": b"true", b"d:t": b"2024-01-31T12:00:00.000000"})
+        self.assertEqual(self.table.row("r", timestamp=noon - five_minutes), {})
+        self.assertIn(self.table.ttl("r", "d:b"), range(240, 301))
+
+    def test_none_is_rounded_or_taken_for_an_integer(self):
+        for time in numpy.datetime64(1, "ns"), numpy.datetime64("NaT"), numpy.timedelta64(5000, "ns"):
+            self.assertRaises((TypeError, ValueError), self.table.put, "r", {"d:x": 1}, timestamp=time)
+            self.assertRaises((TypeError, ValueError), self.table.put, "r", {"d:x": time})
+        self.assertRaises(ValueError, self.table.put, "r", {"d:x": 1}, expire=numpy.float64("inf"))
+        self.assertEqual(self.table.row("r"), {})
+
+
 class Writing(ServerTest):
     def test_each_row_is_a_version_and_a_missing_value_is_empty(self):
         frame = DataFrame({"id": [7, 7], "at": hours(1, 0), "x": [math.nan, 0.5], "100%s": ["é", None]})

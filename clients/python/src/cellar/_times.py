@@ -5,7 +5,7 @@ import numbers
 from datetime import date, datetime, timedelta, timezone
 from typing import Literal
 
-from cellar._words import Word
+from cellar._words import Word, from_numpy
 
 Time = datetime | date | int
 Duration = timedelta | float  # a number counts seconds
@@ -44,6 +44,7 @@ class Clock:
 
         An integer covers its whole unit, so that a cell is found at the time that from_micros() reported for it.
         """
+        time = from_numpy(time)
         rest_of_unit = 0 if isinstance(time, date) else self.micros_in_unit - 1
         return min(self._micros(time) + rest_of_unit, MAX_TIMESTAMP)
 
@@ -55,6 +56,7 @@ class Clock:
         return timestamp // self.micros_in_unit
 
     def _micros(self, time: Time) -> int:
+        time = from_numpy(time)
         if isinstance(time, date):
             return _micros_since_1970(time)
         if type(time) is not int and (isinstance(time, bool) or not isinstance(time, numbers.Integral)):
@@ -87,10 +89,13 @@ def _in_range(micros: int, time: Time) -> int:
 
 
 def duration_micros(duration: Duration, what: str) -> int:
+    duration = from_numpy(duration)
     if isinstance(duration, timedelta):
         return duration // _MICROSECOND
     if isinstance(duration, bool) or not isinstance(duration, numbers.Real):
         raise TypeError(f"{what} must be a timedelta or a number of seconds, not {duration!r}")
+    if not math.isfinite(duration):
+        raise ValueError(f"{what} must be finite, not {duration}")
     return round(float(duration) * 1_000_000)
 
 
@@ -104,9 +109,10 @@ def whole_seconds(duration: Duration, what: str) -> int:
 def expiry_words(expire: Expiry | None) -> list[Word]:
     if expire is None:
         return []
-    if isinstance(expire, datetime):
-        return ["PXAT", math.ceil(_micros_since_1970(expire) / 1000)]
-    micros = duration_micros(expire, "expire")
+    when = from_numpy(expire)
+    if isinstance(when, datetime):
+        return ["PXAT", math.ceil(_micros_since_1970(when) / 1000)]
+    micros = duration_micros(when, "expire")
     if micros <= 0:
         raise ValueError(f"expire must be a positive duration, not {expire}")
     return ["PX", math.ceil(micros / 1000)]

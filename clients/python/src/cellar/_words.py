@@ -12,6 +12,19 @@ Key = bytes | str | int
 Value = bytes | str | int | float | Decimal | date | time | UUID
 Word = bytes | str | int
 
+_NUMPY_SCALARS = frozenset(["bool", "bool_", "datetime64", "timedelta64"])  # by name, so as not to import numpy
+
+
+def from_numpy(value: Any) -> Any:
+    """Python's own form of a numpy bool, time or duration. A duration would otherwise pass for an integer."""
+    kind = value.dtype.kind if type(value).__name__ in _NUMPY_SCALARS and hasattr(value, "dtype") else None
+    if kind not in ("m", "M"):
+        return value.item() if kind == "b" else value
+    micros = value.astype(f"{kind}8[us]")
+    if micros != value or isinstance(micros.item(), int):  # which is how numpy gives a year past 9999
+        raise ValueError(f"{value!r} is missing, has nanoseconds, or is out of range")
+    return micros.item()
+
 
 def name_bytes(name: object, what: str) -> bytes:
     if isinstance(name, str):
@@ -43,6 +56,7 @@ def value_bytes(value: object) -> bytes:
         return value.encode()
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
+    value = from_numpy(value)
     if isinstance(value, bool):
         return b"true" if value else b"false"
     if isinstance(value, numbers.Integral):
