@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { get } from "node:http";
 import { test } from "node:test";
-import { OwnServer, cellar, startConsole } from "./programs.js";
+import { OwnServer, cellar, eventually, startConsole } from "./programs.js";
 
 const server = await OwnServer.start();
 server.run("CPUT t a d:n 1 TS 1", "CPUT t b d:n 2 TS 1", "SET greeting hello");
@@ -90,6 +90,7 @@ test("without --write, no command that changes anything is run, even if it is co
     "PUBLISH news hello",
     "SLOWLOG RESET",
     "SHUTDOWN",
+    ...["CREATE", "REBALANCE", "DRAIN a", "FORGET a", "FAILOVER 1", "RECOVER"].map((words) => `CLUSTER ${words}`),
   ]) {
     const response = await reader.post("command", { query, confirmed: "1" });
     assert.equal(response.status, 403, query);
@@ -101,6 +102,7 @@ test("without --write, no command that changes anything is run, even if it is co
     ["b", "d:n", "1", "2"],
   ]);
   assert.deepEqual(await textsOf(await reader.post("command", { query: "ctable list" })), [["t"]]);
+  assert.equal((await reader.post("command", { query: "CTABLE HELP" })).status, 200);
 });
 
 test("a renamed command is judged by what it does", async () => {
@@ -130,6 +132,8 @@ test("with --write, an addition runs at once, and what can discard data must be 
   for (const query of [
     "CDEL w a ALL",
     "CPUT w a d:m 1 DEL d:n",
+    "CPUT w a d:n 2 TS 1",
+    "CPUT w if d:n 2 ts 1 IF d:n TS 1",
     "CTABLE ALTER w FAMILY d VERSIONS 1",
     "FLUSHALL",
     "SET greeting bye",
@@ -144,11 +148,19 @@ test("with --write, an addition runs at once, and what can discard data must be 
   assert.equal(server.run("CTABLE LIST"), "t");
 });
 
+test("a write that gets no reply is not said to have failed", async () => {
+  const answer = writer.post("command", { query: "BLPOP nothing 0", confirmed: "1" });
+  await eventually(() => server.run("INFO clients").includes("blocked_clients:1"));
+  server.run("CLIENT KILL TYPE normal");
+  assert.match((await (await answer).json()).error, /may or may not have run/);
+});
+
 test("a request that cannot work is refused with its cause", async () => {
   /** @type {[string, Record<string, string>, RegExp][]} */
   const cases = [
     ["command", { query: "MULTI" }, /needs a connection that lasts/],
     ["command", { query: "SUBSCRIBE news" }, /needs a connection that lasts/],
+    ["command", { query: "CPEER STATE", confirmed: "1" }, /needs a connection that lasts/],
     ["command", { query: "NOSUCH a" }, /no command 'NOSUCH'/],
     ["command", { query: 'GET "open' }, /quote is not closed/],
     ["command", {}, /no command to run/],

@@ -104,6 +104,19 @@ test("a cell is added, edited and deleted, and an edit never overwrites somebody
   await sees(page, "This table is empty");
 });
 
+test("a table that is not spread can be made, and says so", async (t) => {
+  const page = await open(t, site, "tables");
+  t.after(() => server.run("CTABLE DROP whole"));
+  await press(page, "New table");
+  await page.getByLabel("Name").fill("whole");
+  await page.getByLabel("Spread").selectOption("no");
+  await fitsScreens(page, "new-table");
+  await press(page, "Save");
+  await sees(card(page, "Options"), /Spread over a cluster's shards\s*no/);
+  await page.keyboard.press("2");
+  await sees(page, "not spread");
+});
+
 test("a command in a link waits for Run", async (t) => {
   const page = await open(t, site, "query", { command: "INCR visits" });
   await sees(page, "Ready to run");

@@ -86,7 +86,12 @@ Result<Answer> run_command(const ApiCall& request) {
   if (std::optional<Answer> objection = CELLAR_TRY(objection_to(verdict, request))) return std::move(*objection);
   CELLAR_TRY(select_database(request));
   ResultGrid grid(CELLAR_TRY(request.parameters.flag("csv")));
-  const std::string cursor = lay_out_reply(verdict.name, command, CELLAR_TRY(call(request.client, command)), grid);
+  const Result<Reply> reply = call(request.client, command);
+  if (!reply && verdict.effect != Effect::kReads && !reply.status().message().starts_with("the server replied")) {
+    return error("there was no reply, so the command may or may not have run: {}", reply.status().message());
+  }
+  CELLAR_TRY(reply.status());
+  const std::string cursor = lay_out_reply(verdict.name, command, *reply, grid);
   return std::move(grid).finish({{"reads", verdict.effect == Effect::kReads}, {"cursor", cursor}});
 }
 

@@ -33,6 +33,7 @@ Json table_json(const std::string& name, const TableDefinition& table) {
                        {"salt", command_line(salt_words(table.salt))},
                        {"strict", table.strict},
                        {"cache", table.cache},
+                       {"spread", table.spread},
                        {"history", table.history},
                        {"families", families},
                        {"indexes", indexes}});

@@ -12,9 +12,8 @@ namespace {
 // These change nothing, but lack the flag readonly because they read no key.
 constexpr std::string_view kReports =
     " ping echo info time lastsave role command slowlog|get slowlog|len memory|stats memory|doctor latency|latest"
-    " latency|history latency|histogram latency|doctor client|list acl|whoami acl|cat pubsub cluster|info "
-    "cluster|status"
-    " cluster|slots cluster|shards cluster|nodes cluster|keyslot ";
+    " latency|history latency|histogram latency|doctor client|list acl|whoami acl|cat pubsub cluster|info"
+    " cluster|status cluster|myid cluster|slots cluster|shards cluster|nodes cluster|keyslot ";
 
 constexpr std::string_view kAdditions =
     " cput cmutate cincrby cincrbyfloat cappend ctable|create ctable|copy cindex|create append incr incrby incrbyfloat"
@@ -25,7 +24,7 @@ constexpr std::string_view kRemovingWords = " del ex px pxat history ";
 
 constexpr std::string_view kConnectionBound =
     " multi exec discard watch unwatch subscribe psubscribe ssubscribe unsubscribe punsubscribe sunsubscribe monitor"
-    " hello auth select reset quit readonly readwrite asking sync psync csync replconf cdump client|reply"
+    " hello auth select reset quit readonly readwrite asking sync psync csync replconf cdump cpeer client|reply"
     " client|tracking client|caching client|setname client|setinfo client|no-evict client|no-touch ";
 
 bool is_listed(std::string_view list, std::string_view name) {
@@ -37,15 +36,24 @@ bool has_word(const Reply& set, std::string_view word) {
   return std::any_of(set.elements.begin(), set.elements.end(), [&](const Reply& each) { return each.text == word; });
 }
 
+// A write with a timestamp replaces the version that has it. In the test IF column TS t, the word only compares.
+bool sets_timestamp(const Words& command) {
+  for (size_t i = 2; i < command.size(); ++i) {
+    const bool is_test = same_word(command[i - 2], "IF") && command[i - 1].find(':') != std::string::npos;
+    if (same_word(command[i], "TS") && !is_test) return true;
+  }
+  return false;
+}
+
 Effect effect_of(const Words& command, std::string_view name, const Reply& flags, const Reply& categories) {
   // Even a script that only reads can keep the server from everyone else.
   const bool is_read = has_word(flags, "readonly") && !has_word(flags, "admin") && !has_word(categories, "@scripting");
-  if (is_read || is_listed(kReports, name)) return Effect::kReads;
+  if (is_read || is_listed(kReports, name) || name.ends_with("|help")) return Effect::kReads;
   if (!has_word(flags, "write")) return Effect::kAdministers;
   const bool may_remove = std::any_of(command.begin(), command.end(), [](const std::string& word) {
     return is_listed(kRemovingWords, lower_case(word));
   });
-  return is_listed(kAdditions, name) && !may_remove ? Effect::kAdds : Effect::kMayDiscard;
+  return is_listed(kAdditions, name) && !may_remove && !sets_timestamp(command) ? Effect::kAdds : Effect::kMayDiscard;
 }
 
 }  // namespace

@@ -21,6 +21,11 @@ export class ApiError extends Error {
     return [0, 401, 503].includes(this.status);
   }
 
+  /** Whether the server refused only for now, as it does while it loads or while a shard has no primary. */
+  get mayPass() {
+    return /^(LOADING|CLUSTERDOWN|TRYAGAIN|MASTERDOWN|BUSY) /.test(this.message);
+  }
+
   get needsConfirming() {
     return this.status === 409;
   }

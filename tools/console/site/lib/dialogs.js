@@ -12,6 +12,8 @@ const NOTICE_MILLIS = 5000;
  * @param {Child} content
  */
 function openDialog(title, content) {
+  // The last action's "Done" would seem to be about this one.
+  document.querySelector(".notice")?.remove();
   const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), content);
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);

@@ -20,6 +20,8 @@ const events = new EventTarget();
 
 export const mayWrite = () => monitor.overview?.write ?? false;
 
+export const isCluster = () => monitor.overview?.info?.cluster_enabled === "1";
+
 /**
  * Calls the listener after each attempt, until the signal.
  * @param {() => void} listener

@@ -23,6 +23,7 @@
  * @property {string} salt The words after SALT.
  * @property {boolean} strict
  * @property {boolean} cache
+ * @property {boolean} spread Whether a cluster shares out its rows.
  * @property {number} history In seconds.
  * @property {Family[]} families
  * @property {{ column: Bytes, numeric: boolean }[]} indexes
@@ -48,13 +49,24 @@
  * @property {"primary" | "replica" | "spare"} role
  * @property {boolean} in_sync
  * @property {boolean} up
+ * @property {boolean} draining
+ * @property {boolean} has_own_data Of a spare that was a lone server.
  * @property {number} lag In log entries.
  * @property {number} used_memory
  * @property {number} maxmemory
  *
- * @typedef {{ id: number, epoch: number, slots: number, nodes: ClusterNode[] }} Shard
+ * @typedef {{ id: number, epoch: number, serving: boolean, slots: number, nodes: ClusterNode[] }} Shard
  * @typedef {{ from: number, to: number, slots: number }} Move
- * @typedef {{ name: string, etcd: boolean, shards: Shard[], spares: ClusterNode[], moves: Move[] }} Cluster
+ *
+ * @typedef {object} Cluster
+ * @property {string} name
+ * @property {boolean} etcd Whether it is in reach, and if not, `etcd_failure` says why.
+ * @property {string} etcd_failure
+ * @property {boolean} balancing
+ * @property {string} failure Why the last rebalance or drain was given up, if it was.
+ * @property {Shard[]} shards None until the cluster is created.
+ * @property {ClusterNode[]} spares
+ * @property {Move[]} moves
  */
 
 /**

@@ -87,28 +87,29 @@ export const skeleton = () =>
   h("div", { class: "skeleton", role: "status", "aria-label": "Loading" }, h("i"), h("i"), h("i"));
 
 /**
- * A place that shows placeholders until `make` has its content, or else why that failed. After an outage it tries again.
+ * A place that shows placeholders until `make` has its content, or else why that failed. It tries again
+ * after an outage, or a refusal that may pass.
  * @param {AbortSignal} signal
  * @param {() => Promise<Child>} make
  */
 export function loading(signal, make) {
   const place = h("div", { class: "stack" });
-  let awaitsConnection = false;
+  let isToRetry = false;
   const attempt = async () => {
-    awaitsConnection = false;
+    isToRetry = false;
     place.ariaBusy = "true";
     fill(place, skeleton());
     try {
       fill(place, await make());
     } catch (failure) {
       if (signal.aborted) return;
-      awaitsConnection = failure instanceof ApiError && failure.isOutage;
+      isToRetry = failure instanceof ApiError && (failure.isOutage || failure.mayPass);
       fill(place, failureNotice(failure));
     }
     place.ariaBusy = null;
     place.dispatchEvent(new Event("loaded", { bubbles: true }));
   };
-  onPoll(() => awaitsConnection && !monitor.outage && attempt(), signal);
+  onPoll(() => isToRetry && !monitor.outage && attempt(), signal);
   attempt();
   return place;
 }

@@ -6,6 +6,7 @@ import { h, refresh } from "../lib/dom.js";
 import { counted, number, sum } from "../lib/format.js";
 import { stateForm, textField } from "../lib/forms.js";
 import { grid, numeric, rowLink } from "../lib/grid.js";
+import { isCluster } from "../lib/monitor.js";
 import { link } from "../lib/route.js";
 import { badge, card, commandBar, emptyState, failureNotice, loading } from "../lib/widgets.js";
 import { commandButton } from "../lib/writes.js";
@@ -123,15 +124,18 @@ function spreadCard(title, design, { values, hot }, ceiling, signal) {
  * @param {Table} table
  * @param {AbortSignal} signal
  */
-async function spreads(route, { name: table, salt }, signal) {
+async function spreads(route, { name: table, salt, spread }, signal) {
   const { rows } = await api("balance", { table }, signal);
   const tried = route.get("salt") ? await api("what-if", route.state, signal) : undefined;
   const ceiling = Math.max(...rows.values, ...(tried?.salted.values ?? []));
   const present = spreadCard("Now", `SALT ${salt}`, rows, ceiling, signal);
   if (!tried) return present;
+  const needsCopy = isCluster() && spread && tried.salt !== salt;
+  const target = needsCopy ? `${table}.resalted` : table;
+  const command = needsCopy ? tried.command.replace(`ALTER ${table}`, `COPY ${table} ${target}`) : tried.command;
   const apply = commandButton(
-    "Apply this design",
-    { command: tried.command, then: link("balance", { table }) },
+    needsCopy ? "Copy with this design" : "Apply this design",
+    { command, then: link("balance", { table: target }) },
     "primary",
   );
   return [
@@ -142,7 +146,8 @@ async function spreads(route, { name: table, salt }, signal) {
       spreadCard("What if", `SALT ${tried.salt}`, tried.salted, ceiling, signal),
       spreadCard("Unsalted", "key ranges of equal width", tried.ranges, ceiling, signal),
     ),
-    h("div", { class: "actions" }, h("div", { class: "card gap" }, commandBar(tried.command)), apply),
+    needsCopy && h("p", { class: "muted" }, "The salt chooses each row's shard, so only a copy can have another."),
+    h("div", { class: "actions" }, h("div", { class: "card gap" }, commandBar(command)), apply),
   ];
 }
 

@@ -48,9 +48,13 @@ const familyFields = (options) => [
 ];
 
 export function newTableButton() {
-  const fields = () => [textField("Name", "name", "", { required: true }), tableFields(USUAL_TABLE)];
+  const fields = () => [
+    textField("Name", "name", "", { required: true }),
+    tableFields(USUAL_TABLE),
+    choiceField("Spread over a cluster's shards, which cannot change later", "SPREAD", "yes", ["yes", "no"]),
+  ];
   return formButton("New table", fields, (values) => ({
-    command: commandLine("CTABLE", "CREATE", values.name) + changes(USUAL_TABLE, values),
+    command: commandLine("CTABLE", "CREATE", values.name) + changes({ ...USUAL_TABLE, SPREAD: "yes" }, values),
     then: link("tables", { table: values.name, view: "design" }),
   }));
 }
@@ -66,7 +70,7 @@ function alterFamily(table, values, family) {
 }
 
 /** @param {Table} table */
-function optionsCard({ name, buckets, salt, history, strict, cache }) {
+function optionsCard({ name, buckets, salt, history, strict, cache, spread }) {
   const options = {
     BUCKETS: `${buckets}`,
     SALT: salt,
@@ -95,6 +99,7 @@ function optionsCard({ name, buckets, salt, history, strict, cache }) {
       ["History", history > 0 ? duration(history) : "none"],
       ["Refuses undeclared families", yesNo(strict)],
       ["Rows may be evicted", yesNo(cache)],
+      ["Spread over a cluster's shards", yesNo(spread)],
     ]),
     edit && h("footer", {}, h("div", { class: "actions" }, removals)),
   );

@@ -6,7 +6,7 @@ import { h } from "../lib/dom.js";
 import { counted, duration, number, size } from "../lib/format.js";
 import { VERBATIM, choiceField, labelled, stateForm, textField } from "../lib/forms.js";
 import { grid, numeric, pager, resultGrid, rowLink } from "../lib/grid.js";
-import { monitor } from "../lib/monitor.js";
+import { isCluster, monitor } from "../lib/monitor.js";
 import { link } from "../lib/route.js";
 import { valueView } from "../lib/value_view.js";
 import { badge, card, commandBar, emptyState, loading, pageHeader } from "../lib/widgets.js";
@@ -18,12 +18,18 @@ import { numberedFields } from "./health.js";
 
 const TYPES = ["string", "hash", "list", "set", "zset", "stream"];
 
-/** The databases that have keys, and the one that the console was started in. */
-function databaseChoices() {
+/**
+ * Offers the databases that have keys, and the one that the console was started in. A cluster's node knows only which
+ * have keys in its own shard, so there any can be typed.
+ * @param {string} chosen
+ */
+function databaseField(chosen) {
   const usual = String(monitor.overview?.database ?? 0);
+  if (isCluster()) return textField("Database", "db", chosen || usual, { type: "number", min: 0, width: "narrow" });
   const filled = numberedFields(monitor.overview?.info ?? {}, "db");
-  const others = filled.filter((database) => database.number !== usual).map((database) => database.number);
-  return [/** @type {[string, string]} */ (["", usual]), ...others];
+  const others = new Set([...filled.map((database) => database.number), chosen || usual]);
+  others.delete(usual);
+  return choiceField("Database", "db", chosen, [["", usual], ...others]);
 }
 
 /**
@@ -54,7 +60,7 @@ function keyList(route, signal) {
     "Scan",
     textField("Pattern", "match", route.get("match"), { width: "wide", placeholder: "user:*" }),
     choiceField("Type", "type", route.get("type"), [["", "All"], ...TYPES]),
-    choiceField("Database", "db", route.get("db"), databaseChoices()),
+    databaseField(route.get("db")),
   );
   const list = loading(signal, async () => {
     const page = await api("keys", route.state, signal);

@@ -122,7 +122,9 @@ function slowLogCard({ slow, refused, info }) {
 function describeServer({ server, info }) {
   if (!info) return server;
   const parts = [`Cellar ${info.cellar_version} at ${server}`, counted(Number(info.threads), "thread")];
-  return [...parts, `up for ${duration(Number(info.uptime_in_seconds))}`].join(" · ");
+  parts.push(`up for ${duration(Number(info.uptime_in_seconds))}`);
+  if (info.cluster_enabled === "1") parts.push("the charts are this node's alone");
+  return parts.join(" · ");
 }
 
 /** @type {Page} */

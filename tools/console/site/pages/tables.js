@@ -13,11 +13,12 @@ import { rowsView } from "./rows.js";
 /** @import { Page, Table } from "../lib/types.js" */
 
 /** @param {Table} table */
-function optionBadges({ history, cache, strict, indexes }) {
+function optionBadges({ history, cache, strict, spread, indexes }) {
   const options = [
     history > 0 && `history ${duration(history)}`,
     cache && "cache",
     strict && "strict",
+    !spread && "not spread",
     indexes.length > 0 && counted(indexes.length, "index", "indexes"),
   ];
   return options.map((text) => text && badge("plain", text));
