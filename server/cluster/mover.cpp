@@ -28,6 +28,8 @@ class SlotTransfer {
         id_(std::to_string(id)),
         number_(id),
         move_(view.moves.at(id)),
+        source_slots_(view.shards.at(move_.from).slots.size()),
+        is_first_for_target_(view.shards.at(move_.to).slots.empty()),
         target_(cluster, stop, view.shards.at(move_.to).primary, move_.to) {}
 
   Result<HandoverRecord> run() {
@@ -61,7 +63,7 @@ class SlotTransfer {
 
   Status begin() {
     Engine& engine = store_.engine();
-    const size_t bytes = engine.memory() * move_.slots.size() / cluster_.latest()->served.size();
+    const size_t bytes = engine.memory() * move_.slots.size() / source_slots_;
     const Timestamp before = engine.clock().now();
     const Timestamp there =
         parse_integer(CELLAR_TRY(target_.call({"CPEER", "IMPORT", id_, std::to_string(bytes)}))).value_or(0);
@@ -98,7 +100,7 @@ class SlotTransfer {
 
   // A new shard gets the cluster's functions with its first slots.
   Status send_libraries(const SnapshotContents& contents) {
-    if (!cluster_.latest()->view->shards.at(move_.to).slots.empty()) return {};
+    if (!is_first_for_target_) return {};
     return target_.call({"CPEER", "LIBRARIES", pack_libraries(contents.libraries)}).status();
   }
 
@@ -159,6 +161,8 @@ class SlotTransfer {
   const std::string id_;
   const uint64_t number_;
   const MoveRecord move_;
+  const size_t source_slots_;
+  const bool is_first_for_target_;
   PeerCall target_;
   std::optional<Backlog::Reader> tail_;
   Sequence next_ = 0;  // of the log, to be sent
@@ -228,11 +232,17 @@ void Mover::move(Writer& writer, uint64_t id, const std::stop_token& stop) {
 }
 
 Status Mover::purge(Writer& writer, ShardId shard, const ShardRecord& record, const std::stop_token& stop) {
+  // The record may be out of date: an earlier purge may have ended, and the slots may be on their way here again.
+  const uint64_t imported = cluster_.imported_move;
+  const auto is_due = [&](const ShardRecord* now) {
+    return now != nullptr && now->epoch == record.epoch && now->stale.includes(record.stale) &&
+           cluster_.imported_move == imported;
+  };
   SlotPurge purge(record.stale);
   for (bool is_done = false; !is_done;) {
     const Status outcome = writer.run({Access::kChange}, GlobalLock::kShared, [&]() -> Status {
       const Placement& now = *cluster_.placement();
-      if (!now.is_leading || now.record()->epoch != record.epoch) return error("this node no longer leads its shard");
+      if (!now.is_leading || !is_due(now.record())) return error("the shard has changed meanwhile");
       is_done = CELLAR_TRY(purge.run_slice(writer));
       return {};
     });
@@ -245,7 +255,7 @@ Status Mover::purge(Writer& writer, ShardId shard, const ShardRecord& record, co
   }
   return cluster_.metadata().update([&](const View& view) -> Result<Change> {
     Change change(view);
-    if (view.shard(shard) == nullptr || view.shard(shard)->epoch != record.epoch) return change;
+    if (!is_due(view.shard(shard))) return change;
     ShardRecord purged = *view.shard(shard);
     purged.stale = purged.stale - record.stale;
     change.put(shard, purged);
