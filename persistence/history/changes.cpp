@@ -14,12 +14,6 @@ namespace {
 
 using Token = FeedPosition::Token;
 
-Status changes_gone(std::string_view why) {
-  return {kGone, fmt::format("{}; take NOW as the position, and scan the table again", why)};
-}
-
-Status no_longer_kept() { return changes_gone("some of the changes since that token are no longer kept"); }
-
 std::optional<Change::Kind> kind_of(const Router::Routed& effect, Timestamp time, const Timeline& timeline,
                                     Sequence number) {
   ByteReader in(effect.fields);
@@ -121,6 +115,12 @@ class PageFiller {
 };
 
 }  // namespace
+
+Status changes_gone(std::string_view why) {
+  return {kGone, fmt::format("{}; take NOW as the position, and scan the table again", why)};
+}
+
+Status no_longer_kept() { return changes_gone("some of the changes since that token are no longer kept"); }
 
 Status no_history(std::string_view name) {
   return error("no history is kept under the name '{0}'; CTABLE ALTER {0} HISTORY seconds starts it", name);

@@ -11,6 +11,8 @@ namespace cellar {
 
 // The code of the failure for a position whose changes cannot all be told.
 constexpr std::string_view kGone = "GONE";
+Status changes_gone(std::string_view why);
+Status no_longer_kept();
 
 // A place in a name's history.
 struct FeedPosition {

@@ -86,9 +86,14 @@ class FeedGather final : public Gather {
     const auto own = token_.shards.find(part.shard);
     const std::string_view position =
         own != token_.shards.end() ? own->second : (word_.empty() ? std::string_view("START") : word_);
-    write_request(std::array<std::string_view, 7>{request()[0], table(), position, "UNTIL", std::to_string(until),
-                                                  "COUNT", std::to_string(std::max<size_t>(room_, 1))},
-                  out);
+    // A shard that is newer than the token must have all its history since its first slots.
+    const ShardRecord& shard = view.shards.at(part.shard);
+    const bool has_had_slots = !shard.slots.empty() || shard.serving_since != 0;
+    const Timestamp since = own == token_.shards.end() && word_.empty() && has_had_slots ? shard.serving_since : kNever;
+    write_request(
+        std::array<std::string_view, 9>{request()[0], table(), position, "UNTIL", std::to_string(until), "SINCE",
+                                        std::to_string(since), "COUNT", std::to_string(std::max<size_t>(room_, 1))},
+        out);
     return 1;
   }
 
@@ -99,27 +104,16 @@ class FeedGather final : public Gather {
   }
 
   // Fails if the token lacks events that no shard can tell any more.
-  Status check_token(const View& view, Timestamp now) {
-    const auto gone = [](std::string_view why) {
-      return Status(kGone, fmt::format("{}; take NOW as the position, and scan the table again", why));
-    };
-    const TableRecord* record = view.table(table());
-    const int64_t kept =
-        (record != nullptr ? record->schema.history_seconds : view.cluster.longest_history) * kMicrosPerSecond;
-    for (const auto& [id, shard] : view.shards) {
-      if (!word_.empty() || token_.shards.contains(id) || shard.slots.empty() || now - shard.serving_since < kept)
-        continue;
-      if (record != nullptr) return gone("some of the changes since that token are no longer kept");
-    }
+  Status check_token(const View& view) {
     std::set<ShardId> drained;
     for (const auto& [id, handover] : view.handovers) {
       if (view.shard(handover.from) != nullptr) continue;
-      if (is_ahead(view, handover)) return gone("a shard that had changes since that token has been forgotten");
+      if (is_ahead(view, handover)) return changes_gone("a shard that had changes since that token has been forgotten");
       drained.insert(handover.from);
     }
     for (const auto& [id, own] : std::map(token_.shards)) {
       if (view.shard(id) != nullptr) continue;
-      if (!drained.contains(id)) return gone("that token is from a shard that this cluster does not have");
+      if (!drained.contains(id)) return changes_gone("that token is from a shard that this cluster does not have");
       token_.shards.erase(id);
     }
     for (const auto& [id, handover] : view.handovers)
@@ -154,7 +148,7 @@ class FeedGather final : public Gather {
     CELLAR_TRY(interruption_);
     if (std::exchange(is_asking_, false)) CELLAR_TRY(take_part(view));
     if (!std::exchange(is_in_round_, true)) {
-      CELLAR_TRY(check_token(view, session.context().now()));
+      CELLAR_TRY(check_token(view));
       for (const auto& [id, shard] : view.shards) left_.push_back(id);
       // A busy shard must not keep the others from ever having a turn.
       std::rotate(left_.begin(), left_.begin() + static_cast<ptrdiff_t>(random_bits() % left_.size()), left_.end());

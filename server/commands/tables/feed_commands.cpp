@@ -79,6 +79,12 @@ Status cchanges(Session& session, Arguments& args, Reply& /*reply*/) {
     // What is logged from now on may follow a move that the peer does not know of.
     from.until = std::min<Sequence>(CELLAR_TRY(args.integer_of("UNTIL", 0)), session.node().store().log_end());
   }
+  if (session.is_peer && args.take("SINCE")) {
+    const Timestamp since = CELLAR_TRY(args.integer_of("SINCE", 0));
+    const Table* found = session.engine().find(table);
+    if (found != nullptr && session.node().store().history_since(*found, session.context().now()) > since)
+      return no_longer_kept();
+  }
   const auto [count, wait] = CELLAR_TRY(FeedOptions::parse(args));
   const auto request = std::make_shared<FeedRequest>(std::string(table), from, count, wait,
                                                      [&node = session.node(), id = session.id()] { node.wake(id); });
