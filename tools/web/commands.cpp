@@ -25,9 +25,12 @@ Result<bool> Commands::is_cluster() {
   return *is_cluster_;
 }
 
-Result<std::string> Commands::load_script(std::string_view source) {
+// EVALSHA spares the server hashing the source at each call. But a cluster's new primary would not know the name.
+Result<Script> Commands::load_script(std::string_view source) {
   const bool in_cluster = CELLAR_TRY(is_cluster());
-  return CELLAR_TRY(call({"SCRIPT", "LOAD", fmt::format("local in_cluster = {} {}", in_cluster, source)})).text;
+  const std::string whole = fmt::format("local in_cluster = {} {}", in_cluster, source);
+  if (in_cluster) return Script{"EVAL", whole};
+  return Script{"EVALSHA", CELLAR_TRY(call({"SCRIPT", "LOAD", whole})).text};
 }
 
 Result<Row> Commands::get(const std::vector<std::string_view>& words) {

@@ -7,6 +7,12 @@
 
 namespace cellar::tools::web {
 
+// The first two words of a request that runs a script.
+struct Script {
+  std::string_view command;
+  std::string text;
+};
+
 // Lets writes travel with the commands after them. An error reply fails the call that comes across it.
 // The client may be used for nothing else until settle() or call() has returned.
 class Commands {
@@ -25,9 +31,8 @@ class Commands {
   Result<Row> get(const std::vector<std::string_view>& words);
   // Whether the server is a cluster's node, where a script stays within one slot and changes no table's definition.
   Result<bool> is_cluster();
-  // Returns its name for EVALSHA, which spares the server hashing the source at each call. The script finds the answer
-  // of is_cluster() in `in_cluster`.
-  Result<std::string> load_script(std::string_view source);
+  // The script finds the answer of is_cluster() in `in_cluster`.
+  Result<Script> load_script(std::string_view source);
 
  private:
   std::optional<bool> is_cluster_;

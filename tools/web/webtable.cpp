@@ -50,7 +50,8 @@ Status Webtable::store(const Page& page) {
   const std::string anchor = fmt::format("anchor:{}", page.url.anchor_name());
   const std::string time = std::to_string(page.time);
   const std::string count = std::to_string(meta.size());
-  std::vector<std::string_view> command{"EVALSHA", store_script_, "1", name_, page.url.key, anchor, time};
+  std::vector<std::string_view> command{
+      store_script_.command, store_script_.text, "1", name_, page.url.key, anchor, time};
   command.insert(command.end(), {!replaces ? "amend" : page.is_partial ? "partial" : "replace", page.html, count});
   for (const auto& [column, value] : meta) command.insert(command.end(), {column, value});
   for (const Link& link : page.links) {

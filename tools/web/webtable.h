@@ -23,14 +23,14 @@ class Webtable {
   Result<bool> is_wanted(const Url& url);
 
  private:
-  Webtable(Commands& server, std::string name, std::string store_script)
+  Webtable(Commands& server, std::string name, Script store_script)
       : server_(&server), name_(std::move(name)), store_script_(std::move(store_script)) {}
 
   Status store_anchors(const Page& page, const std::string& anchor, const std::vector<Reply>& gone);
 
   Commands* server_;
   std::string name_;
-  std::string store_script_;  // its name at the server
+  Script store_script_;
 };
 
 // These two need the row's meta columns. A search should not find a redirect, a page that has gone, or one that says

@@ -137,8 +137,8 @@ class Tools(SharedTrial):
         self.write_site("b.test", "c.test")
         self.node("CTABLE", "ALTER", "web", "STRICT", "yes")
         for node in self.nodes:
-            node("ACL", "SETUSER", "brief", "on", ">secret", "~*", "+@all", "-cdel")
-        self.is_refused(self.cluster.tool(*ingest, "--user", "brief", "-a", "secret"), "NOPERM")
+            node("ACL", "SETUSER", "brief", "on", ">secret", "~*", "+@all", "-cdel", "-evalsha")
+        self.is_refused(self.cluster.tool(*ingest, "--user", "brief", "-a", "secret"), "NOPERM .*cdel")
         self.tool(*ingest)
         self.assertEqual(self.anchors(), [b"test.b", b"test.c", b"test.home/wine.html"])
         self.assertEqual(len(self.node("CGET", "web", "test.home/index.html", "FAMILY", "link")), 3)

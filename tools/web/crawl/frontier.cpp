@@ -6,7 +6,7 @@
 namespace cellar::tools::web {
 
 std::vector<std::string_view> Frontier::script(std::initializer_list<std::string_view> arguments) const {
-  std::vector<std::string_view> command{"EVALSHA", script_, "1", table_};
+  std::vector<std::string_view> command{script_.command, script_.text, "1", table_};
   command.insert(command.end(), arguments);
   return command;
 }

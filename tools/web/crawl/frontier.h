@@ -55,7 +55,7 @@ class Frontier {
 
   Commands& server_;
   std::string table_;
-  std::string script_;  // its name at the server, once joined
+  Script script_;  // once joined
   bool limits_depth_;
 };
 
