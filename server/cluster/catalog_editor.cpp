@@ -67,10 +67,18 @@ Status check_copy_name(const View& view, const std::string& name) {
 
 }  // namespace
 
+Status not_defined(const Status& cause) {
+  return {"CLUSTERDOWN", fmt::format("the write was not made, since its table or family is new; {}", cause.message())};
+}
+
 Result<std::vector<std::string>> CatalogEditor::ask_all(Link::Request request) {
   std::vector<std::string> answers;
   const std::shared_ptr<const View> view = cluster_.metadata().copy().view;
-  for (const auto& [id, shard] : view->shards) answers.push_back(CELLAR_TRY(call_shard(cluster_, stop_, id, request)));
+  for (const auto& [id, shard] : view->shards) {
+    Result<std::string> answer = call_shard(cluster_, stop_, id, request);
+    // One that has been forgotten meanwhile had no slots.
+    if (cluster_.metadata().copy().view->shard(id) != nullptr) answers.push_back(CELLAR_TRY(std::move(answer)));
+  }
   return answers;
 }
 

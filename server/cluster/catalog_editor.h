@@ -13,6 +13,9 @@
 
 namespace cellar::cluster {
 
+// The error for a write whose table or family could not be added.
+Status not_defined(const Status& cause);
+
 // Changes a cluster's tables, with the replies and the errors of a lone server. It is for an Operation's thread.
 //
 // A change is made by a swap of the table's record. Each primary then brings its own tables into line, and the change

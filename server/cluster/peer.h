@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "server/acl/user.h"
@@ -19,9 +20,16 @@ struct Peer {
     return Status("NOPERM", "only another node of the cluster may send this");
   }
 
-  // CPEER AS sets these four, for the requests that follow it.
-  Status refusal;  // of all of them, if their user is not known here
+  // Brings the next two up to date with this node's users, which may change while the link acts for one.
+  void review_user(Session& session);
+
+  Status refusal;  // of all requests, if their user or their database is not known here
   bool has_same_rules = true;
+  uint64_t reviewed_users = 0;  // Users::version()
+
+  // CPEER AS sets these four, for the requests that follow it.
+  std::optional<std::string> rules;  // the user's digest_of_rules() at the peer
+  bool lacks_database = false;
   std::shared_ptr<const SlotSet> slots;  // for a shard's part of a command on many
   // The slots for which one has been turned back. Later ones are too, so that they cannot overtake it.
   SlotSet rerouted;

@@ -6,6 +6,7 @@
 #include "server/cluster/membership.h"
 #include "server/cluster/peer.h"
 #include "server/dispatch/admission.h"
+#include "server/dispatch/commit_progress.h"
 #include "server/dispatch/dispatch.h"
 #include "server/metrics/command_metrics.h"
 #include "server/pubsub/pubsub.h"
@@ -29,6 +30,15 @@ Status leaves_slot(std::string_view what) {
                       what)};
 }
 
+// A script words its own errors. A peer must not take one for a sign to send the script again, or to close its link.
+void disarm_error(Buffer& output, size_t start) {
+  const std::string_view reply = output.view().substr(start);
+  if (!reply.starts_with('-')) return;
+  const Status failure = failure_of_reply(reply);
+  if (failure.message().ends_with(kRepliesWithheld)) output.replace(output.size() - 2, 0, ".");
+  if (failure.code() == kReroute) output.replace(start + 1, 0, "ERR ");
+}
+
 // The routing of one request. Each function that returns a bool ends it, and returns as Routing::dispatch() does.
 class Route {
  public:
@@ -45,6 +55,7 @@ class Route {
         request_(request) {}
 
   bool dispatch() {
+    if (session_.is_peer && !command_.has(kNoAuth)) session_.state.find<Peer>()->review_user(session_);
     // Running such a request gives the usual refusal.
     if (!authorize(session_, &command_, request_) || session_.killed.load(std::memory_order_relaxed) ||
         (session_.state.find<Subscriber>() && only_listens(session_)) || !session_.node().store().has_loaded())
@@ -302,12 +313,15 @@ class Route {
         (!placement_.served.has(destination.slot) || peer.rerouted.has(destination.slot))) {
       return turn_back(peer, destination);
     }
-    if (destination.kind != Destination::kNowhere || rule_.kind != Rule::kScript) return run_as_owner(destination);
+    if (rule_.kind != Rule::kScript) return run_as_owner(destination);
 
     // A script that has named no slot has done nothing to the data if its first row or key turns out to be elsewhere.
     const size_t start = session_.reply.bytes().size();
     if (!run_as_owner(destination)) return false;
-    if (!std::exchange(client_.is_misplaced, false)) return true;
+    if (!std::exchange(client_.is_misplaced, false)) {
+      disarm_error(session_.reply.bytes(), start);
+      return true;
+    }
     session_.reply.bytes().truncate(start);
     return turn_back(peer, {Destination::kOneSlot, *client_.slot});
   }
@@ -372,6 +386,8 @@ class Route {
   // The write has failed for want of its table or a family, and is run again once the cluster has that.
   [[gnu::noinline]] bool define() {
     const Context::Definition wanted = *std::exchange(session_.context().wanted_definition, nullptr);
+    // Waiting for an etcd that is silent would hold up all the clients that share a peer's link.
+    if (const Status etcd = cluster_.is_fresh(arrival()).status(); !etcd) return refuse(not_defined(etcd));
     const Table* table = session_.engine().find(wanted.table);
     const auto work = [&cluster = cluster_, wanted, before = table != nullptr ? table->schema() : Schema()](
                           const std::stop_token& stop, Reply& /*reply*/) {

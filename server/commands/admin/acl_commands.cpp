@@ -31,6 +31,7 @@ void close_lapsed_clients(Session& session) {
   const Users& users = session.service<Users>();
   for (const auto& worker : session.node().workers()) {
     worker->for_each_session([&](Session& other) {
+      if (other.is_peer) return;  // its link carries other users' requests too, and each is checked
       const std::shared_ptr<const User> user = users.find(Login::of(other).name());
       if (user == nullptr ||
           (other.state.find<Subscriber>() && !may_go_on_listening(*user, *other.state.find<Subscriber>())))

@@ -91,7 +91,8 @@ Status parse_kill_filters(const Session& session, Arguments& args, Selection& se
       selection.require_address(filter == "ADDR" ? &Transport::peer_address : &Transport::local_address, value);
     } else if (filter == "USER") {
       if (session.service<Users>().find(value) == nullptr) return error("No such user '{}'", printable(value));
-      selection.require([=](const Session& other) { return Login::of(other).name() == value; });
+      // A peer's link carries other users' requests too.
+      selection.require([=](const Session& other) { return !other.is_peer && Login::of(other).name() == value; });
     } else if (filter == "SKIPME" && (same_word(value, "yes") || same_word(value, "no"))) {
       spares_self = same_word(value, "yes");
     } else {

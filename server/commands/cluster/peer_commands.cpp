@@ -9,7 +9,6 @@
 #include "engine/core/column_index.h"
 #include "engine/tables/column_name.h"
 #include "server/acl/login.h"
-#include "server/acl/users.h"
 #include "server/cluster/membership.h"
 #include "server/cluster/peer_call.h"
 #include "server/commands/cluster/peer_command.h"
@@ -45,20 +44,13 @@ Status peer_hello(Session& session, Arguments& args, Reply& reply) {
 
 // It cannot fail for a peer, since the requests behind it would then run as the user before.
 Status peer_as(Session& session, Cluster& /*cluster*/, Peer& peer, Arguments& args, Reply& reply) {
-  const std::string_view name = args.next();
-  Login& login = Login::of(session);
-  login.act_as(name);
-  peer.has_same_rules = digest_of_rules(login.user()) == args.next();
-  peer.refusal =
-      login.user().is_enabled()
-          ? Status()
-          : Status("NOPERM", fmt::format("user '{}' is missing or disabled on the node that has this data; give all "
-                                         "nodes the same users",
-                                         printable(name)));
+  Login::of(session).act_as(args.next());
+  peer.rules = args.next();
+  peer.reviewed_users = 0;
   reply.set_resp3(args.next() == "3");
   const auto database = static_cast<size_t>(parse_integer(args.next()).value_or(0));
-  if (database >= session.config().databases) peer.refusal = error("the node that has this data has fewer databases");
-  session.database_number = peer.refusal ? database : 0;
+  peer.lacks_database = database >= session.config().databases;
+  session.database_number = peer.lacks_database ? 0 : database;
   session.no_touch = args.next() == "1";
   const std::optional<SlotSet> slots = SlotSet::parse(args.next());
   peer.slots = slots ? std::make_shared<SlotSet>(*slots) : nullptr;

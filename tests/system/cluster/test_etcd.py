@@ -3,6 +3,8 @@
 import base64
 import json
 import shutil
+import signal
+import time
 
 from bench.histories import Witnesses
 from bench.servers import BenchError
@@ -34,6 +36,19 @@ class EtcdTrouble(Trial):
             self.eventually(lambda: node("CPUT", "new", "r", "d:x", 1))
         self.assertEqual({operation.outcome for operation in witnesses.operations}, {"done"})
         self.assertEqual((witnesses.verdict.lost, witnesses.verdict.violations), (0, []))
+
+    def test_a_write_that_needs_a_silent_etcd_fails_at_once(self):
+        cluster = self.start()
+        cluster.create(1, 1)
+        node = cluster.nodes[0]
+        node("CPUT", "t", "r", "d:x", 1)
+        cluster.etcd.members[0].process.send_signal(signal.SIGSTOP)
+        self.eventually(lambda: not cluster.status()["etcd"])
+        started = time.monotonic()
+        for _ in range(5):
+            self.fails("CLUSTERDOWN .*etcd", node, "CPUT", "t", "r", "new:x", 1)
+        self.assertLess(time.monotonic() - started, 5)
+        cluster.etcd.kill()
 
     def test_a_failover_waits_for_etcd(self):
         cluster = self.start()

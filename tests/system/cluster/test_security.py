@@ -36,7 +36,11 @@ class Security(Trial):
         far(*rules)
         self.assertEqual(call("CVAL", "open", row, "d:x"), b"1")
         self.assertEqual(call("CTABLE", "LIST"), [b"open"])
+        # Its first row takes it to the other node.
+        script = "redis.call('CGET', 'open', ARGV[2]) return redis.call('CVAL', ARGV[1], ARGV[2], 'd:x')"
+        self.assertEqual(call("EVAL_RO", script, 0, "open", row), b"1")
         far("ACL", "SETUSER", "ada", "~*")
+        self.fails("other rules", call, "EVAL_RO", script, 0, "closed", row)
         for words in [
             ["CGET", "closed", row],
             ["CSCAN", "closed"],
@@ -50,6 +54,13 @@ class Security(Trial):
         ]:
             self.fails("(?i)permission|other rules", call, *words)
         self.assertEqual(len(scan(near, "open", "VERSIONS", "ALL")[0][1]), 1)
+
+        # The link that last acted for her is other users' too.
+        call("CVAL", "open", row, "d:x")
+        self.assertEqual(far("CLIENT", "KILL", "USER", "ada"), 0)
+        far("ACL", "DELUSER", "ada")
+        self.assertIn(b"user=ada", far("CLIENT", "LIST"))
+        self.fails("missing or disabled", call, "CVAL", "open", row, "d:x")
 
     def test_only_a_peer_may_act_for_a_user(self):
         cluster = self.start()
