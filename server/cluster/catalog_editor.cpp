@@ -349,9 +349,7 @@ Status CatalogEditor::define(const std::string& name, const Schema& before, cons
     change.put(name, record);
     return change;
   });
-  if (outcome.code() != kUncertain && outcome.code() != "CLUSTERDOWN") return outcome;
-  return {"CLUSTERDOWN",
-          fmt::format("the write was not made, since its table or family is new; {}", outcome.message())};
+  return outcome.code() == kUncertain || outcome.code() == "CLUSTERDOWN" ? not_defined(outcome) : outcome;
 }
 
 Status CatalogEditor::add_all(const Catalog& catalog) {

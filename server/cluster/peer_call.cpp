@@ -27,7 +27,9 @@ Status shard_is_down(const Cluster& cluster, const View& view, ShardId id, const
   const ShardRecord* shard = view.shard(id);
   const Status etcd = cluster.metadata().copy().health;
   std::string why(cause.message());
-  if (shard != nullptr && etcd && !has_member_alive(view, *shard)) {
+  if (shard != nullptr && shard->slots.empty()) {
+    why = "it has no slots, so either start its nodes, or remove it with cellar cluster forget";
+  } else if (shard != nullptr && etcd && !has_member_alive(view, *shard)) {
     why = fmt::format(
         "no node that has all of its writes is running; start one, or see cellar cluster failover {} "
         "--accept-data-loss",

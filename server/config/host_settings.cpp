@@ -16,6 +16,7 @@ Status check_left_by_host(const Setting& setting) {
                                                "auto-aof-rewrite-min-size",
                                                "auto-aof-rewrite-percentage",
                                                "replicaof",
+                                               "cluster-etcd",
                                                "min-replicas-to-write",
                                                "databases",
                                                "supervised",

@@ -121,7 +121,9 @@ Status Gather::send(Session& session, const Placement& placement, const Part& wh
     if (whole.kind == Part::kSlots && !(shard.slots & whole.slots).empty())
       share_of(id).slots = shard.slots & whole.slots;
   }
-  if (shares.empty()) return {"TRYAGAIN", fmt::format("shard {} has just been forgotten", whole.shard)};
+  // A write has nothing to do in a shard that is gone, and may have been made in the others.
+  if (shares.empty() && !traits_.writes)
+    return {"TRYAGAIN", fmt::format("shard {} has just been forgotten", whole.shard)};
 
   ClusterClient& client = ClusterClient::of(session);
   for (const auto& [shard, part] : shares) {

@@ -80,9 +80,15 @@ class Everywhere final : public Gather {
   }
 
  private:
+  // A shard gets the functions with its first slots, so until then its reply does not count.
+  bool takes_error(const Part& part) const override { return part.slots.empty(); }
+
   Result<Progress> merge(Session& /*session*/, const Placement& /*placement*/, Reply& reply) override {
     std::vector<ReplyReader> replies;
-    for (const auto& part : parts()) replies.emplace_back(part->reply);
+    for (const auto& part : parts()) {
+      if (!part->slots.empty()) replies.emplace_back(part->reply);
+    }
+    if (replies.empty()) return fate_is_unknown("the slots changed hands meanwhile");
     combine_(replies, reply);
     if (!std::all_of(replies.begin(), replies.end(), [](const ReplyReader& in) { return in.ok(); })) return malformed();
     return kDone;

@@ -95,8 +95,11 @@ class InfoGather final : public Gather {
         for (ReplyReader& in : replies) total += in.integer();
         reply.integer(total);
       } else {
+        // A family that a write has just added may be known only to that write's shard.
         std::string_view value;
-        for (ReplyReader& in : replies) value = in.skip();
+        for (ReplyReader& in : replies) {
+          if (const std::string_view own = in.skip(); own.size() > value.size()) value = own;
+        }
         reply.bytes().append(value);
       }
     }

@@ -110,7 +110,7 @@ Status drain(Client& client, const std::string& node) {
     const Layout::Shard* shard = now.shard_of(node);
     return CELLAR_TRY(is_balanced(now)) && (shard == nullptr || (shard->draining && shard->slots == 0));
   }));
-  fmt::print(stderr, "Nothing depends on {0} now. Stop it, and then: cellar cluster forget {0}\n", for_terminal(node));
+  fmt::print(stderr, "No rows depend on {0} now. Before stopping it: cellar cluster forget {0}\n", for_terminal(node));
   return show(layout);
 }
 

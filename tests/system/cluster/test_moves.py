@@ -50,8 +50,8 @@ class Moves(Trial):
         self.assertEqual({operation.outcome for operation in witnesses.operations}, {"done"})
         self.assertEqual((witnesses.verdict.lost, witnesses.verdict.violations), (0, []))
         for each in leaving:
-            each.stop()
             cluster.operate("forget", each.address)
+            each.stop()
         self.assertEqual([shard["slots"] for shard in cluster.status()["shards"]], [8192, 8192])
         self.assertTrue(contents(added[0]) == before)
         self.assertEqual([added[0]("FCALL", "one", 1, number) for number in range(20)], [1] * 20)
@@ -78,6 +78,33 @@ class Moves(Trial):
             node("CTABLE", "COPY", "t", f"past{number}", "ASOF", moments[number])
             self.assertEqual(node("CAGG", f"past{number}", "ROWS", "SUM", "d:n"), [[30, b"%d" % (30 * number + 30)]])
 
+    def test_a_token_is_gone_if_a_newer_shard_has_lost_its_history(self):
+        cluster = self.start()
+        cluster.create(1, 1)
+        node = cluster.nodes[0]
+        node("CTABLE", "CREATE", "t", "HISTORY", 600)
+        token, _ = node("CCHANGES", "t", "NOW")
+        (newer,) = cluster.add_spares(1)
+        cluster.operate("rebalance")
+        fill(node, "t", 20)
+        self.assertEqual(len(changes(node, "t", token)[1]), 20)
+        cluster.add_spares(1)
+        cluster.operate("drain", newer.address)
+        self.fails("GONE", changes, node, "t", token)
+
+    def test_forgetting_a_shard_fails_no_change_that_waits_for_it(self):
+        cluster = self.start()
+        cluster.create(2, 1)
+        (node,), (drained,) = cluster.shards()
+        cluster.operate("drain", drained.address)
+        drained.kill()
+        with ThreadPoolExecutor() as threads:
+            requests = ["CTABLE", "CREATE", "t"], ["FUNCTION", "FLUSH"]
+            waiting = [threads.submit(connect(node).execute_command, *words) for words in requests]
+            self.eventually(lambda: node("CTABLE", "LIST"))
+            cluster.operate("forget", drained.address)
+            self.assertEqual([each.result() for each in waiting], [b"OK", b"OK"])
+
     def test_a_lone_server_becomes_the_first_shard(self):
         cluster = self.start()
         first = cluster.add_node()
@@ -100,6 +127,7 @@ class Moves(Trial):
         self.succeeds(cluster.tool("cluster", "create", "--from", first.address, node=others[0]))
         self.assertEqual([shard["slots"] for shard in cluster.status()["shards"]], [16384, 0])
         self.assertTrue(contents(others[0]) == before)
+        self.assertEqual(others[0]("FUNCTION", "DELETE", "one"), b"OK")
         cluster.operate("rebalance")
         first.kill()
         self.eventually(lambda: contents(others[0]) == before)

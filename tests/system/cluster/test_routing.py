@@ -115,6 +115,19 @@ class Routing(SharedTrial):
         self.node("FUNCTION", "LOAD", library)
         self.assertEqual([self.node("FCALL", "up", 1, key_at(self.cluster, each)) for each in self.primaries], [1] * 3)
 
+    def test_a_scripts_own_error_reaches_its_client(self):
+        far = key_at(self.cluster, self.primaries[1])
+        script = "redis.call('INCR', KEYS[1]) return redis.error_reply(ARGV[1])"
+        for text in "REROUTE it", "NO This connection's last writes may or may not last":
+            self.fails(f"^{text}", self.node, "EVAL", script, 1, far, text)
+        self.assertEqual(self.node("GET", far), b"2")
+
+    def test_a_new_family_shows_at_once(self):
+        row = key_at(self.cluster, self.node)
+        for number in range(1, 25):
+            self.node("CPUT", "t", row, f"f{number}:x", 1)
+            self.assertEqual(len(pairs(pairs(self.node("CTABLE", "INFO", "t"))["families"])), number)
+
     def test_a_blocked_client_holds_up_no_other(self):
         far = key_at(self.cluster, self.primaries[1])
         with ThreadPoolExecutor() as threads:
