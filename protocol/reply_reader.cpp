@@ -1,6 +1,7 @@
 #include "protocol/reply_reader.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/inline.h"
 
@@ -47,12 +48,37 @@ CELLAR_INLINE ValueHead head_of(std::string_view input) {
   return {ValueHead::kWhole, at + number + 2, 0, {input.data() + at, number}};
 }
 
+CELLAR_INLINE bool are_eight_digits(const char* bytes) {
+  constexpr uint64_t kEach = 0x0101010101010101;
+  uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return (((word - '0' * kEach) | (word + (0x7f - '9') * kEach)) & 0x80 * kEach) == 0;
+}
+
+// The same without a loop for what cells are made of: short arrays, short strings and timestamps. It leaves out the
+// text and a timestamp's value.
+CELLAR_INLINE ValueHead frame_of(std::string_view input) {
+  constexpr size_t kLongestShortValue = 106;
+  if (input.size() < kLongestShortValue) return head_of(input);
+  const auto first = static_cast<size_t>(input[1] - '0');
+  const auto second = static_cast<size_t>(input[2] - '0');
+  if (input[0] == '$' && first < 10) {
+    if (input[2] == '\r') return {ValueHead::kWhole, 6 + first};
+    if (input[3] == '\r' && second < 10) return {ValueHead::kWhole, 7 + 10 * first + second};
+  } else if (input[0] == '*' && first < 10 && input[2] == '\r') {
+    return {ValueHead::kWhole, 4, static_cast<int64_t>(first)};
+  } else if (input[0] == ':' && input[17] == '\r' && are_eight_digits(&input[1]) && are_eight_digits(&input[9])) {
+    return {ValueHead::kWhole, 19};
+  }
+  return head_of(input);
+}
+
 }  // namespace
 
 Result<size_t> ReplyFramer::next(std::string_view input) {
   size_t passed = passed_;
   for (uint64_t left = left_; left > 0;) {
-    const ValueHead head = head_of({input.data() + passed, input.size() - passed});
+    const ValueHead head = frame_of({input.data() + passed, input.size() - passed});
     if (head.state == ValueHead::kMalformed) return error("its reply is malformed");
     if (head.state == ValueHead::kCutShort) {
       passed_ = passed;

@@ -9,9 +9,9 @@
 namespace cellar {
 namespace {
 
-// CRC-16/XMODEM. Table n gives the CRC of a byte that n zero bytes follow, so four bytes can be looked up at once.
+// CRC-16/XMODEM. Table n gives the CRC of a byte that n zero bytes follow, so eight bytes can be looked up at once.
 constexpr auto kCrcTables = [] {
-  std::array<std::array<uint16_t, 256>, 4> tables = {};
+  std::array<std::array<uint16_t, 256>, 8> tables = {};
   for (unsigned byte = 0; byte < 256; ++byte) {
     unsigned crc = byte << 8;
     for (auto& table : tables) {
@@ -26,9 +26,10 @@ HashSlot slot_of_bytes(std::string_view bytes) {
   const auto at = [&](size_t place) { return static_cast<uint8_t>(bytes[place]); };
   unsigned crc = 0;
   size_t i = 0;
-  for (; i + 4 <= bytes.size(); i += 4) {
-    crc = kCrcTables[3][at(i) ^ crc >> 8] ^ kCrcTables[2][at(i + 1) ^ (crc & 0xff)] ^ kCrcTables[1][at(i + 2)] ^
-          kCrcTables[0][at(i + 3)];
+  for (; i + 8 <= bytes.size(); i += 8) {
+    unsigned rest = 0;
+    for (size_t place = 2; place < 8; ++place) rest ^= kCrcTables[7 - place][at(i + place)];
+    crc = rest ^ kCrcTables[7][at(i) ^ crc >> 8] ^ kCrcTables[6][at(i + 1) ^ (crc & 0xff)];
   }
   for (; i < bytes.size(); ++i) crc = (crc << 8 & 0xffff) ^ kCrcTables[0][at(i) ^ crc >> 8];
   return crc % kHashSlots;

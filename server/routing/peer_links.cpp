@@ -59,8 +59,10 @@ void PeerLink::send(std::string_view context, std::string_view requests, size_t 
   waiting_.push_back({std::move(recipient), static_cast<uint32_t>(tag), static_cast<uint32_t>(count - 1)});
 }
 
+// While the peer is at work on one batch, the next one grows. Most of a hop's cost is for each batch.
 void PeerLink::flush() {
-  if (!is_open_ || is_closed_ || unsent_.empty()) return;
+  constexpr size_t kFullBatch = 64 * limits::kKiB;
+  if (!is_open_ || is_closed_ || unsent_.empty() || (sent_ > 0 && unsent_.size() < kFullBatch)) return;
   sent_ = waiting_.size();
   const size_t size = unsent_.size();
   client_.send_encoded(std::move(unsent_));

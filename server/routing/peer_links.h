@@ -40,7 +40,8 @@ class PeerLink {
   PeerLink(Cluster& cluster, uv_loop_t* loop, const View& view, NodeId node);
 
   // `context` is the CPEER AS request that these need, or empty. Of the replies to `count` requests, the recipient gets
-  // the last. Nothing goes out before the worker's loop is about to sleep, so that many clients share one write.
+  // the last. Nothing goes out before the worker's loop is about to sleep and the earlier requests have been answered,
+  // so that many clients share one write.
   void send(std::string_view context, std::string_view requests, size_t count, std::shared_ptr<Recipient> recipient,
             size_t tag = 0);
   // Settles all that is waiting. The link is of no more use.
