@@ -79,11 +79,14 @@ def cut_power(_: Group, shard: list[Server], seconds: float) -> None:
     shard[0].start()
 
 
-def wipe(_: Group, shard: list[Server], seconds: float) -> None:
+def wipe(group: Group, shard: list[Server], seconds: float) -> None:
+    assert isinstance(group, Cluster)
+    former = shard[0]("CLUSTER", "MYID").decode()
     shard[0].kill()
     shard[0].wipe()
     time.sleep(seconds / 4)
     shard[0].start()
+    wait_until(lambda: group.tool("cluster", "forget", former).returncode == 0, "a wiped node to be forgotten", 0.2)
 
 
 def kill_without_etcd(group: Group, shard: list[Server], seconds: float) -> None:

@@ -17,12 +17,22 @@ Status check_created(const View& view) {
   return view.is_created() ? Status() : error("the cluster has not been created; see cellar cluster create");
 }
 
+// Whether another node listens where this one did, as after its folder was wiped.
+bool has_been_supplanted(const View& view, const NodeId& id) {
+  if (!view.nodes.contains(id)) return true;
+  const NodeRecord& node = view.nodes.at(id);
+  return std::any_of(view.nodes.begin(), view.nodes.end(), [&](const auto& other) {
+    return other.second.joined > node.joined && view.alive.contains(other.first) &&
+           other.second.address() == node.address();
+  });
+}
+
 // Those that may join a shard, oldest first.
 std::vector<NodeId> spares_in(const View& view) {
   std::vector<NodeId> spares;
   for (const auto& [id, node] : view.nodes) {
-    if (view.shard_of(id) == 0 && view.alive.contains(id) && !node.has_own_data && !node.is_draining)
-      spares.push_back(id);
+    const bool is_running = view.alive.contains(id) && !has_been_supplanted(view, id);
+    if (view.shard_of(id) == 0 && is_running && !node.has_own_data && !node.is_draining) spares.push_back(id);
   }
   std::sort(spares.begin(), spares.end(),
             [&](const NodeId& a, const NodeId& b) { return view.nodes.at(a).joined < view.nodes.at(b).joined; });
@@ -136,14 +146,9 @@ void plan_move(const View& view, Change& change) {
   }
 }
 
-// Whether another node listens where this one did, as after its folder was wiped.
-bool has_been_supplanted(const View& view, const NodeId& id) {
-  if (!view.nodes.contains(id)) return true;
-  const NodeRecord& node = view.nodes.at(id);
-  return std::any_of(view.nodes.begin(), view.nodes.end(), [&](const auto& other) {
-    return other.second.joined > node.joined && view.alive.contains(other.first) &&
-           other.second.address() == node.address();
-  });
+bool has_other_shard(const View& view, ShardId id) {
+  return std::any_of(view.shards.begin(), view.shards.end(),
+                     [&](const auto& other) { return other.first != id && !other.second.is_draining; });
 }
 
 // Brings a shard's members toward the number of copies, and lets go of those that are lost or being drained.
@@ -158,6 +163,17 @@ void plan_members(const View& view, ShardId id, const Members& lost, Change& cha
   }
   if (std::vector<NodeId> spares = spares_in(view); staying.size() < view.cluster.copies && !spares.empty()) {
     shard.members.insert(take_spare(view, spares, staying));
+    return change.put(id, shard);
+  }
+  // The spare that a drain counted on has gone.
+  const auto is_leaving = [&](const NodeId& node) {
+    return view.nodes.contains(node) && view.nodes.at(node).is_draining;
+  };
+  if (staying.size() < view.cluster.copies && std::any_of(shard.members.begin(), shard.members.end(), is_leaving) &&
+      has_other_shard(view, id)) {
+    ClusterRecord cluster = view.cluster;
+    shard.is_draining = cluster.is_balancing = true;
+    change.put(cluster);
     return change.put(id, shard);
   }
   if (staying.empty() || !std::includes(shard.in_sync.begin(), shard.in_sync.end(), staying.begin(), staying.end()))
@@ -234,9 +250,8 @@ Result<Change> plan_drain(const View& view, const NodeId& node) {
     return member != node && view.nodes.contains(member) && !view.nodes.at(member).is_draining;
   };
   const auto staying = static_cast<size_t>(std::count_if(shard.members.begin(), shard.members.end(), stays));
-  const auto takes_slots = [&](const auto& other) { return other.first != id && !other.second.is_draining; };
   const bool is_replaceable = !shard.is_draining && staying + spares_in(view).size() >= cluster.copies;
-  if (!is_replaceable && std::any_of(view.shards.begin(), view.shards.end(), takes_slots)) {
+  if (!is_replaceable && has_other_shard(view, id)) {
     shard.is_draining = cluster.is_balancing = true;
     change.put(id, shard);
   } else if (!is_replaceable && staying + spares_in(view).size() == 0) {

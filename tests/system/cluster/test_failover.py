@@ -141,3 +141,12 @@ class Failover(Trial):
         ((primary, _),) = cluster.shards()
         primary("EVAL", "local t = redis.call('TIME')[1] while redis.call('TIME')[1] - t < 5 do end", 1, "k")
         self.assertEqual(cluster.status()["shards"][0]["epoch"], 1)
+
+    def test_a_drain_whose_spare_has_died_leaves_no_slot_short_of_copies(self):
+        cluster = self.start("--cluster-replace-after", "1")
+        cluster.create(2, 2)
+        (_, leaving), _ = cluster.shards()
+        (spare,) = cluster.add_spares(1)
+        spare.kill()
+        cluster.operate("drain", leaving.address)
+        self.assertEqual([shard["slots"] for shard in cluster.status()["shards"]], [0, 16384])
