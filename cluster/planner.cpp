@@ -190,6 +190,17 @@ void plan_members(const View& view, ShardId id, const Members& lost, Change& cha
   if (shard != view.shards.at(id)) change.put(id, shard);
 }
 
+void end_drain(const View& view, ShardId id, ShardRecord shard, Change& change) {
+  shard.is_draining = false;
+  change.put(id, shard);
+  for (const NodeId& member : shard.members) {
+    if (!view.nodes.contains(member) || !view.nodes.at(member).is_draining) continue;
+    NodeRecord node = view.nodes.at(member);
+    node.is_draining = false;
+    change.put(member, node);
+  }
+}
+
 }  // namespace
 
 Result<Change> plan_create(const View& view, size_t copies, const NodeId& from) {
@@ -355,6 +366,10 @@ Change plan_abort(const View& view, uint64_t id, std::string_view failure) {
   cluster.is_balancing = false;
   cluster.failure = failure;
   change.put(cluster);
+  // A shard that keeps some slots must have its lost replicas replaced again.
+  for (const auto& [number, shard] : view.shards) {
+    if (shard.is_draining && !shard.slots.empty()) end_drain(view, number, number == move.to ? to : shard, change);
+  }
   return change;
 }
 

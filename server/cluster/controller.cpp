@@ -14,6 +14,13 @@ constexpr int64_t kAnnounceEvery = kMicrosPerSecond;
 // A change of a table is normally finished by the node that began it.
 constexpr int64_t kFinishChangesAfter = 5 * kMicrosPerSecond;
 
+// The count of writes starts again in an etcd that has been rebuilt.
+int64_t next_place(const View& view) {
+  int64_t place = view.writes;
+  for (const auto& [id, node] : view.nodes) place = std::max(place, node.joined + 1);
+  return place;
+}
+
 }  // namespace
 
 Controller::Controller(Cluster& cluster)
@@ -80,7 +87,7 @@ Status Controller::register_node(const View& view) {
     return cluster_.metadata().commit(change).status();
   }
   const auto known = view.nodes.find(cluster_.id());
-  NodeRecord own = known != view.nodes.end() ? known->second : NodeRecord{.joined = view.writes};
+  NodeRecord own = known != view.nodes.end() ? known->second : NodeRecord{.joined = next_place(view)};
   const NodeRecord before = own;
   own.host = CELLAR_TRY(own_host());
   own.port = config->port != 0 ? config->port : config->tls_port;

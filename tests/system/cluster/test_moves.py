@@ -155,6 +155,10 @@ class Moves(Trial):
         self.assertEqual(scan(node, "t", "KEYSONLY"), keys)
         small("CONFIG", "SET", "maxmemory", 0)
         cluster.operate("rebalance")
+        small("CONFIG", "SET", "maxmemory", int(small.info("used_memory")) + 500_000)
+        self.is_refused(cluster.tool("cluster", "drain", node.address), "maxmemory")
+        shard = cluster.status()["shards"][0]
+        self.assertEqual((shard["draining"], shard["nodes"][0]["draining"]), (False, False))
         self.assertEqual(scan(node, "t", "KEYSONLY"), keys)
 
     def test_a_move_is_atomic_whichever_node_dies(self):
