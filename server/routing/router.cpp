@@ -339,10 +339,14 @@ class Route {
     SlotSet slots = has_slots ? *peer.slots : SlotSet();
     const bool is_named = !has_slots && rule_.start != nullptr &&
                           locate(session_, view_, rule_.kind, command_, request_, &slots) && !slots.empty();
+    if (!has_slots && !is_named) {
+      // The peer took it for a request in one slot, so one of the two has an old definition of its table.
+      if (const std::optional<bool> ended = unless_fresh(false)) return *ended;
+      return refuse({"TRYAGAIN", "its table has just been replaced"});
+    }
     const bool is_exact = rule_.kind != Rule::kFeed || slots == placement_.record()->slots;
     const bool is_sealed = rule_.kind == Rule::kFlush && view_.moves.contains(cluster_.sealed_move);
-    if ((!has_slots && !is_named) || !placement_.served.includes(slots) || !is_exact || is_sealed)
-      return turn_back(peer, {});
+    if (!placement_.served.includes(slots) || !is_exact || is_sealed) return turn_back(peer, {});
     if (rule_.kind == Rule::kFlush) ++cluster_.flushes;
     session_.slots = rule_.kind == Rule::kRange ? peer.slots : nullptr;
     if (rule_.kind == Rule::kEachShard) confine_to(slots);

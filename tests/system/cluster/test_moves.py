@@ -1,6 +1,9 @@
 """Growing, shrinking, and starting from a lone server."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
+
+import redis
 
 from bench import faults
 from bench.histories import Witnesses
@@ -77,6 +80,40 @@ class Moves(Trial):
         for number in range(0, rounds, 1 + rounds // 5):
             node("CTABLE", "COPY", "t", f"past{number}", "ASOF", moments[number])
             self.assertEqual(node("CAGG", f"past{number}", "ROWS", "SUM", "d:n"), [[30, b"%d" % (30 * number + 30)]])
+
+    def test_what_is_removed_during_a_move_stays_removed(self):
+        cluster = self.start()
+        cluster.create(1, 1)
+        node = cluster.nodes[0]
+        for removal in ["FLUSHALL"], ["CTABLE", "TRUNCATE", "t"]:
+            fill(node, "t", 1500, "x" * 4000)
+            node.pipe(encode(["SET", number, 1]) for number in range(100))
+            (target,) = cluster.add_spares(1)
+            node("CLUSTER", "REBALANCE")
+            while int(target.info("used_memory")) < 100_000:
+                pass
+            node(*removal)
+            keys = fill(node, "t", 30)
+            self.eventually(cluster.is_whole)
+            self.assertEqual((scan(node, "t", "KEYSONLY"), node("DBSIZE")), (keys, 0 if len(removal) == 1 else 100))
+
+    def test_a_node_with_an_old_definition_gives_no_short_answer(self):
+        cluster = self.start()
+        cluster.create(2, 1)
+        node = cluster.nodes[0]
+        (behind,) = cluster.add_spares(1)
+        node("CTABLE", "CREATE", "t", "SPREAD", "no")
+        fill(node, "spread", 50)
+        client = connect(behind)
+        self.assertEqual(client.execute_command("CCOUNT", "t"), 0)
+        behind.freeze()
+        node("CTABLE", "RENAME", "spread", "t", "REPLACE")
+        client.connection.send_command("CCOUNT", "t")
+        behind.process.send_signal(signal.SIGCONT)
+        try:
+            self.assertEqual(client.connection.read_response(), 50)
+        except redis.ResponseError as failure:
+            self.assertRegex(str(failure), "^TRYAGAIN")
 
     def test_a_token_is_gone_if_a_newer_shard_has_lost_its_history(self):
         cluster = self.start()

@@ -11,6 +11,7 @@ from trial import SharedTrial, changes, cluster_port, connect, fill, key_at, own
 
 class Routing(SharedTrial):
     def test_every_node_describes_the_same_layout(self):
+        self.eventually(self.cluster.is_whole)
         slots = self.node("CLUSTER", "SLOTS")
         self.assertEqual([each[:2] for each in slots], [[0, 5461], [5462, 10922], [10923, 16383]])
         self.assertEqual(sorted(n[1] for each in slots for n in each[2:]), sorted(map(cluster_port, self.nodes)))

@@ -204,6 +204,7 @@ TEST_CASE("an embedded server shares the host's data and leaves the host in char
   check_invalid("colour", [&] { Server(second, {{"colour", "blue"}}).stop(); });
   check_invalid("port", [&] { Server(second, {{"port", "70000"}}).stop(); });
   check_invalid("logfile", [&] { Server(second, {{"logfile", "log"}}).stop(); });
+  check_invalid("cluster-etcd", [&] { Server(second, {{"cluster-etcd", "http://127.0.0.1:1"}}).stop(); });
 
   client("CONFIG SET busy-reply-threshold 1");
   client.send(encode({"EVAL", "while true do end", "0"}));
