@@ -56,7 +56,9 @@ void PeerLink::send(std::string_view context, std::string_view requests, size_t 
     ++count;
   }
   unsent_.append(requests);
-  waiting_.push_back({std::move(recipient), static_cast<uint32_t>(tag), static_cast<uint32_t>(count - 1)});
+  unanswered_bytes_ += requests.size();
+  waiting_.push_back(
+      {std::move(recipient), requests.size(), static_cast<uint32_t>(tag), static_cast<uint32_t>(count - 1)});
 }
 
 // While the peer is at work on one batch, the next one grows. Most of a hop's cost is for each batch.
@@ -94,6 +96,7 @@ void PeerLink::take_input() {
       context_.clear();  // the peer turns back that slot's requests until the next context
     }
     if (first.recipient) first.recipient->receive(first.tag, delivery);
+    unanswered_bytes_ -= first.bytes;
     waiting_.pop_front();
     --sent_;
   }
@@ -179,14 +182,17 @@ void PeerLinks::before_sleeping() {
 }
 
 void PeerLinks::check_links() {
-  const std::shared_ptr<const View> view = cluster_.metadata().copy().view;
+  const Metadata::Copy copy = cluster_.metadata().copy();
+  const std::shared_ptr<const View>& view = copy.view;
   const int64_t now = cluster_.elapsed();
   const auto check = [&](PeerLink& link) {
     const ShardRecord* shard = link.is_busy() ? view->shard(view->shard_of(link.node())) : nullptr;
-    const bool is_trusted =
-        !link.is_busy() || (shard != nullptr && shard->primary == link.node() && view->alive.contains(link.node()));
+    const bool leads = shard != nullptr && shard->primary == link.node() && view->alive.contains(link.node());
+    // Without etcd nobody would notice that it has stopped. A link that one client has taken may rightly wait for ever.
+    const bool is_trusted = !link.is_busy() || (leads && (copy.health || link.is_taken_));
     link.quiet_since_ = is_trusted ? kNever : std::min(link.quiet_since_, now);
-    if (now - kLongestSilence > link.quiet_since_) link.close("the node has stopped answering");
+    if (now - (leads ? kLongestOutage : kLongestSilence) > link.quiet_since_)
+      link.close("the node has stopped answering");
   };
   for (const auto& [node, link] : shared_) check(*link);
   size_t idle = 0;

@@ -50,13 +50,14 @@ class PeerLink {
   const NodeId& node() const { return node_; }
   bool is_closed() const { return is_closed_; }
   bool is_busy() const { return !waiting_.empty(); }
-  size_t unsent() const { return unsent_.size(); }
+  size_t unanswered_bytes() const { return unanswered_bytes_; }
 
  private:
   friend class PeerLinks;
 
   struct Waiting {
     std::shared_ptr<Recipient> recipient;  // null if the reply is of no interest
+    size_t bytes;
     uint32_t tag;
     uint32_t skipped;  // how many replies come before its own
   };
@@ -70,11 +71,12 @@ class PeerLink {
   bool is_open_ = false;  // the peer has accepted this node
   bool is_closed_ = false;
   bool is_taken_ = false;  // by one client
-  int64_t quiet_since_;    // while it is busy, and its node is not a primary that is alive
+  int64_t quiet_since_;    // while it is busy, and nothing vouches for its node
   std::string context_;
   Buffer unsent_;
   std::deque<Waiting> waiting_;
   size_t sent_ = 0;  // of those
+  size_t unanswered_bytes_ = 0;
   Buffer input_;
   ReplyFramer framer_;
   OutboundClient client_;

@@ -452,7 +452,7 @@ class ClusterRouter final : public Routing {
 
   // As in Redis Cluster, nothing waits for the message to arrive, and a node that is cut off misses it.
   void publish(Session& session, bool is_sharded, std::string_view channel, std::string_view message) override {
-    constexpr size_t kMostUnsent = 64 * limits::kMiB;
+    constexpr size_t kMostUnanswered = 64 * limits::kMiB;
     if (session.worker().loop == nullptr) return;
     const View& view = *cluster_.placement()->view;
     Reply request;
@@ -460,7 +460,8 @@ class ClusterRouter final : public Routing {
                   request);
     for (const auto& [id, node] : view.nodes) {
       PeerLink* link = id != cluster_.id() ? PeerLinks::of(session.worker()).shared_if_likely(view, id) : nullptr;
-      if (link != nullptr && link->unsent() < kMostUnsent) link->send({}, request.bytes().view(), 1, nullptr);
+      if (link != nullptr && link->unanswered_bytes() < kMostUnanswered)
+        link->send({}, request.bytes().view(), 1, nullptr);
     }
   }
 

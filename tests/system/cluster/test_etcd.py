@@ -57,8 +57,9 @@ class EtcdTrouble(Trial):
         key = key_at(cluster, primary)
         other("SET", key, 1)
         cluster.etcd.kill()
-        primary.kill()
+        primary.freeze()
         self.fails("CLUSTERDOWN shard 1 .*needs etcd", other, "GET", key)
+        primary.kill()
         cluster.etcd.start()
         self.assertEqual(self.eventually(lambda: other("GET", key)), b"1")
 
