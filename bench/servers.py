@@ -69,7 +69,15 @@ class Server(contextlib.AbstractContextManager["Server"]):
     With `config`, it runs from a file that holds that text, as Sentinels and the servers that they watch must.
     """
 
-    def __init__(self, program: Program, scratch: Path, *flags: str, config: str | None = None, host: Host = Host(), port: int = 0) -> None:
+    def __init__(
+        self,
+        program: Program,
+        scratch: Path,
+        *flags: str,
+        config: str | None = None,
+        host: Host = Host(),
+        port: int = 0,
+    ) -> None:
         self.program = program
         self.name = program.name
         self.folder = Path(tempfile.mkdtemp(dir=scratch))

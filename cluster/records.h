@@ -67,7 +67,7 @@ struct ShardRecord {
   // The lengths of the logs of members that may have lost some of theirs, while the shard has no primary.
   std::map<NodeId, Sequence> claims;
   NodeId successor;             // whom the primary has been asked to hand over to
-  NodeId heir;  // in whose favour the primary has given up the epoch. It must still win the next
+  NodeId heir;                  // in whose favour the primary has given up the epoch. It must still win the next
   bool is_handed_over = false;  // the last primary gave up its lease, so this one need not wait for its end
   bool keeps_data = false;      // its first primary brings data of its own
 

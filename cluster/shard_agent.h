@@ -84,7 +84,9 @@ class ShardAgent {
     Answer answer;
   };
 
-  bool is_elected() const { return record_ && record_->primary == self_ && record_->run == run_ && record_->heir.empty(); }
+  bool is_elected() const {
+    return record_ && record_->primary == self_ && record_->run == run_ && record_->heir.empty();
+  }
   Members waited_for() const;
   const Answer* fresh_answer(const NodeId& member, int64_t now) const;
   Plan plan_as_primary(const Observed& observed);

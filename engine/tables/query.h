@@ -20,7 +20,6 @@ struct Predicate {
     kRowExists,
     kRowMissing,
     kKeyMatch,
-    kInSlots,  // for a shard's part of a cluster's read
     kExists,
     kMissing,
     kTimestamp,
@@ -30,11 +29,12 @@ struct Predicate {
     kMatch,
     kContains,
     kIn,
+    kInSlots,  // for a shard's part of a cluster's read
   };
   // The outcomes that a comparison accepts, as bits.
   enum Order : uint8_t { kLess = 1, kEqual = 2, kGreater = 4, kAnyOrder = 7 };
 
-  bool tests_column() const { return kind >= kExists; }
+  bool tests_column() const { return kind >= kExists && kind != kInSlots; }
   // `version` is the column's, if it has one. Only for the kinds that test a column. NOT is left to the caller.
   bool accepts(const std::optional<Version>& version) const;
   // The same, for the kinds from kBytes on and for a key.

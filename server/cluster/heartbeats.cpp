@@ -62,17 +62,16 @@ void Heartbeats::beat(const Round& round, const NodeId& id, Member& member) {
   const uint64_t epoch = round.view->shard(round.shard)->epoch;
   const int64_t sent_at = cluster_.elapsed();
   member.is_awaited = true;
-  member.client.call(
-      {"CPEER", "BEAT", std::to_string(round.shard), std::to_string(epoch),
-       std::to_string(cluster_.node().store().log_end()),
-       std::to_string(round.view->revision_of(Change::key_of<ShardRecord>(round.shard)))},
-      [this, id, &member, epoch, sent_at](const Result<OutboundClient::Answer>& answer) {
-        member.is_awaited = false;
-        if (!answer || answer->text.size() < 2) return;
-        const std::string_view text = answer->text;
-        member.next_beat = sent_at + ShardAgent::kBeatEvery;
-        cluster_.membership().hear(id, epoch, sent_at, {text[0] == '1', text[1] == '1'});
-      });
+  member.client.call({"CPEER", "BEAT", std::to_string(round.shard), std::to_string(epoch),
+                      std::to_string(cluster_.node().store().log_end()),
+                      std::to_string(round.view->revision_of(Change::key_of<ShardRecord>(round.shard)))},
+                     [this, id, &member, epoch, sent_at](const Result<OutboundClient::Answer>& answer) {
+                       member.is_awaited = false;
+                       if (!answer || answer->text.size() < 2) return;
+                       const std::string_view text = answer->text;
+                       member.next_beat = sent_at + ShardAgent::kBeatEvery;
+                       cluster_.membership().hear(id, epoch, sent_at, {text[0] == '1', text[1] == '1'});
+                     });
 }
 
 }  // namespace cellar::cluster

@@ -188,7 +188,9 @@ class Aggregates(ServerTest):
 
 class Definitions(ServerTest):
     def test_a_design_is_made_and_altered(self):
-        self.connection.create_table("t", {"a": {}, "b": {}}, buckets=4, salt=("FIELDS", 1, "|"), cache=True, spread=False)
+        self.connection.create_table(
+            "t", {"a": {}, "b": {}}, buckets=4, salt=("FIELDS", 1, "|"), cache=True, spread=False
+        )
         fields = ["buckets", "salt", "cache", "strict"]
         self.assertEqual([self.table.info()[name] for name in fields], [4, [b"FIELDS", b"1", b"|"], True, False])
         self.connection.alter_table("t", {"c": {}}, drop_families=["a"], salt="PREFIX 2", strict=True)
