@@ -33,7 +33,7 @@ target_link_libraries(cellar_public_cellar PRIVATE ${core})
 
 if(CELLAR_BUILD_SERVER)
   cellar_public_library(server cellar-server server/server.cpp)
-  cellar_shareable(cellar_server cellar_protocol cellar_rdb)
+  cellar_shareable(cellar_server cellar_cluster cellar_protocol cellar_rdb)
   find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
   target_link_libraries(cellar_public_server PUBLIC cellar_public_cellar PRIVATE cellar_server OpenSSL::Crypto)
   # mold would take the engine from its archive although the shared library before it has it, and so make a second copy.
