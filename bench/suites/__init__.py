@@ -27,6 +27,7 @@ from bench.suites import (
 
 SUITES: dict[str, Callable[[Run], None]] = {
     "rows": operations.rows,
+    "features": operations.features,
     "bucket": operations.bucket,
     "versions": operations.versions,
     "strings": operations.strings,

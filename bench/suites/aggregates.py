@@ -1,4 +1,4 @@
-"""CAGG against SQLite with the same data in memory, each on one thread."""
+"""CAGG and CCOUNT against SQLite with the same data in memory, each on one thread."""
 
 import math
 import random
@@ -30,8 +30,7 @@ def compare(
     query: str,
 ) -> None:
     """Each group is one key and one number."""
-    words = command.split()
-    groups, expected = server(*words), database.execute(query).fetchall()
+    groups, expected = server(*command.split()), database.execute(query).fetchall()
     require(len(groups) == len(expected), f"{command} and SQLite give different groups")
     for (key, result), (their_key, their_result) in zip(groups, expected):
         require(
@@ -42,9 +41,13 @@ def compare(
             math.isclose(float(result), their_result),
             f"{command} and SQLite differ for {their_key}",
         )
+    time_both(run, row, server, command, database, query)
+
+
+def time_both(run: Run, row: str, server: Server, command: str, database: sqlite3.Connection, query: str) -> None:
     for _ in range(REPEATS):
         before = server.cpu_seconds()
-        server(*words)
+        server(*command.split())
         run.record(CPU, row, "cellar", 1000 * (server.cpu_seconds() - before))
         before = time.process_time()
         database.execute(query).fetchall()
@@ -89,6 +92,13 @@ def orders(run: Run, server: Server, database: sqlite3.Connection) -> None:
     command = "CAGG orders GROUPBY d:Country SUM d:Quantity"
     query = "SELECT country, sum(quantity) FROM orders GROUP BY 1"
     compare(run, "GROUPBY a column, SUM", server, command, database, query)
+    for row, clauses, where in [
+        ("CCOUNT WHERE a number", "WHERE d:Quantity NUM GT 20", "quantity > 20"),
+        ("CCOUNT of a range", "FROM 4 BEFORE c", "key >= '4' AND key < 'c'"),
+    ]:
+        command, query = f"CCOUNT orders {clauses}", f"SELECT count(*) FROM orders WHERE {where}"
+        require([(server(*command.split()),)] == database.execute(query).fetchall(), f"{command} and SQLite differ")
+        time_both(run, row, server, command, database, query)
     write = ["CPUT", "orders", "probe", "d:a", "1"]
     probe(run, "GROUPBY a column, SUM", server, write, command)
     probe(

@@ -1,5 +1,7 @@
 """The cost of single operations."""
 
+import contextlib
+import itertools
 import subprocess
 import time
 
@@ -9,6 +11,7 @@ from bench.servers import Server, require
 
 MEMORY = Table("Resident memory, in MiB", SHARE)
 GROWTH = Table("Cost at ten times the size, as a multiple")
+FEATURES = Table("A CPUT's CPU in a table with a feature, as a multiple of a plain one's")
 PLAIN = Table("Server CPU for each request of a bare redis-benchmark, in microseconds", CHEAPER)
 YCSB = Table("YCSB: server CPU for each operation, in microseconds", CHEAPER)
 YCSB_RATE = Table("YCSB: thousands of operations a second", MORE)
@@ -82,6 +85,28 @@ def rows(run: Run) -> None:
             *PIPELINED,
         )
         compare_cpu(run, servers, "CGET, row with all its versions", "get", run.rows, *PIPELINED)
+
+
+def features(run: Run) -> None:
+    """With the default settings, on rows that have all their versions. Most writes change the indexed value."""
+    definitions = {
+        "plain": ["PING"],
+        "a family's TTL": ["CTABLE", "ALTER", "cellar-bench", "FAMILY", "d", "TTL", "86400"],
+        "an index": ["CINDEX", "CREATE", "cellar-bench", "d:a"],
+    }
+    rows = run.scaled(300_000)
+    for program in (each for each in run.contenders if each.is_cellar):
+        with contextlib.ExitStack() as stack:
+            servers = {name: stack.enter_context(run.start(program, *program.one_thread)) for name in definitions}
+            for name, server in servers.items():
+                run.drive(server, "put-versions", *PIPELINED, "-r", rows, "-n", 1)
+                server(*definitions[name])
+            seconds = dict.fromkeys(servers, 0.0)
+            for turn, name in itertools.product(range(TURNS), servers):
+                load = ("--reuse", "-r", rows, "-n", rows // 3 + 1, "--seed", turn, "-d", 11 + turn)
+                seconds[name] += run.drive(servers[name], "put", *PIPELINED, *load)["put"].cpu_micros
+        for name in list(definitions)[1:]:
+            run.record(FEATURES, name, program.name, seconds[name] / seconds["plain"])
 
 
 def bucket(run: Run) -> None:

@@ -45,7 +45,7 @@ class Merge {
   void next() {
     Source& source = sources_[winner_];
     source.at.step(backward_);
-    if (source.at) prefetch(source.at.ahead(lead_), kItemBytes);
+    if (source.at) prefetch(lead_ == kLoneLead ? source.at.far_ahead(lead_) : source.at.ahead(lead_), kItemBytes);
     source.read_key();
     size_t winner = winner_;
     for (size_t match = (winner + sources_.size()) / 2; match > 0; match /= 2) {
@@ -59,7 +59,7 @@ class Merge {
 
  private:
   static constexpr int kLead = 2;  // how far ahead in each list items are prefetched
-  static constexpr int kLoneLead = 8;
+  static constexpr int kLoneLead = 12;
   static constexpr size_t kItemBytes = 2 * kCacheLine;
 
   struct Source {

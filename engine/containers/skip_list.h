@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string_view>
+
+#include "base/memory.h"
 
 namespace cellar {
 
@@ -128,6 +131,16 @@ class SkipList : public SkipListCore {
       const int index = at_.index + distance;
       if (index < 0) return at_.node->previous;
       return index < at_.node->count ? at_.node->items[index] : at_.node->next;
+    }
+
+    // The same for a long walk forward, which also looks into the next node, and fetches the one after that.
+    const void* far_ahead(int distance) const {
+      const Node* next = at_.node->next;
+      const int index = at_.index + distance;
+      if (index < at_.node->count) return at_.node->items[index];
+      if (next == nullptr) return nullptr;
+      if (at_.index + 1 == at_.node->count && next->next != nullptr) prefetch(next->next, sizeof(Node));
+      return next->items[std::min<int>(index - at_.node->count, next->count - 1)];
     }
 
    private:

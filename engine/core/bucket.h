@@ -64,6 +64,7 @@ class alignas(kApart) Bucket {
     if (time == kNever) return;
     index.schedule_expiry(at.hash, time);
     next_expiry.lower(time);
+    first_expiry = std::min(first_expiry, time);
   }
   // The last timestamp that the clock gave to this row, or to one that shares its slot. A slot for the whole bucket
   // would run ahead of real time at a million writes a second.
@@ -97,6 +98,7 @@ class alignas(kApart) Bucket {
   std::vector<std::weak_ptr<LongRead>> long_reads;  // of its rows
   std::vector<std::string> deferred_rows;           // the keys of those that may have a DeferredChange
   size_t expiring_hashes = 0;                       // Redis hashes in which some field has a deadline
+  Timestamp first_expiry = kNever;                  // nothing in it has ever been due earlier
   Alarm next_expiry;                                // may be read without the lock
 
  private:

@@ -134,6 +134,10 @@ class Table : public std::enable_shared_from_this<Table> {
   std::vector<std::optional<SweepPosition>> sweep_positions;
   std::atomic<size_t> deferred_rows = 0;  // in all the buckets' lists; the sweep finishes their changes too
   bool needs_sweep() const { return buckets_to_sweep > 0 || deferred_rows > 0; }
+  // Whether it is certain that every cell stored in a locked bucket is live.
+  bool is_all_live(const Bucket& bucket, Timestamp now) const {
+    return !ages_ && now < bucket.first_expiry && !needs_sweep();
+  }
   Reservation sweep_room;  // for the values that the sweep will decompress
   // Of the ALTERs that are checking a new TTL (tables/ttl_check.h). The list changes only under the exclusive lock.
   std::vector<std::weak_ptr<TtlTrial>> ttl_trials;

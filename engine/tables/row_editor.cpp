@@ -14,14 +14,32 @@ std::string_view packed_body(const Row* row) {
 }  // namespace
 
 bool RowEditor::try_splice(const NewVersions& added) {
-  if (table_.ages() || !table_.indexes().empty() || !bucket_.long_reads.empty()) return false;
+  if (!bucket_.long_reads.empty()) return false;
   begin();
   if (row_ != nullptr && row_->kind == Row::kWide) return false;
-  if (!splice(packed_body(row_), added, table_.schema(), bucket_.names, context_.scratch, bucket_.usage.cells))
-    return false;
+  const std::optional<Spliced> spliced =
+      splice(packed_body(row_), added, table_.schema(), context_.now(), bucket_.names, context_.scratch);
+  if (!spliced) return false;
+  if (!table_.indexes().empty()) index_spliced(added);
+  bucket_.usage.cells += spliced->gained_cells;
   resize_body(context_.scratch.size());
   copy_bytes(row_->body(), context_.scratch.view());
+  bucket_.schedule_expiry(at_, spliced->next_expiry);
   return true;
+}
+
+// The row still has its old versions.
+void RowEditor::index_spliced(const NewVersions& added) {
+  thread_local std::string entries[2];
+  Column column;
+  for (size_t i = 0; i < added.names.size(); ++i) {
+    const ColumnIndex* index = table_.index_on(added.names[i]);
+    if (index == nullptr || index->state == ColumnIndex::kFailed) continue;
+    const bool is_there = row_ != nullptr && find_column(bucket_, *row_, added.names[i], column);
+    is_there ? make_index_entry(*index, column.at(0).value(), at_.key, entries[0]) : entries[0].clear();
+    make_index_entry(*index, added.values[i], at_.key, entries[1]);
+    index->replace(at_, entries[0], entries[1], bucket_.usage);
+  }
 }
 
 void RowEditor::edit(std::span<const std::string_view> names, FunctionRef<void(Column&, size_t)> change) {

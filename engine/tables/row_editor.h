@@ -26,7 +26,7 @@ class RowEditor {
   // Calls `change` on each named column with its place in `names`, which are in order and apart. A column that is
   // missing comes empty, and one that is left empty goes.
   void edit(std::span<const std::string_view> names, FunctionRef<void(Column&, size_t)> change);
-  // Does what splice() can, in a table that has no TTL and no index. If it returns false, edit() must do it.
+  // Does what splice() can. If it returns false, edit() must do it.
   bool try_splice(const NewVersions& added);
   // Like the first edit(), for the columns that exist in `selection`.
   void edit(const RangeSet& selection, FunctionRef<void(Column&)> change);
@@ -68,6 +68,7 @@ class RowEditor {
   }
   [[gnu::noinline]] void change_watched(Column& column, FunctionRef<void()> change);
   [[gnu::noinline]] void change_indexed(Column& column, FunctionRef<void()> change);
+  [[gnu::noinline]] void index_spliced(const NewVersions& added);
   void adopt_wide(const RowEditor& source);
   void adopt_packed(const RowEditor& source);
   void add_to_indexes();

@@ -184,16 +184,36 @@ void RangeJob::erase_large_row(Context& context, Table& table) {
   const BucketLock lock(context, table.bucket(at));
   RowWriter writer(context, table, at);
   if (!writer.view().passes(query_.predicates, query_.window.until)) return;
-  erased_ = erases_whole_rows() ? writer.erase_all() : writer.erase(query_.columns, query_.window);
+  erased_ = takes_whole_rows() ? writer.erase_all() : writer.erase(query_.columns, query_.window);
+}
+
+// If so, each stored row that passes the tests counts, and its cells need not be looked at.
+bool RangeJob::selects_every_row(const Context& context, const Table& table, BucketWalk::Group group) const {
+  const auto is_all_live = [&](const Bucket* bucket) { return table.is_all_live(*bucket, context.now()); };
+  return takes_whole_rows() && query_.value_tests.empty() &&
+         std::all_of(group.buckets.begin(), group.buckets.end(), is_all_live);
+}
+
+void RangeJob::count_by_rank(BucketWalk::Group group, Budget& budget) {
+  const auto ranges = query_.rows.ranges();
+  for (; position_.range < ranges.size() && !budget.is_spent(); ++position_.range) {
+    const KeyRange& range = ranges[position_.range];
+    for (const SkipList<Row>* rows : group.lists) rows_ += rows->rank(range.before) - rows->rank(range.from);
+    budget.spend(Budget::kChange * group.lists.size());
+  }
+  position_.done = position_.range == ranges.size();
 }
 
 void RangeJob::work_on(Context& context, Table& table, BucketWalk::Group group, Budget& budget) {
+  const bool selects_all = selects_every_row(context, table, group);
+  if (selects_all && kind_ == kCount && query_.predicates.empty() && position_.after.empty())
+    return count_by_rank(group, budget);
   Arena keys;
   std::vector<RowKey> doomed;
   walk_ranges<Row>(group.lists, query_.rows, false, position_, budget, [&](size_t source, const Row& row) {
     const RowView view(context, table, *group.buckets[source], &row);
     std::optional<bool> found = view.passes(query_.predicates, query_.window.until);
-    if (*found) found = view.has_any_briefly(query_);
+    if (*found && !selects_all) found = view.has_any_briefly(query_);
     budget.spend(view.cost());
     if (!found) {
       large_row_ = std::make_shared<LongRead>(table.name(), row.key());
@@ -210,7 +230,7 @@ void RangeJob::work_on(Context& context, Table& table, BucketWalk::Group group, 
 
   for (const RowKey& at : doomed) {
     RowWriter writer(context, table, at);
-    erases_whole_rows() ? writer.erase_row() : void(writer.erase(query_.columns, query_.window));
+    takes_whole_rows() ? writer.erase_row() : void(writer.erase(query_.columns, query_.window));
   }
   budget.spend(Budget::kUnknown);
 }

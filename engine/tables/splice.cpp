@@ -17,7 +17,7 @@ class Splicer {
         to_(store(out, timestamp)),
         base_(timestamp) {}
 
-  bool run(const NewVersions& added, const Schema& schema, NameDictionary& ids) {
+  bool run(const NewVersions& added, const Schema& schema, Timestamp now, NameDictionary& ids) {
     const Family* family = nullptr;
     for (size_t i = 0; i < added.names.size(); ++i) {
       const std::string_view name = added.names[i];
@@ -35,9 +35,15 @@ class Splicer {
         copy_until(from_);
         to_ = ColumnCodec::pack_name(to_, name, ids);
         add_version(added.timestamp, added.values[i], false);
+        oldest_ = added.timestamp;
       } else if (!add_to_column(versions, added.timestamp, added.values[i], family->versions)) {
         return false;
       }
+      if (family->ttl_seconds == 0) continue;
+      const Timestamp expiry = oldest_ + family->ttl_seconds * kMicrosPerSecond + 1;
+      if (expiry <= now) return false;
+      // Without MINVERSIONS, a column that was there is due already, and no later than this.
+      if (order != 0 || family->min_versions > 0) next_expiry_ = std::min(next_expiry_, expiry);
     }
     // The next column's delta changes. Those after it matter only if the row now has more cells.
     while (from_ != end_ && (base_ != old_base_ || cells_ > old_cells_)) {
@@ -49,7 +55,7 @@ class Splicer {
     return fits_packed(cells_, static_cast<size_t>(to_ - start_));
   }
 
-  size_t gained() const { return cells_ - old_cells_; }
+  Spliced outcome() const { return {cells_ - old_cells_, next_expiry_}; }
   char* end() const { return to_; }
 
  private:
@@ -69,9 +75,10 @@ class Splicer {
     return (tag_ & ColumnCodec::kMore) != 0;
   }
 
-  void pass_tag() {
+  // Returns the delta.
+  int64_t pass_tag() {
     tag_ = take_varint(from_);
-    if ((tag_ & ColumnCodec::kHasDelta) != 0) ColumnCodec::take_delta(from_);
+    return (tag_ & ColumnCodec::kHasDelta) != 0 ? ColumnCodec::take_delta(from_) : 0;
   }
 
   void copy_until(const char* end) {
@@ -108,6 +115,7 @@ class Splicer {
     if (!read_newest(versions) || old_base_ >= timestamp) return false;
     copy_until(versions);
     add_version(timestamp, value, most != 1);
+    oldest_ = most != 1 ? old_base_ : timestamp;
     bool more = true;
     if (most != 1) {
       char* last_tag = to_;
@@ -115,7 +123,7 @@ class Splicer {
       uint64_t kept = 1;
       for (; (more = pass_value()) && kept + 1 != most; ++kept) {  // kAllVersions is never reached
         last_tag = to_ + (from_ - copied_);
-        pass_tag();
+        oldest_ += pass_tag();
       }
       if (kept >= Column::kMostPacked) return false;
       cells_ += kept;
@@ -142,26 +150,27 @@ class Splicer {
   char* to_;
   Timestamp base_;
   size_t cells_ = 0;
+  Timestamp oldest_ = 0;  // in the column that was last written
+  Timestamp next_expiry_ = kNever;
 };
 
 }  // namespace
 
-CELLAR_FLATTEN bool splice(std::string_view body, const NewVersions& added, const Schema& schema, NameDictionary& ids,
-                           Buffer& out, size_t& cells) {
+CELLAR_FLATTEN std::optional<Spliced> splice(std::string_view body, const NewVersions& added, const Schema& schema,
+                                             Timestamp now, NameDictionary& ids, Buffer& out) {
   size_t bytes = 0;
   for (size_t i = 0; i < added.names.size(); ++i) {
-    if (added.values[i].size() > Column::kLongestPacked) return false;
+    if (added.values[i].size() > Column::kLongestPacked) return std::nullopt;
     bytes += added.names[i].size() + added.values[i].size();
   }
-  if (!fits_packed(added.names.size(), bytes)) return false;
+  if (!fits_packed(added.names.size(), bytes)) return std::nullopt;
   out.clear();
   // Each old column may need a longer delta, and each new version a name, a tag and a delta.
   Splicer splicer(body, added.timestamp,
                   out.reserve(sizeof(Timestamp) + body.size() + bytes + 4 * kMostPackedCells * kMaxVarintSize));
-  if (!splicer.run(added, schema, ids)) return false;
+  if (!splicer.run(added, schema, now, ids)) return std::nullopt;
   out.commit(splicer.end());
-  cells += splicer.gained();
-  return true;
+  return splicer.outcome();
 }
 
 }  // namespace cellar
