@@ -56,21 +56,23 @@ def hop(run: Run, shards: int) -> None:
         primaries = [shard[0] for shard in group.shards()]
         own = write_keys(run.scratch / "own", rows, 16384 // shards)
         any_keys = write_keys(run.scratch / "any", rows, 16384)
-        paths = {"lone": (lone, own, [lone]), "at the owner": (primaries[0], own, primaries[:1])}
-        paths["forwarded"] = (entry, any_keys, [entry, *primaries])
-        for server, keys, _ in paths.values():
-            run.drive(
-                server, "put", "--keys", keys, "-P", 32, "-n", 3 * rows, *(["--reuse"] if server is entry else [])
-            )
+        paths = {
+            "lone": (lone, own, 50, [lone]),
+            "at the owner": (primaries[0], own, 50, primaries[:1]),
+            "forwarded": (entry, any_keys, 50, [entry, *primaries]),
+            "forwarded, 25 clients a shard": (entry, any_keys, 25 * shards, [entry, *primaries]),
+        }
+        for server, keys, more in (lone, own, []), (primaries[0], own, []), (entry, any_keys, ["--reuse"]):
+            run.drive(server, "put", "--keys", keys, "-P", 32, "-n", 3 * rows, *more)
         for test, name in ("put", "CPUT"), ("get", "CGET"):
             seconds = dict.fromkeys(paths, 0.0)
-            for turn, (path, (server, keys, working)) in itertools.product(range(TURNS), paths.items()):
-                load = ("--reuse", "--keys", keys, "--seed", turn, "-P", 32, "-n", operations)
+            for turn, (path, (server, keys, clients, working)) in itertools.product(range(TURNS), paths.items()):
+                load = ("--reuse", "--keys", keys, "--seed", turn, "-c", clients, "-P", 32, "-n", operations)
                 seconds[path] += cpu_of(working, lambda: run.drive(server, test, *load))
-            row = f"{name}, {shards} shards"
-            run.record(COST, row, "lone, in microseconds", seconds["lone"] / TURNS / operations * 1e6)
-            for path in "at the owner", "forwarded":
-                run.record(COST, row, path, seconds[path] / seconds["lone"])
+            row, alone = f"{name}, {shards} shards", seconds.pop("lone")
+            run.record(COST, row, "lone, in microseconds", alone / TURNS / operations * 1e6)
+            for path, spent in seconds.items():
+                run.record(COST, row, path, spent / alone)
 
 
 def strings(run: Run, group: Group) -> None:
