@@ -59,6 +59,8 @@ class CopyWriter {
     Status outcome = writer_.admit({Access::kChange, logged_bytes});
     if (outcome) outcome = writer_.apply(work);
     context.release();
+    // With few processors, an event loop could otherwise wait for the rest of this thread's time slice.
+    std::this_thread::yield();
     return outcome ? writer_.flush().status() : outcome;
   }
 
