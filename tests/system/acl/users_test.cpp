@@ -28,11 +28,13 @@ bool has_word(const Value& list, std::string_view word) {
   return std::any_of(list.elements.begin(), list.elements.end(), [&](const Value& each) { return each.text == word; });
 }
 
-// A request of the right length for each command and subcommand, with its entry in COMMAND.
-std::vector<std::pair<Request, Value>> whole_table(Client& client) {
+// A request of the right length for each command and subcommand, with its entry in COMMAND. Those for a cluster's peers
+// come apart.
+std::vector<std::pair<Request, Value>> whole_table(Client& client, bool for_peers = false) {
   std::vector<std::pair<Request, Value>> table;
   for (const Value& name : ask(client, "COMMAND LIST").elements) {
     const Value info = client.call({"COMMAND", "INFO", name.text})[0];
+    if (name.text.starts_with("cpeer|") != for_peers || name.text == "cpeer|help") continue;
     Request request;
     for (const std::string_view word : cellar::split(name.text, "|")) request.emplace_back(word);
     const auto length = static_cast<size_t>(std::abs(info[1].integer()));
@@ -45,7 +47,7 @@ std::vector<std::pair<Request, Value>> whole_table(Client& client) {
     }
     table.emplace_back(request, info);
   }
-  REQUIRE(table.size() > 240);
+  REQUIRE(table.size() > (for_peers ? 15 : 240));
   return table;
 }
 
@@ -64,6 +66,15 @@ TEST_CASE("every command but the log-in ones is refused to a client that has not
     CHECK((reply.is_error() && reply.text.ends_with("NOAUTH Authentication required.")));
   }
   CHECK(admin("DBSIZE") == "0");
+}
+
+TEST_CASE("no user may send what is for a cluster's peers") {
+  const TestServer server;
+  Client admin = server.connect();
+  for (const auto& [request, info] : whole_table(admin, true)) {
+    CHECK_THAT(admin.call(request).text,
+               says(request[1] == "hello" ? "cluster support disabled" : "only another node"));
+  }
 }
 
 TEST_CASE("every write is refused to a read-only user, also in a transaction and in a script") {

@@ -177,6 +177,7 @@ void Comparison::run(uint64_t seed, int commands, std::string_view family) {
 // Gives nothing for a command that a cluster must refuse, after checking that it does.
 Request Comparison::fit_for_cluster(Request request, size_t step) {
   if (request[0] == "SWAPDB" || request[0].starts_with("SORT")) return {};
+  if (request[0] == "XREADGROUP" && (request.size() < 2 || !same_word(request[1], "GROUP"))) return {};
   Request question = {"COMMAND", "GETKEYS"};
   question.insert(question.end(), request.begin(), request.end());
   const Value keys = redis_.call(question);

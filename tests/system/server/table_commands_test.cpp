@@ -228,7 +228,7 @@ TEST_CASE("replies have one shape in RESP2 and RESP3, but for maps and null") {
   CHECK(raw(client, "CVAL t r f:b") == null);
   CHECK(raw(client, "CDEL t r ALL IF ROW MISSING") == null);
   CHECK(raw(client, "CINCRBYFLOAT t r f:n 1.5") == "$3\r\n1.5\r\n");
-  CHECK(raw(client, "CTABLE INFO t").starts_with(resp3 ? "%12\r\n" : "*24\r\n"));
+  CHECK(raw(client, "CTABLE INFO t").starts_with(resp3 ? "%13\r\n" : "*26\r\n"));
   CHECK(raw(client, "CTABLE BUCKETS t").starts_with(resp3 ? "*2\r\n%4\r\n" : "*2\r\n*8\r\n"));
 
   const Value info = ask(client, "CTABLE INFO t");

@@ -53,8 +53,10 @@ class Schedule {
     world_.deliver();
     for (size_t number = 0; number < kNodes; ++number) {
       if (world_.now % kMicrosPerSecond == 0) nodes_[number].sync();
-      if (random_.percent(50))
-        nodes_[number].request(random_.below(kSlots), takes_writes_[number] && random_.percent(50));
+      if (random_.percent(50)) {
+        const size_t slot = random_.below(kSlots);
+        nodes_[number].request(slot, takes_writes_[number] && random_.percent(50));
+      }
       nodes_[number].tick();
     }
   }
@@ -88,7 +90,10 @@ class Schedule {
       case 0: node.crash(); return restart_later(node);
       case 1: node.begin_to_stop(); return restart_later(node);
       case 2: node.paused_until = world_.now + random_.between(1, 120) * kTick; break;
-      case 3: return cut(number, random_.below(kNodes + 1), random_.percent(50));
+      case 3: {
+        const size_t other = random_.below(kNodes + 1);
+        return cut(number, other, random_.percent(50));
+      }
       case 4: return cut(random_.below(kNodes + 1), number, false);
       case 5:
         for (size_t other = 0, end = kNodes + random_.below(2); other < end; ++other) cut(number, other, true);
