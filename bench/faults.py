@@ -1,6 +1,7 @@
 """Harm for a cluster. Each fault has been undone by the time that it returns."""
 
 import contextlib
+import functools
 import json
 import os
 import random
@@ -86,7 +87,8 @@ def wipe(group: Group, shard: list[Server], seconds: float) -> None:
     shard[0].wipe()
     time.sleep(seconds / 4)
     shard[0].start()
-    wait_until(lambda: group.tool("cluster", "forget", former).returncode == 0, "a wiped node to be forgotten", 0.2)
+    forget = functools.partial(group.tool, "cluster", "forget", former)
+    wait_until(lambda: forget().returncode == 0, "a wiped node to be forgotten", 0.2)
 
 
 def kill_without_etcd(group: Group, shard: list[Server], seconds: float) -> None:

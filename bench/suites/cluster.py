@@ -62,8 +62,10 @@ def hop(run: Run, shards: int) -> None:
             "forwarded": (entry, any_keys, 50, [entry, *primaries]),
             "forwarded, 25 clients a shard": (entry, any_keys, 25 * shards, [entry, *primaries]),
         }
-        for server, keys, more in (lone, own, []), (primaries[0], own, []), (entry, any_keys, ["--reuse"]):
-            run.drive(server, "put", "--keys", keys, "-P", 32, "-n", 3 * rows, *more)
+        for server, keys in (lone, own), (primaries[0], own), (entry, any_keys):
+            run.drive(
+                server, "put", "--keys", keys, "-P", 32, "-n", 3 * rows, *(["--reuse"] if server is entry else [])
+            )
         for test, name in ("put", "CPUT"), ("get", "CGET"):
             seconds = dict.fromkeys(paths, 0.0)
             for turn, (path, (server, keys, clients, working)) in itertools.product(range(TURNS), paths.items()):

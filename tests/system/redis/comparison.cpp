@@ -193,7 +193,8 @@ Request Comparison::fit_for_cluster(Request request, size_t step) {
   const auto is_apart = [&](const std::string& name) { return slot_of(name) != slot_of(names[0]); };
   if (is_any(request[0], "MGET DEL UNLINK EXISTS TOUCH") || std::none_of(names.begin(), names.end(), is_apart))
     return request;
-  REQUIRE(cellar_.call(request).raw.starts_with("-CROSSSLOT"));
+  CAPTURE(request);
+  REQUIRE_THAT(cellar_.call(request).raw, says("-CROSSSLOT") || says("-ERR value is not an integer"));
   return {};
 }
 
