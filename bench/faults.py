@@ -73,8 +73,21 @@ def lose_tail(node: Server, size: int = 500) -> None:
         os.truncate(log, end - size)
 
 
-def cut_power(_: Group, shard: list[Server], seconds: float) -> None:
+def kill_if_not_last(group: Group, shard: list[Server]) -> bool:
+    """A replica can be dropped at any moment, and nothing is promised once the last copy in sync has been harmed."""
+    assert isinstance(group, Cluster)
     shard[0].kill()
+    time.sleep(0.5)
+    nodes = [node for each in group.status(shard[1])["shards"] for node in each["nodes"]]
+    if any(node["address"] == shard[1].address and node["in_sync"] for node in nodes):
+        return True
+    shard[0].start()
+    return False
+
+
+def cut_power(group: Group, shard: list[Server], seconds: float) -> None:
+    if not kill_if_not_last(group, shard):
+        return
     lose_tail(shard[0])
     time.sleep(seconds / 4)
     shard[0].start()
@@ -83,7 +96,8 @@ def cut_power(_: Group, shard: list[Server], seconds: float) -> None:
 def wipe(group: Group, shard: list[Server], seconds: float) -> None:
     assert isinstance(group, Cluster)
     former = shard[0]("CLUSTER", "MYID").decode()
-    shard[0].kill()
+    if not kill_if_not_last(group, shard):
+        return
     shard[0].wipe()
     time.sleep(seconds / 4)
     shard[0].start()
