@@ -38,7 +38,7 @@ Status ClusterSnapshot::open(const Scope& scope) {
     if (!read && scope.as_of) return {"CLUSTERDOWN", fmt::format("this needs etcd: {}", read.status().message())};
     const std::shared_ptr<const View> view = cluster_.metadata().copy().view;
     if (!view->is_created()) return {"CLUSTERDOWN", "the cluster has not been created; see cellar cluster create"};
-    const Status opened = try_to_open(*view, scope);
+    Status opened = try_to_open(*view, scope);
     if (opened.code() != kReroute && opened.code() != kUncertain && opened.code() != "BUSY") return opened;
     parts_.clear();
     if (!may_come_back(cluster_, *view, last_asked_, started) || !sleep_unless_stopped(stop_, kRetryMillis)) {

@@ -61,7 +61,7 @@ std::shared_ptr<TempSnapshotFile> ShardExport::start(const std::shared_ptr<Gate>
     gate->note_cut();
     return wants(each);
   };
-  const auto file = store.role().export_snapshot(std::move(filter));
+  auto file = store.role().export_snapshot(std::move(filter));
   gate->file = file;
   return file;
 }
