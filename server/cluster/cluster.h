@@ -10,6 +10,7 @@
 
 #include "cluster/metadata.h"
 #include "cluster/node_file.h"
+#include "database/writer.h"
 #include "server/core/node.h"
 
 namespace cellar::cluster {

@@ -8,6 +8,7 @@
 #include "cluster/shard_agent.h"
 #include "server/cluster/cluster.h"
 #include "server/cluster/heartbeats.h"
+#include "server/replication/link.h"
 
 namespace cellar::cluster {
 

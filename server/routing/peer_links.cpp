@@ -30,8 +30,7 @@ NodeRecord record_or_nowhere(const View& view, const NodeId& node) {
 }  // namespace
 
 PeerLink::PeerLink(Cluster& cluster, uv_loop_t* loop, const View& view, NodeId node)
-    : cluster_(cluster),
-      node_(std::move(node)),
+    : node_(std::move(node)),
       address_(printable(record_or_nowhere(view, node_).address())),
       quiet_since_(cluster.elapsed()),
       client_(loop, [&] {

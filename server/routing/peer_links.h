@@ -65,7 +65,6 @@ class PeerLink {
   void flush();
   void take_input();
 
-  Cluster& cluster_;
   const NodeId node_;
   const std::string address_;
   bool is_open_ = false;  // the peer has accepted this node

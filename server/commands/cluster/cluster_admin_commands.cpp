@@ -7,6 +7,7 @@
 #include "cluster/planner.h"
 #include "cluster/status.h"
 #include "server/cluster/catalog_editor.h"
+#include "server/cluster/operations.h"
 #include "server/cluster/peer.h"
 #include "server/cluster/row_sender.h"
 #include "server/cluster/slot_snapshot.h"
