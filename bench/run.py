@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.report import Results, Table
-from bench.servers import NO_FILES, Program, Server
+from bench.servers import PEER_LOG, Program, Server
 
 TURNS = 5
 
@@ -19,6 +19,7 @@ TURNS = 5
 class Figures:
     """What `cellar bench` measured in one test."""
 
+    operations: int
     per_second: float
     median_millis: float
     cpu_micros: float
@@ -58,12 +59,9 @@ class Run:
         return Server(program, self.scratch, *flags)
 
     def start_plain(self, program: Program, *flags: str) -> Server:
-        """With one thread and, if it can do without them, no files."""
+        """With one thread. Cellar otherwise has its defaults, and Redis and Valkey keep a log as it does."""
         return self.start(
-            program,
-            *program.one_thread,
-            *(() if program.name == "kvrocks" else NO_FILES),
-            *flags,
+            program, *program.one_thread, *(PEER_LOG if program.name in ("redis", "valkey") else ()), *flags
         )
 
     def tool(self, server: Server, *words: object) -> list[str]:
@@ -86,8 +84,8 @@ class Run:
             subprocess.check_output(self.load_generator(server, tests, *flags), text=True).splitlines()
         )
         return {
-            test: Figures(float(rate), float(median), float(cpu), float(size) / 2**20)
-            for test, _, rate, median, _, _, cpu, size in lines
+            test: Figures(int(count), float(rate), float(median), float(cpu), float(size) / 2**20)
+            for test, count, rate, median, _, _, cpu, size in lines
         }
 
     def fill(self, server: Server, test: str, *flags: object) -> Figures:

@@ -20,6 +20,8 @@ from bench.network import Host
 Word = str | bytes | int
 
 NO_FILES = ("--appendonly", "no", "--save", "")
+# What Cellar does by default, for a peer. It is spared the snapshots, since a forked child's CPU would not be counted.
+PEER_LOG = ("--appendonly", "yes", "--auto-aof-rewrite-percentage", "0", "--save", "")
 ENDS_WITH_PARENT = ("setpriv", "--pdeathsig", "KILL")
 
 
@@ -178,6 +180,11 @@ class Server(contextlib.AbstractContextManager["Server"]):
 
     def is_saving(self) -> bool:
         return self.info("rdb_bgsave_in_progress") == "1"
+
+    def settle(self, seconds: float) -> None:
+        """Waits for the work that earlier writes have left: a sync of the log, and perhaps a snapshot."""
+        time.sleep(seconds)
+        wait_until(lambda: not self.is_saving(), "a snapshot", 0.1)
 
     def save_in_background(self) -> None:
         self("BGSAVE", "SCHEDULE")

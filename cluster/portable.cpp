@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "engine/catalog/apply.h"
+#include "engine/core/bucket_lock.h"
 
 namespace cellar::cluster {
 namespace {

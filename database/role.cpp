@@ -68,7 +68,7 @@ void Role::allow_local_writes(bool diverges) {
 void Role::follow_history(const HistoryId& history) {
   if (!diverged_) return storage_.checkpointer.begin_history(history);
   diverged_ = history;
-  count_followed_entry();
+  count_followed(1);
 }
 
 void Role::start_own_history() {

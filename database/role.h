@@ -74,7 +74,7 @@ class Role {
 
   // For the entries of a primary's log. The first needs the exclusive lock, and counts as an entry.
   void follow_history(const HistoryId& history);
-  void count_followed_entry() { ++followed_next_; }
+  void count_followed(size_t entries) { followed_next_ += entries; }
 
   // These run on the scheduler's thread.
   void stop_sharing_if_idle();

@@ -43,27 +43,47 @@ Status Writer::apply_replicated(EntryKind kind, std::string_view bytes, Function
   const bool runs_alone =
       kind == EntryKind::kHistory || (is_record && CELLAR_TRY(must_apply_alone(context_.engine(), bytes)));
   if (runs_alone && is_record) sweep_before_applying(context_, bytes);
-  const GlobalLock::Mode mode = runs_alone || context_.is_exclusive() ? GlobalLock::kExclusive : GlobalLock::kShared;
+  // While rows are moving to a new salt, those of a record's one bucket may lie in several.
+  const bool is_exclusive = runs_alone || context_.is_exclusive() || context_.engine().may_have_moves;
+  const GlobalLock::Mode mode = is_exclusive ? GlobalLock::kExclusive : GlobalLock::kShared;
   return run({Access::kChange, bytes.size()}, mode, [&]() -> Status {
     CELLAR_TRY(is_wanted());
     if (kind == EntryKind::kHistory) {
       store_.role().follow_history(CELLAR_TRY(decode_history(bytes)));
       return {};
     }
-    Status applied = is_record ? apply_record(context_, bytes) : Status();
-    if (applied) {
-      buffer_.append(kind, bytes);
-      store_.role().count_followed_entry();
-    } else {
-      // Part of it may have been applied, so the data is no longer a point in the primary's history.
-      context_.hold(GlobalLock::kExclusive);
-      Role& role = store_.role();
-      role.diverged_.reset();
-      role.refuse_local_writes();
-      if (role.is_replica()) storage_.checkpointer.begin_history(unshared_after(role.position().history));
-    }
-    return applied;
+    return log_replicated(is_record ? apply_record(context_, bytes) : Status(), kind, {&bytes, 1});
   });
+}
+
+Status Writer::apply_replicated(std::span<const std::string_view> records, ParallelApplier& applier,
+                                FunctionRef<Status()> is_wanted) {
+  size_t bytes = 0;
+  for (const std::string_view record : records) bytes += kMaxVarintSize + record.size();
+  const auto apply_all = [&]() -> Status {
+    CELLAR_TRY(applier.start(records));
+    context_.changes += CELLAR_TRY(applier.finish());
+    return {};
+  };
+  return run({Access::kChange, bytes}, GlobalLock::kExclusive, [&]() -> Status {
+    CELLAR_TRY(is_wanted());
+    return log_replicated(apply_all(), EntryKind::kRecord, records);
+  });
+}
+
+Status Writer::log_replicated(Status applied, EntryKind kind, std::span<const std::string_view> entries) {
+  Role& role = store_.role();
+  if (applied) {
+    for (const std::string_view entry : entries) buffer_.append(kind, entry);
+    role.count_followed(entries.size());
+  } else {
+    // Part of it may have been applied, so the data is no longer a point in the primary's history.
+    context_.hold(GlobalLock::kExclusive);
+    role.diverged_.reset();
+    role.refuse_local_writes();
+    if (role.is_replica()) storage_.checkpointer.begin_history(unshared_after(role.position().history));
+  }
+  return applied;
 }
 
 Status Writer::apply_moved(std::string_view record) {

@@ -4,6 +4,7 @@
 
 #include "database/store.h"
 #include "engine/catalog/evictor.h"
+#include "engine/catalog/parallel_applier.h"
 
 namespace cellar {
 
@@ -93,6 +94,9 @@ class Writer final : private EffectSink {
   // run() for the next entry of the primary's log, which is logged as it is. Nothing happens unless `is_wanted`, which
   // is asked under the lock.
   Status apply_replicated(EntryKind kind, std::string_view bytes, FunctionRef<Status()> is_wanted);
+  // The same for its next records, as ParallelApplier::start() wants them, under one hold of the exclusive lock.
+  Status apply_replicated(std::span<const std::string_view> records, ParallelApplier& applier,
+                          FunctionRef<Status()> is_wanted);
 
   // Applies a record that takes rows to or from a cluster's shard, at its own time, and logs it as it is. It has been
   // admitted, and the caller holds the exclusive lock unless no other thread may change those rows. After a failure,
@@ -123,6 +127,7 @@ class Writer final : private EffectSink {
   }
   void append(std::string_view record) override { buffer_.append(EntryKind::kRecord, record); }
 
+  Status log_replicated(Status applied, EntryKind kind, std::span<const std::string_view> entries);
   void log_queued_messages();
   static Status refusal_while_loading();
   static Status refusal_of_replica();

@@ -22,6 +22,7 @@ from bench.suites import (
     replication,
     soak,
     sql,
+    threads,
     web,
 )
 
@@ -32,7 +33,6 @@ SUITES: dict[str, Callable[[Run], None]] = {
     "versions": operations.versions,
     "strings": operations.strings,
     "types": data_types.data_types,
-    "logged": operations.logged,
     "plain": operations.plain,
     "ycsb": operations.ycsb,
     "growth": operations.growth,
@@ -45,6 +45,7 @@ SUITES: dict[str, Callable[[Run], None]] = {
     "durability": durability.durability,
     "large-snapshots": durability.large_snapshots,
     "replication": replication.replication,
+    "threads": threads.threads,
     "waiting": replication.waiting,
     "failover": failover.failover,
     "cluster": cluster.cluster,

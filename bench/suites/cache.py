@@ -6,7 +6,7 @@ import time
 
 from bench.report import POINTS, SHARE, Table
 from bench.run import Run
-from bench.servers import Server
+from bench.servers import NO_FILES, Server
 
 HITS = Table("Cache-aside: reads that hit, in percent", POINTS)
 CACHE_MEMORY = Table(
@@ -48,7 +48,7 @@ def hit_percentage(server: Server, keys: int) -> float:
 def cache(run: Run) -> None:
     limit = 4_000_000 + run.rows * 28
     for policy, program in itertools.product(["allkeys-lru", "allkeys-lfu"], run.contenders):
-        with run.start_plain(program, "--maxmemory", str(limit), "--maxmemory-policy", policy) as server:
+        with run.start_plain(program, *NO_FILES, "--maxmemory", str(limit), "--maxmemory-policy", policy) as server:
             idle = server.resident_mebibytes()
             run.record(HITS, policy, server.name, hit_percentage(server, run.rows))
             run.record(

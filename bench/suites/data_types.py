@@ -19,10 +19,8 @@ Preparation = Callable[[int], Iterable[Request]]
 
 dice = random.Random()
 
-LIBRARY = """#!lua name=bench
-redis.register_function('swap', function(keys, args)
-  local old = redis.call('GET', keys[1]); redis.call('SET', keys[1], args[1]); return old
-end)"""
+SCRIPT = "local old = redis.call('GET', KEYS[1]); redis.call('SET', KEYS[1], ARGV[1]); return old"
+LIBRARY = f"#!lua name=bench\nredis.register_function('swap', function(KEYS, ARGV) {SCRIPT} end)"
 
 
 @dataclass(frozen=True)
@@ -168,6 +166,7 @@ OPERATIONS = [
         "MSETEX, 3 keys",
         lambda i: ("MSETEX", 3, f"a{i}", i, f"b{i}", i, f"c{i}", i, "EX", 1000),
     ),
+    Operation("EVAL, two calls", lambda i: ("EVAL", SCRIPT, 1, f"k{i}", i), count=10_000),
     Operation(
         "FCALL, two calls",
         lambda i: ("FCALL", "swap", 1, f"k{i}", i),

@@ -16,15 +16,6 @@ PLAIN = Table("Server CPU for each request of a bare redis-benchmark, in microse
 YCSB = Table("YCSB: server CPU for each operation, in microseconds", CHEAPER)
 YCSB_RATE = Table("YCSB: thousands of operations a second", MORE)
 
-# No snapshot starts by itself, since a forked child's CPU time would not be counted.
-LOGGING = (
-    "--appendonly",
-    "yes",
-    "--appendfsync",
-    "everysec",
-    "--auto-aof-rewrite-percentage",
-    "0",
-)
 PIPELINED = ("-P", 32)
 
 
@@ -35,19 +26,24 @@ def record_memory(run: Run, row: str, server: Server) -> None:
 
 
 def compare_cpu(
-    run: Run,
-    servers: list[Server],
-    row: str,
-    test: str,
-    operations: int,
-    *flags: object,
+    run: Run, servers: list[Server], row: str, test: str, operations: int, *flags: object, own_share: int = 1
 ) -> None:
-    run.in_turns(
-        CPU,
-        row,
-        servers,
-        lambda server: run.drive_again(server, test, operations, *flags).cpu_micros,
-    )
+    """A sync or a snapshot goes on between a server's turns, so each turn counts all the CPU since the one before.
+
+    Cellar does `own_share` times as many operations, for writes to meet their fair share of its snapshots.
+    """
+    spent = {}
+    for server in servers:
+        with server.thawed():
+            server.settle(min(1.2, run.rows / 1e4))
+            spent[server.name] = server.cpu_seconds()
+
+    def measure(server: Server) -> float:
+        done = run.drive_again(server, test, operations * (own_share if server.program.is_cellar else 1), *flags)
+        before, spent[server.name] = spent[server.name], server.cpu_seconds()
+        return (spent[server.name] - before) * 1e6 / done.operations
+
+    run.in_turns(CPU, row, servers, measure)
 
 
 def fill_versions(run: Run, servers: list[Server]) -> None:
@@ -81,8 +77,9 @@ def rows(run: Run) -> None:
             servers,
             "CPUT, row with all its versions",
             "put",
-            run.rows * 3 // 2,
+            run.rows,
             *PIPELINED,
+            own_share=8,
         )
         compare_cpu(run, servers, "CGET, row with all its versions", "get", run.rows, *PIPELINED)
 
@@ -139,6 +136,7 @@ def versions(run: Run) -> None:
                 "put-versions",
                 run.rows // 2,
                 *PIPELINED,
+                own_share=8,
             )
 
 
@@ -149,49 +147,9 @@ def strings(run: Run) -> None:
 
     with run.side_by_side(load) as servers:
         compare_cpu(run, servers, "GET", "string-get", run.rows * 2, *PIPELINED, "-d", 32)
-        compare_cpu(run, servers, "SET", "string-set", run.rows * 2, *PIPELINED, "-d", 32)
+        compare_cpu(run, servers, "SET", "string-set", run.rows * 2, *PIPELINED, "-d", 32, own_share=3)
         compare_cpu(run, servers, "GET, unpipelined", "string-get", run.rows // 5, "-d", 32)
         compare_cpu(run, servers, "SET, unpipelined", "string-set", run.rows // 5, "-d", 32)
-
-
-def compare_logged(
-    run: Run,
-    servers: list[Server],
-    row: str,
-    test: str,
-    operations: int,
-    *flags: object,
-) -> None:
-    """A sync that falls due while a server is frozen runs before its turn, so this counts all since its last turn."""
-    spent = {}
-    for server in servers:
-        with server.thawed():
-            time.sleep(min(1.5, run.rows / 1e4))  # for the sync of what came before
-            spent[server.name] = server.cpu_seconds()
-
-    def measure(server: Server) -> float:
-        run.drive_again(server, test, operations, *PIPELINED, *flags)
-        before, spent[server.name] = spent[server.name], server.cpu_seconds()
-        return (spent[server.name] - before) * 1e6 / (operations // TURNS + 1)
-
-    run.in_turns(CPU, row, servers, measure)
-
-
-def logged(run: Run) -> None:
-    def load(server: Server) -> None:
-        run.record(
-            CPU,
-            "CPUT, new row, log on",
-            server.name,
-            run.fill(server, "load").cpu_micros,
-        )
-
-    with run.side_by_side(lambda server: run.fill(server, "string-set", "-d", 32), *LOGGING) as servers:
-        compare_logged(run, servers, "SET, log on", "string-set", run.rows * 2, "-d", 32)
-    with run.side_by_side(load, *LOGGING) as servers:
-        compare_logged(run, servers, "CPUT, row gaining versions, log on", "put", run.rows)
-        fill_versions(run, servers)
-        compare_logged(run, servers, "CPUT, row with all its versions, log on", "put", run.rows)
 
 
 def growth(run: Run) -> None:

@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "engine/catalog/alterations.h"
-#include "engine/core/context.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/core/effect_decoder.h"
 #include "engine/redis/key.h"
 #include "engine/tables/index_builder.h"
@@ -32,7 +32,23 @@ Result<NamedRow> row_named_by(const Context& context, const EffectHead& head) {
   return NamedRow{table, {head.key, hash_key(head.key), head.bucket}};
 }
 
-Status apply_move(Context& context, const NamedRow& from, ByteReader& in) {
+// Keeps a bucket locked from one effect to the next, so that a reader sees all of a record within one bucket, or none.
+class HeldBucket {
+ public:
+  void hold(Context& context, Bucket& bucket) {
+    if (std::exchange(bucket_, &bucket) != &bucket) lock_.emplace(context, bucket);
+  }
+  void let_go() {
+    bucket_ = nullptr;
+    lock_.reset();
+  }
+
+ private:
+  const Bucket* bucket_ = nullptr;
+  std::optional<BucketLock> lock_;
+};
+
+Status apply_move(Context& context, HeldBucket& held, const NamedRow& from, ByteReader& in) {
   const EffectHead target = EffectHead::read_row(Effect::kMoveObject, in);
   if (!in.ok()) return {};
   const NamedRow to = CELLAR_TRY(row_named_by(context, target));
@@ -43,7 +59,8 @@ Status apply_move(Context& context, const NamedRow& from, ByteReader& in) {
     return {};
   }
   if (std::less<>()(buckets[1], buckets[0])) std::swap(buckets[0], buckets[1]);
-  const BucketLock lock(context, std::span(buckets, one_bucket ? 1 : 2));
+  one_bucket ? held.hold(context, *buckets[0]) : held.let_go();
+  const BucketLock lock(context, std::span(buckets, one_bucket ? 0 : 2));
   Key source(context, *from.table, from.at, Key::kWrite);
   if (!source.exists() || source.object() == nullptr) in.fail();
   if (in.ok()) Key(context, *to.table, to.at, Key::kWrite).take_object_of(source);
@@ -57,10 +74,10 @@ void repeat_event(Context& context, const NamedRow& row, ByteReader& in) {
   if (in.ok()) context.engine().key_events().tell({kind, name, row.table->database_number(), row.at.key});
 }
 
-Status apply_to_row(Context& context, const EffectHead& head, ByteReader& in) {
+Status apply_to_row(Context& context, HeldBucket& held, const EffectHead& head, ByteReader& in) {
   const Effect effect = head.kind;
   const auto [table, at] = CELLAR_TRY(row_named_by(context, head));
-  if (effect == Effect::kMoveObject) return apply_move(context, {table, at}, in);
+  if (effect == Effect::kMoveObject) return apply_move(context, held, {table, at}, in);
   if (effect == Effect::kKeyEvent) {
     repeat_event(context, {table, at}, in);
     return {};
@@ -69,7 +86,7 @@ Status apply_to_row(Context& context, const EffectHead& head, ByteReader& in) {
     context.engine().partial_loads().count(*table, at, effect == Effect::kBeginParts ? 1 : -1);
     return {};
   }
-  const BucketLock lock(context, table->bucket(at));
+  held.hold(context, table->bucket(at));
   if (table->is_database()) return Key(context, *table, at, Key::kWrite).apply(effect, in);
   CELLAR_TRY(check_row_key(at.key));
   return RowWriter(context, *table, at).apply(effect, in);
@@ -192,11 +209,14 @@ class Applier final : public EffectHandler {
 
   Status on_effect(const EffectHead& head, EffectFields& fields) override {
     ByteReader& in = fields.reader();
-    return head.has_row() ? apply_to_row(context_, head, in) : apply_to_engine(context_, head.kind, head.table, in);
+    if (head.has_row()) return apply_to_row(context_, held_, head, in);
+    held_.let_go();
+    return apply_to_engine(context_, head.kind, head.table, in);
   }
 
  private:
   Context& context_;
+  HeldBucket held_;
 };
 
 }  // namespace

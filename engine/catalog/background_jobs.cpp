@@ -1,6 +1,7 @@
 #include "engine/catalog/background_jobs.h"
 
 #include "engine/catalog/row_moves.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/core/effect_decoder.h"
 #include "engine/redis/key.h"
 #include "engine/tables/index_builder.h"

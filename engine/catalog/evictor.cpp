@@ -1,6 +1,7 @@
 #include "engine/catalog/evictor.h"
 
 #include "engine/catalog/background_jobs.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/redis/key.h"
 #include "engine/tables/row_writer.h"
 

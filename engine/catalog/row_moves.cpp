@@ -2,6 +2,7 @@
 
 #include "engine/catalog/background_jobs.h"
 #include "engine/containers/merge.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/tables/bucket_walk.h"
 #include "engine/tables/row_editor.h"
 
@@ -14,7 +15,8 @@ constexpr size_t kRowsMovedAtOnce = 64;
 std::vector<RowKey> next_to_move(Context& context, const Table& table, Arena& keys) {
   const Table::Move& move = *table.move();
   std::vector<RowKey> rows;
-  BucketWalk(table, {}).visit(context, table, false, [&](BucketWalk::Group group) {
+  BucketWalk::Reading reading(context);
+  BucketWalk(table, {}).read(reading, table, false, [&](BucketWalk::Group group) {
     Merge<Row> merge;
     merge.seek(group.lists, move.first, false);
     for (; merge && merge.key() <= move.last && rows.size() < kRowsMovedAtOnce; merge.next()) {

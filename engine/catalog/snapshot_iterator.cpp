@@ -3,6 +3,7 @@
 #include "engine/catalog/background_jobs.h"
 #include "engine/catalog/row_moves.h"
 #include "engine/containers/merge.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/redis/key.h"
 #include "engine/tables/row_save.h"
 

@@ -1,6 +1,7 @@
 #include "engine/catalog/table_copy.h"
 
 #include "engine/catalog/definitions.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/core/column_index.h"
 #include "engine/tables/index_builder.h"
 #include "engine/tables/row_writer.h"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -27,6 +28,7 @@ struct Usage {
 };
 
 // One shard of a table, and the unit of locking. Nothing in it points into another. `lock` covers everything else.
+// Readers that share it change only `now`, the counts of use and a row's `usage`, and those atomically.
 class alignas(kApart) Bucket {
  public:
   // Frees what a row owns besides its own allocation. Only the data model that wrote the row's body knows what that is.
@@ -58,6 +60,9 @@ class alignas(kApart) Bucket {
   // `order` hears of new and moved rows in batches, which is far cheaper. Call this before reading it. Until then it
   // may hold a moved row's old copy, of which only the header and key are good.
   void update_order();
+  bool is_order_updated() const { return unordered_.empty(); }
+
+  void count_read() { std::atomic_ref(reads).fetch_add(1, std::memory_order_relaxed); }
 
   // Asks expiry to look at the row no later than `time`.
   void schedule_expiry(const RowKey& at, Timestamp time) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "base/buffer.h"
@@ -34,6 +35,11 @@ class Context {
   }
   void release();
   bool is_exclusive() const { return hold_.mode() == GlobalLock::kExclusive; }
+  // Whether a BucketClaim holds buckets. The step may then wait neither for another bucket nor for a thread that does.
+  bool has_claim() const { return !claimed_.empty(); }
+  bool has_claimed(const Bucket& bucket) const {
+    return std::find(claimed_.begin(), claimed_.end(), &bucket) != claimed_.end();
+  }
   // The time of the current step. Locking a bucket may move it on, to what that bucket has already seen.
   Timestamp now() const { return now_; }
   // The time with which the deadlines of Redis's keys and fields are compared: now(), or 0 while expiry is deferred.
@@ -60,7 +66,7 @@ class Context {
   }
 
   // Everything changed while one of these exists is one record, made at one time. They nest, and BucketLock holds one.
-  // One that outlasts a BucketLock (a transaction) needs the exclusive lock.
+  // One that outlasts a BucketLock (a transaction) needs the exclusive lock, or a BucketClaim around it.
   class AtomicScope {
    public:
     explicit AtomicScope(Context& context) : context_(context) { context_.begin_step(); }
@@ -142,7 +148,9 @@ class Context {
   uint64_t changes = 0;
 
  private:
+  friend class BucketClaim;
   friend class BucketLock;
+  friend class BucketReadLock;
   friend class Engine;
 
   bool switch_to(GlobalLock::Mode mode, bool unless_stalled);
@@ -162,51 +170,12 @@ class Context {
   RecordBuilder record_;
   MemoryTally memory_;
   LookupCache lookups_;
+  std::span<Bucket* const> claimed_;
   Timestamp now_ = 0;
   Timestamp replayed_until_ = 0;  // the clock has been raised to this, and cannot go back while the global lock is held
   int depth_ = 0;                 // how many AtomicScopes, Replays and BucketLocks are open
   bool saw_expired_ = false;
   bool is_replaying_ = false;
-};
-
-// Locks buckets for one step. If the step changed something, they stay locked until Context::commit().
-// The global lock must be held, and no other bucket.
-class BucketLock {
- public:
-  CELLAR_INLINE BucketLock(Context& context, Bucket& bucket) : context_(context), only_(&bucket), buckets_(&only_, 1) {
-    acquire();
-  }
-  // The buckets are one table's in order of number, or databases' in order of address. None comes twice, and the span
-  // outlives the lock.
-  BucketLock(Context& context, std::span<Bucket* const> buckets) : context_(context), buckets_(buckets) { acquire(); }
-  BucketLock(const BucketLock&) = delete;
-  BucketLock& operator=(const BucketLock&) = delete;
-
-  CELLAR_INLINE ~BucketLock() {
-    // The exclusive lock keeps records in order by itself.
-    const bool stay_locked = --context_.depth_ == 0 && !context_.record_.empty() && !context_.is_exclusive();
-    for (Bucket* bucket : buckets_) {
-      bytes_ -= bucket->bytes();
-      stay_locked ? context_.record_.keep_locked(bucket) : bucket->lock.unlock();
-    }
-    context_.memory_.add(-static_cast<int64_t>(bytes_));
-  }
-
- private:
-  CELLAR_INLINE void acquire() {
-    const bool starts_step = context_.begin_step();
-    for (Bucket* bucket : buckets_) {
-      bucket->lock.lock();
-      bytes_ += bucket->bytes();
-      if (starts_step && bucket->now > context_.now_) context_.now_ = bucket->now;
-    }
-    for (Bucket* bucket : buckets_) bucket->now = std::max(bucket->now, context_.now_);
-  }
-
-  Context& context_;
-  Bucket* only_ = nullptr;
-  std::span<Bucket* const> buckets_;
-  size_t bytes_ = 0;
 };
 
 }  // namespace cellar

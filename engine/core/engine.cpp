@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/core/column_index.h"
-#include "engine/core/context.h"
 
 namespace cellar {
 namespace {

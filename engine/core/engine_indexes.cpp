@@ -1,8 +1,8 @@
 // The part of Engine that adds and drops indexes.
 #include <algorithm>
 
+#include "engine/core/bucket_lock.h"
 #include "engine/core/column_index.h"
-#include "engine/core/context.h"
 
 namespace cellar {
 

@@ -27,27 +27,27 @@ bool GlobalLock::enter_shared(bool unless_stalled) {
   };
   if (try_enter()) return true;
   ++stopped_readers_;
-  Backoff backoff;
+  LockWait wait;
   bool entered = false;
-  while (!(entered = try_enter()) && !(unless_stalled && stalled_)) backoff.pause();
+  while (!(entered = try_enter()) && !(unless_stalled && stalled_)) wait.pause();
   --stopped_readers_;
   return entered;
 }
 
 bool GlobalLock::enter_exclusive(bool unless_stalled) {
-  Backoff backoff;
-  for (; stopped_readers_ > 0; backoff.pause()) {
+  LockWait wait;
+  for (; stopped_readers_ > 0; wait.pause()) {
     if (unless_stalled && stalled_) return false;
   }
   ++writers_;
-  for (; held_.exchange(true); backoff.pause()) {
+  for (; held_.exchange(true); wait.pause()) {
     if (unless_stalled && stalled_) {
       --writers_;
       return false;
     }
   }
   for (const Readers& readers : readers_) {
-    while (readers.count > 0) backoff.pause();
+    while (readers.count > 0) wait.pause();
   }
   return true;
 }

@@ -8,9 +8,9 @@
 
 namespace cellar {
 
-// The engine-wide lock, taken before any bucket's. Commands hold it shared; transactions, scripts, schema changes and
-// a snapshot's cut hold it exclusively. A waiting writer stops new readers, and lets those it stopped go before the
-// next writer, so neither kind starves. It is never upgraded or re-entered.
+// The engine-wide lock, taken before any bucket's. Commands hold it shared; scripts, schema changes, a snapshot's cut
+// and some transactions hold it exclusively. A waiting writer stops new readers, and lets those it stopped go before
+// the next writer, so neither kind starves. It is never upgraded or re-entered.
 class GlobalLock {
  public:
   enum Mode : uint8_t { kNone, kShared, kExclusive };

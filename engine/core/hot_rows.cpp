@@ -27,7 +27,8 @@ void HotRows::sample(Bucket& bucket, std::string_view row, Use use, Timestamp no
   const uint32_t mean = 1U << std::min(samples_++ / kSamplesAtEachGap, kMostDoublings);
   random_ = random_ * 6364136223846793005U + 1442695040888963407U;
   bucket.sample_weight = static_cast<uint16_t>(mean);
-  bucket.uses_until_sample = static_cast<uint16_t>(1 + (random_ >> 33) % (2 * mean - 1));
+  const auto gap = static_cast<uint16_t>(1 + (random_ >> 33) % (2 * mean - 1));
+  std::atomic_ref(bucket.uses_until_sample).store(gap, std::memory_order_relaxed);
 }
 
 void HotRows::advance_to(Timestamp now) {

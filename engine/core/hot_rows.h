@@ -27,11 +27,11 @@ class HotRows {
     uint64_t writes;
   };
 
-  // The row's bucket is locked.
+  // The row's bucket is locked. Of two readers that share it, one may go uncounted.
   void note(Bucket& bucket, std::string_view row, Use use, Timestamp now) {
-    if (--bucket.uses_until_sample == 0) [[unlikely]] {
-      sample(bucket, row, use, now);
-    }
+    const std::atomic_ref countdown(bucket.uses_until_sample);
+    const uint16_t left = countdown.load(std::memory_order_relaxed);
+    left > 1 ? countdown.store(left - 1, std::memory_order_relaxed) : sample(bucket, row, use, now);
   }
   // The busiest first.
   std::vector<Estimate> busiest(size_t most, Timestamp now);

@@ -6,15 +6,20 @@
 namespace cellar {
 namespace {
 
-// About how much the policy allows to be evicted. Needs the exclusive lock, and takes no bucket's lock.
-size_t evictable_bytes(const Engine& engine) {
+// About how much the policy allows to be evicted. It needs the exclusive lock or a claim, and waits for no bucket:
+// under a claim, one that another thread is changing is left out.
+size_t evictable_bytes(const Context& context) {
+  const Engine& engine = context.engine();
   const EvictionPolicy policy = engine.eviction_policy;
   size_t total = 0;
   for (const auto& [id, table] : engine.everything()) {
     if (policy == EvictionPolicy::kNoEviction || !is_evictable(*table)) continue;
-    for (const Bucket& bucket : table->buckets()) {
+    for (Bucket& bucket : table->buckets()) {
+      const bool must_lock = context.has_claim() && !context.has_claimed(bucket);
+      if (must_lock && !bucket.lock.try_lock_shared()) continue;
       const size_t rows = evictable_rows(*table, bucket, policy);
       if (rows > 0) total += bucket.bytes() / bucket.index.size() * rows;
+      if (must_lock) bucket.lock.unlock_shared();
     }
   }
   return total;
@@ -33,8 +38,9 @@ Status check_room(Context& context, size_t bytes, std::string_view what) {
   if (taken + bytes > limit && engine.eviction_policy != EvictionPolicy::kNoEviction) {
     // A cache is always full, and should not stop its other threads for what eviction soon makes up.
     constexpr size_t kSmallShare = 32;
-    if (!context.is_exclusive()) return bytes <= limit / kSmallShare ? Status() : Status::retry_exclusively();
-    taken -= std::min(taken, evictable_bytes(engine));
+    if (!context.is_exclusive() && bytes <= limit / kSmallShare) return {};
+    if (!context.is_exclusive() && !context.has_claim()) return Status::retry_exclusively();
+    taken -= std::min(taken, evictable_bytes(context));
   }
   if (taken + bytes <= limit) return {};
   return {"OOM", fmt::format("{} needs {} more bytes, and maxmemory leaves room for {}; raise it or delete some data",

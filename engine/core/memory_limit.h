@@ -14,7 +14,8 @@ class Context;
 class Engine;
 
 // Fails with OOM unless `bytes` more fit, once eviction has removed all that it may. `what` is the message's subject.
-// Working that out needs the exclusive lock, so it may return Status::retry_exclusively(). Buckets may be locked.
+// Working that out needs the exclusive lock or a claim, so it may return Status::retry_exclusively(). Buckets may be
+// locked.
 Status check_room(Context& context, size_t bytes, std::string_view what);
 
 // Memory that a long job has been promised and has yet to take. Until then it counts against the limit, so that other

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <string_view>
 
@@ -32,8 +33,11 @@ struct Row {
   uint16_t body_size;
   uint32_t key_size;
 
+  // Of two readers that do this at once, one may go uncounted.
   void count_use() {
-    if (usage < UINT8_MAX) ++usage;
+    const std::atomic_ref shared(usage);
+    const uint8_t uses = shared.load(std::memory_order_relaxed);
+    if (uses < UINT8_MAX) shared.store(uses + 1, std::memory_order_relaxed);
   }
   std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), key_size}; }
   const char* body() const { return key().end(); }

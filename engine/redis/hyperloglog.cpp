@@ -324,7 +324,7 @@ HyperLogLog::Editor::Outcome HyperLogLog::Editor::raise_sparse(size_t index, uin
   known_at_ = previous;
   known_first_ = previous == at ? first : first - run_at(text, previous).length;
   if (run.value >= value) return kSame;
-  if (at + run.bytes > text.size()) return kDamaged;
+  const size_t after = std::min(at + run.bytes, text.size());
 
   // Split it around the register, in a copy of the stretch that may change.
   constexpr size_t kJoinSteps = 5;
@@ -332,10 +332,10 @@ HyperLogLog::Editor::Outcome HyperLogLog::Editor::raise_sparse(size_t index, uin
   char* end = copy_bytes(stretch, text.substr(previous, at - previous));
   end = write_run(write_run(end, run.value, index - first), value, 1);
   end = write_run(end, run.value, first + run.length - index - 1);
-  const size_t replaced = at + run.bytes - previous;
+  const size_t replaced = after - previous;
   const auto written = static_cast<size_t>(end - stretch);
   if (written > replaced && text.size() + written - replaced > most_sparse_) return raise_dense();
-  const std::string_view following = text.substr(at + run.bytes, 2 * kJoinSteps);
+  const std::string_view following = text.substr(after, 2 * kJoinSteps);
   end = copy_bytes(end, following);
 
   // Join neighbours of one value. Redis looks only this far, which the bytes show.

@@ -106,8 +106,10 @@ Result<bool> AggregateJob::read_rows(Context& context) {
     table->scans.fetch_add(1, std::memory_order_relaxed);
     walk_.emplace(*table, query_.rows);
   }
+  BucketWalk::Reading reading(context);
   while (!walk_->done() && !budget_.is_spent()) {
     if (large_row_ || row_groups_) {
+      reading.let_go();
       if (!CELLAR_TRY(read_large_row(context))) return false;
     } else if (position_.done) {
       position_ = {};
@@ -115,7 +117,7 @@ Result<bool> AggregateJob::read_rows(Context& context) {
     } else {
       Status outcome;
       const auto work = [&](BucketWalk::Group group) { outcome = read_group(context, *table, group); };
-      if (!walk_->visit(context, *table, position_.is_at_start(), work)) position_.done = true;
+      if (!walk_->read(reading, *table, position_.is_at_start(), work)) position_.done = true;
       if (!outcome) return outcome;
     }
   }

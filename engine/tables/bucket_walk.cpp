@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/core/bucket_lock.h"
 #include "engine/keys/md5.h"
 
 namespace cellar {
@@ -72,25 +73,41 @@ BucketWalk::BucketWalk(const Table& table, const RangeSet& rows)
       buckets_(buckets_for(table, rows)),
       next_(buckets_.first) {}
 
-bool BucketWalk::visit(Context& context, const Table& table, bool counts_read, FunctionRef<void(Group)> work) const {
+bool BucketWalk::with_group(const Table& table, bool counts_read, FunctionRef<void(Group)> work) const {
   Bucket* buckets[limits::kBuckets];
   const SkipList<Row>* lists[limits::kBuckets];
   size_t count = 0;
   for (uint32_t number = next_; number < (is_one_group_ ? table.bucket_count() : next_ + 1); ++number) {
     Bucket* bucket = counts_read ? table.bucket_to_read(number) : table.find_bucket(number);
     if (bucket == nullptr) continue;
-    context.let_waiters_pass(*bucket);
     buckets[count] = bucket;
     lists[count++] = &bucket->order;
   }
-  if (count == 0) return false;
-  const BucketLock lock(context, std::span(buckets, count));
-  for (Bucket* bucket : std::span(buckets, count)) {
-    bucket->update_order();
-    if (counts_read) ++bucket->reads;
-  }
-  work({{buckets, count}, {lists, count}});
-  return true;
+  if (count > 0) work({{buckets, count}, {lists, count}});
+  return count > 0;
+}
+
+bool BucketWalk::read(Reading& reading, const Table& table, bool counts_read, FunctionRef<void(Group)> work) const {
+  // A reader must not ask twice for a bucket, since a writer that came in between would wait for it.
+  if (std::exchange(reading.last_group_, next_) == next_) reading.let_go();
+  return with_group(table, counts_read, [&](Group group) {
+    for (Bucket* bucket : group.buckets) reading.context_.let_waiters_pass(*bucket);
+    if (!reading.lock_) reading.lock_.emplace(reading.context_);
+    reading.lock_->add(group.buckets, BucketReadLock::kWalk);
+    for (Bucket* bucket : group.buckets) {
+      if (counts_read) bucket->count_read();
+    }
+    work(group);
+  });
+}
+
+bool BucketWalk::change(Context& context, const Table& table, FunctionRef<void(Group)> work) const {
+  return with_group(table, false, [&](Group group) {
+    for (Bucket* bucket : group.buckets) context.let_waiters_pass(*bucket);
+    const BucketLock lock(context, group.buckets);
+    for (Bucket* bucket : group.buckets) bucket->update_order();
+    work(group);
+  });
 }
 
 }  // namespace cellar

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <bitset>
+#include <optional>
 #include <span>
 
-#include "engine/core/context.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/tables/range_set.h"
 
 namespace cellar {
@@ -49,10 +50,28 @@ class BucketWalk {
   bool done() const { return next_ == buckets_.end; }
   void next_group() { next_ = is_one_group_ ? buckets_.end : buckets_.from(next_ + 1); }
 
-  // Calls `work` with the present group locked, and returns true; or returns false if the group has no rows.
-  bool visit(Context& context, const Table& table, bool counts_read, FunctionRef<void(Group)> work) const;
+  // The groups that one slice has read. They stay locked, so that the slice sees no transaction in part.
+  class Reading {
+   public:
+    explicit Reading(Context& context) : context_(context) {}
+    // Call before locking a bucket in any other way.
+    void let_go() { lock_.reset(); }
+
+   private:
+    friend class BucketWalk;
+
+    Context& context_;
+    std::optional<BucketReadLock> lock_;
+    uint32_t last_group_ = 0;
+  };
+
+  // These call `work` with the present group locked, and return true; or return false if the group has no rows.
+  bool read(Reading& reading, const Table& table, bool counts_read, FunctionRef<void(Group)> work) const;
+  bool change(Context& context, const Table& table, FunctionRef<void(Group)> work) const;
 
  private:
+  bool with_group(const Table& table, bool counts_read, FunctionRef<void(Group)> work) const;
+
   TableHandle table_;
   uint64_t layout_;
   bool is_one_group_;

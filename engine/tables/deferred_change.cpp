@@ -1,6 +1,6 @@
 #include "engine/tables/deferred_change.h"
 
-#include "engine/core/context.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/tables/row_editor.h"
 
 namespace cellar {
@@ -63,9 +63,9 @@ bool DeferredChange::pass_to(std::string_view end) {
 bool DeferredChange::finish(Context& context) {
   Table* table = context.engine().table(table_);
   if (table == nullptr) return true;
-  // Like any writer, it waits for a snapshot that is behind.
-  if (const RunningSnapshot* snapshot = context.engine().snapshot; snapshot != nullptr && snapshot->is_behind())
-    return false;
+  // Like any writer, it waits for a snapshot that is behind, unless that may be waiting for a claimed bucket.
+  const RunningSnapshot* snapshot = context.engine().snapshot;
+  if (snapshot != nullptr && snapshot->is_behind() && !context.has_claim()) return false;
   const RowKey at = table->locate(key_);
   context.let_waiters_pass(table->bucket(at));
   const BucketLock lock(context, table->bucket(at));

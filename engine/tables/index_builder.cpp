@@ -1,5 +1,6 @@
 #include "engine/tables/index_builder.h"
 
+#include "engine/core/bucket_lock.h"
 #include "engine/tables/index_entries.h"
 #include "engine/tables/row_view.h"
 

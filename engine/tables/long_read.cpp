@@ -1,5 +1,7 @@
 #include "engine/tables/long_read.h"
 
+#include "engine/core/bucket_lock.h"
+
 namespace cellar {
 namespace {
 

@@ -1,5 +1,6 @@
 #include "engine/tables/removed_row.h"
 
+#include "engine/core/bucket_lock.h"
 #include "engine/tables/retention.h"
 
 namespace cellar {
@@ -21,9 +22,9 @@ RemovedRow::~RemovedRow() {
   reclaimer_.discard(std::move(table_));
 }
 
-bool RemovedRow::count(size_t& live) {
-  bucket_.lock.let_waiters_pass();
-  const std::lock_guard lock(bucket_.lock);
+bool RemovedRow::count(Context& context, size_t& live) {
+  context.let_waiters_pass(bucket_);
+  const BucketLock lock(context, bucket_);
   Retention retention(*rules_, header_, removed_at_);
   Column column;
   for (Budget budget; next_ && !budget.is_spent(); next_.next()) {

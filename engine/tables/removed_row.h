@@ -19,7 +19,7 @@ class RemovedRow {
   ~RemovedRow();
 
   // Adds the live versions of some more columns to `live`, and returns whether that was all. No bucket may be locked.
-  bool count(size_t& live);
+  bool count(Context& context, size_t& live);
 
  private:
   Reclaimer& reclaimer_;

@@ -9,8 +9,7 @@ namespace cellar {
 struct RowCount {
   // Does a slice of any counting that is left, under the global lock, and returns whether `total` is now final.
   bool finish(Context& context) {
-    context.commit();  // counting locks the bucket that the change was made in
-    if (removed != nullptr) return removed->count(total);
+    if (removed != nullptr) return removed->count(context, total);
     if (deferred == nullptr) return true;
     if (!deferred->finish(context)) return false;
     total = deferred->count();

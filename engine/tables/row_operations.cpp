@@ -1,6 +1,9 @@
 #include "engine/tables/row_operations.h"
 
+#include <bitset>
+
 #include "base/text.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/core/memory_limit.h"
 #include "engine/tables/index_entries.h"
 #include "engine/tables/row_writer.h"
@@ -200,6 +203,15 @@ class Mutation {
   PutRequest together_;
 };
 
+// Counts a read of the row, whose bucket is locked.
+RowView view_to_read(Context& context, const Table& table, Bucket& bucket, const RowKey& at) {
+  bucket.count_read();
+  table.hot_rows.note(bucket, at.key, HotRows::kRead, context.now());
+  Row* found = bucket.find(at);
+  if (found != nullptr && table.schema().cache && context.counts_uses) found->count_use();
+  return {context, table, bucket, found};
+}
+
 // Runs a change that creates nothing.
 Result<std::optional<RowCount>> change_existing(Context& context, RowAddress row, const Query& query,
                                                 FunctionRef<RowCount(RowWriter&)> change) {
@@ -239,12 +251,53 @@ CELLAR_FLATTEN Status read_row(Context& context, RowAddress row, const Query& qu
   const RowKey at = context.locate(*table, row.key);
   Bucket* bucket = table->bucket_to_read(at.bucket);
   if (bucket == nullptr) return read(RowView(context));
-  const BucketLock lock(context, *bucket);
-  ++bucket->reads;
-  table->hot_rows.note(*bucket, at.key, HotRows::kRead, context.now());
-  Row* found = bucket->find(at);
-  if (found != nullptr && table->schema().cache && context.counts_uses) found->count_use();
-  return read(RowView(context, *table, *bucket, found));
+  BucketReadLock lock(context);
+  lock.add({&bucket, 1}, BucketReadLock::kFind);
+  return read(view_to_read(context, *table, *bucket, at));
+}
+
+Status read_rows(Context& context, std::string_view name, std::span<const std::string_view> keys, const Query& query,
+                 FunctionRef<bool(const RowView&)> read) {
+  CELLAR_ASSERT(keys.size() <= kMostRowsReadAtOnce);
+  for (const std::string_view key : keys) CELLAR_TRY(check_row_key(key));
+  const Table* table = CELLAR_TRY(open_table(context, name, query));
+  if (table == nullptr) {
+    for (size_t i = 0; i < keys.size() && read(RowView(context));) ++i;
+    return {};
+  }
+  thread_local std::vector<RowKey> places;
+  places.clear();
+  std::bitset<limits::kBuckets> wanted;
+  for (const std::string_view key : keys) wanted.set(places.emplace_back(table->locate(key)).bucket);
+
+  // It starts again if one of the buckets is made before it has locked the others.
+  Bucket* buckets[limits::kBuckets];
+  const auto find_buckets = [&] {
+    size_t count = 0;
+    for (uint32_t number = 0; number < table->bucket_count(); ++number) {
+      if (Bucket* bucket = wanted[number] ? table->find_bucket(number) : nullptr) buckets[count++] = bucket;
+    }
+    return count;
+  };
+  std::optional<BucketReadLock> lock;
+  size_t locked = 0;
+  for (size_t made = find_buckets(); !lock || made > locked; made = find_buckets()) {
+    lock.emplace(context).add({buckets, locked = made}, BucketReadLock::kFind);
+  }
+  std::bitset<limits::kBuckets> held;
+  for (const Bucket* bucket : std::span(buckets, locked)) held.set(bucket->number);
+
+  for (const RowKey& at : places) {
+    if (held[at.bucket]) table->bucket(at).index.prefetch_slot(at.hash);
+  }
+  for (const RowKey& at : places) {
+    if (held[at.bucket]) prefetch(table->bucket(at).index.likely_item(at.hash), 2 * kCacheLine);
+  }
+  for (const RowKey& at : places) {
+    Bucket* bucket = table->bucket_to_read(at.bucket);
+    if (!read(held[at.bucket] ? view_to_read(context, *table, *bucket, at) : RowView(context))) break;
+  }
+  return {};
 }
 
 CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const Query& query,

@@ -18,6 +18,10 @@ struct RowAddress {
 Result<Table*> open_table(Context& context, std::string_view name, const Query& query);
 
 Status read_row(Context& context, RowAddress row, const Query& query, FunctionRef<Status(const RowView&)> read);
+// Reads rows of one table at one moment, in turn, until `read` returns false.
+constexpr size_t kMostRowsReadAtOnce = 256;
+Status read_rows(Context& context, std::string_view table, std::span<const std::string_view> keys, const Query& query,
+                 FunctionRef<bool(const RowView&)> read);
 
 struct PutRequest {
   void clear() {

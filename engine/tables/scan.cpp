@@ -1,6 +1,7 @@
 #include "engine/tables/scan.h"
 
 #include "base/text.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/tables/index_builder.h"
 #include "engine/tables/index_entries.h"
 #include "engine/tables/row_operations.h"
@@ -33,7 +34,7 @@ class Page {
     const bool first_slice = !std::exchange(position.has_begun, true);
     if (first_slice) table_.scans.fetch_add(1, std::memory_order_relaxed);
     size_t count = 0;
-    std::optional<BucketLock> lock;
+    std::optional<BucketReadLock> lock;
     // A slice sees one moment, so it starts again if a bucket is made before it has locked the others.
     for (bool counts_reads = first_slice; !lock || has_more_buckets_than(count); counts_reads = false) {
       lock.reset();
@@ -45,13 +46,12 @@ class Page {
         buckets[count] = bucket;
         lists[count++] = &list_of(number);
       }
-      lock.emplace(context_, std::span(buckets, count));
+      lock.emplace(context_).add({buckets, count}, BucketReadLock::kWalk);
     }
     position.done = count == 0;
     if (position.done) return true;
 
-    for (size_t i = 0; first_slice && i < count; ++i) ++buckets[i]->reads;
-    for (size_t i = 0; i < count; ++i) buckets[i]->update_order();
+    for (size_t i = 0; first_slice && i < count; ++i) buckets[i]->count_read();
     Taken taken = Taken::kNo;
     walk_ranges<T>({lists, count}, keys, reversed, position, budget_, [&](size_t source, const T& item) {
       taken = offer(*buckets[source], row_of(*buckets[source], item), position);
@@ -160,11 +160,14 @@ Result<bool> RangeJob::run_slice(Context& context) {
     walk_.emplace(*table, query_.rows);
   }
 
+  BucketWalk::Reading reading(context);
   for (Budget budget; !walk_->done() && !erased_ && !budget.is_spent();) {
     if (LongRead::AnyCell any; !large_row_) {
-      const bool counts_read = kind_ == kCount && position_.is_at_start();
       const auto work = [&](BucketWalk::Group group) { work_on(context, *table, group, budget); };
-      if (!walk_->visit(context, *table, counts_read, work)) position_.done = true;
+      const bool has_rows = kind_ == kCount ? walk_->read(reading, *table, position_.is_at_start(), work)
+                                            : walk_->change(context, *table, work);
+      if (!has_rows) position_.done = true;
+      if (large_row_) reading.let_go();
     } else if (large_row_->run_slice(context, query_, budget, any)) {
       if (any.found && kind_ == kCount) ++rows_;
       if (any.found && kind_ == kErase) erase_large_row(context, *table);

@@ -6,6 +6,7 @@ namespace cellar {
 
 bool Survey::run_slice(Context& context, const Table& table, const RangeSet& columns, Budget& budget, Visit visit) {
   const std::span<const KeyRange> ranges = rows_.ranges();
+  BucketWalk::Reading reading(context);
   for (; !walk_.done() && !columns.ranges().empty(); walk_.next_group(), range_ = 0) {
     const auto work = [&](BucketWalk::Group group) {
       for (; range_ < ranges.size() && !budget.is_spent(); ++range_) {
@@ -13,7 +14,7 @@ bool Survey::run_slice(Context& context, const Table& table, const RangeSet& col
         budget.spend(Budget::kVisit * group.lists.size());
       }
     };
-    if (walk_.visit(context, table, false, work) && range_ < ranges.size()) return false;
+    if (walk_.read(reading, table, false, work) && range_ < ranges.size()) return false;
   }
   return true;
 }

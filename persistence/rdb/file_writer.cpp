@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/version.h"
 #include "engine/catalog/apply.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/core/effect_decoder.h"
 #include "persistence/rdb/crc64.h"
 #include "persistence/rdb/value_writer.h"

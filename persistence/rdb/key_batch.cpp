@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "engine/core/bucket_lock.h"
 
 namespace cellar::rdb {
 

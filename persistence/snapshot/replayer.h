@@ -1,13 +1,12 @@
 #pragma once
 
-#include <deque>
-#include <future>
+#include <vector>
 
-#include "engine/core/context.h"
+#include "engine/catalog/parallel_applier.h"
 
 namespace cellar {
 
-// Applies records to an engine on several threads, keeping the order of those that could affect each other.
+// Loads records into an engine. It gathers one batch while other threads apply the one before.
 // One thread calls it, holding no global lock. A failure may come from any record given so far.
 class Replayer {
  public:
@@ -23,21 +22,15 @@ class Replayer {
   Status break_off();
 
  private:
-  // The records of the buckets that one thread looks after.
-  struct Share {
-    Buffer waiting;
-    Buffer running;
-    std::future<Status> outcome;
-  };
-
-  Status queue(uint8_t bucket, std::string_view record, size_t batch);
-  Status launch(Share& share);
-  Status apply_all(const Buffer& records);
+  Status queue(std::string_view record, size_t bytes_for_each_thread);
+  Status launch();
 
   Engine& engine_;
   Context context_;
-  bool in_parallel_;
-  std::deque<Share> shares_;
+  Buffer waiting_;
+  Buffer running_;
+  std::vector<std::string_view> records_;  // in running_
+  ParallelApplier applier_;
 };
 
 }  // namespace cellar

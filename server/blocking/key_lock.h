@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/limits.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/redis/key.h"
 #include "server/core/arguments.h"
 #include "server/core/session.h"

@@ -43,6 +43,7 @@ enum CommandFlag : uint32_t {
   kNotQueued = 1 << 26,       // runs at once after MULTI
   kWhileListening = 1 << 27,  // allowed in RESP2's subscriber mode
   kMayWrite = 1 << 28,        // not a write, but it may add to the log, so it waits while writes are paused
+  kReachesFurther = 1 << 29,  // may use keys other than those that it names in the selected database
 };
 inline constexpr std::string_view kFlagNames[] = {"write",        "readonly", "denyoom", "admin",    "pubsub",
                                                   "noscript",     "blocking", "loading", "stale",    "skip_monitor",
@@ -150,6 +151,8 @@ struct CommandSpec {
   std::vector<ExtraRight> (*needs)(const Engine& engine, Arguments::List request) = nullptr;
   // For a command that runs a script: its flags, changed by what that script declares. Needs the exclusive lock.
   uint32_t (*script_flags)(Session& session, uint32_t flags, Arguments::List request) = nullptr;
+  // For one that is kExclusive: whether the shared lock, under which this is asked, will do this time.
+  bool (*can_share)(Session& session) = nullptr;
 };
 
 // A command in the table.

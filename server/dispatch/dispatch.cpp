@@ -151,6 +151,15 @@ Status check_session_state(const Session& session, const Command& command, bool 
   return {};
 }
 
+// As Context::hold(), for a command that runs alone unless it finds that it need not.
+bool hold_for_exclusive(Session& session, const Command& command) {
+  if (command.can_share != nullptr) {
+    if (!session.context().hold(GlobalLock::kShared, true)) return false;
+    if (command.can_share(session)) return true;
+  }
+  return session.context().hold(GlobalLock::kExclusive, true);
+}
+
 CELLAR_INLINE bool admit_and_run(Session& session, const Command* command, Arguments::List request, bool held) {
   if (held && command != nullptr && command->has(kWrite | kExclusive) && must_postpone(session, *command)) return false;
   session.context().counts_uses = !session.no_touch;
@@ -198,7 +207,7 @@ bool dispatch(Session& session, const Command* command, Arguments::List request)
   // A client that has not logged in will be refused, so its command must not take the exclusive lock and stop the other
   // threads.
   const bool exclusive = command != nullptr && runs_alone(session, *command) && Login::of(session).is_authenticated();
-  const bool held = context.hold(exclusive ? GlobalLock::kExclusive : GlobalLock::kShared, true);
+  const bool held = exclusive ? hold_for_exclusive(session, *command) : context.hold(GlobalLock::kShared, true);
 
   if (context.engine().is_paused(context.now()) && held && command != nullptr) [[unlikely]] {
     if (is_paused(session, *command, request)) return false;

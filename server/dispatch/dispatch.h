@@ -26,8 +26,8 @@ Suspension::Progress resume(Session& session);
 // EXEC's reply when it cannot run for that reason.
 Status transaction_discarded(const Status& cause);
 
-// The inside of a transaction or a script, whose command holds the global lock exclusively. While it exists, all
-// changes are one record made at one time, and no command suspends.
+// The inside of a transaction or a script, whose command holds the global lock exclusively or has a BucketClaim.
+// While it exists, all changes are one record made at one time, and no command suspends.
 class AtomicRun {
  public:
   explicit AtomicRun(Session& session)

@@ -1,6 +1,6 @@
 #include "server/replication/local_writes.h"
 
-#include "engine/core/context.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/redis/key.h"
 
 namespace cellar {

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "database/writer.h"
+#include "engine/catalog/apply.h"
 #include "engine/core/locate_ahead.h"
 #include "server/blocking/waiters.h"
 #include "server/core/node.h"
@@ -15,6 +16,10 @@ namespace {
 
 constexpr int64_t kShortestPauseMillis = 10;
 constexpr int64_t kLongestPauseMillis = 1000;
+// A piece is all that the primary has, so one with this many entries shows that the replica is falling behind.
+constexpr size_t kEntriesBehind = 1024;
+constexpr size_t kEntriesInSlice = 512;
+constexpr size_t kShortestParallelRun = 128;
 
 // Tells a primary, whenever either has changed, how much of its log would survive a power cut here, for WAITAOF, and
 // which keyspace events are needed here. A primary that does not know the request refuses it, which does no harm.
@@ -48,7 +53,8 @@ class CellarFollower {
         config_(attempt.config()),
         link_(attempt.link()),
         writer_(store_, Writer::kPrimary),
-        context_(writer_.context()) {}
+        context_(writer_.context()),
+        applier_(node_.engine(), static_cast<unsigned>(config_.threads), ParallelApplier::kWhileLive) {}
 
   // Returns the failure that ends the link; or success, at once, if the primary does not know CSYNC.
   Status run() {
@@ -146,26 +152,55 @@ class CellarFollower {
         piece.size() >= Frame::kHeaderSize && Frame::body_size(piece.data(), 0) == piece.size() - Frame::kHeaderSize;
     const std::optional<Frame> frame = is_framed ? Frame::decode(piece, 0) : std::nullopt;
     if (!frame || frame->first > next_) return error("a piece of its log arrived damaged");
+    kinds_.clear();
+    entries_.clear();
     const auto gather = [&](Sequence number, EntryKind kind, std::string_view bytes) {
       if (number < next_) return Status();
       kinds_.push_back(kind);
       entries_.push_back(bytes);
-      return entries_.size() < kMostUpcoming ? Status() : apply_batch();
+      return Status();
     };
-    if (CELLAR_TRY(frame->for_each_entry(gather))) return apply_batch();
-    return error("its log has an entry that this Cellar cannot read; upgrade replicas first");
+    if (!CELLAR_TRY(frame->for_each_entry(gather))) {
+      return error("its log has an entry that this Cellar cannot read; upgrade replicas first");
+    }
+    for (size_t done = 0; done < entries_.size();) {
+      context_.hold(GlobalLock::kShared);
+      const Result<size_t> applied = apply_some(done);
+      context_.release();
+      if (!applied) return applied.status();
+      done += *applied;
+    }
+    return {};
   }
 
-  // As with pipelined commands, a batch takes the global lock once and prefetches its rows together.
-  Status apply_batch() {
-    context_.hold(GlobalLock::kShared);
-    prefetch_records(context_.engine(), entries_);
-    Status applied;
-    for (size_t i = 0; applied && i < entries_.size(); ++i) applied = apply_entry(kinds_[i], entries_[i]);
-    context_.release();
-    kinds_.clear();
-    entries_.clear();
-    return applied;
+  // Applies a batch of the piece's entries, from `first` on, and returns how many.
+  Result<size_t> apply_some(size_t first) {
+    const std::span<const std::string_view> rest = std::span(entries_).subspan(first);
+    if (const size_t count = parallel_run(first); count >= kShortestParallelRun) {
+      CELLAR_TRY(writer_.apply_replicated(rest.first(count), applier_, [&] { return attempt_.check_wanted(); }));
+      next_ += count;
+      return count;
+    }
+    // As with pipelined commands, a batch takes the global lock once and prefetches its rows together.
+    const size_t count = std::min(rest.size(), kMostUpcoming);
+    prefetch_records(context_.engine(), rest.first(count));
+    for (size_t i = 0; i < count; ++i) CELLAR_TRY(apply_entry(kinds_[first + i], rest[i]));
+    return count;
+  }
+
+  // How many entries from `first` on may be applied on several threads, about a slice's worth for each. Clients wait
+  // meanwhile, so there are none unless the replica is well behind, nor if the order of keyspace events would show it.
+  size_t parallel_run(size_t first) const {
+    const size_t threads = applier_.threads();
+    if (threads == 1 || entries_.size() < kEntriesBehind || node_.engine().key_events().needed() != 0) return 0;
+    size_t end = first;
+    for (size_t bytes = 0; end < entries_.size() && end - first < kEntriesInSlice * threads; ++end) {
+      bytes += entries_[end].size();
+      if (kinds_[end] != EntryKind::kRecord || bytes > Access::kSliceBytes * threads) break;
+      const Result<bool> is_alone = must_apply_alone(node_.engine(), entries_[end]);
+      if (!is_alone || *is_alone) break;
+    }
+    return end - first;
   }
 
   Status apply_entry(EntryKind kind, std::string_view bytes) {
@@ -187,8 +222,9 @@ class CellarFollower {
   Link& link_;
   Writer writer_;
   Context& context_;
+  ParallelApplier applier_;
   Sequence next_ = 0;
-  std::vector<EntryKind> kinds_;  // these two are the batch
+  std::vector<EntryKind> kinds_;  // these two are the piece
   std::vector<std::string_view> entries_;
 };
 

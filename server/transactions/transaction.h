@@ -8,6 +8,8 @@
 
 namespace cellar {
 
+class Bucket;
+
 // The commands that a client has queued since MULTI.
 class Transaction {
  public:
@@ -23,6 +25,9 @@ class Transaction {
   size_t bytes() const { return bytes_; }
   const Command& command(size_t index) const { return *queue_[index].command; }
   Arguments::List request(size_t index) const { return {&arguments_[queue_[index].first], queue_[index].count}; }
+
+  // What EXEC is to claim, if it runs under the shared lock. It holds only as long as that is held.
+  std::vector<Bucket*> buckets;
 
  private:
   struct Queued {

@@ -1,5 +1,6 @@
 #include "server/transactions/watches.h"
 
+#include "engine/core/bucket_lock.h"
 #include "engine/redis/key.h"
 #include "server/core/session.h"
 

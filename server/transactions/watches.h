@@ -64,9 +64,11 @@ class WatchList {
   // Needs the global lock.
   void add(Context& context, size_t database, std::string_view name);
   void mark_dirty() { dirty_.store(true, std::memory_order_relaxed); }
-  // Whether anything has changed or expired since it was added. Exact under the exclusive lock.
+  // Whether anything has changed or expired since it was added. Exact while what it names is locked.
   bool is_dirty(Timestamp now) const { return dirty_ || has_passed(first_deadline_, now); }
   size_t size() const { return names_.size(); }
+  // Each with the number of its database.
+  const std::set<std::pair<size_t, std::string>>& names() const { return names_; }
 
  private:
   Watches& watches_;

@@ -1,6 +1,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/bucket_lock.h"
 #include "engine/redis/hyperloglog.h"
 
 // Takes the input as the runs of a sparse HyperLogLog, which a client can store with SET. If they add up, adding

@@ -1,3 +1,4 @@
+#include "engine/core/bucket_lock.h"
 #include "persistence/rdb/file_reader.h"
 #include "persistence/rdb/value_reader.h"
 #include "persistence/rdb/value_writer.h"

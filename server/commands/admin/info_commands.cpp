@@ -176,6 +176,7 @@ void stats_section(Session& session, Fields& fields) {
   fields.add("tracking_total_keys", node.service<Tracking>().keys());
   fields.add("tracking_total_prefixes", node.service<Tracking>().prefixes());
   fields.add("total_error_replies", total(node, &WorkerStats::errors));
+  fields.add("lock_wait_microseconds", LockWait::total_microseconds());
   const auto denials = node.service<AclLog>().totals();
   fields.add("acl_access_denied_auth", denials[AclLog::kAuth]);
   fields.add("acl_access_denied_cmd", denials[AclLog::kCommand]);

@@ -1,3 +1,4 @@
+#include "engine/core/bucket_lock.h"
 #include "server/blocking/waiters.h"
 #include "server/commands/groups.h"
 #include "server/commands/redis/key_arguments.h"
@@ -40,7 +41,11 @@ Status swapdb(Session& session, Arguments& args, Reply& reply) {
 
 Status dbsize(Session& session, Arguments& /*args*/, Reply& reply) {
   if (!session.slots) {
-    reply.integer(BucketStats::of(session.database()).rows);
+    const std::vector<Bucket*> buckets = buckets_of(session.database());
+    const BucketLock lock(session.context(), buckets);
+    size_t count = 0;
+    for (const Bucket* bucket : buckets) count += bucket->index.size();
+    reply.integer(count);
     return {};
   }
   // While a cluster's slots move, their keys are on two shards.

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "base/number.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/redis/hyperloglog.h"
 #include "server/commands/groups.h"
 #include "server/commands/redis/string_access.h"

@@ -273,10 +273,10 @@ constexpr KeyPositions kSortKeys = {
 constexpr KeyPositions kReadOnlySortKeys = {.first = 1, .last = 1, .step = 1, .find = find_no_sort_keys};
 
 constexpr CommandSpec kSortCommands[] = {
-    {"sort", -2, kGrows, kSortCategories, kSortKeys, sort_elements,
+    {"sort", -2, kGrows | kReachesFurther, kSortCategories, kSortKeys, sort_elements,
      "key [BY pattern] [LIMIT (offset count)] [GET pattern]... [ASC|DESC] [ALPHA] [STORE destination]",
      "Sorts a list, a set or a sorted set, and returns or stores the result."},
-    {"sort_ro", -2, kReadOnly, kSortCategories, kReadOnlySortKeys, sort_elements,
+    {"sort_ro", -2, kReadOnly | kReachesFurther, kSortCategories, kReadOnlySortKeys, sort_elements,
      "key [BY pattern] [LIMIT (offset count)] [GET pattern]... [ASC|DESC] [ALPHA]",
      "Returns a list, a set or a sorted set, sorted."},
 };

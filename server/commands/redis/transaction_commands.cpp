@@ -1,5 +1,7 @@
+#include "engine/core/bucket_lock.h"
 #include "server/acl/login.h"
 #include "server/commands/groups.h"
+#include "server/commands/redis/transaction_buckets.h"
 #include "server/dispatch/admission.h"
 #include "server/dispatch/denials.h"
 #include "server/dispatch/dispatch.h"
@@ -31,15 +33,16 @@ Status admit_again(Session& session, const Transaction& transaction) {
 Status exec(Session& session, Arguments& /*args*/, Reply& reply) {
   if (!session.state.find<Transaction>()) return error("EXEC without MULTI");
   const std::unique_ptr<Transaction> transaction = session.state.take<Transaction>();
-  const bool dirty =
-      session.state.find<WatchList>() && session.state.find<WatchList>()->is_dirty(session.context().now());
-  session.state.erase<WatchList>();
+  std::unique_ptr<WatchList> watched = session.state.take<WatchList>();
   if (transaction->is_aborted()) return {"EXECABORT", "Transaction discarded because of previous errors."};
   if (const Status admitted = admit_again(session, *transaction); !admitted) return transaction_discarded(admitted);
-  if (dirty) {
+  std::optional<BucketClaim> claim;
+  if (!session.context().is_exclusive()) claim.emplace(session.context(), transaction->buckets);
+  if (watched != nullptr && watched->is_dirty(session.context().now())) {
     reply.null_array();
     return {};
   }
+  watched.reset();
 
   const AtomicRun run(session);
   reply.array(transaction->size());
@@ -89,7 +92,8 @@ constexpr uint32_t kQuick = kTransactionControl | kFast | kAllowBusy;
 constexpr CommandSpec kTransactionCommands[] = {
     {"multi", 1, kQuick | kNotQueued, acl::kTransaction, kNoKeys, multi, "", "Starts queuing a transaction."},
     {"exec", 1, kTransactionControl | kSkipSlowlog | kNotQueued | kExclusive, acl::kTransaction, kNoKeys, exec, "",
-     "Runs the queued commands as one step, unless something watched has changed."},
+     "Runs the queued commands as one step, unless something watched has changed.", nullptr, nullptr,
+     find_transaction_buckets},
     {"discard", 1, kQuick | kNotQueued, acl::kTransaction, kNoKeys, discard, "", "Drops the queued commands."},
     {"watch", -2, kTransactionControl | kFast | kNotQueued, acl::kTransaction, KeyPositions{1, -1, 1}.with(kProbing),
      watch, "key...", "Makes the next EXEC fail if one of these keys or tables changes first."},

@@ -55,17 +55,32 @@ Result<bool> write_row(Session& session, RowAddress row, const TableRequest& req
   return cells != CellWriter::kLarge;
 }
 
-// Writes rows until one is large or the budget is spent, and returns their number.
-Result<size_t> write_rows(Session& session, std::string_view table, Arguments::List rows, TableRequest& request,
-                          Reply& reply, Budget& budget) {
-  CellWriter writer(session, request, reply);
-  size_t written = 0;
-  for (; written < rows.size() && !budget.is_spent(); ++written) {
-    const size_t before = reply.bytes().size();
-    if (!CELLAR_TRY(write_row(session, {table, CELLAR_TRY(request.key(rows[written]))}, request, writer))) break;
-    CELLAR_TRY(session.check_reply_size(reply));
-    budget.spend(Budget::kChange + reply.bytes().size() - before);
+struct Written {
+  size_t rows = 0;
+  bool next_is_large = false;
+};
+
+// Writes some of the rows as they are at one moment: as many as can be read at once, unless they are large.
+Result<Written> write_rows(Session& session, std::string_view table, Arguments::List rows, TableRequest& request,
+                           Reply& reply, Budget& budget) {
+  thread_local std::vector<std::string_view> keys;
+  keys.clear();
+  for (const std::string_view row : rows.first(std::min(rows.size(), kMostRowsReadAtOnce))) {
+    keys.push_back(CELLAR_TRY(request.key(row)));
   }
+  CellWriter writer(session, request, reply);
+  Written written;
+  size_t cost = 0;
+  CELLAR_TRY(read_rows(session.context(), table, keys, request.query, [&](const RowView& view) {
+    const size_t before = reply.bytes().size();
+    written.next_is_large = writer.write(view) == CellWriter::kLarge;
+    if (written.next_is_large) return false;
+    ++written.rows;
+    cost += view.cost() + reply.bytes().size() - before;
+    return cost < RowView::kMostRead;
+  }));
+  CELLAR_TRY(session.check_reply_size(reply));
+  budget.spend(Budget::kUnknown + cost);
   return written;
 }
 
@@ -89,8 +104,9 @@ class RemainingRows {
       if (budget.is_spent()) return false;
       if (!is_large_) {
         const Arguments::List rest = Arguments::List(rows_).subspan(next_);
-        next_ += CELLAR_TRY(write_rows(session, read_.table, rest, read_.request, read_.reply, budget));
-        is_large_ = !budget.is_spent();
+        const Written written = CELLAR_TRY(write_rows(session, read_.table, rest, read_.request, read_.reply, budget));
+        next_ += written.rows;
+        is_large_ = written.next_is_large;
         continue;
       }
       if (!large_) {
@@ -131,9 +147,9 @@ Status cmget(Session& session, Arguments& args, Reply& reply) {
   const size_t start = reply.bytes().size();
   reply.array(count);
   Budget budget;
-  const size_t written = CELLAR_TRY(write_rows(session, table, rows, request, reply, budget));
-  if (written == count) return {};
-  return RemainingRows::write(session, table, rows.subspan(written), !budget.is_spent(), reply, start);
+  const Written written = CELLAR_TRY(write_rows(session, table, rows, request, reply, budget));
+  if (written.rows == count) return {};
+  return RemainingRows::write(session, table, rows.subspan(written.rows), written.next_is_large, reply, start);
 }
 
 Status cval(Session& session, Arguments& args, Reply& reply) {
@@ -274,6 +290,7 @@ Result<std::string_view> row_key_in(const Command& command, Arguments::List all,
   const KeywordSet others = kExpireKeywords | kDelKeywords | kRead;
   Arguments args(all, command.first_argument() + (has_operand ? 4 : 2));
   CELLAR_TRY(request.parse(args, name == "cput" ? kPutKeywords : (name == "cmutate" ? kMutateKeywords : others)));
+  if (has_operand) CELLAR_TRY(request.query.use(all[command.first_argument() + 2]));
   return request.key(all[command.first_argument() + 1]);
 }
 

@@ -4,6 +4,7 @@
 #include "engine/catalog/background_jobs.h"
 #include "engine/catalog/definitions.h"
 #include "engine/catalog/row_moves.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/redis/key.h"
 #include "engine/tables/row_operations.h"
 

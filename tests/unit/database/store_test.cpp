@@ -2,6 +2,7 @@
 
 #include "engine/catalog/alterations.h"
 #include "engine/catalog/background_jobs.h"
+#include "engine/core/bucket_lock.h"
 #include "engine/redis/key.h"
 #include "engine/tables/row_operations.h"
 #include "tests/support/test.h"

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/bucket_lock.h"
 #include "engine/redis/key.h"
 #include "engine/tables/row_operations.h"
 #include "tests/support/test.h"
