@@ -68,6 +68,7 @@ class CAPABILITY("spin lock") SpinLock {
     unlock();
   }
 
+  bool is_awaited() const { return waiters_.load(std::memory_order_relaxed) > 0; }
   // Lets threads that are waiting take the lock first. A job that runs in slices calls this between them.
   void let_waiters_pass() const;
 

@@ -10,12 +10,12 @@ EMBEDDED = Table(
     "CPU for a point read, in microseconds: in process, against a peer's unpipelined GET",
     CHEAPER,
 )
-THREADS = Table("In process: thousands of operations a second, and two threads as a multiple of one")
+THREADS = Table("In process: thousands of operations a second")
 
 READS = {"get_cpu": "get", "get_row_cpu": "get_row, 4 cells"}
 THREADED = {
     "reads": "get",
-    "apart": "get, a database for each thread",
+    "scans": "scan of 100 rows",
     "buffered": "logged put, kBuffered",
     "written": "logged put, kWritten",
 }
@@ -33,10 +33,11 @@ def embedded(run: Run) -> None:
     for name, row in READS.items():
         run.record(EMBEDDED, row, "cellar", figures[name])
     for name, row in THREADED.items():
-        one, two = figures[f"{name}_1"], figures[f"{name}_2"]
-        run.record(THREADS, f"{row}, 1 thread", "cellar", one / 1000)
-        run.record(THREADS, f"{row}, 2 threads", "cellar", two / 1000)
-        run.record(THREADS, f"{row}, multiple", "cellar", two / one)
+        one, shared, apart = (figures[f"{name}_{how}"] for how in ("one", "shared", "apart"))
+        run.record(THREADS, row, "1 thread", one / 1000)
+        run.record(THREADS, row, "2 threads", shared / 1000)
+        run.record(THREADS, row, "2 that share nothing", apart / 1000)
+        run.record(THREADS, row, "share of that, in percent", 100 * shared / apart)
 
     for program in run.contenders:
         if not program.is_cellar:

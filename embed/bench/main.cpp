@@ -52,16 +52,22 @@ Cost measure(unsigned threads, uint64_t count, uint64_t rows, const Operation& o
           operations / elapsed.count()};
 }
 
-// Prints the mean rates of one thread and of two. They take turns, so that both meet the same noise.
+// Two threads on one table, and on a table each in databases that share nothing, as well as one thread.
 template <typename Operation>
-void compare_threads(const std::string& name, uint64_t rows, const Operation& operation) {
-  constexpr unsigned kTurns = 8;
-  const uint64_t count = rows / (3 * kTurns) + 1;  // too few in all for the log to call for a snapshot
-  std::array<double, 2> rates = {};
-  for (unsigned turn = 0; turn < 2 * kTurns; ++turn) {
-    rates[turn % 2] += measure(turn % 2 + 1, count, rows, operation).per_second / kTurns;
+void compare_sharing(const std::string& name, const std::array<cellar::Table, 2>& tables, uint64_t rows, uint64_t count,
+                     const Operation& operation) {
+  constexpr unsigned kTurns = 8;  // so that all meet the same noise
+  const auto shared = [&](unsigned /*thread*/, std::string_view key) { operation(tables[0], key); };
+  const auto apart = [&](unsigned thread, std::string_view key) { operation(tables[thread], key); };
+  std::array<double, 3> rates = {};
+  for (unsigned turn = 0; turn < kTurns; ++turn) {
+    rates[0] += measure(1, count / kTurns + 1, rows, shared).per_second / kTurns;
+    rates[1] += measure(2, count / kTurns + 1, rows, shared).per_second / kTurns;
+    rates[2] += measure(2, count / kTurns + 1, rows, apart).per_second / kTurns;
   }
-  std::cout << name << "_1 " << rates[0] << '\n' << name << "_2 " << rates[1] << '\n';
+  std::cout << name << "_one " << rates[0] << '\n';
+  std::cout << name << "_shared " << rates[1] << '\n';
+  std::cout << name << "_apart " << rates[2] << '\n';
 }
 
 cellar::Table fill(cellar::Database& database, uint64_t rows) {
@@ -88,27 +94,36 @@ void measure_reads(uint64_t rows) {
   };
   std::cout << "get_cpu " << measure(1, rows, rows, get).cpu_micros << '\n';
   std::cout << "get_row_cpu " << measure(1, rows, rows, get_row).cpu_micros << '\n';
-  compare_threads("reads", rows, get);
 
-  // What the machine gives two threads that share nothing.
   cellar::Database second = cellar::Database::in_memory();
   const std::array tables = {table, fill(second, rows)};
-  compare_threads("apart", rows, [&](unsigned thread, std::string_view key) { get_from(tables[thread], key); });
+  compare_sharing("reads", tables, rows, rows, get_from);
+  compare_sharing("scans", tables, rows, rows / 100, [](const cellar::Table& scanned, std::string_view key) {
+    cellar::Scan scan = scanned.scan({.from = std::string(key)});
+    auto row = scan.begin();
+    for (int left = 100; left > 1 && row != scan.end(); --left) ++row;
+  });
 }
 
-void measure_writes(const std::string& name, const std::filesystem::path& folder, cellar::Durability durability,
-                    uint64_t rows) {
-  {
+void measure_writes(const std::filesystem::path& folder, uint64_t rows) {
+  for (const char* name : {"first", "second"}) {
     cellar::Database loading = cellar::Database::open(folder / name, cellar::Durability::kBuffered);
     const cellar::Table table = fill(loading, rows);
-    // With all their versions, rows no longer grow, so both runs do the same work.
+    // With all their versions, rows no longer grow, so every run does the same work.
     Keys keys;
     for (uint64_t i = 0; i < 2 * rows; ++i) table.put(keys.of(i % rows), "f:b", kValue);
-    loading.snapshot();
   }
-  cellar::Database database = cellar::Database::open(folder / name, durability);
-  const cellar::Table table = database.table("bench");
-  compare_threads(name, rows, [&](unsigned /*thread*/, std::string_view key) { table.put(key, "f:b", kValue); });
+  using Mode = std::pair<const char*, cellar::Durability>;
+  for (const auto& [name, durability] :
+       {Mode{"buffered", cellar::Durability::kBuffered}, Mode{"written", cellar::Durability::kWritten}}) {
+    cellar::Database first = cellar::Database::open(folder / "first", durability);
+    cellar::Database second = cellar::Database::open(folder / "second", durability);
+    // After these, the writes are too few for the log to call for a snapshot.
+    first.snapshot();
+    second.snapshot();
+    compare_sharing(name, {first.table("bench"), second.table("bench")}, rows, rows / 3,
+                    [](const cellar::Table& table, std::string_view key) { table.put(key, "f:b", kValue); });
+  }
 }
 
 }  // namespace
@@ -123,8 +138,7 @@ int main(int argc, char** argv) {
   try {
     std::cout << std::fixed;
     measure_reads(rows);
-    measure_writes("buffered", argv[2], cellar::Durability::kBuffered, rows);
-    measure_writes("written", argv[2], cellar::Durability::kWritten, rows);
+    measure_writes(argv[2], rows);
   } catch (const std::exception& error) {
     std::cerr << "cellar-embedded-bench: " << error.what() << '\n';
     return 1;

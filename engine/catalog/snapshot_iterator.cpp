@@ -10,7 +10,8 @@
 namespace cellar {
 namespace {
 
-constexpr size_t kRowsPerLock = 2048;
+constexpr size_t kRowsInRecord = 2048;
+constexpr size_t kRowsInStep = 8;
 // Partial saves take turns of this many records, so that a huge one does not keep what others hold from being freed.
 constexpr size_t kStepsInTurn = 32;
 // A snapshot may hold a twentieth as much memory as the data.
@@ -115,43 +116,55 @@ bool SnapshotIterator::take_queued(Buffer& record) {
 bool SnapshotIterator::advance(Walk& walk, Buffer& record) {
   if (walk.buckets.size() > 1) return advance_in_order(walk, record);
   Bucket& bucket = *walk.buckets[0];
-  const auto visit = [&](Row* row) { save(*walk.table, bucket, bucket.number, *row, record); };
-  bool more = false;
-  bucket.lock.let_waiters_pass();
-  bucket.lock.lock();
   size_t rows = 0;
-  const auto has_room = [&] { return rows < kRowsPerLock && record.size() < kRecordBytes; };
-  if (bucket.ordered) {
-    auto at = bucket.order.lower_bound(walk.from);
-    for (; at && has_room(); at.next(), ++rows) {
-      prefetch(at.ahead(8), 2 * kCacheLine);
-      visit(at.get());
-    }
-    more = static_cast<bool>(at);
-    if (more) walk.from = at->key();
-  } else {
-    constexpr size_t kAtOnce = 8;
-    std::vector<Row*> keys;
-    for (more = true; more && has_room(); rows += kAtOnce, keys.clear()) {
-      // A collection is three allocations, each found through the last. In steps, several keys' cache misses overlap.
-      walk.cursor = bucket.index.scan(walk.cursor, kAtOnce, [&](Row* row) {
-        keys.push_back(row);
-        prefetch(row->kind == Row::kObject ? static_cast<const void*>(object_of(*row)) : row->body(), 2 * kCacheLine);
-      });
-      for (const Row* row : keys) {
-        if (const Object* object = object_of(*row)) object->prefetch_contents();
-      }
-      for (Row* row : keys) visit(row);
-      more = walk.cursor != 0;
-    }
+  const auto has_room = [&] { return rows < kRowsInRecord && record.size() < kRecordBytes; };
+  bool more = true;
+  while (more && has_room()) {
+    bucket.lock.let_waiters_pass();
+    const ScopedLock lock(bucket.lock);
+    // A client's requests go to every bucket, so it would be stopped for as long as any one is held.
+    const auto saves_more = [&, least = rows + kRowsInStep](size_t saved) {
+      rows += saved;
+      return has_room() && (rows < least || !bucket.lock.is_awaited());
+    };
+    more = bucket.ordered ? save_rows(walk, record, saves_more) : save_keys(walk, record, saves_more);
   }
-  bucket.lock.unlock();
   return more;
+}
+
+bool SnapshotIterator::save_rows(Walk& walk, Buffer& record, FunctionRef<bool(size_t)> saves_more) {
+  Bucket& bucket = *walk.buckets[0];
+  const size_t fetched = std::min(bucket.usual_row_size(), 8 * kCacheLine) + kCacheLine / 2;
+  auto at = bucket.order.lower_bound(walk.from);
+  for (bool goes_on = true; at && goes_on; at.next(), goes_on = saves_more(1)) {
+    prefetch(at.far_ahead(8), fetched);
+    save(*walk.table, bucket, bucket.number, *at.get(), record);
+  }
+  if (at) walk.from = at->key();
+  return static_cast<bool>(at);
+}
+
+bool SnapshotIterator::save_keys(Walk& walk, Buffer& record, FunctionRef<bool(size_t)> saves_more) {
+  Bucket& bucket = *walk.buckets[0];
+  std::vector<Row*> keys;
+  do {
+    // A collection is three allocations, each found through the last. In steps, several keys' cache misses overlap.
+    keys.clear();
+    walk.cursor = bucket.index.scan(walk.cursor, kRowsInStep, [&](Row* row) {
+      keys.push_back(row);
+      prefetch(row->kind == Row::kObject ? static_cast<const void*>(object_of(*row)) : row->body(), 2 * kCacheLine);
+    });
+    for (const Row* row : keys) {
+      if (const Object* object = object_of(*row)) object->prefetch_contents();
+    }
+    for (Row* row : keys) save(*walk.table, bucket, bucket.number, *row, record);
+  } while (walk.cursor != 0 && saves_more(kRowsInStep));
+  return walk.cursor != 0;
 }
 
 bool SnapshotIterator::advance_in_order(Walk& walk, Buffer& record) {
   // Every writer of the table waits meanwhile.
-  constexpr size_t kRowsAtOnce = kRowsPerLock / 8;
+  constexpr size_t kRowsAtOnce = 256;
   std::vector<const SkipList<Row>*> lists;
   for (const Bucket* bucket : walk.buckets) bucket->lock.let_waiters_pass();
   for (Bucket* bucket : walk.buckets) {

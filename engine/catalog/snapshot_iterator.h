@@ -68,6 +68,9 @@ class SnapshotIterator final : public RunningSnapshot {
 
   void save(Table& table, Bucket& bucket, uint32_t number, Row& row, Buffer& out);
   bool advance(Walk& walk, Buffer& record);
+  // These two save from a locked bucket until `saves_more`, which is told how many more they have met, says no.
+  bool save_rows(Walk& walk, Buffer& record, FunctionRef<bool(size_t)> saves_more);
+  bool save_keys(Walk& walk, Buffer& record, FunctionRef<bool(size_t)> saves_more);
   bool advance_in_order(Walk& walk, Buffer& record);
   bool advance_partial_save();
   bool take_queued(Buffer& record);

@@ -31,7 +31,13 @@ class Merge {
         prefetch(source.at.ahead(backward ? -ahead : ahead), kItemBytes);
       }
     }
-    for (Source& source : sources_) source.read_key();
+    shared_ = {};
+    for (const Source& source : sources_) {
+      if (!source.at) continue;
+      const std::string_view first = source.at->key();
+      shared_ = shared_.data() == nullptr ? first : shared_.substr(0, common_prefix(shared_, first));
+    }
+    read_keys();
     losers_.resize(lists.size());
     winner_ = play(1);
   }
@@ -45,8 +51,13 @@ class Merge {
   void next() {
     Source& source = sources_[winner_];
     source.at.step(backward_);
-    if (source.at) prefetch(lead_ == kLoneLead ? source.at.far_ahead(lead_) : source.at.ahead(lead_), kItemBytes);
-    source.read_key();
+    if (source.at) {
+      prefetch(lead_ == kLoneLead ? source.at.far_ahead(lead_) : source.at.ahead(lead_), kItemBytes);
+      source.key = source.at->key();
+    }
+    if (sources_.size() == 1) return;
+    !source.at || same_bytes(source.key.substr(0, shared_.size()), shared_) ? read_head(source)
+                                                                            : share_less(source.key);
     size_t winner = winner_;
     for (size_t match = (winner + sources_.size()) / 2; match > 0; match /= 2) {
       // The outcome cannot be predicted, so the swap has no branch.
@@ -63,16 +74,30 @@ class Merge {
   static constexpr size_t kItemBytes = 2 * kCacheLine;
 
   struct Source {
-    void read_key() {
-      if (at) key = at->key();
-    }
-
     const SkipListCore::Node* node;
     typename SkipList<T>::Cursor at;
     std::string_view key;
+    uint64_t head;  // what follows shared_ in the key, which decides most matches; the lower wins
   };
 
+  CELLAR_INLINE void read_head(Source& source) const {
+    source.head = source.at ? key_head(source.key, shared_.size()) ^ (backward_ ? UINT64_MAX : 0) : UINT64_MAX;
+  }
+  void read_keys() {
+    for (Source& source : sources_) {
+      if (source.at) source.key = source.at->key();
+      read_head(source);
+    }
+  }
+  [[gnu::noinline]] void share_less(std::string_view key) {
+    shared_ = shared_.substr(0, common_prefix(shared_, key));
+    read_keys();
+  }
+
   CELLAR_INLINE bool beats(size_t a, size_t b) const {
+    if (sources_[a].head != sources_[b].head) [[likely]] {
+      return sources_[a].head < sources_[b].head;
+    }
     if (!sources_[a].at || !sources_[b].at) return static_cast<bool>(sources_[a].at);
     return (compare_bytes(sources_[a].key, sources_[b].key) < 0) != backward_;
   }
@@ -88,6 +113,7 @@ class Merge {
 
   std::vector<Source> sources_;
   std::vector<size_t> losers_;
+  std::string_view shared_;  // what all the sources' keys start with
   size_t winner_ = 0;
   bool backward_ = false;
   int lead_ = 0;

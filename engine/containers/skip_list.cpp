@@ -33,18 +33,6 @@ std::string_view separator_key(const void* separator) {
 
 size_t separator_bytes(const void* separator) { return size_class(sizeof(uint32_t) + separator_key(separator).size()); }
 
-uint64_t head_of(std::string_view key, size_t prefix) {
-  const size_t rest = key.size() - prefix;
-  if (rest >= 8) return __builtin_bswap64(load<uint64_t>(key.data() + prefix));
-  char padded[8] = {};
-  copy_bytes(padded, key.substr(prefix));
-  return __builtin_bswap64(load<uint64_t>(padded));
-}
-
-size_t common_prefix(std::string_view a, std::string_view b) {
-  return static_cast<size_t>(std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin());
-}
-
 uint32_t weight_before(const Node& node, int index) {
   if (node.level == 0) return static_cast<uint32_t>(index);
   return std::accumulate(upper(node).weights, upper(node).weights + index, uint32_t{0});
@@ -134,7 +122,7 @@ std::string_view SkipListCore::key_at(int level, const void* item) const {
 
 // The entries whose heads equal the key's, which only their keys can tell apart. Those start loading.
 inline SkipListCore::Ties SkipListCore::ties_with(const Node& node, std::string_view key) {
-  const uint64_t head = head_of(key, node.prefix);
+  const uint64_t head = key_head(key, node.prefix);
   // Counting every head has no branch to mispredict, and asks for all of their cache lines at once.
   int low = 0;
 #pragma GCC unroll 30
@@ -230,15 +218,30 @@ void* SkipListCore::replace_item(void* item) {
   Path path;
   find_path(key, path);
   const auto [node, index] = path.steps[path.bottom];
-  if (index < node->count && node->heads[index] == head_of(key, node->prefix) && key_of_(node->items[index]) == key) {
+  if (index < node->count && node->heads[index] == key_head(key, node->prefix) && key_of_(node->items[index]) == key) {
     return std::exchange(node->items[index], item);
   }
   insert_at(path, item);
   return nullptr;
 }
 
+// Inserts the item if its key is the highest, which takes no search.
+bool SkipListCore::try_append(void* item) {
+  Path path;
+  Node* node = top_;
+  for (path.bottom = 0; node->level > 0; node = upper(*node).down[node->count - 1]) {
+    path.steps[path.bottom++] = {node, node->count - 1};
+  }
+  if (node->count > 0 && compare_bytes(key_of_(node->items[node->count - 1]), key_of_(item)) >= 0) return false;
+  path.steps[path.bottom] = {node, node->count};
+  insert_at(path, item);
+  return true;
+}
+
 void SkipListCore::apply(std::span<const Change> changes) {
   if (top_ == nullptr) top_ = new_node(0);
+  // A snapshot's rows come in order, as do many users'.
+  while (!changes.empty() && changes[0].old == nullptr && try_append(changes[0].item)) changes = changes.subspan(1);
   const size_t count = changes.size();
   const int bottom = top_->level;
   std::string_view keys[kMostChanges];
@@ -359,9 +362,11 @@ void SkipListCore::insert_entry(Path& path, int depth, int index, const Entry& e
   Node& node = *path.steps[depth].node;
   if (node.count < kWidth) {
     shift(node, index, index + 1);
-    entry.put(node, index, head_of(key_at(node.level, entry.item), node.prefix));
+    entry.put(node, index, key_head(key_at(node.level, entry.item), node.prefix));
     return;
   }
+
+  if (node.level == 0 && depth > 0 && share_with_neighbour(path, entry)) return;
 
   Entry entries[kWidth + 1];
   Entry::gather(node, entries);
@@ -388,6 +393,37 @@ void SkipListCore::insert_entry(Path& path, int depth, int index, const Entry& e
   const auto [parent, parent_index] = path.steps[depth - 1];
   upper(*parent).weights[parent_index] -= promoted.weight;
   insert_entry(path, depth - 1, parent_index + 1, promoted);
+}
+
+// Inserts into a full node of level 0 by passing some of its entries to a neighbour, if one has room enough. Splitting
+// alone would leave nodes two thirds full.
+bool SkipListCore::share_with_neighbour(Path& path, const Entry& entry) {
+  constexpr int kLeastRoom = 5;
+  const auto [node, index] = path.steps[path.bottom];
+  UpperNode& parent = upper(*path.steps[path.bottom - 1].node);
+  int& first = path.steps[path.bottom - 1].index;
+  const auto has_room = [&](int at) {
+    return at >= 0 && at < parent.count && parent.weights[at] <= kWidth - kLeastRoom;
+  };
+  if (has_room(first - 1)) {
+    --first;
+  } else if (!has_room(first + 1)) {
+    return false;
+  }
+
+  Node& left = *parent.down[first];
+  Node& right = *parent.down[first + 1];
+  Entry entries[2 * kWidth];
+  const int seam = Entry::gather(left, entries);
+  const int count = seam + Entry::gather(right, entries + seam) + 1;
+  Entry* const place = entries + index + (node == &right ? seam : 0);
+  std::copy_backward(place, entries + count - 1, entries + count);
+  *place = entry;
+  free_separator(parent.items[first + 1]);
+  const Entry promoted = divide(left, right, entries, count, count / 2, path.fences(path.bottom, 2));
+  parent.weights[first] = left.count;
+  promoted.put(parent, first + 1, key_head(separator_key(promoted.item), parent.prefix));
+  return true;
 }
 
 void SkipListCore::rebalance(Path& path, int depth) {
@@ -419,7 +455,7 @@ void SkipListCore::rebalance(Path& path, int depth) {
   if (count > kWidth - kFewest / 2) {
     const Entry promoted = divide(left, right, entries, count, count / 2, fences);
     parent.weights[index] = weight_before(left, left.count);
-    promoted.put(parent, index + 1, head_of(separator_key(promoted.item), parent.prefix));
+    promoted.put(parent, index + 1, key_head(separator_key(promoted.item), parent.prefix));
     return;
   }
   fill(left, entries, count, fences);
@@ -438,7 +474,7 @@ SkipListCore::Entry SkipListCore::divide(Node& left, Node& right, Entry* entries
   if (left.level > 0) {
     separator = std::exchange(entries[cut].item, nullptr);
   } else {
-    for (int i = 0; i < count; ++i) prefetch(entries[i].item);
+    prefetch(entries[cut - 1].item);
     const std::string_view first = key_of_(entries[cut].item);
     separator = new_separator(first.substr(0, common_prefix(key_of_(entries[cut - 1].item), first) + 1));
   }
@@ -453,12 +489,15 @@ void SkipListCore::fill(Node& node, const Entry* entries, int count, const Fence
       fenced ? static_cast<uint32_t>(common_prefix(separator_key(fences.low), separator_key(fences.high))) : 0;
   node.count = static_cast<uint8_t>(count);
   for (int i = 0; i < count; ++i) {
+    if (entries[i].prefix != node.prefix) prefetch(entries[i].item);
+  }
+  for (int i = 0; i < count; ++i) {
     const Entry& entry = entries[i];
     if (entry.item == nullptr) {
       entry.put(node, i, 0);
     } else {
       entry.put(node, i,
-                entry.prefix == node.prefix ? entry.head : head_of(key_at(node.level, entry.item), node.prefix));
+                entry.prefix == node.prefix ? entry.head : key_head(key_at(node.level, entry.item), node.prefix));
     }
   }
   std::fill(node.heads + count, node.heads + kWidth, kNoHead);

@@ -6,9 +6,23 @@
 #include <span>
 #include <string_view>
 
+#include "base/bytes.h"
 #include "base/memory.h"
 
 namespace cellar {
+
+// The 8 bytes after a key's first `prefix`, as a number. Of keys that share those, one with a lower head is the lower.
+inline uint64_t key_head(std::string_view key, size_t prefix) {
+  const size_t rest = key.size() - prefix;
+  if (rest >= 8) return __builtin_bswap64(load<uint64_t>(key.data() + prefix));
+  char padded[8] = {};
+  copy_bytes(padded, key.substr(prefix));
+  return __builtin_bswap64(load<uint64_t>(padded));
+}
+
+inline size_t common_prefix(std::string_view a, std::string_view b) {
+  return static_cast<size_t>(std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin());
+}
 
 // A blocked skip list of pointers, in the byte order of their keys. Use it through SkipList<T>.
 //
@@ -87,6 +101,8 @@ class SkipListCore {
   int search(const Node& node, std::string_view key) const;
   void find_path(std::string_view key, Path& path);
   void insert_at(Path& path, void* item);
+  bool try_append(void* item);
+  bool share_with_neighbour(Path& path, const Entry& entry);
   void insert_entry(Path& path, int depth, int index, const Entry& entry);
   void rebalance(Path& path, int depth);
   void move_branch(Path& path, SkipListCore& to);

@@ -21,8 +21,8 @@ void ColumnIndex::grow_to(size_t buckets) {
 }
 
 size_t ColumnIndex::memory_for(std::string_view entry) {
-  // Keys that come in no order leave nodes two thirds full. Each node has a separator, which may be as long as a key.
-  constexpr size_t kEntriesInNode = SkipListCore::kWidth * 2 / 3;
+  // Keys that come in no order leave nodes four fifths full. Each node has a separator, which may be as long as a key.
+  constexpr size_t kEntriesInNode = SkipListCore::kWidth * 4 / 5;
   const size_t node = size_class(sizeof(SkipListCore::Node)) * 11 / 10 + allocation_for(entry);
   return entry.empty() ? 0 : allocation_for(entry) + node / kEntriesInNode;
 }

@@ -64,6 +64,11 @@ struct ColumnCodec {
     return unzigzag(load<uint64_t>(from - 8) >> (59 - 8 * more));
   }
 
+  static Version version_at(const char* value, uint64_t tag, Timestamp timestamp) {
+    return is_lone(tag) ? Version::of(load<LoneVersion*>(value), timestamp)
+                        : Version{timestamp, value, stored_size(tag)};
+  }
+
   // `base` is the timestamp that the newest version's delta counts from; both functions move it on to that version's.
   static const char* unpack(const char* from, Timestamp& base, Column& column) {
     uint64_t tag = take_varint(from);
@@ -80,8 +85,7 @@ struct ColumnCodec {
     size_t count = 0;
     for (Timestamp timestamp = base;; tag = take_varint(from)) {
       if ((tag & kHasDelta) != 0) timestamp += take_delta(from);
-      column.few_[count++] =
-          is_lone(tag) ? Version::of(load<LoneVersion*>(from), timestamp) : Version{timestamp, from, stored_size(tag)};
+      column.few_[count++] = version_at(from, tag, timestamp);
       from += stored_size(tag);
       if ((tag & kMore) == 0) break;
     }
@@ -128,6 +132,21 @@ class PackedReader {
     const std::string_view packed_name(start, static_cast<size_t>(at_ - start));
     at_ = ColumnCodec::unpack(at_, base_, column);
     return packed_name;
+  }
+
+  // A quicker way to a column's name and newest version. It returns false, after which the reader is of no more use,
+  // for a column that has a deadline or a History.
+  CELLAR_INLINE bool next_newest(std::string_view& name, Version& newest) {
+    name = ColumnCodec::unpack_name(at_, names_);
+    uint64_t tag = take_varint(at_);
+    if (tag == ColumnCodec::kDeadline || tag == ColumnCodec::kHistory) return false;
+    if ((tag & ColumnCodec::kHasDelta) != 0) base_ += ColumnCodec::take_delta(at_);
+    newest = ColumnCodec::version_at(at_, tag, base_);
+    for (at_ += ColumnCodec::stored_size(tag); (tag & ColumnCodec::kMore) != 0; at_ += ColumnCodec::stored_size(tag)) {
+      tag = take_varint(at_);
+      if ((tag & ColumnCodec::kHasDelta) != 0) ColumnCodec::take_delta(at_);
+    }
+    return true;
   }
 
  private:

@@ -3,15 +3,15 @@
 #include <cstring>
 
 #include "base/glob.h"
+#include "base/short_decimal.h"
 #include "base/text.h"
 #include "engine/core/schema.h"
 
 namespace cellar {
 
-bool Predicate::accepts(const std::optional<Version>& version) const {
-  if (!version) return kind == kMissing;
-  if (kind == kTimestamp) return static_cast<long double>(version->timestamp) == number.value;
-  return kind == kExists || (kind != kMissing && accepts_value(version->value()));
+bool Predicate::accepts(const Version& version) const {
+  if (kind == kTimestamp) return static_cast<long double>(version.timestamp) == number.value;
+  return kind == kExists || (kind != kMissing && accepts_value(version.value()));
 }
 
 bool Predicate::accepts_value(std::string_view value) const {
@@ -21,6 +21,12 @@ bool Predicate::accepts_value(std::string_view value) const {
   switch (kind) {
     case kBytes: return ordered(value, text);
     case kNumber: {
+      // No long integer is anywhere near a short decimal, so the values alone decide. Each outcome is as likely as
+      // not, so it is worked out without a branch.
+      if (const std::optional<ShortDecimal> decimal = ShortDecimal::parse(value)) {
+        const long double stored = decimal->value();
+        return (orders >> ((stored >= number.value ? 1 : 0) + (stored > number.value ? 1 : 0)) & 1) != 0;
+      }
       const std::optional<Number> stored = parse_number(value);
       return stored && ordered(*stored, number);
     }

@@ -35,8 +35,8 @@ struct Predicate {
   enum Order : uint8_t { kLess = 1, kEqual = 2, kGreater = 4, kAnyOrder = 7 };
 
   bool tests_column() const { return kind >= kExists && kind != kInSlots; }
-  // `version` is the column's, if it has one. Only for the kinds that test a column. NOT is left to the caller.
-  bool accepts(const std::optional<Version>& version) const;
+  // Only for the kinds that test a column, of which this is the version. NOT is left to the caller.
+  bool accepts(const Version& version) const;
   // The same, for the kinds from kBytes on and for a key.
   bool accepts_value(std::string_view value) const;
 

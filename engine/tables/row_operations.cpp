@@ -213,7 +213,7 @@ RowView view_to_read(Context& context, const Table& table, Bucket& bucket, const
 }
 
 // Runs a change that creates nothing.
-Result<std::optional<RowCount>> change_existing(Context& context, RowAddress row, const Query& query,
+Result<std::optional<RowCount>> change_existing(Context& context, const RowAddress& row, const Query& query,
                                                 FunctionRef<RowCount(RowWriter&)> change) {
   CELLAR_TRY(check_row_key(row.key));
   Table* table = CELLAR_TRY(open_table(context, row.table, query));
@@ -243,7 +243,7 @@ Result<Table*> open_table(Context& context, std::string_view name, const Query& 
   return table;
 }
 
-CELLAR_FLATTEN Status read_row(Context& context, RowAddress row, const Query& query,
+CELLAR_FLATTEN Status read_row(Context& context, const RowAddress& row, const Query& query,
                                FunctionRef<Status(const RowView&)> read) {
   CELLAR_TRY(check_row_key(row.key));
   const Table* table = CELLAR_TRY(open_table(context, row.table, query));
@@ -300,7 +300,7 @@ Status read_rows(Context& context, std::string_view name, std::span<const std::s
   return {};
 }
 
-CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const Query& query,
+CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, const RowAddress& row, const Query& query,
                                                         PutRequest& request) {
   CELLAR_TRY(check_row_key(row.key));
   CELLAR_ASSERT(!request.names.empty());
@@ -341,7 +341,7 @@ Result<CellChange> CellChange::make(Kind kind, std::string_view name, std::strin
   return change;
 }
 
-Result<std::optional<Timestamp>> mutate_row(Context& context, RowAddress row, Query& query,
+Result<std::optional<Timestamp>> mutate_row(Context& context, const RowAddress& row, Query& query,
                                             std::span<CellChange> changes, Expiry expiry, size_t longest) {
   CELLAR_TRY(check_row_key(row.key));
   CELLAR_ASSERT(!changes.empty());
@@ -383,14 +383,15 @@ Result<std::optional<Timestamp>> mutate_row(Context& context, RowAddress row, Qu
   return std::optional(put.timestamp);
 }
 
-Result<std::optional<RowCount>> erase_cells(Context& context, RowAddress row, const Query& query) {
+Result<std::optional<RowCount>> erase_cells(Context& context, const RowAddress& row, const Query& query) {
   return change_existing(context, row, query, [&](RowWriter& writer) {
     if (query.columns.is_all() && query.window == TimeWindow()) return writer.erase_all();
     return writer.erase(query.columns, query.window);
   });
 }
 
-Result<std::optional<RowCount>> expire_columns(Context& context, RowAddress row, const Query& query, Expiry expiry) {
+Result<std::optional<RowCount>> expire_columns(Context& context, const RowAddress& row, const Query& query,
+                                               Expiry expiry) {
   return change_existing(context, row, query, [&](RowWriter& writer) {
     return writer.set_deadlines(query.columns, expiry.deadline(context.now()));
   });

@@ -17,7 +17,7 @@ struct RowAddress {
 // The table that `query` reads or deletes from, or null if it is missing.
 Result<Table*> open_table(Context& context, std::string_view name, const Query& query);
 
-Status read_row(Context& context, RowAddress row, const Query& query, FunctionRef<Status(const RowView&)> read);
+Status read_row(Context& context, const RowAddress& row, const Query& query, FunctionRef<Status(const RowView&)> read);
 // Reads rows of one table at one moment, in turn, until `read` returns false.
 constexpr size_t kMostRowsReadAtOnce = 256;
 Status read_rows(Context& context, std::string_view table, std::span<const std::string_view> keys, const Query& query,
@@ -45,7 +45,8 @@ struct PutRequest {
 };
 
 // Deletes the columns that `query` selects, if it names any, then writes. Returns the timestamp.
-Result<std::optional<Timestamp>> put_row(Context& context, RowAddress row, const Query& query, PutRequest& request);
+Result<std::optional<Timestamp>> put_row(Context& context, const RowAddress& row, const Query& query,
+                                         PutRequest& request);
 
 // A new version for one column, which may be made from its newest.
 struct CellChange {
@@ -69,11 +70,12 @@ struct CellChange {
 // Deletes the columns that `query` selects, if it names any, then makes the changes under one timestamp, which it
 // returns. The expiry is for the columns that are put, and for those that the other changes create. An append may make
 // a value of up to `longest` bytes.
-Result<std::optional<Timestamp>> mutate_row(Context& context, RowAddress row, Query& query,
+Result<std::optional<Timestamp>> mutate_row(Context& context, const RowAddress& row, Query& query,
                                             std::span<CellChange> changes, Expiry expiry, size_t longest);
 
-Result<std::optional<RowCount>> erase_cells(Context& context, RowAddress row, const Query& query);
+Result<std::optional<RowCount>> erase_cells(Context& context, const RowAddress& row, const Query& query);
 // Returns the number of columns selected.
-Result<std::optional<RowCount>> expire_columns(Context& context, RowAddress row, const Query& query, Expiry expiry);
+Result<std::optional<RowCount>> expire_columns(Context& context, const RowAddress& row, const Query& query,
+                                               Expiry expiry);
 
 }  // namespace cellar

@@ -28,7 +28,30 @@ const RangeSet& all_columns() {
   return all;
 }
 
+// Returns `use(version, deadline)` for what newest() would find, or else `missing`. Tests run it for every row, and
+// copying the version into an optional would be a third of their time.
+template <typename Outcome, typename Use>
+Outcome RowView::with_newest(std::string_view name, Timestamp until, Outcome missing, Use use) const {
+  Outcome outcome = missing;
+  bool is_too_new = false;
+  const bool has_read = try_read_newest([&](std::string_view stored, const Version& version) {
+    if (!same_bytes(stored, name)) return true;
+    is_too_new = version.timestamp >= until;
+    if (!is_too_new) outcome = use(version, kNever);
+    return false;
+  });
+  if (has_read && !is_too_new) return outcome;
+  const std::optional<Newest> found = unpack_newest(name, until);
+  return found ? use(found->version, found->deadline) : missing;
+}
+
 std::optional<RowView::Newest> RowView::newest(std::string_view name, Timestamp until) const {
+  return with_newest(name, until, std::optional<Newest>(), [](const Version& version, Deadline deadline) {
+    return std::optional(Newest{version, deadline});
+  });
+}
+
+std::optional<RowView::Newest> RowView::unpack_newest(std::string_view name, Timestamp until) const {
   Column column;
   if (row_ == nullptr || !find_column(*bucket_, *row_, name, column)) return std::nullopt;
   Retention retention(*table_, *row_, now());
@@ -59,7 +82,7 @@ std::optional<bool> RowView::has_any_briefly(const Query& query) const {
   return found;
 }
 
-bool RowView::passes(std::span<const Predicate> predicates, Timestamp until) const {
+CELLAR_FLATTEN bool RowView::passes(std::span<const Predicate> predicates, Timestamp until) const {
   bool has_passed_one = false;  // of the present run of alternatives
   for (const Predicate& test : predicates) {
     has_passed_one = has_passed_one || holds(test, until) != test.is_inverted;
@@ -75,9 +98,12 @@ bool RowView::holds(const Predicate& test, Timestamp until) const {
     return test.accepts_value(key());
   }
   if (!test.tests_column()) return has_any(all_columns(), {}) == (test.kind == Predicate::kRowExists);
-  const std::optional<Newest> found = newest(test.column, until);
-  tested_ += found && found->version.lone() != nullptr ? Budget::kUnknown : Budget::kVisit + test.text.size();
-  return test.accepts(found ? std::optional(found->version) : std::nullopt);
+  tested_ += Budget::kVisit + test.text.size();
+  return with_newest(test.column, until, test.kind == Predicate::kMissing,
+                     [&](const Version& version, Deadline /*deadline*/) {
+                       if (version.lone() != nullptr) tested_ += Budget::kUnknown;
+                       return test.accepts(version);
+                     });
 }
 
 }  // namespace cellar

@@ -71,11 +71,11 @@ class RowView {
     Deadline deadline;
   };
   // A column's newest live version before `until`.
-  [[gnu::noinline]] std::optional<Newest> newest(std::string_view name, Timestamp until = kNoneLive) const;
+  std::optional<Newest> newest(std::string_view name, Timestamp until = kNoneLive) const;
   // Whether the predicates hold, each looking at its column's newest version before `until`.
   [[gnu::noinline]] bool passes(std::span<const Predicate> predicates, Timestamp until = kNoneLive) const;
   // Whether any cell is selected.
-  bool has_any(const RangeSet& columns, TimeWindow window) const;
+  [[gnu::noinline]] bool has_any(const RangeSet& columns, TimeWindow window) const;
   // The same for a query, but empty if finding out takes a LongRead.
   std::optional<bool> has_any_briefly(const Query& query) const;
 
@@ -89,6 +89,20 @@ class RowView {
       return bytes <= kMostRead && visit(column, version);
     };
     return read(query.columns, query.window, query.shape, query.value_tests, kMostRead, offer) && bytes <= kMostRead;
+  }
+
+  // The usual read, without unpacking: calls `visit(name, version)` with each column's newest version until it returns
+  // false. Returns false, perhaps after some calls, if anything in the row may have expired or the row is not packed.
+  template <typename Visit>
+  CELLAR_INLINE bool try_read_newest(Visit visit) const {
+    if (row_ == nullptr || row_->kind != Row::kPacked || table_->ages() || !table_->is_swept(*row_)) return false;
+    std::string_view name;
+    Version version = {};
+    for (PackedReader reader(bucket_->names, *row_); !reader.done();) {
+      if (!reader.next_newest(name, version)) return false;
+      if (!visit(name, version)) break;
+    }
+    return true;
   }
 
   // Calls `visit(place in names, column, live)` for each of those columns that is stored, where `live` is the window of
@@ -153,6 +167,9 @@ class RowView {
     return passed < most_passed;
   }
 
+  template <typename Outcome, typename Use>
+  Outcome with_newest(std::string_view name, Timestamp until, Outcome missing, Use use) const;
+  [[gnu::noinline]] std::optional<Newest> unpack_newest(std::string_view name, Timestamp until) const;
   bool holds(const Predicate& test, Timestamp until) const;
   TimeWindow live_part(Retention& retention, const Column& column, TimeWindow window) const {
     const Timestamp floor = retention.floor(column);

@@ -36,17 +36,19 @@ void take_name(ByteReader& in, std::vector<std::string_view>& names) {
   names.push_back(name);
 }
 
-// The columns of the effect being applied, and the bytes that go with each.
+// The columns of the effect being applied, and their values.
 struct Decoded {
   static Decoded& fresh() {
     thread_local Decoded decoded;
     decoded.names.clear();
     decoded.values.clear();
+    decoded.timestamps.clear();
     return decoded;
   }
 
   std::vector<std::string_view> names;
   std::vector<std::string_view> values;
+  std::vector<Timestamp> timestamps;  // of each value, if they differ
 };
 
 // A large value of which a snapshot has so far given only the first `filled` bytes.
@@ -225,7 +227,7 @@ void RowWriter::apply_put(ByteReader& in) {
               .from_clock = (flags & kFromClock) != 0,
               .deadline = deadline,
               .forces_deadline = (flags & kForcesDeadline) != 0};
-  auto& [names, values] = Decoded::fresh();
+  auto& [names, values, unused] = Decoded::fresh();
   for (uint64_t left = in.varint(); left > 0 && in.ok(); --left) {
     take_name(in, names);
     values.push_back(in.string());
@@ -245,31 +247,40 @@ void RowWriter::apply_put(ByteReader& in) {
 }
 
 CELLAR_FLATTEN void RowWriter::restore(Effect effect, ByteReader& in) {
-  // Each column's bytes are read twice: first to find and check them, then to store them.
-  Timestamp timestamp = context_.now();
-  const auto read_column = [&](ByteReader& from, auto store_version) {
-    const auto deadlines = take_deadlines(from, effect == Effect::kRestoreCells);
-    for (uint64_t left = from.varint(); left > 0 && from.ok(); --left) {
-      timestamp = take_timestamp(from, timestamp);
-      store_version(from.string());
-    }
-    return deadlines;
+  struct Restored {
+    Deadline deadline;
+    Timestamp temporary_since;
+    size_t end;  // of its versions
   };
+  Restored columns[CellEncoder::kMostColumns];
   Decoded& decoded = Decoded::fresh();
+  auto& names = decoded.names;
+  auto& values = decoded.values;
+  auto& timestamps = decoded.timestamps;
+  Timestamp timestamp = context_.now();
   for (uint64_t left = in.varint(CellEncoder::kMostColumns); left > 0 && in.ok(); --left) {
-    take_name(in, decoded.names);
-    decoded.values.push_back(in.rest());
-    read_column(
-        in, [&](std::string_view /*value*/) { bucket_.highest_given = std::max(bucket_.highest_given, timestamp); });
+    Restored& column = columns[names.size()];
+    take_name(in, names);
+    std::tie(column.deadline, column.temporary_since) = take_deadlines(in, effect == Effect::kRestoreCells);
+    for (uint64_t versions = in.varint(); versions > 0 && in.ok(); --versions) {
+      timestamps.push_back(timestamp = take_timestamp(in, timestamp));
+      values.push_back(in.string());
+    }
+    column.end = values.size();
   }
   if (!in.ok()) return;
-  timestamp = context_.now();
-  Retention retention(table_, timestamp);
-  editor_.edit(decoded.names, [&](Column& column, size_t i) {
-    ByteReader from(decoded.values[i]);
-    std::tie(column.deadline, column.temporary_since) = read_column(from, [&](std::string_view value) {
-      column.put(timestamp, value, value.size() > Column::kLongestPacked && retention.compresses(column), bucket_);
-    });
+  // A snapshot's next row is nearly always of the same bucket.
+  if (ByteReader next = in; !next.done()) bucket_.index.prefetch_slot(hash_key(EffectHead::read(next).key));
+
+  for (const Timestamp given : timestamps) bucket_.highest_given = std::max(bucket_.highest_given, given);
+  Retention retention(table_, context_.now());
+  editor_.edit(names, [&](Column& column, size_t i) {
+    for (size_t at = i > 0 ? columns[i - 1].end : 0; at < columns[i].end; ++at) {
+      const bool compressed = values[at].size() > Column::kLongestPacked && retention.compresses(column);
+      column.put(timestamps[at], values[at], compressed, bucket_);
+    }
+    column.deadline = columns[i].deadline;
+    column.temporary_since = columns[i].temporary_since;
   });
 }
 

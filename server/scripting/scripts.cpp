@@ -39,18 +39,22 @@ Result<int> Scripts::compiled(Session& session, Script& script) {
 }
 
 Result<std::string> Scripts::add(Session& session, std::string_view text, bool kept) {
-  std::string name = sha1_hex(text);
-  auto found = scripts_.find(name);
+  const auto known = by_text_.find(text);
+  std::string name = known != by_text_.end() ? known->second->first : sha1_hex(text);
+  const auto found = known != by_text_.end() ? known->second : scripts_.find(name);
   if (found == scripts_.end()) {
-    Script script;
-    script.flags = CELLAR_TRY(take_script_flags(text));
-    script.source = text;
+    Script script{.source = text};
+    script.flags = CELLAR_TRY(take_script_flags(script.source));
     CELLAR_TRY(compiled(session, script));
     if (!kept && unkept_.size() == kMostUnkept) drop_oldest();
     if (!kept) script.recency = unkept_.insert(unkept_.end(), name);
-    text_bytes_ += text.size();
+    text_bytes_ += script.source.size();
     may_declare_flags_ |= script.flags.are_declared;
-    scripts_.emplace(name, std::move(script));
+    const auto entry = scripts_.emplace(name, std::move(script)).first;
+    Script& added = entry->second;
+    added.text = text;
+    added.source = std::string_view(added.text).substr(text.size() - added.source.size());
+    by_text_.emplace(added.text, entry);
   } else if (auto& recency = found->second.recency; kept && recency) {
     unkept_.erase(*recency);
     recency.reset();
@@ -89,11 +93,13 @@ void Scripts::drop_interpreter() {
 void Scripts::drop_oldest() {
   const auto oldest = scripts_.extract(unkept_.front());
   unkept_.pop_front();
+  by_text_.erase(oldest.mapped().text);
   text_bytes_ -= oldest.mapped().source.size();
   if (const std::optional<int> function = oldest.mapped().function) interpreter_->release(*function);
 }
 
 void Scripts::clear() {
+  by_text_.clear();
   scripts_.clear();
   unkept_.clear();
   may_declare_flags_ = false;

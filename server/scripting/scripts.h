@@ -20,7 +20,8 @@ class Scripts {
   static constexpr auto kSlot = NodeSlot::kScripts;
 
   struct Script {
-    std::string source;  // less the #! line
+    std::string text;
+    std::string_view source;  // the text less its #! line
     ScriptFlags flags;
     std::optional<int> function;  // once the current interpreter has compiled it
     std::optional<std::list<std::string>::iterator> recency;
@@ -53,7 +54,10 @@ class Scripts {
   void drop_interpreter();
   void drop_oldest();
 
-  std::map<std::string, Script> scripts_;
+  using ByName = std::map<std::string, Script>;
+  ByName scripts_;
+  // Spares an EVAL the SHA-1, which would be a fifth of its time.
+  std::map<std::string_view, ByName::iterator> by_text_;
   std::list<std::string> unkept_;  // the least recently used comes first
   size_t text_bytes_ = 0;
   bool may_declare_flags_ = false;  // few scripts do, and then a call is spared a lookup

@@ -4,6 +4,7 @@ namespace cellar {
 namespace {
 
 constexpr size_t kChunkBytes = 256 * limits::kKiB;
+constexpr size_t kCellOverhead = 6 * resp::kMaxHeader;
 
 Status row_too_large(std::string_view key) {
   return error(
@@ -13,26 +14,53 @@ Status row_too_large(std::string_view key) {
 
 }  // namespace
 
-inline void CellWriter::add(const LongRead::Cell& cell) {
-  const auto [name, deadline, timestamp, value] = cell;
+// Needs kCellOverhead bytes besides the name's and the value's.
+CELLAR_INLINE char* CellWriter::put_cell(char* to, std::string_view name, Timestamp timestamp, std::string_view value,
+                                         bool with_expiry) {
   if (timestamp != timestamp_) {
     timestamp_ = timestamp;
     timestamp_size_ = static_cast<size_t>(resp::write_header(timestamp_text_, ':', timestamp) - timestamp_text_);
   }
-  char* const start = reply_.bytes().reserve(6 * resp::kMaxHeader + name.size() + value.size());
-  char* to = resp::write_bulk(copy_bytes(start, with_expiry_ ? "*4\r\n" : "*3\r\n"), name);
+  to = resp::write_bulk(copy_bytes(to, with_expiry ? "*4\r\n" : "*3\r\n"), name);
   (to - 2 - name.size())[family_of(name).size()] = ':';
   std::memcpy(to, timestamp_text_, sizeof timestamp_text_);
-  to = resp::write_bulk(to + timestamp_size_, value);
-  if (with_expiry_) to = resp::write_header(to, ':', deadline == kNever ? -1 : deadline);
-  reply_.bytes().commit(to);
+  return resp::write_bulk(to + timestamp_size_, value);
+}
+
+CELLAR_INLINE void CellWriter::add(std::string_view name, Deadline deadline, Timestamp timestamp,
+                                   std::string_view value) {
+  char* to = reply_.bytes().reserve(kCellOverhead + name.size() + value.size());
+  to = put_cell(to, name, timestamp, value, with_expiry_);
+  reply_.bytes().commit(with_expiry_ ? resp::write_header(to, ':', deadline == kNever ? -1 : deadline) : to);
 }
 
 CELLAR_FLATTEN size_t CellWriter::write(const RowView& row) {
+  if (!wants_newest_) return write_selected(row);
+  const size_t opened = reply_.open();
+  Buffer& out = reply_.bytes();
+  size_t cells = 0;
+  bool is_small = true;
+  const bool has_read = row.try_read_newest([&](std::string_view name, const Version& version) {
+    is_small = version.lone() == nullptr;
+    if (!is_small) return false;
+    char* to = out.reserve(kCellOverhead + name.size() + version.size);
+    out.commit(put_cell(to, name, version.timestamp, version.value(), false));
+    ++cells;
+    return true;
+  });
+  if (!has_read || !is_small) {
+    out.truncate(opened);
+    return write_selected(row);
+  }
+  reply_.close_array(opened, cells);
+  return cells;
+}
+
+CELLAR_FLATTEN size_t CellWriter::write_selected(const RowView& row) {
   const size_t opened = reply_.open();
   size_t cells = 0;
   const auto visit = [&](const Column& column, const Version& version) {
-    add({column.name, column.deadline, version.timestamp, version.value()});
+    add(column.name, column.deadline, version.timestamp, version.value());
     ++cells;
     return true;
   };
@@ -79,7 +107,7 @@ bool LargeRowWriter::take(const LongRead::Cell& cell) {
   fits_ = cells_++ == 0 || bytes_ + cell.value.size() <= writer_.limit_;
   if (!fits_) return false;
   const size_t before = chunk_.bytes().size();
-  writer_.add(cell);
+  writer_.add(cell.column, cell.deadline, cell.timestamp, cell.value);
   bytes_ += chunk_.bytes().size() - before;
   return true;
 }

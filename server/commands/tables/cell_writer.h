@@ -14,6 +14,7 @@ class CellWriter {
   CellWriter(const Session& session, const TableRequest& request, Reply& reply)
       : query_(request.query),
         with_expiry_(request.has(Keyword::kWithExpiry)),
+        wants_newest_(!request.has_any(kColumns | kReadTime | kShape)),
         limit_(session.config().max_bulk),
         reply_(reply) {}
 
@@ -25,10 +26,13 @@ class CellWriter {
  private:
   friend class LargeRowWriter;
 
-  void add(const LongRead::Cell& cell);
+  [[gnu::noinline]] size_t write_selected(const RowView& row);
+  char* put_cell(char* to, std::string_view name, Timestamp timestamp, std::string_view value, bool with_expiry);
+  void add(std::string_view name, Deadline deadline, Timestamp timestamp, std::string_view value);
 
   const Query& query_;
   bool with_expiry_;
+  bool wants_newest_;  // of every column, which is the usual request
   size_t limit_;
   Reply& reply_;
   // Cells that were written together share a timestamp, which is formatted once.

@@ -16,17 +16,19 @@ constexpr KeywordSet kExpireKeywords = kGuardedWrite | kColumns | kPersist;
 
 // A command on one row: its fixed arguments, and then its clauses.
 struct RowCommand {
-  // The third fixed argument, if there is one, is a column.
-  static Result<RowCommand> parse(Session& session, Arguments& args, size_t fixed_count, KeywordSet allowed) {
+  // The third fixed argument, if there is one, is a column. It fills this in, since returning it would cost a CGET 5%.
+  Status parse(Session& session, Arguments& args, size_t fixed_count, KeywordSet allowed) {
     const Arguments::List fixed = args.next(fixed_count);
-    TableRequest& request = TableRequest::of(session.worker());
-    CELLAR_TRY(request.parse(args, allowed));
-    const std::string_view key = CELLAR_TRY(request.key(fixed[1]));
-    const std::string_view column = fixed_count > 2 ? CELLAR_TRY(request.query.use(fixed[2])) : std::string_view();
-    return RowCommand{&request, {fixed[0], key}, column, fixed.back()};
+    request = &TableRequest::of(session.worker());
+    row = {fixed[0], fixed[1]};
+    operand = fixed.back();
+    CELLAR_TRY(request->parse(args, allowed));
+    if (request->has(Keyword::kUrl)) row.key = CELLAR_TRY(request->key_of_url(row.key));
+    if (fixed_count > 2) column = CELLAR_TRY(request->query.use(fixed[2]));
+    return {};
   }
 
-  TableRequest* request;
+  TableRequest* request = nullptr;
   RowAddress row;
   std::string_view column;
   std::string_view operand;  // the last fixed argument
@@ -38,7 +40,8 @@ void integer_or_null(Reply& reply, std::optional<Integer> value) {
 }
 
 CELLAR_FLATTEN Status cput(Session& session, Arguments& args, Reply& reply) {
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kPutKeywords));
+  RowCommand command;
+  CELLAR_TRY(command.parse(session, args, 2, kPutKeywords));
   TableRequest& request = *command.request;
   if (request.put.names.empty()) return error("CPUT needs a column and its value; CDEL only deletes");
   integer_or_null(reply, CELLAR_TRY(put_row(session.context(), command.row, request.query, request.put)));
@@ -46,7 +49,7 @@ CELLAR_FLATTEN Status cput(Session& session, Arguments& args, Reply& reply) {
 }
 
 // Returns false, having written nothing, if the row is too large to read in one slice.
-Result<bool> write_row(Session& session, RowAddress row, const TableRequest& request, CellWriter& writer) {
+Result<bool> write_row(Session& session, const RowAddress& row, const TableRequest& request, CellWriter& writer) {
   size_t cells = 0;
   CELLAR_TRY(read_row(session.context(), row, request.query, [&](const RowView& view) -> Status {
     cells = writer.write(view);
@@ -132,7 +135,8 @@ class RemainingRows {
 };
 
 CELLAR_FLATTEN Status cget(Session& session, Arguments& args, Reply& reply) {
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kRead));
+  RowCommand command;
+  CELLAR_TRY(command.parse(session, args, 2, kRead));
   CellWriter writer(session, *command.request, reply);
   if (CELLAR_TRY(write_row(session, command.row, *command.request, writer))) return {};
   return RemainingRows::write(session, command.row.table, {&command.operand, 1}, true, reply, reply.bytes().size());
@@ -153,7 +157,8 @@ Status cmget(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status cval(Session& session, Arguments& args, Reply& reply) {
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 3, kUrl | keywords({Keyword::kAt})));
+  RowCommand command;
+  CELLAR_TRY(command.parse(session, args, 3, kUrl | keywords({Keyword::kAt})));
   const Query& query = command.request->query;
   return read_row(session.context(), command.row, query, [&](const RowView& view) {
     const auto newest = view.newest(command.column, query.window.until);
@@ -163,7 +168,8 @@ Status cval(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status cttl(Session& session, Arguments& args, Reply& reply) {
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 3, kUrl));
+  RowCommand command;
+  CELLAR_TRY(command.parse(session, args, 3, kUrl));
   return read_row(session.context(), command.row, command.request->query, [&](const RowView& view) {
     const auto newest = view.newest(command.column);
     if (!newest || newest->deadline == kNever) {
@@ -189,7 +195,8 @@ Status reply_with_count(Session& session, Reply& reply, std::optional<RowCount> 
 }
 
 Status cdel(Session& session, Arguments& args, Reply& reply) {
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kDelKeywords));
+  RowCommand command;
+  CELLAR_TRY(command.parse(session, args, 2, kDelKeywords));
   if (command.request->has(Keyword::kAll) == command.request->has_any(kSelectors)) {
     return error("CDEL needs either the columns to delete or ALL, for the whole row");
   }
@@ -198,7 +205,8 @@ Status cdel(Session& session, Arguments& args, Reply& reply) {
 }
 
 Status cexpire(Session& session, Arguments& args, Reply& reply) {
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kExpireKeywords));
+  RowCommand command;
+  CELLAR_TRY(command.parse(session, args, 2, kExpireKeywords));
   const TableRequest& request = *command.request;
   if (!request.has_any(kExpiry | kPersist)) return error("CEXPIRE needs EX, PX, PXAT or PERSIST");
   return reply_with_count(
@@ -220,14 +228,16 @@ void write_outcome(const CellChange& change, Reply& reply) {
 // CINCRBY, CINCRBYFLOAT and CAPPEND.
 template <CellChange::Kind kKind>
 Status change_cell(Session& session, Arguments& args, Reply& reply) {
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 4, kGuardedWrite));
+  RowCommand command;
+  CELLAR_TRY(command.parse(session, args, 4, kGuardedWrite));
   CellChange change = CELLAR_TRY(CellChange::make(kKind, command.column, command.operand));
   CELLAR_TRY(mutate(session, command, {&change, 1})) ? write_outcome(change, reply) : reply.null();
   return {};
 }
 
 Status cmutate(Session& session, Arguments& args, Reply& reply) {
-  const RowCommand command = CELLAR_TRY(RowCommand::parse(session, args, 2, kMutateKeywords));
+  RowCommand command;
+  CELLAR_TRY(command.parse(session, args, 2, kMutateKeywords));
   std::vector<CellChange>& changes = command.request->changes;
   if (changes.empty()) return error("CMUTATE needs a PUT, INCRBY, INCRBYFLOAT or APPEND; CDEL only deletes");
   const std::optional<Timestamp> timestamp = CELLAR_TRY(mutate(session, command, changes));
