@@ -107,9 +107,19 @@ class Trial final : EffectSink {
 
   void run(const Request& words) {
     if (words[0] == "CAGG") return require_same_groups(real_.call(words), model_.run(words));
-    const std::string reply = words[0] == "CSCAN" ? scan_pages(real_, words) : real_.call(words).raw;
+    const std::string reply = words[0] == "CSCAN" ? scan_pages(real_, words) : call(words);
     require_same(reply, model_.run(words, [&](int64_t newest) { return adopt_stamp(words, reply, newest); }));
     if (words[0] == "CTABLE" && words[1] != "ALTER") last_stamps_.clear();
+  }
+
+  // Some commands on one row go in a transaction, which must have worked out their bucket.
+  std::string call(const Request& words) {
+    const Command* command = find_command(words[0]);
+    if (command == nullptr || !command->has(kOneRow) || !random_.percent(15)) return real_.call(words).raw;
+    real_("MULTI");
+    real_.call(words);
+    const std::string replies = real_.call({"EXEC"}).raw;
+    return replies.starts_with("*1\r\n") ? replies.substr(4) : replies;
   }
 
   // Checks the timestamp that the server chose for a write.

@@ -85,6 +85,16 @@ TEST_CASE("a HyperLogLog is dense once it passes hll-sparse-max-bytes, and count
   CHECK(client("PFSELFTEST") == "+OK");
 }
 
+TEST_CASE("a sparse HyperLogLog whose last run lacks its second byte takes elements as it is counted") {
+  ManualTime time;
+  LocalSession client(time);
+  // 255 zeros, and then 16,129.
+  client.call({"SET", "k", std::string("HYLL\1\0\0\0\0\0\0\0\0\0\0\x80\x40\xfe\x7f", 19)});
+  CHECK(client("PFCOUNT k") == "0");
+  CHECK(client("PFADD k a b c") == "1");
+  CHECK(client("PFCOUNT k") == "3");
+}
+
 TEST_CASE("a replica counts a HyperLogLog without changing it, and gets the count that its primary keeps") {
   const TestServer primary;
   const TestServer replica(replica_of(primary.port()));

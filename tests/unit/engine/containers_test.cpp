@@ -162,6 +162,23 @@ TEST_CASE("a skip list takes insertions and replacements in batches") {
   check_whole(list, items);
 }
 
+TEST_CASE("a skip list's nodes are three quarters full, in whatever order the keys come") {
+  const Keys kind = GENERATE(kRandom, kRising, kFalling);
+  Random random(1);
+  SkipList<Item> list;
+  Items items;
+  for (size_t serial = 0; serial < 20'000; ++serial) {
+    const std::string key = make_key(kind, random, serial);
+    if (!items.contains(key)) list.insert(add(items, key));
+  }
+  const SkipListCore::Node* node = list.top();
+  while (list.descend(node, std::string_view(items.begin()->first))) {
+  }
+  size_t nodes = 0;
+  for (; node != nullptr; node = node->next) ++nodes;
+  CHECK(list.size() > nodes * SkipListCore::kWidth * 3 / 4);
+}
+
 TEST_CASE("a merge walks several lists as one, from any key and in either direction") {
   const size_t count = GENERATE(1, 2, 3, 16, 37);
   const uint64_t start = seed(2);
