@@ -182,9 +182,10 @@ class Server(contextlib.AbstractContextManager["Server"]):
         return self.info("rdb_bgsave_in_progress") == "1"
 
     def settle(self, seconds: float) -> None:
-        """Waits for the work that earlier writes have left: a sync of the log, and perhaps a snapshot."""
+        """Ends the work that earlier writes have left: Cellar's next snapshot, and a sync of the log."""
+        if self.program.is_cellar:
+            self("SAVE")
         time.sleep(seconds)
-        wait_until(lambda: not self.is_saving(), "a snapshot", 0.1)
 
     def save_in_background(self) -> None:
         self("BGSAVE", "SCHEDULE")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from bench.browser import Browser
 from bench.report import Table
 from bench.run import TURNS, Run
-from bench.servers import Server, wait_until
+from bench.servers import Server
 
 WAIT = Table("The console's first page of a table of ten times --rows, until it is painted, in milliseconds")
 COST = Table("The idle server's CPU while a page of the console is open, in percent of a core")
@@ -72,11 +72,9 @@ def record_cost(run: Run, server: Server, row: str) -> None:
 
 
 def console(run: Run) -> None:
-    # It has the log, which a feed of changes needs. That is turned on after the load, to save time and disk.
     with run.start_plain(run.cellar) as server:
         run.drive(server, "load", "-P", 32, "-r", 10 * run.rows)
-        server("CONFIG", "SET", "appendonly", "yes")
-        wait_until(lambda: not server.is_saving(), "the log's first snapshot", 0.1)
+        server.settle(0)
         server("CTABLE", "CREATE", "quiet", "HISTORY", 3600)
         record_cost(run, server, "no console")
         with console_of(run, server) as url, Browser(run.scratch) as browser:
