@@ -77,6 +77,7 @@ Result<CsvOptions> csv_options(const ImportRequest& request) {
                      .any_bytes = same_word(request.encoding, "binary")};
   if (request.header_line != 0 && request.header_line <= request.skip) return error("--skip passes over --header-line");
   if (!request.time_column.empty()) options.wanted.push_back(request.time_column);
+  options.is_asked_by_name = !options.wanted.empty() || !request.columns.empty() || !request.omit.empty();
   if (!request.quotes.empty()) {
     if (request.quotes != "csv" && request.quotes != "text") {
       return error("--quotes takes csv or text, not '{}'", printable(request.quotes));

@@ -71,6 +71,62 @@ TEST_CASE("a missing header is noticed") {
   CHECK(table_in("n,n,n_2,n\n1,2,3,4\n") == "n|n_3|n_2|n_4 / 1|2|3|4");
 }
 
+TEST_CASE("text above text is a header only if something sets it apart") {
+  for (const std::string_view file :
+       {"Alice,London\nBob,Paris\nCarl,Rome\n", "pear\nplum\n", "Kansas City,Missouri\nDenver,Colorado\n",
+        "New York,USA\nParis,France\n", "Alice,London\n",
+        "Al,the name of the rose,Rome\nBo,a tale of two cities,Oslo\n"}) {
+    CHECK_THAT(table_in(file), says("--header a,b,c") && says("--header-line 1"));
+  }
+  CHECK(table_in("Name,City\nBob,Paris\n") == "Name|City / Bob|Paris");
+  CHECK(table_in("who,where\nBob,Paris\n") == "who|where / Bob|Paris");
+  CHECK(table_in("WHO,WHERE\nBob,Paris\n") == "WHO|WHERE / Bob|Paris");
+  CHECK(table_in("Who,Where\nBob,Paris\n", {.header_line = 1}) == "Who|Where / Bob|Paris");
+  CHECK(table_in("Who,Where\nBob,Paris\n", {.is_asked_by_name = true}) == "Who|Where / Bob|Paris");
+  std::string answers = "Who,Agrees\n";
+  for (char c = 'a'; c <= 'z'; ++c) answers += fmt::format("A{},{}\n", c, c % 2 == 0 ? "Yes" : "No");
+  CHECK_THAT(table_in(answers), says("Who|Agrees / Aa|No"));
+}
+
+TEST_CASE("a total with an unknown label is known by its sums") {
+  const std::string header = "id,n,m\n";
+  const std::string records = "pear,4,\"1,5\"\nplum,7,\"2,25\"\n";
+  const std::string clean = "id|n|m / pear|4|1,5 / plum|7|2,25";
+  for (const std::string& file :
+       {header + records + "Összesen,11,\"3,75\"\n", header + records + "Toplam 2024,11,\n\nSource: our books\n",
+        header + records + "Yhteenveto,,\"3,8\"\n", header + "World,11,\"3,75\"\n" + records}) {
+    CHECK_THAT(table_in(file), says("--keep totals or --drop totals"));
+    CHECK(table_in(file, {.totals = Treatment::kDrop}) == clean);
+    CHECK(table_in(file, {.totals = Treatment::kKeep}).size() > clean.size());
+  }
+  const std::string groups = "id,n\na,4\nb,7\nA Ergebnis,11\nc,9\nC Ergebnis,9\nd,3\ne,14\nD Ergebnis,17\n";
+  for (const std::string& file : {groups, groups + "Gesamtergebnis,37\n", groups + "Összesen,37\n"}) {
+    CHECK_THAT(table_in(file), says("line 4") && says("--drop totals"));
+    CHECK(table_in(file, {.totals = Treatment::kDrop}) == "id|n / a|4 / b|7 / c|9 / d|3 / e|14");
+  }
+
+  // Two equal records, a grand total above, and rows below do not hide them.
+  const std::string parts = "ann,11\nbob,11\ncat,40\nYhteensa,62\ndan,15\neve,27\nYhteensa,42\n";
+  const std::string kept = "id|n / ann|11 / bob|11 / cat|40 / dan|15 / eve|27";
+  const std::string flat = "ann,11\nbob,11\ncat,40\ndan,15\neve,27\n";
+  for (const std::string& rows : {parts, "Koko maa,104\n" + parts, parts + "Lahde: tilasto,\n", "EU27,104\n" + flat,
+                                  flat + "Yhteensa,104\nKeskiarvo,20.8\n", flat + "Yhteensa,104\nAverage,20.8\n"}) {
+    CHECK_THAT(table_in("id,n\n" + rows), says("--drop totals"));
+    CHECK(table_in("id,n\n" + rows, {.comments = Treatment::kDrop, .totals = Treatment::kDrop}) == kept);
+  }
+
+  CHECK(table_in("id,n\n" + flat + "North Total,104\nfay,5\n", {.totals = Treatment::kDrop}) == kept + " / fay|5");
+
+  // Sums that are likely to be chance, or that are in the middle, or beside what only a record has.
+  for (const std::string_view file :
+       {"id,n\na,2\nb,3\nc,5\n", "id,name\n1,ann\n2,bob\n3,cat\n6,dan\n", "id,n\na,10\nb,20\nc,30\n",
+        "id,n\na,30\nb,20\nc,10\n", "id,n\na,4\nb,7\nc,11\nd,1\n", "id,n,m\na,4,1\nb,7,1\nc,11,1\n",
+        "id,n\na1,4\na2,7\na3,11\n", "id,n\na,1\nb,1\nc,1\nd,1\n",
+        "id,day,n\na,2024-01-01,4\nb,2024-01-02,7\nc,2024-01-03,11\n"}) {
+    CHECK_THAT(table_in(file), says("id|") && !says("totals"));
+  }
+}
+
 TEST_CASE("units, totals, comments and notes never become records unawares") {
   const std::string header = "id,n,m\n";
   const std::string records = "x,1,5\ny,2,\"1,5\"\n";

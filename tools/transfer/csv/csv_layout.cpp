@@ -1,6 +1,8 @@
 #include "tools/transfer/csv/csv_layout.h"
 
 #include <algorithm>
+#include <set>
+#include <span>
 
 #include "base/text.h"
 #include "tools/transfer/csv/csv_sample.h"
@@ -25,6 +27,34 @@ bool is_unit(std::string_view cell) {
   const auto is_symbol = [](char c) { return c == '-' || c == '%' || c == '$' || c == '#'; };
   return is_bracketed || std::all_of(cell.begin(), cell.end(), is_symbol) ||
          std::any_of(kUnits.begin(), kUnits.end(), [&](std::string_view unit) { return same_word(unit, cell); });
+}
+
+// Whether columns are often named with this word.
+bool is_usual_name(std::string_view word) {
+  static const std::vector<std::string_view> kNames = split(
+      "id key name names firstname lastname surname username first last title label type kind category class group "
+      "code "
+      "value values text description comment comments note notes message status city country state region address "
+      "email url user author word term tag tags language question answer source target product item customer company "
+      "color colour field column col stadt land ort vorname nachname nom ville pays nombre ciudad nome",
+      " ");
+  return std::any_of(kNames.begin(), kNames.end(), [&](std::string_view name) { return same_word(name, word); });
+}
+
+bool has_usual_name(std::string_view cell) {
+  for (size_t start = 0, end = 0; start < cell.size(); start = end + 1) {
+    end = static_cast<size_t>(std::find_if_not(cell.begin() + start, cell.end(), is_ascii_letter) - cell.begin());
+    if (is_usual_name(cell.substr(start, end - start))) return true;
+  }
+  return false;
+}
+
+// How a cell of text is written, as bits.
+unsigned style_of(std::string_view cell) {
+  const auto has = [&](char low, char high) {
+    return std::any_of(cell.begin(), cell.end(), [=](char c) { return c >= low && c <= high; }) ? 1U : 0U;
+  };
+  return has('a', 'z') | has('A', 'Z') << 1 | has('0', '9') << 2 | has('_', '_') << 3;
 }
 
 // How one row compares with those below it.
@@ -115,6 +145,29 @@ class LayoutFinder {
     return likeness;
   }
 
+  // For a row of text above other text: whether anything sets its cells apart from those below, as names.
+  bool looks_like_names(size_t row) const {
+    const std::vector<std::string>& cells = rows_[row].cells;
+    size_t signs = 0;
+    for (size_t column = 0; column < cells.size(); ++column) {
+      std::set<std::string_view> values;
+      size_t count = 0;
+      size_t alike = 0;
+      for (const SampleRow& other : std::span(rows_).subspan(row + 1)) {
+        if (other.is_like_comment || column >= other.cells.size() || other.cells[column].empty()) continue;
+        values.insert(other.cells[column]);
+        ++count;
+        alike += style_of(other.cells[column]) == style_of(cells[column]) ? 1 : 0;
+      }
+      const bool has_few_values = count >= 10 * values.size();
+      const bool is_short = std::count(cells[column].begin(), cells[column].end(), ' ') < 3;
+      const bool is_sure = (count > 0 && has_few_values) || is_usual_name(cells[column]);
+      const bool is_likely = (count > 0 && alike == 0) || (is_short && has_usual_name(cells[column]));
+      signs += is_sure ? 2 : (is_likely ? 1 : 0);
+    }
+    return signs >= 2 && 2 * signs >= cells.size();
+  }
+
   size_t first_wide_row() const {
     const auto is_candidate = [&](const SampleRow& row) { return !row.is_like_comment && sample_.is_wide(row); };
     auto found = std::find_if(rows_.begin(), rows_.end(), is_candidate);
@@ -137,7 +190,9 @@ class LayoutFinder {
       // Some programs write the header as a comment.
       return likeness.is_record() ? Result<size_t>(header - 1) : which_header(header - 1, header);
     }
-    if (!sample_.named && likeness.is_record()) {
+    const bool is_header = differs_from_records || is_export_header(rows_[header].cells) || options_.is_asked_by_name ||
+                           looks_like_names(header);
+    if (!sample_.named && (likeness.is_record() || !is_header)) {
       return error(
           "line {0} looks like a record, so the file may have no header; name its fields, as in --header a,b,c, or if "
           "that line is the header, say --header-line {0}{1}",

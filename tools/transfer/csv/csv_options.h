@@ -18,6 +18,7 @@ struct CsvOptions {
   uint64_t header_line = 0;         // 0 if not given
   std::vector<std::string> header;  // names to use; unless there is a header_line, the file has none of its own
   std::vector<std::string> wanted;  // the fields that the key and the time need, which point out the header
+  bool is_asked_by_name = false;    // some flag names a field, so a record that is taken for the header would show
   Treatment comments = Treatment::kJudge;
   Treatment units = Treatment::kJudge;
   Treatment totals = Treatment::kJudge;
