@@ -1,12 +1,9 @@
 #include "cluster/etcd.h"
 
-#include <curl/curl.h>
-
-#include <mutex>
-
 #include "base/number.h"
 #include "base/text.h"
 #include "cluster/json.h"
+#include "net/curl/curl.h"
 
 namespace cellar::cluster {
 namespace {
@@ -32,9 +29,7 @@ std::string end_of_prefix(std::string prefix) {
 class Etcd::Gateway {
  public:
   explicit Gateway(EtcdSettings given) : settings(std::move(given)) {
-    static std::once_flag once;
-    std::call_once(once, [] { CELLAR_ASSERT(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK); });
-    curl_.reset(curl_easy_init());
+    curl_.reset(CELLAR_CURL(curl_easy_init)());
     CELLAR_ASSERT(curl_ != nullptr);
     set(CURLOPT_PROTOCOLS_STR, "http,https");
     set(CURLOPT_PROXY, "");
@@ -80,11 +75,12 @@ class Etcd::Gateway {
     // This finds a member that answers, and renews the token, for want of which a watch would only be cancelled.
     if (!call("kv/range", {{"key", key("")}}, true, [](const Json& /*unneeded*/) {})) return;
     prepare("watch", {{"create_request", all_keys()}}, kWatchMillis);
-    const std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> transfer(curl_multi_init(), curl_multi_cleanup);
-    curl_multi_add_handle(transfer.get(), curl_.get());
+    const std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> transfer(CELLAR_CURL(curl_multi_init)(),
+                                                                         CELLAR_CURL(curl_multi_cleanup));
+    CELLAR_CURL(curl_multi_add_handle)(transfer.get(), curl_.get());
     for (int running = 1; running > 0 && go_on();) {
-      curl_multi_poll(transfer.get(), nullptr, 0, kWatchPollMillis, nullptr);
-      curl_multi_perform(transfer.get(), &running);
+      CELLAR_CURL(curl_multi_poll)(transfer.get(), nullptr, 0, kWatchPollMillis, nullptr);
+      CELLAR_CURL(curl_multi_perform)(transfer.get(), &running);
       const size_t end = received_.rfind('\n');
       if (end == std::string::npos) continue;
       // A cancelled watch leaves its connection open. Keys and values are in base64, and so hold no quotes.
@@ -93,7 +89,7 @@ class Etcd::Gateway {
       received_.erase(0, end + 1);
       on_change();
     }
-    curl_multi_remove_handle(transfer.get(), curl_.get());
+    CELLAR_CURL(curl_multi_remove_handle)(transfer.get(), curl_.get());
     next_member();
   }
 
@@ -103,7 +99,7 @@ class Etcd::Gateway {
  private:
   template <typename Value>
   void set(CURLoption option, Value value) {
-    curl_easy_setopt(curl_.get(), option, value);
+    CELLAR_CURL(curl_easy_setopt)(curl_.get(), option, value);
   }
 
   void next_member() { member_ = (member_ + 1) % settings.urls.size(); }
@@ -114,9 +110,9 @@ class Etcd::Gateway {
 
   void prepare(std::string_view path, const Json& request, long millis) {
     // Without this header, a member that has lost its quorum would wait in silence.
-    headers_.reset(curl_slist_append(nullptr, "Grpc-Metadata-hasleader: true"));
-    curl_slist_append(headers_.get(), "Expect:");
-    if (!token_.empty()) curl_slist_append(headers_.get(), ("Authorization: " + token_).c_str());
+    headers_.reset(CELLAR_CURL(curl_slist_append)(nullptr, "Grpc-Metadata-hasleader: true"));
+    CELLAR_CURL(curl_slist_append)(headers_.get(), "Expect:");
+    if (!token_.empty()) CELLAR_CURL(curl_slist_append)(headers_.get(), ("Authorization: " + token_).c_str());
     set(CURLOPT_HTTPHEADER, headers_.get());
     set(CURLOPT_URL, fmt::format("{}/v3/{}", settings.urls[member_], path).c_str());
     set(CURLOPT_COPYPOSTFIELDS, text_of(request).c_str());
@@ -126,13 +122,13 @@ class Etcd::Gateway {
 
   Result<Json> post(std::string_view path, const Json& request) {
     prepare(path, request, kCallMillis);
-    const CURLcode code = curl_easy_perform(curl_.get());
+    const CURLcode code = CELLAR_CURL(curl_easy_perform)(curl_.get());
     may_have_arrived_ |= code != CURLE_COULDNT_CONNECT && code != CURLE_COULDNT_RESOLVE_HOST;
     status_ = 0;
-    if (code != CURLE_OK) return failure(curl_easy_strerror(code));
-    curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status_);
+    if (code != CURLE_OK) return failure(CELLAR_CURL(curl_easy_strerror)(code));
+    CELLAR_CURL(curl_easy_getinfo)(curl_.get(), CURLINFO_RESPONSE_CODE, &status_);
     if (const char* host = nullptr;
-        curl_easy_getinfo(curl_.get(), CURLINFO_LOCAL_IP, &host) == CURLE_OK && host != nullptr) {
+        CELLAR_CURL(curl_easy_getinfo)(curl_.get(), CURLINFO_LOCAL_IP, &host) == CURLE_OK && host != nullptr) {
       own_host = host;
     }
     Json answer = Json::parse(received_, nullptr, false);
@@ -163,8 +159,8 @@ class Etcd::Gateway {
     return post(path, request);
   }
 
-  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, curl_slist_free_all};
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{nullptr, curl_easy_cleanup};
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, CELLAR_CURL(curl_slist_free_all)};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{nullptr, CELLAR_CURL(curl_easy_cleanup)};
   size_t member_ = 0;
   std::string token_;
   std::string received_;

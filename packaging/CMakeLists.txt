@@ -52,7 +52,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "The Bigtable data model in memory, with a log and snapshots, for any Redis\nclient. This package has the server, its tools, and the C++ library.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, libcurl4")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "redis-tools | valkey-tools")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

@@ -1,4 +1,4 @@
-pkg_check_modules(web_libraries REQUIRED IMPORTED_TARGET libcurl>=7.80 icu-uc)
+pkg_check_modules(web_libraries REQUIRED IMPORTED_TARGET icu-uc)
 find_library(stemmer_library stemmer REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
@@ -12,4 +12,4 @@ add_subdirectory(page)
 cellar_library(web FOLDERS crawl ingest search USES cellar_page cellar_tools)
 target_include_directories(cellar_web PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(cellar_web
-  PRIVATE PkgConfig::web_libraries ${stemmer_library} nlohmann_json::nlohmann_json Threads::Threads)
+  PRIVATE cellar_curl PkgConfig::web_libraries ${stemmer_library} nlohmann_json::nlohmann_json Threads::Threads)

@@ -267,7 +267,7 @@ TEST_CASE("a host keeps its signals, output, allocator and locale, and may exit 
   write_file(dir / "source", "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \"\"\ngrouping -1\nEND LC_NUMERIC\n");
   run({"localedef", "--force", "--inputfile", dir / "source", dir / "comma"});  // it warns of the other categories
   const int port = free_port();
-  // glibc's newlocale() leaks its copy of LOCPATH, and one of libcurl's libraries calls it as it loads.
+  // glibc's newlocale() leaks its copy of LOCPATH, and some libraries call it as they load.
   write_file(dir / "leaks", "leak:__argz_add_sep\n");
   Process host({"env", "--default-signal", "-u", "LC_ALL", "LOCPATH=" + dir.path(), "LANG=C", "LC_NUMERIC=comma",
                 "LSAN_OPTIONS=print_suppressions=0:suppressions=" + dir / "leaks", program("embed_host"), "serve",

@@ -1,6 +1,5 @@
 #include "tools/web/crawl/fetcher.h"
 
-#include <curl/curl.h>
 #include <netdb.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "base/limits.h"
 #include "base/number.h"
 #include "base/version.h"
+#include "net/curl/curl.h"
 #include "tools/web/page/robots.h"
 
 namespace cellar::tools::web {
@@ -64,7 +64,8 @@ struct Fetcher::Transfer {
     }
     if (code == CURLE_OPERATION_TIMEDOUT) return error("it took too long; --timeout allows more time");
     if (code == CURLE_PEER_FAILED_VERIFICATION) return error("{} (--site-cacert says whom to trust)", message);
-    if (code != CURLE_OK && !cut_short) return error("{}", message[0] == '\0' ? curl_easy_strerror(code) : message);
+    if (code != CURLE_OK && !cut_short)
+      return error("{}", message[0] == '\0' ? CELLAR_CURL(curl_easy_strerror)(code) : message);
     if (cut_short && !request.any_text && wants_body()) return page_too_large(request.most_bytes);
     return std::move(response);
   }
@@ -78,88 +79,88 @@ struct Fetcher::Transfer {
   size_t header_bytes = 0;
   bool cut_short = false;
   char message[CURL_ERROR_SIZE] = "";
-  std::unique_ptr<CURL, void (*)(CURL*)> easy{curl_easy_init(), curl_easy_cleanup};
+  std::unique_ptr<CURL, void (*)(CURL*)> easy{CELLAR_CURL(curl_easy_init)(), CELLAR_CURL(curl_easy_cleanup)};
 };
 
 Fetcher::Fetcher(const std::vector<std::string>& connect_to, std::string authorities, std::chrono::seconds timeout)
     : connect_to_(make_list(connect_to)), authorities_(std::move(authorities)), timeout_(timeout) {
-  curl_global_init(CURL_GLOBAL_DEFAULT);
-  multi_ = curl_multi_init();
+  multi_ = CELLAR_CURL(curl_multi_init)();
   CELLAR_ASSERT(multi_ != nullptr);
-  curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, 256L);
+  CELLAR_CURL(curl_multi_setopt)(multi_, CURLMOPT_MAXCONNECTS, 256L);
 }
 
 Fetcher::~Fetcher() {
-  for (const auto& [easy, transfer] : transfers_) curl_multi_remove_handle(multi_, easy);
+  for (const auto& [easy, transfer] : transfers_) CELLAR_CURL(curl_multi_remove_handle)(multi_, easy);
   transfers_.clear();
-  curl_multi_cleanup(multi_);
-  curl_global_cleanup();
+  CELLAR_CURL(curl_multi_cleanup)(multi_);
 }
 
 Fetcher::List Fetcher::make_list(const std::vector<std::string>& items) {
   curl_slist* list = nullptr;
-  for (const std::string& item : items) list = curl_slist_append(list, item.c_str());
-  return {list, curl_slist_free_all};
+  for (const std::string& item : items) list = CELLAR_CURL(curl_slist_append)(list, item.c_str());
+  return {list, CELLAR_CURL(curl_slist_free_all)};
 }
 
 void Fetcher::start(uint64_t id, Request request) {
   std::unique_ptr<Transfer> transfer(new Transfer{.id = id, .request = std::move(request)});
   CURL* easy = transfer->easy.get();
+  const auto set = CELLAR_CURL(curl_easy_setopt);
   // A Url is always http or https, and no redirect is followed here, so libcurl's other protocols are out of reach.
-  curl_easy_setopt(easy, CURLOPT_URL, transfer->request.url.text.c_str());
-  curl_easy_setopt(easy, CURLOPT_USERAGENT, fmt::format("{}/{}", kRobotName, version()).c_str());
-  curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers.get());
-  curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "");
-  curl_easy_setopt(easy, CURLOPT_PROXY, "");  // a proxy would hide the address from the check
-  curl_easy_setopt(easy, CURLOPT_CONNECT_TO, connect_to_.get());
-  if (!authorities_.empty()) curl_easy_setopt(easy, CURLOPT_CAINFO, authorities_.c_str());
+  set(easy, CURLOPT_URL, transfer->request.url.text.c_str());
+  set(easy, CURLOPT_USERAGENT, fmt::format("{}/{}", kRobotName, version()).c_str());
+  set(easy, CURLOPT_HTTPHEADER, transfer->headers.get());
+  set(easy, CURLOPT_ACCEPT_ENCODING, "");
+  set(easy, CURLOPT_PROXY, "");  // a proxy would hide the address from the check
+  set(easy, CURLOPT_CONNECT_TO, connect_to_.get());
+  if (!authorities_.empty()) set(easy, CURLOPT_CAINFO, authorities_.c_str());
   // Given a folder of authorities as well as their file, libcurl parses the whole file again for each connection.
-  curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
-  curl_easy_setopt(easy, CURLOPT_TIMEOUT, static_cast<long>(timeout_.count()));
-  curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->message);
-  curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, static_cast<long>(128 * limits::kKiB));
-  curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, Transfer::on_socket);
-  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, Transfer::on_connected);
-  curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, Transfer::on_header);
-  curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, Transfer::on_body);
+  set(easy, CURLOPT_CAPATH, nullptr);
+  set(easy, CURLOPT_TIMEOUT, static_cast<long>(timeout_.count()));
+  set(easy, CURLOPT_ERRORBUFFER, transfer->message);
+  set(easy, CURLOPT_BUFFERSIZE, static_cast<long>(128 * limits::kKiB));
+  set(easy, CURLOPT_OPENSOCKETFUNCTION, Transfer::on_socket);
+  set(easy, CURLOPT_PREREQFUNCTION, Transfer::on_connected);
+  set(easy, CURLOPT_HEADERFUNCTION, Transfer::on_header);
+  set(easy, CURLOPT_WRITEFUNCTION, Transfer::on_body);
   for (const CURLoption data : {CURLOPT_OPENSOCKETDATA, CURLOPT_PREREQDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA}) {
-    curl_easy_setopt(easy, data, transfer.get());
+    set(easy, data, transfer.get());
   }
-  const CURLMcode added = curl_multi_add_handle(multi_, easy);
+  const CURLMcode added = CELLAR_CURL(curl_multi_add_handle)(multi_, easy);
   CELLAR_ASSERT(added == CURLM_OK);
   transfers_.emplace(easy, std::move(transfer));
   int running = 0;
-  curl_multi_perform(multi_, &running);  // sends the request now, so that it is answered while the caller works
+  CELLAR_CURL(curl_multi_perform)
+  (multi_, &running);  // sends the request now, so that it is answered while the caller works
 }
 
 std::vector<Fetcher::Outcome> Fetcher::advance() {
   int count = 0;
-  curl_multi_perform(multi_, &count);
+  CELLAR_CURL(curl_multi_perform)(multi_, &count);
   std::vector<Outcome> outcomes;
-  while (const CURLMsg* ended = curl_multi_info_read(multi_, &count)) {
+  while (const CURLMsg* ended = CELLAR_CURL(curl_multi_info_read)(multi_, &count)) {
     const auto entry = transfers_.extract(ended->easy_handle);
     Transfer& transfer = *entry.mapped();
     outcomes.push_back(
         {transfer.id, transfer.result(ended->data.result), transfer.zone, !transfer.refused_address.empty()});
-    curl_multi_remove_handle(multi_, entry.key());
+    CELLAR_CURL(curl_multi_remove_handle)(multi_, entry.key());
   }
   return outcomes;
 }
 
 std::vector<Fetcher::Outcome> Fetcher::collect(std::chrono::milliseconds patience) {
   if (std::vector<Outcome> outcomes = advance(); !outcomes.empty()) return outcomes;
-  curl_multi_poll(multi_, nullptr, 0, static_cast<int>(patience.count()), nullptr);
+  CELLAR_CURL(curl_multi_poll)(multi_, nullptr, 0, static_cast<int>(patience.count()), nullptr);
   return advance();
 }
 
-void Fetcher::wake() { curl_multi_wakeup(multi_); }
+void Fetcher::wake() { CELLAR_CURL(curl_multi_wakeup)(multi_); }
 
 std::chrono::seconds retry_after(const Response& response) {
   const std::string text(response.headers.get("Retry-After"));
   if (text.empty()) return {};
   const std::optional<Number> number = parse_number(text);
   const long double seconds =
-      number ? std::ceil(number->value) : curl_getdate(text.c_str(), nullptr) - std::time(nullptr);
+      number ? std::ceil(number->value) : CELLAR_CURL(curl_getdate)(text.c_str(), nullptr) - std::time(nullptr);
   return std::chrono::seconds(static_cast<int64_t>(std::clamp<long double>(seconds, 0, 24 * 60 * 60)));
 }
 
