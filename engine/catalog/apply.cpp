@@ -1,5 +1,7 @@
 #include "engine/catalog/apply.h"
 
+#include <set>
+
 #include "base/limits.h"
 #include "engine/catalog/alterations.h"
 #include "engine/core/bucket_lock.h"
@@ -67,6 +69,35 @@ Status apply_move(Context& context, HeldBucket& held, const NamedRow& from, Byte
   return {};
 }
 
+void apply_derivation(Context& context, HeldBucket& held, const NamedRow& row, ByteReader& in) {
+  Table& database = *row.table;
+  if (!database.is_database()) return in.fail();
+  const Deadline deadline = take_deadline(in);
+  const Derivation derivation{in.byte()};
+  std::vector<Key::Source> sources;
+  std::vector<size_t> stored;  // the places of those that are not empty
+  std::set<Bucket*> buckets = {&database.bucket(row.at)};
+  for (uint64_t left = in.varint(); left > 0 && in.ok(); --left) {
+    RowKey& at = sources.emplace_back().at;
+    const auto bucket = static_cast<uint32_t>(in.varint(database.bucket_count()));
+    if (bucket == 0) continue;
+    at.key = in.string();
+    at = {at.key, hash_key(at.key), bucket - 1};
+    stored.push_back(sources.size() - 1);
+    if (in.ok()) buckets.insert(&database.bucket(at));
+  }
+  if (!in.ok()) return;
+  const std::vector<Bucket*> several(buckets.begin(), buckets.size() > 1 ? buckets.end() : buckets.begin());
+  several.empty() ? held.hold(context, **buckets.begin()) : held.let_go();
+  const BucketLock lock(context, several);
+  for (const size_t place : stored) {
+    const Key source(context, database, sources[place].at, Key::kPeek);
+    if (!source.exists() || source.type() != Type::kString) return in.fail();
+    sources[place].text = source.string();
+  }
+  if (!Key(context, database, row.at, Key::kWrite).derive_string(derivation, sources, deadline)) in.fail();
+}
+
 void repeat_event(Context& context, const NamedRow& row, ByteReader& in) {
   const auto kind = in.fixed<KeyEvent::Class>();
   const std::string_view name = in.string();
@@ -78,6 +109,10 @@ Status apply_to_row(Context& context, HeldBucket& held, const EffectHead& head, 
   const Effect effect = head.kind;
   const auto [table, at] = CELLAR_TRY(row_named_by(context, head));
   if (effect == Effect::kMoveObject) return apply_move(context, held, {table, at}, in);
+  if (effect == Effect::kDeriveString) {
+    apply_derivation(context, held, {table, at}, in);
+    return {};
+  }
   if (effect == Effect::kKeyEvent) {
     repeat_event(context, {table, at}, in);
     return {};

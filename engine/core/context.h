@@ -117,6 +117,8 @@ class Context {
   Buffer* report(Effect effect, const Table& table, const RowKey& at);
   // As the second, but the listeners are not told.
   Buffer* report_unheard(Effect effect, const Table& table, const RowKey& at);
+  // Call after starting an effect that names a row of this bucket as its source.
+  void depend_on(const Bucket& bucket) { record_.depend_on(bucket); }
   // Raises a keyspace event for a key whose bucket is locked. A replay raises only those that its record has.
   void notify(KeyEvent::Class kind, std::string_view name, const Table& database, const RowKey& at) {
     if (engine_.key_events().is_wanted(kind)) [[unlikely]] {
@@ -173,7 +175,7 @@ class Context {
   std::span<Bucket* const> claimed_;
   Timestamp now_ = 0;
   Timestamp replayed_until_ = 0;  // the clock has been raised to this, and cannot go back while the global lock is held
-  int depth_ = 0;                 // how many AtomicScopes, Replays and BucketLocks are open
+  int depth_ = 0;                 // how many AtomicScopes, Replays and holds on buckets are open
   bool saw_expired_ = false;
   bool is_replaying_ = false;
 };

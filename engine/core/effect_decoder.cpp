@@ -84,6 +84,13 @@ void skip_fields(Effect kind, ByteReader& in) {
       in.byte();
       in.string();
       return;
+    case Effect::kDeriveString:
+      in.varint();
+      in.byte();
+      for (uint64_t sources = in.varint(); sources > 0 && in.ok(); --sources) {
+        if (in.varint() != 0) in.string();
+      }
+      return;
     case Effect::kMoveObject: EffectHead::read_row(kind, in); return;
   }
   in.fail();

@@ -59,6 +59,7 @@ enum class Effect : uint8_t {
   kChangeObject = 34,    // row, Type, the changes as a string (Object::apply)
   kWriteString = 35,     // row, offset, bytes
   kMoveObject = 36,      // row, another row, which takes its value and has no deadline
+  kDeriveString = 37,    // row, deadline, Derivation, count, each: 0 if it is empty, or 1 + its bucket and its key
   kKeyEvent = 40,        // row, KeyEvent::Class, name: changes nothing, and is there for replicas to publish
 };
 

@@ -38,6 +38,11 @@ class RecordBuilder {
     return record_;
   }
 
+  // For an effect that has read from a bucket: it must be applied in order with that bucket's records too.
+  void depend_on(const Bucket& bucket) {
+    if (first_bucket_ != &bucket) widen_scope();
+  }
+
   // Takes over a locked bucket, which finish() unlocks.
   void keep_locked(Bucket* bucket) { locked_.push_back(bucket); }
   // Call once the record has been handed on.

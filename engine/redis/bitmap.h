@@ -33,6 +33,7 @@ struct BitField {
   unsigned width;
 };
 
+// The log stores these numbers.
 enum class BitOperation : uint8_t {
   kAnd,
   kOr,

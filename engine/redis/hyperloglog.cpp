@@ -217,6 +217,10 @@ std::optional<uint64_t> HyperLogLog::count() const {
   return is_whole ? std::optional(estimate_from(histogram)) : std::nullopt;
 }
 
+bool HyperLogLog::is_whole() const {
+  return is_dense() || walk_runs(text_, [](size_t /*first*/, Run /*run*/) {});
+}
+
 bool HyperLogLog::merge_into(Registers& registers) const {
   if (is_dense()) {
     merge_dense(text_, registers);
@@ -226,6 +230,22 @@ bool HyperLogLog::merge_into(Registers& registers) const {
     for (size_t i = first; run.value > 0 && i < first + run.length; ++i)
       registers[i] = std::max(registers[i], run.value);
   });
+}
+
+std::optional<Buffer> HyperLogLog::dense_union(std::span<const std::string_view> sketches) {
+  Registers registers = {};
+  for (const std::string_view sketch : sketches) {
+    if (!sketch.empty() && !(is_valid(sketch) && HyperLogLog(sketch).merge_into(registers))) return std::nullopt;
+  }
+  Buffer result;
+  char* text = result.reserve(kDenseSize + 4);
+  std::memset(text, 0, kHllHeader);
+  copy_bytes(text, sketches[0].empty() ? "HYLL" : sketches[0].substr(0, kHllHeader));
+  text[kHllFormAt] = 0;
+  text[kHllHeader - 1] = static_cast<char>(text[kHllHeader - 1] | 0x80);
+  pack_dense(registers, text + kHllHeader);
+  result.commit(text + kDenseSize);
+  return result;
 }
 
 void HyperLogLog::for_each_run(FunctionRef<void(Run)> visit) const {

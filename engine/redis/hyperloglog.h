@@ -31,11 +31,16 @@ class HyperLogLog {
   // Whether the header and the size are right.
   static bool is_valid(std::string_view text);
   static uint64_t count_of(const Registers& registers);
+  // It has the first one's header, with the count marked as stale. An empty string is an empty sketch. Nothing if one
+  // is invalid or damaged.
+  static std::optional<Buffer> dense_union(std::span<const std::string_view> sketches);
 
   // The text must be valid.
   explicit HyperLogLog(std::string_view text) : text_(text) {}
 
   bool is_dense() const;
+  // Whether its runs add up.
+  bool is_whole() const;
   std::optional<uint64_t> cached_count() const;
   std::optional<uint64_t> count() const;
   // Raises each of the registers to this one's.

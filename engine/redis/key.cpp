@@ -123,12 +123,34 @@ void Key::report_string(std::string_view value, Deadline deadline) {
   report_string(value, deadline);
 }
 
-void Key::adopt_string(Buffer value) {
-  if (value.size() <= kLongestInlineString) return set_string(value.view(), kNever);
+bool Key::derive_string(Derivation derivation, std::span<const Source> sources, Deadline deadline) {
+  std::vector<std::string_view> texts(sources.size());
+  std::transform(sources.begin(), sources.end(), texts.begin(), [](const Source& source) { return source.text; });
+  std::optional<Buffer> value = derivation.compute(texts);
+  if (!value) return false;
+  if (value->size() <= kLongestInlineString) {
+    set_string(value->view(), deadline);
+    return true;
+  }
   context_.preserve(table_, at_, row_);
   if (row_ != nullptr && row_->kind == Row::kObject) dispose_of(bucket_, take_object());
-  store_object(std::make_unique<LongString>(std::move(value)), kNever);
-  report_string(string(), kNever);
+  store_object(std::make_unique<LongString>(std::move(*value)), deadline);
+  if (context_.engine().own_slots) {
+    // A shard that is given this key's slot expires and evicts by itself, so it may lack a source by the time that it
+    // gets to this record.
+    report_string(string(), deadline);
+  } else if (Buffer* out = context_.report(Effect::kDeriveString, table_, at_)) {
+    put_deadline(*out, deadline);
+    out->put_byte(derivation.code);
+    out->put_varint(sources.size());
+    for (const auto& [at, text] : sources) {
+      out->put_varint(text.empty() ? 0 : 1 + at.bucket);
+      if (text.empty()) continue;
+      out->put_string(at.key);
+      context_.depend_on(table_.bucket(at));
+    }
+  }
+  return true;
 }
 
 void Key::overwrite_string(size_t offset, std::string_view bytes) {

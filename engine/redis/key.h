@@ -4,6 +4,7 @@
 
 #include "engine/core/context.h"
 #include "engine/core/partial_save.h"
+#include "engine/redis/derivation.h"
 #include "engine/redis/key_row.h"
 
 namespace cellar {
@@ -68,8 +69,13 @@ class Key {
 
   // Replaces whatever is there. `value` must not point into this key's own.
   void set_string(std::string_view value, Deadline deadline);
-  // The same with no deadline, and without copying a long one.
-  void adopt_string(Buffer value);
+  // The same, for a string that is computed from keys of this database, among which this one may be. Their buckets are
+  // locked. Returns false, having changed nothing, if they do not suit.
+  struct Source {
+    RowKey at;
+    std::string_view text;  // empty if it is missing
+  };
+  bool derive_string(Derivation derivation, std::span<const Source> sources, Deadline deadline);
   // Overwrites part of a string, which is created, or lengthened with zeros, as needed.
   void write_string(size_t offset, std::string_view bytes);
   // Lets `edit` make any number of changes to a string, which are one effect. Returns whether it made any.

@@ -127,7 +127,8 @@ void Waiters::on_change(const ChangeEvent& event) {
       const ScopedLock lock(shard.mutex);
       for (const auto& [key, queue] : shard.queues) wake_if_in_need(queue);
     }
-  } else if (event.kind == Effect::kEraseRow || event.kind == Effect::kSetString || event.kind == Effect::kMoveObject) {
+  } else if (event.kind == Effect::kEraseRow || event.kind == Effect::kSetString ||
+             event.kind == Effect::kDeriveString || event.kind == Effect::kMoveObject) {
     Shard& shard = shard_of(event.table.locate(event.key).bucket);
     if (shard.keys.load(std::memory_order_relaxed) == 0) return;
     const ScopedLock lock(shard.mutex);

@@ -123,11 +123,12 @@ Result<BitOperation> parse_bit_operation(Arguments& args) {
 Status bitop(Session& session, Arguments& args, Reply& reply) {
   const BitOperation operation = CELLAR_TRY(parse_bit_operation(args));
   const KeyLock keys(session, args.rest());
-  std::vector<std::string_view> sources;
+  std::vector<Key::Source> sources;
   sources.reserve(keys.size());
   size_t size = 0;
   for (size_t i = 1; i < keys.size(); ++i) {
-    size = std::max(size, sources.emplace_back(CELLAR_TRY(string_in(keys.open(i, Key::kRead))).value_or("")).size());
+    sources.push_back({keys.at(i), CELLAR_TRY(string_in(keys.open(i, Key::kRead))).value_or("")});
+    size = std::max(size, sources.back().text.size());
   }
   OpenKey destination = keys.open(0, Key::kWrite);
   reply.integer(size);
@@ -136,7 +137,7 @@ Status bitop(Session& session, Arguments& args, Reply& reply) {
     return {};
   }
   CELLAR_TRY(admit_result(session, destination, size));
-  destination.adopt_string(combine_bitmaps(operation, sources));
+  destination.derive_string(Derivation::of(operation), sources, kNever);
   destination.notify(KeyEvent::kString, "set");
   return {};
 }

@@ -41,15 +41,24 @@ Status pfadd(Session& session, Arguments& args, Reply& reply) {
   return {};
 }
 
-// Returns whether any of them is dense.
-Result<bool> merge_sketches(const KeyLock& keys, HyperLogLog::Registers& registers) {
-  bool is_dense = false;
+// Their strings are valid sketches, or empty for keys that are missing.
+Result<std::vector<Key::Source>> sketches_in(const KeyLock& keys) {
+  std::vector<Key::Source> sketches(keys.size());
   for (size_t i = 0; i < keys.size(); ++i) {
-    const std::optional<HyperLogLog> sketch = CELLAR_TRY(sketch_in(keys.open(i, Key::kRead)));
-    if (sketch && !sketch->merge_into(registers)) return damaged_sketch();
-    is_dense |= sketch && sketch->is_dense();
+    const OpenKey key = keys.open(i, Key::kRead);
+    const std::optional<HyperLogLog> sketch = CELLAR_TRY(sketch_in(key));
+    if (sketch && !sketch->is_whole()) return damaged_sketch();
+    sketches[i] = {keys.at(i), sketch ? key.string() : ""};
   }
-  return is_dense;
+  return sketches;
+}
+
+HyperLogLog::Registers union_of(std::span<const Key::Source> sketches) {
+  HyperLogLog::Registers registers = {};
+  for (const Key::Source& sketch : sketches) {
+    if (!sketch.text.empty()) HyperLogLog(sketch.text).merge_into(registers);
+  }
+  return registers;
 }
 
 // The count is kept in the string, where clients can see it. So keeping it is a write, made only when one is allowed.
@@ -71,21 +80,26 @@ Status pfcount(Session& session, Arguments& args, Reply& reply) {
     reply.integer(CELLAR_TRY(count_and_cache(session, key)));
     return {};
   }
-  HyperLogLog::Registers registers = {};
-  CELLAR_TRY(merge_sketches(KeyLock(session, args.rest()), registers));
-  reply.integer(HyperLogLog::count_of(registers));
+  const KeyLock keys(session, args.rest());
+  reply.integer(HyperLogLog::count_of(union_of(CELLAR_TRY(sketches_in(keys)))));
   return {};
 }
 
 Status pfmerge(Session& session, Arguments& args, Reply& reply) {
   const KeyLock keys(session, args.rest());
-  HyperLogLog::Registers registers = {};
-  const bool is_dense = CELLAR_TRY(merge_sketches(keys, registers));
+  const std::vector<Key::Source> sketches = CELLAR_TRY(sketches_in(keys));
   CELLAR_TRY(admit_write(session, 3 * HyperLogLog::kDenseSize));
   OpenKey destination = keys.open(0, Key::kWrite);
-  CELLAR_TRY(edit_sketch(session, destination, [&](HyperLogLog::Editor& editor) {
-    return (!is_dense || editor.make_dense()) && editor.raise_to(registers);
-  }));
+  const auto is_dense = [](const Key::Source& sketch) {
+    return !sketch.text.empty() && HyperLogLog(sketch.text).is_dense();
+  };
+  if (std::any_of(sketches.begin(), sketches.end(), is_dense)) {
+    destination.derive_string(Derivation::sketch_union(), sketches, destination.deadline());
+  } else {
+    const HyperLogLog::Registers registers = union_of(sketches);
+    CELLAR_TRY(
+        edit_sketch(session, destination, [&](HyperLogLog::Editor& editor) { return editor.raise_to(registers); }));
+  }
   destination.notify(KeyEvent::kString, "pfadd");
   reply.ok();
   return {};

@@ -1,6 +1,9 @@
+#include <csignal>
+
 #include "tests/support/conversation.h"
 #include "tests/support/local_session.h"
 #include "tests/support/manual_time.h"
+#include "tests/support/random.h"
 #include "tests/support/replicas.h"
 #include "tests/support/test.h"
 
@@ -25,6 +28,51 @@ TEST_CASE("a bitmap or a sorted list that would not fit in maxmemory is refused,
   CHECK(client("BITOP NOT large large") == "3000001");
   CHECK(client("BITCOUNT large") == "24000007");
   CHECK(client("BITPOS large 0") == "24000000");
+}
+
+TEST_CASE("long results of BITOP and PFMERGE take little of the log, and are the same on a replica and after a crash") {
+  TestServer server;
+  const TestServer replica(replica_of(server.port()));
+  Client client = server.connect();
+  Client follower = replica.connect();
+  REQUIRE(catches_up(follower, client));
+  Random random(1);
+  for (const char* key : {"a", "b", "brief"}) {
+    std::string bits(100'000 + random.below(100), 0);
+    for (char& byte : bits) byte = static_cast<char>(random.below(256));
+    client.call({"SET", key, bits});
+  }
+  for (const char* key : {"dense", "sparse"}) {
+    Request add = {"PFADD", key};
+    for (size_t left = key[0] == 'd' ? 5000 : 50; left > 0; --left)
+      add.push_back(std::to_string(random.below(1'000'000)));
+    client.call(add);
+  }
+  client("SET empty \"\"");
+  client("EXPIRE sparse 1000");
+  const auto logged = [&] { return std::stoll(info_field(client, "aof_current_size")); };
+  const int64_t before = logged();
+
+  // A source may be missing or empty, be the destination, or have expired by the time that the log is read.
+  for (const char* command : {"MULTI", "PEXPIRE brief 20", "BITOP XOR x a brief", "EXEC", "BITOP DIFF1 d missing a b",
+                              "BITOP ONE o a empty b x", "BITOP AND a a b", "BITOP NOT b b", "SETBIT b 7 1",
+                              "PFMERGE union missing sparse dense", "PFMERGE sparse dense", "PFADD dense more"}) {
+    CAPTURE(command);
+    CHECK_FALSE(client(command).starts_with("-"));
+  }
+  REQUIRE(eventually([&] { return client("EXISTS brief") == "0"; }));
+  client("BITOP OR late brief a");
+  CHECK(logged() > before);
+  CHECK(logged() < before + 2000);
+  CHECK(client("TTL sparse") != "-1");
+  CHECK(becomes_equal(follower, client));
+  CHECK(info_field(client, "sync_full") == "1");
+
+  const std::string expected = everything_in(client);
+  server.stop(SIGKILL);
+  server.start();
+  Client restarted = server.connect();
+  CHECK((everything_in(restarted) == expected));
 }
 
 TEST_CASE("a reply that SORT or HGETEX would repeat past the output limit is refused") {
