@@ -7,7 +7,7 @@ namespace cellar {
 namespace {
 
 // About how much the policy allows to be evicted. It needs the exclusive lock or a claim, and waits for no bucket:
-// under a claim, one that another thread is changing is left out.
+// under a claim, if another thread is changing one, all of the data has the benefit of the doubt.
 size_t evictable_bytes(const Context& context) {
   const Engine& engine = context.engine();
   const EvictionPolicy policy = engine.eviction_policy;
@@ -16,7 +16,7 @@ size_t evictable_bytes(const Context& context) {
     if (policy == EvictionPolicy::kNoEviction || !is_evictable(*table)) continue;
     for (Bucket& bucket : table->buckets()) {
       const bool must_lock = context.has_claim() && !context.has_claimed(bucket);
-      if (must_lock && !bucket.lock.try_lock_shared()) continue;
+      if (must_lock && !bucket.lock.try_lock_shared()) return SIZE_MAX;
       const size_t rows = evictable_rows(*table, bucket, policy);
       if (rows > 0) total += bucket.bytes() / bucket.index.size() * rows;
       if (must_lock) bucket.lock.unlock_shared();

@@ -18,7 +18,8 @@ class RemovedRow {
   RemovedRow& operator=(const RemovedRow&) = delete;
   ~RemovedRow();
 
-  // Adds the live versions of some more columns to `live`, and returns whether that was all. No bucket may be locked.
+  // Adds the live versions of some more columns to `live`, and returns whether that was all. Only a claim may hold
+  // buckets.
   bool count(Context& context, size_t& live);
 
  private:

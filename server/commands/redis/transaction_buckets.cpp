@@ -19,14 +19,15 @@ class BucketPlan {
     const bool is_on_keys = command.has(kWrite | kReadOnly) && (command.categories & (acl::kTable | acl::kAdmin)) == 0;
     if (!is_on_keys || command.keys.find != nullptr) return false;
     const std::vector<std::string_view> keys = command.keys_in(request);
-    for (const std::string_view key : keys) add(session.database(), key);
+    for (const std::string_view key : keys) add(session.database(), session.database().locate(key));
     return !keys.empty();
   }
 
   bool add_watched(Session& session, const WatchList& list) {
     for (const auto& [database, name] : list.names()) {
       if (session.engine().find(name) != nullptr) return false;
-      add(session.engine().database(database), name);
+      const Table& keys = session.engine().database(database);
+      add(keys, keys.locate(name));
     }
     return true;
   }
@@ -52,8 +53,7 @@ class BucketPlan {
     Bucket* bucket;
   };
 
-  void add(const Table& table, std::string_view key) {
-    const RowKey at = table.locate(key);
+  void add(const Table& table, const RowKey& at) {
     const auto rank = table.is_database() ? std::pair(~TableId{0}, 0U) : std::pair(table.id(), at.bucket);
     places_.push_back({rank, &table.bucket(at)});
   }
@@ -66,7 +66,11 @@ class BucketPlan {
     if (table == nullptr || !key) return false;
     const auto exists = [&](std::string_view family) { return table->schema().find(family) != nullptr; };
     if (!std::all_of(parsed.query.families.begin(), parsed.query.families.end(), exists)) return false;
-    add(*table, *key);
+    // A reader that has passed over a bucket that is still to be made holds no lock on it, and would see the rest
+    // alone.
+    const RowKey at = table->locate(*key);
+    if (table->find_bucket(at.bucket) == nullptr) return false;
+    add(*table, at);
     return true;
   }
 

@@ -9,17 +9,18 @@ TEST_CASE("an empty table takes a few KiB, which are counted, and reading it add
   local.run(split("CTABLE CREATE t BUCKETS 256 FAMILY f"));
   const size_t empty = local.engine().memory();
   CHECK((empty > 256 * sizeof(void*) && empty < 4 * limits::kKiB));
-  for (const std::string command : {"CGET t r", "CSCAN t", "CCOUNT t", "CDEL t r ALL", "CDELRANGE t PREFIX r"}) {
+  for (const std::string command :
+       {"CGET t r", "CSCAN t", "CCOUNT t", "CDEL t r ALL", "CDELRANGE t PREFIX r", "MULTI", "CGET t r", "EXEC"}) {
     local.run(split(command));
   }
   CHECK(local.engine().memory() == empty);
 
   local.run(split("CPUT t r f:a 1"));
   CHECK(local.engine().memory() < empty + 4 * limits::kKiB);
-  // The reads that came before the bucket was made still count: both scans, and for one bucket the CGET.
+  // The reads that came before the bucket was made still count: both scans, and for one bucket both CGETs.
   int64_t reads = 0;
   for (const Value& bucket : local.run(split("CTABLE BUCKETS t")).elements) reads += bucket.field("reads").integer();
-  CHECK(reads == 2 * 256 + 1);
+  CHECK(reads == 2 * 256 + 2);
 
   for (const std::string command :
        {"CINDEX CREATE t f:a", "CTABLE ALTER t FAMILY f VERSIONS 1", "CTABLE TRUNCATE t", "CPUT t other f:a 2"}) {
