@@ -67,6 +67,18 @@ CELLAR_INLINE uint64_t order_of(const char* bytes, size_t size) {
   return static_cast<uint8_t>(*bytes);
 }
 
+// How many of the numbers are less than `limit`. It has no branch to mispredict.
+template <size_t Count>
+CELLAR_INLINE int count_below(const uint64_t* numbers, uint64_t limit) {
+  int below = 0;
+#pragma GCC unroll 32
+  for (size_t i = 0; i < Count; ++i) {
+    below += numbers[i] < limit ? 1 : 0;
+    asm("" : "+r"(below));  // or GCC may turn the sum into branches
+  }
+  return below;
+}
+
 // Like compare() and ==, and quicker than calling memcmp for strings of a few bytes, such as column names.
 CELLAR_INLINE int compare_bytes(std::string_view a, std::string_view b) {
   const size_t common = a.size() < b.size() ? a.size() : b.size();

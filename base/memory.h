@@ -48,12 +48,22 @@ constexpr size_t kCacheLine = 64;
 constexpr size_t kApart = 2 * kCacheLine;
 
 // Starts loading `size` bytes into the cache. The address need not be valid.
+//
+// Prefetches that come together have their addresses translated at once, but past about 16 lines in flight the
+// processor drops them. So ask for a few at a time, with work in between, or else use touch().
 inline void prefetch(const void* address, size_t size = 1) {
   for (size_t offset = 0; offset < size; offset += kCacheLine) {
     __builtin_prefetch(static_cast<const char*>(address) + offset);
   }
   // GCC takes a function that only prefetches to have no effect, and drops calls to it.
   asm volatile("");
+}
+
+// The same with real loads, which are never dropped, and which overlap in a short loop. The bytes must be readable.
+inline void touch(const void* address, size_t size = 1) {
+  for (size_t offset = 0; offset < size; offset += kCacheLine) {
+    [[maybe_unused]] const char byte = static_cast<const volatile char*>(address)[offset];
+  }
 }
 
 }  // namespace cellar

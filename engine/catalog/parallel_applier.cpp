@@ -90,11 +90,14 @@ void ParallelApplier::work() {
 }
 
 Status ParallelApplier::apply_group(Context& context, std::span<const std::string_view> records) {
-  for (size_t i = 0; i < records.size(); ++i) {
-    if (i % kMostUpcoming == 0)
-      prefetch_records(engine_, records.subspan(i, std::min(kMostUpcoming, records.size() - i)));
-    CELLAR_TRY(apply_record(context, records[i]));
-    if (use_ == kLoading) engine_.reclaimer().free_discarded();
+  for (size_t first = 0; first < records.size(); first += kMostUpcoming) {
+    const auto batch = records.subspan(first, std::min(kMostUpcoming, records.size() - first));
+    const RowsAhead rows = prefetch_records(engine_, batch);
+    for (size_t i = 0; i < batch.size(); ++i) {
+      rows.prefetch_for(i);
+      CELLAR_TRY(apply_record(context, batch[i]));
+      if (use_ == kLoading) engine_.reclaimer().free_discarded();
+    }
   }
   return {};
 }

@@ -137,7 +137,7 @@ bool SnapshotIterator::save_rows(Walk& walk, Buffer& record, FunctionRef<bool(si
   const size_t fetched = std::min(bucket.usual_row_size(), 8 * kCacheLine) + kCacheLine / 2;
   auto at = bucket.order.lower_bound(walk.from);
   for (bool goes_on = true; at && goes_on; at.next(), goes_on = saves_more(1)) {
-    prefetch(at.far_ahead(8), fetched);
+    at.prefetch_ahead(fetched);
     save(*walk.table, bucket, bucket.number, *at.get(), record);
   }
   if (at) walk.from = at->key();

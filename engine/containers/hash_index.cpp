@@ -22,7 +22,7 @@ uint64_t random_seed() noexcept {
   return seed;
 }
 
-size_t homes_for(size_t slots) { return slots - slots / 64 - std::min<size_t>(slots / 4, 8); }
+size_t homes_for(size_t slots) { return slots - std::min(slots, slots / 64 + HashIndexCore::kWindow - 1); }
 
 size_t most_items(size_t homes) { return homes * 13 / 16; }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/function_ref.h"
 #include "base/memory.h"
@@ -24,6 +25,9 @@ class HashIndexCore {
   static constexpr int kCursorBits = 43;
   static constexpr int kTagBits = 19;
 
+  // A search looks at this many slots at once, so each home is followed by enough for that.
+  static constexpr size_t kWindow = 8;
+
   using KeyOf = std::string_view (*)(const void* item);
 
   explicit HashIndexCore(KeyOf key_of) : key_of_(key_of) {}
@@ -41,7 +45,7 @@ class HashIndexCore {
   void prefetch_slot(uint64_t hash) const {
     if (empty()) return;
     prefetch(home(hash));
-    prefetch(home(hash) + 4);
+    prefetch(home(hash) + kWindow - 1);
   }
   const void* likely_item(uint64_t hash) const { return empty() ? nullptr : item_of(*first_candidate(hash)); }
 
@@ -62,7 +66,9 @@ class HashIndexCore {
   static bool has_tag(uint64_t slot, uint64_t hash) { return slot >> kTagShift == tag_of(hash) && slot != kEmpty; }
 
   uint64_t* first_candidate(uint64_t hash) const {
+    // Whatever follows an empty slot has a higher tag, so the lower ones are all at the start.
     uint64_t* slot = home(hash);
+    slot += count_below<kWindow>(slot, hash << kTagShift);
     while (*slot < hash << kTagShift) ++slot;
     return slot;
   }

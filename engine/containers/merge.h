@@ -17,18 +17,25 @@ class Merge {
   void seek(std::span<const SkipList<T>* const> lists, std::string_view key, bool backward) {
     backward_ = backward;
     sources_.resize(lists.size());
-    // Taking each list down one level in turn lets their cache misses overlap.
-    for (size_t i = 0; i < lists.size(); ++i) sources_[i].node = lists[i]->top();
-    for (bool deeper = true; std::exchange(deeper, false);) {
-      for (size_t i = 0; i < lists.size(); ++i) deeper |= lists[i]->descend(sources_[i].node, key);
+    for (size_t first = 0; first < lists.size(); first += SkipListCore::kMostChanges) {
+      const SkipListCore* some[SkipListCore::kMostChanges];
+      SkipListCore::Position found[SkipListCore::kMostChanges];
+      const size_t count = std::min(lists.size() - first, SkipListCore::kMostChanges);
+      std::copy_n(&lists[first], count, some);
+      SkipListCore::lower_bounds({some, count}, key, found);
+      for (size_t i = 0; i < count; ++i) {
+        const typename SkipList<T>::Cursor at(found[i]);
+        sources_[first + i].at = backward ? lists[first + i]->before(at) : at;
+      }
     }
     const int lead = lists.size() == 1 ? kLoneLead : kLead;
     lead_ = backward ? -lead : lead;
-    for (size_t i = 0; i < lists.size(); ++i) {
-      Source& source = sources_[i];
-      source.at = backward ? lists[i]->last_before(key, source.node) : lists[i]->lower_bound(key, source.node);
-      for (int ahead = 0; source.at && ahead <= lead; ++ahead) {
-        prefetch(source.at.ahead(backward ? -ahead : ahead), kItemBytes);
+    for (int ahead = 0; ahead <= lead; ++ahead) {
+      for (const Source& source : sources_) {
+        const auto* item = static_cast<const char*>(source.at ? source.at.ahead(backward ? -ahead : ahead) : nullptr);
+        if (item == nullptr) continue;
+        touch(item);
+        prefetch(item + kCacheLine);
       }
     }
     shared_ = {};
@@ -52,7 +59,7 @@ class Merge {
     Source& source = sources_[winner_];
     source.at.step(backward_);
     if (source.at) {
-      prefetch(lead_ == kLoneLead ? source.at.far_ahead(lead_) : source.at.ahead(lead_), kItemBytes);
+      lead_ == kLoneLead ? source.at.prefetch_ahead(kItemBytes) : prefetch(source.at.ahead(lead_), kItemBytes);
       source.key = source.at->key();
     }
     if (sources_.size() == 1) return;
@@ -74,7 +81,6 @@ class Merge {
   static constexpr size_t kItemBytes = 2 * kCacheLine;
 
   struct Source {
-    const SkipListCore::Node* node;
     typename SkipList<T>::Cursor at;
     std::string_view key;
     uint64_t head;  // what follows shared_ in the key, which decides most matches; the lower wins

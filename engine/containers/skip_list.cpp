@@ -89,8 +89,20 @@ struct SkipListCore::Fences {
 };
 
 struct SkipListCore::Ties {
+  int middle() const { return (low + high) / 2; }
+
   int low;
   int high;
+};
+
+struct SkipListCore::Search {
+  // Once no ties are left. On level 0, the first entry that is not less than the key; above it, the entry that the key
+  // lies under.
+  int index() const { return ties.low - (node->level > 0 ? 1 : 0); }
+
+  const Node* node;
+  std::string_view key;
+  Ties ties;
 };
 
 struct SkipListCore::Path {
@@ -120,51 +132,58 @@ std::string_view SkipListCore::key_at(int level, const void* item) const {
   return level == 0 ? key_of_(item) : separator_key(item);
 }
 
-// The entries whose heads equal the key's, which only their keys can tell apart. Those start loading.
+// The entries whose heads equal the key's, which only their keys can tell apart.
 inline SkipListCore::Ties SkipListCore::ties_with(const Node& node, std::string_view key) {
   const uint64_t head = key_head(key, node.prefix);
-  // Counting every head has no branch to mispredict, and asks for all of their cache lines at once.
-  int low = 0;
-#pragma GCC unroll 30
-  for (const uint64_t other : node.heads) low += other < head ? 1 : 0;
-  if (node.level > 0) low = std::max(low, 1);
-  int high = low;
-  while (high < node.count && node.heads[high] == head) prefetch(node.items[high++]);
-  return {low, high};
+  // Counting every head asks for all of their cache lines at once.
+  const int low = std::max(count_below<kWidth>(node.heads, head), node.level > 0 ? 1 : 0);
+  if (low >= node.count || node.heads[low] != head) return {low, low};
+  return {low, head == kNoHead ? node.count : count_below<kWidth>(node.heads, head + 1)};
 }
 
+inline void SkipListCore::halve(const Node& node, std::string_view key, Ties& ties) const {
+  const int middle = ties.middle();
+  const std::string_view other = key_at(node.level, node.items[middle]).substr(node.prefix);
+  const bool is_before = compare_bytes(other, key.substr(node.prefix)) < (node.level > 0 ? 1 : 0);
+  ties = {is_before ? middle + 1 : ties.low, is_before ? ties.high : middle};
+}
+
+// Returns Search::index().
 int SkipListCore::search(const Node& node, std::string_view key) const {
-  return search(node, key, ties_with(node, key));
+  Search one{&node, key, ties_with(node, key)};
+  for (int i = one.ties.low; i < one.ties.high; ++i) prefetch(node.items[i]);
+  while (one.ties.low < one.ties.high) halve(node, key, one.ties);
+  return one.index();
 }
 
-// On level 0, the first entry that is not less than `key`; above it, the entry that `key` lies under.
-inline int SkipListCore::search(const Node& node, std::string_view key, Ties ties) const {
-  auto [low, high] = ties;
-  const int limit = node.level > 0 ? 1 : 0;
-  while (low < high) {
-    const int middle = (low + high) / 2;
-    if (key_at(node.level, node.items[middle]).compare(key) < limit) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
+void SkipListCore::prefetch_burst(Position at, int count, size_t bytes) {
+  constexpr int kLead = 8;
+  const Node* next = at.node->next;
+  const void* items[kLead];
+  for (int i = 0; i < count; ++i) {
+    const int index = at.index + kLead + i;
+    const int in_next = index - at.node->count;
+    items[i] = in_next < 0 ? at.node->items[index]
+                           : (next != nullptr && in_next < next->count ? next->items[in_next] : nullptr);
   }
-  return low - limit;
-}
-
-bool SkipListCore::descend(const Node*& node, std::string_view key) const {
-  if (node == nullptr || node->level == 0) return false;
-  node = upper(*node).down[search(*node, key)];
-  prefetch(node, sizeof(Node));
-  return true;
-}
-
-SkipListCore::Position SkipListCore::position_of(std::string_view key, const Node* from) const {
-  while (descend(from, key)) {
+  for (size_t offset = 0; offset < bytes; offset += kCacheLine) {
+    for (int i = 0; i < count; ++i) prefetch(static_cast<const char*>(items[i]) + offset);
   }
-  if (from == nullptr) return {};
-  const int index = search(*from, key);
-  return index < from->count ? Position{from, index} : Position{from->next, 0};
+  if (at.index == 0 && next != nullptr && next->next != nullptr) {
+    prefetch(next->next);
+    prefetch(next->next->items, sizeof next->items);
+  }
+}
+
+SkipListCore::Position SkipListCore::position_of(std::string_view key) const {
+  const Node* node = top_;
+  if (node == nullptr) return {};
+  while (node->level > 0) {
+    node = upper(*node).down[search(*node, key)];
+    prefetch(node, sizeof(Node));
+  }
+  const int index = search(*node, key);
+  return index < node->count ? Position{node, index} : Position{node->next, 0};
 }
 
 SkipListCore::Position SkipListCore::position_at(size_t rank) const {
@@ -213,16 +232,24 @@ void SkipListCore::insert_item(void* item) {
   insert_at(path, item);
 }
 
-void* SkipListCore::replace_item(void* item) {
-  const std::string_view key = key_of_(item);
-  Path path;
-  find_path(key, path);
+void SkipListCore::edit_at(Path& path, Edit& wanted) {
+  const std::string_view key = key_of_(wanted.item);
   const auto [node, index] = path.steps[path.bottom];
   if (index < node->count && node->heads[index] == key_head(key, node->prefix) && key_of_(node->items[index]) == key) {
-    return std::exchange(node->items[index], item);
+    wanted.removed = wanted.erases ? erase_at(path) : std::exchange(node->items[index], wanted.item);
+  } else if (!wanted.erases) {
+    insert_at(path, wanted.item);
+  } else if (size_ == 0) {
+    clear();  // the search made a node
   }
-  insert_at(path, item);
-  return nullptr;
+}
+
+void* SkipListCore::replace_item(void* item) {
+  Path path;
+  find_path(key_of_(item), path);
+  Edit wanted{item, false};
+  edit_at(path, wanted);
+  return wanted.removed;
 }
 
 // Inserts the item if its key is the highest, which takes no search.
@@ -238,59 +265,134 @@ bool SkipListCore::try_append(void* item) {
   return true;
 }
 
+// Each is in one node, of this list or of another like it. They go in step, so that their waits for memory overlap.
+void SkipListCore::search_together(std::span<Search> searches) const {
+  for (const Search& each : searches) touch(each.node, each.node->level > 0 ? sizeof(UpperNode) : sizeof(Node));
+  Search* tied[kMostChanges];
+  size_t count = 0;
+  const auto keep_if_tied = [&](Search& each) {
+    tied[count] = &each;
+    count += each.ties.low < each.ties.high ? 1 : 0;
+  };
+  for (Search& each : searches) {
+    each.ties = ties_with(*each.node, each.key);
+    keep_if_tied(each);
+  }
+  while (count > 0) {
+    const std::span round(tied, std::exchange(count, 0));
+    for (const Search* each : round) prefetch(each->node->items[each->ties.middle()]);
+    // The key may well end in the next cache line.
+    for (const Search* each : round) prefetch(static_cast<char*>(each->node->items[each->ties.middle()]) + 40);
+    for (Search* each : round) {
+      halve(*each->node, each->key, each->ties);
+      keep_if_tied(*each);
+    }
+  }
+}
+
+void SkipListCore::lower_bounds(std::span<const SkipListCore* const> lists, std::string_view key, Position* found) {
+  Search searches[kMostChanges];
+  size_t owners[kMostChanges];
+  size_t count = 0;
+  for (size_t i = 0; i < lists.size(); ++i) {
+    found[i] = {};
+    owners[count] = i;
+    if (lists[i]->top_ != nullptr) searches[count++] = {lists[i]->top_, key};
+  }
+  while (count > 0) {
+    lists[0]->search_together({searches, count});
+    for (size_t i = 0, round = std::exchange(count, 0); i < round; ++i) {
+      const Node& node = *searches[i].node;
+      const int index = searches[i].index();
+      if (node.level == 0) {
+        found[owners[i]] = index < node.count ? Position{&node, index} : Position{node.next, 0};
+      } else {
+        owners[count] = owners[i];
+        searches[count++].node = upper(node).down[index];
+      }
+    }
+  }
+}
+
+// Finds the path of each search's key, down to level 0, where it leaves the search ready to be made.
+void SkipListCore::find_leaves(std::span<Search> searches, Path* paths) {
+  const int bottom = top_->level;
+  for (size_t i = 0; i < searches.size(); ++i) {
+    paths[i].bottom = bottom;
+    searches[i].node = paths[i].steps[0].node = top_;
+  }
+  for (int depth = 0; depth < bottom; ++depth) {
+    search_together(searches);
+    for (size_t i = 0; i < searches.size(); ++i) {
+      auto& [node, index] = paths[i].steps[depth];
+      index = searches[i].index();
+      searches[i].node = paths[i].steps[depth + 1].node = upper(*node).down[index];
+    }
+  }
+}
+
 void SkipListCore::apply(std::span<const Change> changes) {
   if (top_ == nullptr) top_ = new_node(0);
   // A snapshot's rows come in order, as do many users'.
   while (!changes.empty() && changes[0].old == nullptr && try_append(changes[0].item)) changes = changes.subspan(1);
-  const size_t count = changes.size();
-  const int bottom = top_->level;
-  std::string_view keys[kMostChanges];
-  Path paths[kMostChanges];
-  Ties ties[kMostChanges];
-  for (size_t i = 0; i < count; ++i) {
-    keys[i] = key_of_(changes[i].item);
-    paths[i].bottom = bottom;
-    paths[i].steps[0].node = top_;
-  }
-  for (int depth = 0; depth < bottom; ++depth) {
-    for (size_t i = 0; i < count; ++i) ties[i] = ties_with(*paths[i].steps[depth].node, keys[i]);
-    for (size_t i = 0; i < count; ++i) {
-      auto& [node, index] = paths[i].steps[depth];
-      index = search(*node, keys[i], ties[i]);
-      Node* below = paths[i].steps[depth + 1].node = upper(*node).down[index];
-      prefetch(&upper(*node).weights[index]);
-      prefetch(below, depth + 1 < bottom ? sizeof(UpperNode) : sizeof(Node));
-    }
-  }
-
-  for (size_t i = 0; i < count; ++i) {
-    Node& node = *paths[i].steps[bottom].node;
-    if (changes[i].old == nullptr) {
-      ties[i] = ties_with(node, keys[i]);
+  Edit inserts[kMostChanges];
+  size_t inserted = 0;
+  Change moves[kMostChanges];
+  Search searches[kMostChanges];
+  size_t moved = 0;
+  for (const Change& change : changes) {
+    if (change.old == nullptr) {
+      inserts[inserted++] = {change.item, false};
     } else {
-      *std::find(node.items, node.items + node.count, changes[i].old) = changes[i].item;
+      searches[moved].key = key_of_(change.item);
+      moves[moved++] = change;
     }
   }
-  // A path holds until its node changes or any splits, so inserts that would meet either go last, and search again.
-  void* later[kMostChanges];
-  size_t postponed = 0;
-  for (size_t i = 0; i < count; ++i) {
-    if (changes[i].old != nullptr) continue;
-    auto& [node, index] = paths[i].steps[bottom];
-    const auto shares_node = [&, own = node](const Path& other) { return other.steps[bottom].node == own; };
-    if (node->count == kWidth || std::any_of(paths, paths + i, shares_node)) {
-      later[postponed++] = changes[i].item;
-      continue;
-    }
-    index = search(*node, keys[i], ties[i]);
-    insert_at(paths[i], changes[i].item);
+  Path paths[kMostChanges];
+  find_leaves({searches, moved}, paths);
+  for (const Search& each : std::span(searches, moved)) touch(each.node->items, sizeof each.node->items);
+  for (size_t i = 0; i < moved; ++i) {
+    Node& node = *paths[i].steps[paths[i].bottom].node;
+    *std::find(node.items, node.items + node.count, moves[i].old) = moves[i].item;
   }
-  std::for_each(later, later + postponed, [&](void* item) { insert_item(item); });
+  edit({inserts, inserted});
 }
 
-void* SkipListCore::erase_item(std::string_view key) {
-  Path path;
-  find_path(key, path);
+void SkipListCore::edit(std::span<Edit> edits) {
+  if (edits.empty()) return;
+  if (top_ == nullptr) top_ = new_node(0);
+  const int bottom = top_->level;
+  Search searches[kMostChanges];
+  Path paths[kMostChanges];
+  for (size_t i = 0; i < edits.size(); ++i) searches[i].key = key_of_(edits[i].item);
+  find_leaves({searches, edits.size()}, paths);
+  search_together({searches, edits.size()});
+  for (size_t i = 0; i < edits.size(); ++i) {
+    const int index = paths[i].steps[bottom].index = searches[i].index();
+    if (edits[i].erases && index < searches[i].node->count) prefetch(searches[i].node->items[index]);
+  }
+
+  // A path holds until its node changes, or any node splits or merges. So edits that would meet or cause either go
+  // last, in their order, and search again.
+  size_t later[kMostChanges];
+  size_t postponed = 0;
+  for (size_t i = 0; i < edits.size(); ++i) {
+    const Node* node = paths[i].steps[bottom].node;
+    const auto shares_node = [&](const Path& other) { return other.steps[bottom].node == node; };
+    const bool reshapes = edits[i].erases ? node->count <= kFewest : node->count == kWidth;
+    if (reshapes || std::any_of(paths, paths + i, shares_node)) {
+      later[postponed++] = i;
+    } else {
+      edit_at(paths[i], edits[i]);
+    }
+  }
+  for (const size_t i : std::span(later, postponed)) {
+    find_path(searches[i].key, paths[i]);
+    edit_at(paths[i], edits[i]);
+  }
+}
+
+void* SkipListCore::erase_at(Path& path) {
   path.add_weight(-1);
   const auto [node, index] = path.steps[path.bottom];
   CELLAR_ASSERT(index < node->count);
@@ -299,6 +401,12 @@ void* SkipListCore::erase_item(std::string_view key) {
   --size_;
   rebalance(path, path.bottom);
   return item;
+}
+
+void* SkipListCore::erase_item(std::string_view key) {
+  Path path;
+  find_path(key, path);
+  return erase_at(path);
 }
 
 void SkipListCore::move_some(size_t rank, size_t count, SkipListCore& to) {
@@ -420,9 +528,7 @@ bool SkipListCore::share_with_neighbour(Path& path, const Entry& entry) {
   std::copy_backward(place, entries + count - 1, entries + count);
   *place = entry;
   free_separator(parent.items[first + 1]);
-  const Entry promoted = divide(left, right, entries, count, count / 2, path.fences(path.bottom, 2));
-  parent.weights[first] = left.count;
-  promoted.put(parent, first + 1, key_head(separator_key(promoted.item), parent.prefix));
+  redivide(parent, first, entries, count, path.fences(path.bottom, 2));
   return true;
 }
 
@@ -452,12 +558,7 @@ void SkipListCore::rebalance(Path& path, int depth) {
     entries[seam] = {parent.items[index + 1], entries[seam].down, entries[seam].weight};
   }
 
-  if (count > kWidth - kFewest / 2) {
-    const Entry promoted = divide(left, right, entries, count, count / 2, fences);
-    parent.weights[index] = weight_before(left, left.count);
-    promoted.put(parent, index + 1, key_head(separator_key(promoted.item), parent.prefix));
-    return;
-  }
+  if (count > kWidth - kFewest / 2) return redivide(parent, index, entries, count, fences);
   fill(left, entries, count, fences);
   left.next = right.next;
   if (left.next != nullptr) left.next->previous = &left;
@@ -465,6 +566,14 @@ void SkipListCore::rebalance(Path& path, int depth) {
   parent.weights[index] += parent.weights[index + 1];
   shift(parent, index + 2, index + 1);
   rebalance(path, depth - 1);
+}
+
+// Shares `entries` evenly between the nodes under the parent's entry `index` and the next.
+void SkipListCore::redivide(Node& parent, int index, Entry* entries, int count, const Fences& fences) {
+  Node& left = *upper(parent).down[index];
+  const Entry promoted = divide(left, *upper(parent).down[index + 1], entries, count, count / 2, fences);
+  upper(parent).weights[index] = weight_before(left, left.count);
+  promoted.put(parent, index + 1, key_head(separator_key(promoted.item), parent.prefix));
 }
 
 // Shares `entries` between two nodes, and returns the entry that leads to the right one.

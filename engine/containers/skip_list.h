@@ -72,19 +72,26 @@ class SkipListCore {
   // Makes several changes, to different keys, in much less time than one by one: their searches wait for memory
   // together.
   void apply(std::span<const Change> changes);
+  // Inserts `item`, in the place of any with its key; or only erases any with that key.
+  struct Edit {
+    void* item;
+    bool erases;
+    void* removed = nullptr;  // is set to the item that has left the list
+  };
+  // As apply(), and also of at most kMostChanges, but the same key may come again.
+  void edit(std::span<Edit> edits);
 
   // Moves some of the `count` items from `rank` on, at least one, into `to`, which is empty. It takes whole branches,
   // so a few hundred calls remove any run. `to` may then be walked and cleared, but not searched.
   void move_some(size_t rank, size_t count, SkipListCore& to);
 
-  // A search one level at a time, so that searches of several lists can wait for memory together: start from top(),
-  // call descend() while it returns true, and give the node to lower_bound().
-  const Node* top() const { return top_; }
-  bool descend(const Node*& node, std::string_view key) const;
+  // The first item that is not less than `key` in each of at most kMostChanges lists of one type, found together.
+  static void lower_bounds(std::span<const SkipListCore* const> lists, std::string_view key, Position* found);
 
  protected:
-  [[gnu::noinline]] Position position_of(std::string_view key, const Node* from) const;
+  [[gnu::noinline]] Position position_of(std::string_view key) const;
   [[gnu::noinline]] Position position_at(size_t rank) const;
+  static void prefetch_burst(Position at, int count, size_t bytes);
   void insert_item(void* item);
   void* replace_item(void* item);
   void* erase_item(std::string_view key);
@@ -94,18 +101,24 @@ class SkipListCore {
   struct Path;
   struct Fences;
   struct Ties;
+  struct Search;
 
   std::string_view key_at(int level, const void* item) const;
   static Ties ties_with(const Node& node, std::string_view key);
-  int search(const Node& node, std::string_view key, Ties ties) const;
+  void halve(const Node& node, std::string_view key, Ties& ties) const;
   int search(const Node& node, std::string_view key) const;
   void find_path(std::string_view key, Path& path);
+  void find_leaves(std::span<Search> searches, Path* paths);
+  void search_together(std::span<Search> searches) const;
   void insert_at(Path& path, void* item);
+  void* erase_at(Path& path);
+  void edit_at(Path& path, Edit& wanted);
   bool try_append(void* item);
   bool share_with_neighbour(Path& path, const Entry& entry);
   void insert_entry(Path& path, int depth, int index, const Entry& entry);
   void rebalance(Path& path, int depth);
   void move_branch(Path& path, SkipListCore& to);
+  void redivide(Node& parent, int index, Entry* entries, int count, const Fences& fences);
   Entry divide(Node& left, Node& right, Entry* entries, int count, int cut, const Fences& fences);
   void fill(Node& node, const Entry* entries, int count, const Fences& fences) const;
   Node* new_node(int level);
@@ -149,14 +162,10 @@ class SkipList : public SkipListCore {
       return index < at_.node->count ? at_.node->items[index] : at_.node->next;
     }
 
-    // The same for a long walk forward, which also looks into the next node, and fetches the one after that.
-    const void* far_ahead(int distance) const {
-      const Node* next = at_.node->next;
-      const int index = at_.index + distance;
-      if (index < at_.node->count) return at_.node->items[index];
-      if (next == nullptr) return nullptr;
-      if (at_.index + 1 == at_.node->count && next->next != nullptr) prefetch(next->next, sizeof(Node));
-      return next->items[std::min<int>(index - at_.node->count, next->count - 1)];
+    // Call at each step of a long walk forward. It prefetches `bytes` of the items to come, several at a time.
+    void prefetch_ahead(size_t bytes) const {
+      const int burst = bytes <= 2 * kCacheLine ? 8 : 4;
+      if ((at_.index & (burst - 1)) == 0) prefetch_burst(at_, burst, bytes);
     }
 
    private:
@@ -169,12 +178,11 @@ class SkipList : public SkipListCore {
   Cursor first() const { return at(0); }
   Cursor last() const { return at(size() - 1); }
   // The first item that is not less than `key`.
-  Cursor lower_bound(std::string_view key) const { return lower_bound(key, top()); }
-  Cursor lower_bound(std::string_view key, const Node* from) const { return Cursor(position_of(key, from)); }
+  Cursor lower_bound(std::string_view key) const { return Cursor(position_of(key)); }
   // The last item that is less than `key`.
-  Cursor last_before(std::string_view key) const { return last_before(key, top()); }
-  Cursor last_before(std::string_view key, const Node* from) const {
-    Cursor cursor = lower_bound(key, from);
+  Cursor last_before(std::string_view key) const { return before(lower_bound(key)); }
+  // The item before a cursor, which may be past the end.
+  Cursor before(Cursor cursor) const {
     if (!cursor) return last();
     cursor.previous();
     return cursor;

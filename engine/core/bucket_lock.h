@@ -1,12 +1,13 @@
 #pragma once
 
+#include <bitset>
 #include <span>
 
 #include "base/limits.h"
 #include "engine/core/context.h"
 
-// The ways in which a step holds buckets. Each needs the global lock, and no other bucket unless a BucketClaim holds
-// it.
+// The ways in which a step holds buckets. Each needs the global lock, which a replica's helper threads share with the
+// one that they help, and no other bucket unless a BucketClaim holds it.
 //
 // Buckets are locked in one order: tables' by the table's id and then by number, and after them databases' by address.
 namespace cellar {
@@ -66,20 +67,21 @@ class BucketReadLock {
   BucketReadLock& operator=(const BucketReadLock&) = delete;
   CELLAR_INLINE ~BucketReadLock() {
     --context_.depth_;
-    for (Bucket* bucket : std::span(held_, count_)) bucket->lock.unlock_shared();
+    let_go();
   }
 
-  // What the reader will use: the hash index alone, or Bucket::order too.
+  // What the reader will use: the hash index alone, or a skip list too. That is the bucket's part of `index` if one is
+  // given, and otherwise Bucket::order.
   enum Use : uint8_t { kFind, kWalk };
   // The buckets are in order, and come after those that it has.
-  CELLAR_INLINE void add(std::span<Bucket* const> buckets, Use use) {
+  CELLAR_INLINE void add(std::span<Bucket* const> buckets, Use use, const ColumnIndex* index = nullptr) {
     for (Bucket* bucket : buckets) {
       if (context_.has_claim()) [[unlikely]] {
         CELLAR_ASSERT(use == kFind && context_.has_claimed(*bucket));
         continue;
       }
       bucket->lock.lock_shared();
-      if (use == kWalk && !bucket->is_order_updated()) update_order(*bucket);
+      if (use == kWalk) update_list(*bucket, index);
       held_[count_++] = bucket;
       const Timestamp seen = std::atomic_ref(bucket->now).load(std::memory_order_relaxed);
       if (starts_step_ && seen > context_.now_) context_.now_ = seen;
@@ -91,9 +93,16 @@ class BucketReadLock {
       }
     }
   }
+  // In place of add(): takes those of the wanted buckets that have been made, all at one moment, and lists them in
+  // `buckets`. Returns how many there are.
+  size_t take_existing(const Table& table, const std::bitset<limits::kBuckets>& wanted, Bucket** buckets, Use use,
+                       const ColumnIndex* index = nullptr);
 
  private:
-  void update_order(Bucket& bucket);
+  void update_list(Bucket& bucket, const ColumnIndex* index);
+  CELLAR_INLINE void let_go() {
+    for (Bucket* bucket : std::span(held_, std::exchange(count_, 0))) bucket->lock.unlock_shared();
+  }
 
   Context& context_;
   const bool starts_step_;

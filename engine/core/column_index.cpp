@@ -9,6 +9,20 @@ size_t allocation_for(std::string_view entry) { return size_class(sizeof(IndexEn
 
 ColumnIndex::Part::~Part() {
   for (auto at = entries.first(); at; at.next()) std::free(at.get());
+  for (const SkipListCore::Edit& edit : waiting) std::free(edit.item);
+}
+
+void ColumnIndex::Part::update(Usage& usage) {
+  usage.bytes -= bytes();
+  entries.edit(waiting);
+  for (const auto& [item, erases, removed] : waiting) {
+    const size_t size = allocation_for(static_cast<IndexEntry*>(item)->key());
+    entry_bytes += (erases ? 0 : size) - (removed != nullptr ? size : 0);
+    std::free(removed);
+    if (erases) std::free(item);
+  }
+  waiting.clear();
+  usage.bytes += bytes();
 }
 
 ColumnIndex::ColumnIndex(std::string_view column_name, bool is_numeric, size_t buckets)
@@ -31,20 +45,18 @@ void ColumnIndex::replace(const RowKey& at, std::string_view old_entry, std::str
                           Usage& usage) const {
   if (old_entry == new_entry) return;
   Part& own = part(at.bucket);
-  usage.bytes -= own.bytes();
-  if (!old_entry.empty() && (!own.build_cursor || own.entries.find(old_entry) != nullptr)) {
-    std::free(own.entries.erase(old_entry));
-    own.entry_bytes -= allocation_for(old_entry);
-  }
-  if (!new_entry.empty()) {
-    auto* entry = new (allocate(allocation_for(new_entry)))
-        IndexEntry{static_cast<uint32_t>(new_entry.size()), static_cast<uint32_t>(new_entry.size() - at.key.size())};
-    copy_bytes(reinterpret_cast<char*>(entry + 1), new_entry);
-    IndexEntry* same = own.entries.insert_or_replace(entry);
-    if (same == nullptr) own.entry_bytes += allocation_for(new_entry);
-    std::free(same);
-  }
-  usage.bytes += own.bytes();
+  const auto queue = [&](std::string_view key, bool erases) {
+    auto* entry = new (allocate(allocation_for(key)))
+        IndexEntry{static_cast<uint32_t>(key.size()), static_cast<uint32_t>(key.size() - at.key.size())};
+    copy_bytes(reinterpret_cast<char*>(entry + 1), key);
+    own.waiting.push_back({entry, erases});
+  };
+  if (!old_entry.empty()) queue(old_entry, true);
+  if (!new_entry.empty()) queue(new_entry, false);
+  // What waits is not counted, so it must be little. And a row that is evicted must give its memory back at once.
+  constexpr size_t kLongestWaiting = 256;
+  const bool may_wait = !new_entry.empty() && std::max(old_entry.size(), new_entry.size()) <= kLongestWaiting;
+  if (!may_wait || own.waiting.size() + 2 > SkipListCore::kMostChanges) own.update(usage);
 }
 
 void ColumnIndex::encode(Buffer& out) const {

@@ -38,8 +38,13 @@ class ColumnIndex {
     ~Part();
     size_t bytes() const { return entry_bytes + entries.bytes(); }
 
+    // As Bucket::order does, `entries` hears of changes in batches. Call this before reading it.
+    void update(Usage& usage);
+    bool is_updated() const { return waiting.empty(); }
+
     SkipList<IndexEntry> entries;
-    size_t entry_bytes = 0;
+    std::vector<SkipListCore::Edit> waiting;   // their items are entries, which for an erasure are copies
+    size_t entry_bytes = 0;                    // of those in `entries`
     std::optional<uint64_t> build_cursor = 0;  // where the build goes on in the bucket's hash index
   };
 

@@ -4,39 +4,36 @@
 #include "engine/keys/md5.h"
 
 namespace cellar {
-namespace {
 
-constexpr size_t kMostPrefetched = 24 * kCacheLine;
-
-void prefetch_rows(std::span<const Upcoming> batch) {
+RowsAhead::RowsAhead(std::span<const Upcoming> batch) : size_(batch.size()) {
+  constexpr size_t kMostPrefetched = 12 * kCacheLine;
   // A bucket that is busy is passed over: waiting would cost more than the prefetch saves.
   const auto each_bucket = [&](auto visit) {
-    for (const auto& [table, hint] : batch) {
+    for (size_t place = 0; place < size_; ++place) {
+      const auto& [table, hint] = batch[place];
       Bucket* bucket = table != nullptr ? table->find_bucket(hint.at.bucket) : nullptr;
       if (bucket == nullptr || !bucket->lock.try_lock()) continue;
-      visit(table, *bucket, hint.at.hash);
+      visit(place, *bucket, hint.at.hash);
       bucket->lock.unlock();
     }
   };
-  each_bucket([](const Table* /*table*/, const Bucket& bucket, uint64_t hash) { bucket.index.prefetch_slot(hash); });
+  each_bucket([](size_t /*place*/, const Bucket& bucket, uint64_t hash) { bucket.index.prefetch_slot(hash); });
 
-  std::pair<const char*, size_t> rows[kMostUpcoming];
-  size_t found = 0;
+  std::fill_n(rows_, size_, Extent{});
   const Table* sized = nullptr;
   size_t usual_size = 0;
-  each_bucket([&](const Table* table, const Bucket& bucket, uint64_t hash) {
-    if (std::exchange(sized, table) != table) usual_size = std::min(bucket.usual_row_size(), kMostPrefetched);
+  each_bucket([&](size_t place, const Bucket& bucket, uint64_t hash) {
+    if (std::exchange(sized, batch[place].table) != batch[place].table)
+      usual_size = std::min(bucket.usual_row_size(), kMostPrefetched);
     const auto* row = static_cast<const char*>(bucket.index.likely_item(hash));
-    rows[found++] = {row, reinterpret_cast<uintptr_t>(row) % kCacheLine + usual_size};
+    rows_[place] = {row, reinterpret_cast<uintptr_t>(row) % kCacheLine + usual_size};
   });
-  // With nothing between them, the processor translates several addresses at once. Spreading them among the commands
-  // is slower.
-  for (const auto& [row, size] : std::span(rows, found)) prefetch(row, size);
+  for (size_t place = 0; place < std::min(kLead, size_); ++place) prefetch(rows_[place].start, rows_[place].size);
+  // This has every row's address translated at once. Their lines come later, a few commands ahead of each.
+  for (size_t place = kLead; place < size_; ++place) prefetch(rows_[place].start);
 }
 
-}  // namespace
-
-void locate_ahead(std::span<Upcoming> batch) {
+RowsAhead locate_ahead(std::span<Upcoming> batch) {
   std::string_view sources[kMostUpcoming];
   uint16_t heads[kMostUpcoming];
   size_t salted = 0;
@@ -58,20 +55,19 @@ void locate_ahead(std::span<Upcoming> batch) {
     at.hash = hash_key(at.key);
     at.bucket = bucket_of(table->is_database() ? database_head(at.key) : heads[salted++], table->schema().buckets);
   }
-  prefetch_rows(batch);
+  return RowsAhead(batch);
 }
 
-void prefetch_records(const Engine& engine, std::span<const std::string_view> records) {
+RowsAhead prefetch_records(const Engine& engine, std::span<const std::string_view> records) {
   Upcoming batch[kMostUpcoming];
-  size_t size = 0;
-  for (const std::string_view record : records) {
-    const std::optional<EffectHead> head = first_effect(record);
+  for (size_t place = 0; place < records.size(); ++place) {
+    const std::optional<EffectHead> head = first_effect(records[place]);
     if (!head || !head->has_row()) continue;
     const Table* table = engine.table_by_id(head->table);
     if (table == nullptr || head->bucket >= table->bucket_count()) continue;
-    batch[size++] = {table, {table->id(), {head->key, hash_key(head->key), head->bucket}}};
+    batch[place] = {table, {table->id(), {head->key, hash_key(head->key), head->bucket}}};
   }
-  prefetch_rows({batch, size});
+  return RowsAhead({batch, records.size()});
 }
 
 }  // namespace cellar

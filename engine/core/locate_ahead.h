@@ -14,12 +14,33 @@ struct Upcoming {
 
 constexpr size_t kMostUpcoming = 32;
 
-// Completes the hints, hashing the keys together, and starts loading the rows, so that a batch waits for memory once
-// instead of twice for each command. The global lock must be held. No pointer to a row is kept, so anything may change
-// after.
-void locate_ahead(std::span<Upcoming> batch);
+// Where a batch's rows were. The addresses are only prefetched, so anything may have changed since.
+class RowsAhead {
+ public:
+  // Starts loading the rows whose hints are complete. The global lock must be held.
+  explicit RowsAhead(std::span<const Upcoming> batch = {});
+
+  // Call before each of the batch's commands.
+  void prefetch_for(size_t place) const {
+    if (place + kLead < size_) prefetch(rows_[place + kLead].start, rows_[place + kLead].size);
+  }
+
+ private:
+  static constexpr size_t kLead = 3;
+
+  struct Extent {
+    const char* start;
+    size_t size;
+  };
+  Extent rows_[kMostUpcoming];
+  size_t size_;
+};
+
+// Completes the hints, hashing the keys together, and starts loading the rows, so that the commands seldom wait for
+// memory. The global lock must be held.
+RowsAhead locate_ahead(std::span<Upcoming> batch);
 
 // The same loading, for the first row of each of at most kMostUpcoming records, which may be any bytes.
-void prefetch_records(const Engine& engine, std::span<const std::string_view> records);
+RowsAhead prefetch_records(const Engine& engine, std::span<const std::string_view> records);
 
 }  // namespace cellar

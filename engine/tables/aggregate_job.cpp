@@ -4,31 +4,6 @@
 #include "engine/tables/row_operations.h"
 
 namespace cellar {
-namespace {
-
-// Rows lie anywhere in memory, so a cursor runs ahead of the walk and fetches them, and the list's next node.
-class RowPrefetcher {
- public:
-  RowPrefetcher(const SkipList<Row>& list, std::string_view from) : at_(list.lower_bound(from)) {
-    constexpr int kLead = 16;
-    for (int i = 0; i < kLead; ++i) advance();
-  }
-
-  void advance() {
-    if (!at_) return;
-    prefetch(at_.get(), 2 * kCacheLine);
-    if (const void* next = at_.ahead(SkipListCore::kWidth); next != std::exchange(next_node_, next)) {
-      prefetch(next, sizeof(SkipListCore::Node));
-    }
-    at_.next();
-  }
-
- private:
-  SkipList<Row>::Cursor at_;
-  const void* next_node_ = nullptr;
-};
-
-}  // namespace
 
 AggregateJob::AggregateJob(Engine& engine, std::string_view table, Query query, Aggregation aggregation)
     : engine_(engine),
@@ -126,10 +101,7 @@ Result<bool> AggregateJob::read_rows(Context& context) {
 
 Status AggregateJob::read_group(Context& context, const Table& table, BucketWalk::Group group) {
   Status outcome;
-  RowPrefetcher ahead(*group.lists[0],
-                      std::max<std::string_view>(position_.after, query_.rows.ranges()[position_.range].from));
   walk_ranges<Row>(group.lists, query_.rows, false, position_, budget_, [&](size_t source, const Row& row) {
-    ahead.advance();
     const RowView view(context, table, *group.buckets[source], &row);
     const bool passes = query_.predicates.empty() || view.passes(query_.predicates, query_.window.until);
     const Result<bool> is_done = passes ? aggregator_.add_briefly(view, *groups_, budget_) : Result<bool>(true);

@@ -11,8 +11,7 @@ namespace {
 // What every key in a range starts with, and whether that is its only key.
 std::pair<std::string_view, bool> shared_prefix(const KeyRange& range) {
   const auto [from, before] = range;
-  auto common =
-      static_cast<size_t>(std::mismatch(from.begin(), from.end(), before.begin(), before.end()).first - from.begin());
+  size_t common = common_prefix(from, before);
   if (before.size() == common + 1) {
     if (from.size() == common && before.back() == '\0') return {from, true};
     if (from.size() > common && static_cast<uint8_t>(from[common]) + 1 == static_cast<uint8_t>(before.back())) {

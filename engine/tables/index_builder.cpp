@@ -63,12 +63,13 @@ bool build_index(Context& context, Table& table, ColumnIndex& index, Budget& bud
     bool last = false;
     {
       const BucketLock lock(context, bucket);
-      const ColumnIndex::Part& part = index.part(number);
+      ColumnIndex::Part& part = index.part(number);
       const size_t before = part.bytes();
       while (index.state == ColumnIndex::kBuilding && part.build_cursor && !budget.is_spent()) {
         index_rows(context, table, index, number, budget);
         last = index.state == ColumnIndex::kBuilding && !part.build_cursor && --index.parts_to_build == 0;
       }
+      part.update(bucket.usage);
       index.room.take(part.bytes() - before);
     }
     if (index.state == ColumnIndex::kFailed) {

@@ -21,11 +21,12 @@ bool Predicate::accepts_value(std::string_view value) const {
   switch (kind) {
     case kBytes: return ordered(value, text);
     case kNumber: {
-      // No long integer is anywhere near a short decimal, so the values alone decide. Each outcome is as likely as
-      // not, so it is worked out without a branch.
+      // No integer that a double would round is anywhere near a short decimal, so doubles decide. Each outcome is as
+      // likely as not, so it is worked out without a branch.
       if (const std::optional<ShortDecimal> decimal = ShortDecimal::parse(value)) {
-        const long double stored = decimal->value();
-        return (orders >> ((stored >= number.value ? 1 : 0) + (stored > number.value ? 1 : 0)) & 1) != 0;
+        const double stored = decimal->value();
+        const auto wanted = static_cast<double>(number.value);
+        return (orders >> ((stored >= wanted ? 1 : 0) + (stored > wanted ? 1 : 0)) & 1) != 0;
       }
       const std::optional<Number> stored = parse_number(value);
       return stored && ordered(*stored, number);

@@ -270,20 +270,9 @@ Status read_rows(Context& context, std::string_view name, std::span<const std::s
   std::bitset<limits::kBuckets> wanted;
   for (const std::string_view key : keys) wanted.set(places.emplace_back(table->locate(key)).bucket);
 
-  // It starts again if one of the buckets is made before it has locked the others.
   Bucket* buckets[limits::kBuckets];
-  const auto find_buckets = [&] {
-    size_t count = 0;
-    for (uint32_t number = 0; number < table->bucket_count(); ++number) {
-      if (Bucket* bucket = wanted[number] ? table->find_bucket(number) : nullptr) buckets[count++] = bucket;
-    }
-    return count;
-  };
-  std::optional<BucketReadLock> lock;
-  size_t locked = 0;
-  for (size_t made = find_buckets(); !lock || made > locked; made = find_buckets()) {
-    lock.emplace(context).add({buckets, locked = made}, BucketReadLock::kFind);
-  }
+  BucketReadLock lock(context);
+  const size_t locked = lock.take_existing(*table, wanted, buckets, BucketReadLock::kFind);
   std::bitset<limits::kBuckets> held;
   for (const Bucket* bucket : std::span(buckets, locked)) held.set(bucket->number);
 

@@ -17,12 +17,15 @@ bool has_ended(const ScanPosition& page) { return page.done || page.skipped >= l
 // One slice of a page of a scan over some of a table's buckets.
 class Page {
  public:
-  Page(Context& context, const Table& table, const Query& query, Budget& budget, RowSink& sink)
+  // `index` is the one whose order it follows, if any.
+  Page(Context& context, const Table& table, const Query& query, Budget& budget, RowSink& sink,
+       const ColumnIndex* index = nullptr)
       : context_(context),
         table_(table),
         query_(query),
         budget_(budget),
         sink_(sink),
+        index_(index),
         buckets_(buckets_for(table, query.rows)) {}
 
   // Walks the list that `list_of` gives for each bucket's number; `row_of(bucket, item)` gives a row, or null to skip.
@@ -33,21 +36,15 @@ class Page {
     const SkipList<T>* lists[limits::kBuckets];
     const bool first_slice = !std::exchange(position.has_begun, true);
     if (first_slice) table_.scans.fetch_add(1, std::memory_order_relaxed);
-    size_t count = 0;
-    std::optional<BucketReadLock> lock;
-    // A slice sees one moment, so it starts again if a bucket is made before it has locked the others.
-    for (bool counts_reads = first_slice; !lock || has_more_buckets_than(count); counts_reads = false) {
-      lock.reset();
-      count = 0;
-      for (uint32_t number = buckets_.first; number < buckets_.end; number = buckets_.from(number + 1)) {
-        Bucket* bucket = counts_reads ? table_.bucket_to_read(number) : table_.find_bucket(number);
-        if (bucket == nullptr) continue;
-        if (!first_slice) context_.let_waiters_pass(*bucket);
-        buckets[count] = bucket;
-        lists[count++] = &list_of(number);
-      }
-      lock.emplace(context_).add({buckets, count}, BucketReadLock::kWalk);
+    std::bitset<limits::kBuckets> wanted;
+    for (uint32_t number = buckets_.first; number < buckets_.end; number = buckets_.from(number + 1)) {
+      wanted.set(number);
+      Bucket* bucket = first_slice ? table_.bucket_to_read(number) : table_.find_bucket(number);
+      if (bucket != nullptr && !first_slice) context_.let_waiters_pass(*bucket);
     }
+    BucketReadLock lock(context_);
+    const size_t count = lock.take_existing(table_, wanted, buckets, BucketReadLock::kWalk, index_);
+    for (size_t i = 0; i < count; ++i) lists[i] = &list_of(buckets[i]->number);
     position.done = count == 0;
     if (position.done) return true;
 
@@ -61,15 +58,6 @@ class Page {
   }
 
  private:
-  bool has_more_buckets_than(size_t count) const {
-    if (count == buckets_.end - buckets_.first) return false;
-    size_t made = 0;
-    for (uint32_t number = buckets_.first; number < buckets_.end; number = buckets_.from(number + 1)) {
-      made += table_.find_bucket(number) != nullptr ? 1 : 0;
-    }
-    return made > count;
-  }
-
   Taken offer(const Bucket& bucket, const Row* row, ScanPosition& position) {
     const RowView view(context_, table_, bucket, row);
     const bool passes =
@@ -85,6 +73,7 @@ class Page {
   const Query& query_;
   Budget& budget_;
   RowSink& sink_;
+  const ColumnIndex* index_;
   BucketSet buckets_;
 };
 
@@ -113,7 +102,7 @@ Result<bool> scan_index(Context& context, Table* table, const Query& query, Scan
     const Row* row = query.rows.contains(key) ? bucket.find({key, hash_key(key)}) : nullptr;
     return RowView(context, *table, bucket, row).newest(order.by) ? row : nullptr;
   };
-  return Page(context, *table, query, budget, sink)
+  return Page(context, *table, query, budget, sink, index)
       .fill<IndexEntry>(position.entries->ranges, order.reversed, position, list_of, row_of);
 }
 

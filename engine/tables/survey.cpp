@@ -21,26 +21,18 @@ bool Survey::run_slice(Context& context, const Table& table, const RangeSet& col
 
 bool Survey::run_slice_in(BucketWalk::Group group, KeyRange rows, const RangeSet& columns, Budget& budget,
                           Visit visit) {
-  constexpr int kLead = 8;
   const CellPosition from = std::exchange(position_, {});
   RangeSet rest = columns;
   rest.intersect({from.column});
   const std::string_view start = from.row.empty() ? rows.from : from.row;
   Merge<Row> merge;
   merge.seek(group.lists, start, false);
-  // Rows lie anywhere in memory, so a second cursor runs ahead and fetches them.
-  auto lead = group.lists[0]->lower_bound(start);
-  for (int i = 0; i < kLead && lead; ++i) lead.next();
   for (; merge; merge.next()) {
     const Row* row = merge.get();
     if (!rows_.is_all() && row->key() >= rows.before) break;
     if (budget.is_spent()) {
       position_ = row->key() == from.row ? from : CellPosition{std::string(row->key())};
       return false;
-    }
-    if (lead) {
-      prefetch(lead.get(), 2 * kCacheLine);
-      lead.next();
     }
     const bool resumed = same_bytes(row->key(), from.row);
     for_each_column(*group.buckets[merge.source()], *row, resumed ? rest : columns, false, [&](const Column& column) {

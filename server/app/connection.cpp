@@ -252,12 +252,12 @@ void Connection::transmit(Buffer& output) {
   if (output.empty()) return;
   session_.worker().stats.output_bytes.add(output.size());
   has_moved_ = true;
-  uv_buf_t bytes = {output.data(), output.size()};
-  const int written = uv_try_write(stream(), &bytes, 1);
-  if (written < 0 && written != UV_EAGAIN) return close();
-  const auto taken = static_cast<size_t>(std::max(written, 0));
+  // libuv has nothing queued, and its write() would go through the kernel's checks for files.
+  const ssize_t written = ::send(descriptor, output.data(), output.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (written < 0 && errno != EAGAIN && errno != EINTR && errno != ENOBUFS) return close();
+  const auto taken = static_cast<size_t>(std::max<ssize_t>(written, 0));
   if (taken < output.size()) {
-    bytes = {output.data() + taken, output.size() - taken};
+    const uv_buf_t bytes = {output.data() + taken, output.size() - taken};
     sending_.swap(output);
     const auto done = [](uv_write_t* request, int status) { connection_of(request).sent(status); };
     if (uv_write(&write_, stream(), &bytes, 1, done) != 0) return close();

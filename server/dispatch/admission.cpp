@@ -92,9 +92,8 @@ CELLAR_FLATTEN Status admit(Session& session, const Command* command, Arguments:
   return !readable && command->has(kAdmin) && readable.code() == "MISCONF" ? Status() : std::move(readable);
 }
 
-bool runs_alone(const Session& session, const Command& command) {
-  return command.has(kExclusive) ||
-         (command.has(kWrite) && !session.config().replica_read_only && session.service<Replication>().is_replica());
+bool is_writable_replica(const Session& session) {
+  return !session.config().replica_read_only && session.service<Replication>().is_replica();
 }
 
 Status admit_write(Session& session, size_t logged_bytes) {

@@ -10,8 +10,11 @@ namespace cellar {
 Status admit(Session& session, const Command* command, Arguments::List request);
 // The first of those: that the request is well formed, and that the user may make it.
 Status authorize(Session& session, const Command* command, Arguments::List request);
+bool is_writable_replica(const Session& session);
 // Whether it needs the exclusive lock, as a client's write on a replica does.
-bool runs_alone(const Session& session, const Command& command);
+inline bool runs_alone(const Session& session, const Command& command) {
+  return command.has(kExclusive) || (command.has(kWrite) && is_writable_replica(session));
+}
 // For a write that is already running, and is about to log that much: a slice, or one that outgrows its request.
 Status admit_write(Session& session, size_t logged_bytes);
 // Whether a command that may write must be tried again shortly. Needs the global lock.

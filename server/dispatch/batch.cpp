@@ -38,10 +38,11 @@ Batch::Outcome Batch::run(Session& session, RequestParser& parser, std::string_v
   }
 
   Context& context = session.context();
-  look_ahead(session);
+  const RowsAhead rows = look_ahead(session);
   CommandMetrics::of(session.worker()).stop();
   const size_t output_start = session.reply.bytes().size();
   for (size_t i = 0; i < size_; ++i) {
+    rows.prefetch_for(i);
     context.hint = upcoming_[i].table != nullptr ? &upcoming_[i].hint : nullptr;
     const bool ran = dispatch(session, requests_[i].command, arguments_of(requests_[i]));
     const bool stopped = session.suspension != nullptr || session.ending != Session::kOpen;
@@ -65,7 +66,7 @@ Batch::Outcome Batch::run(Session& session, RequestParser& parser, std::string_v
   return kStopped;
 }
 
-void Batch::look_ahead(Session& session) {
+RowsAhead Batch::look_ahead(Session& session) {
   const bool held = size_ > 1 && session.context().hold(GlobalLock::kShared, true);
   for (size_t i = 0; i < size_; ++i) {
     const Arguments::List request = arguments_of(requests_[i]);
@@ -85,7 +86,7 @@ void Batch::look_ahead(Session& session) {
       upcoming.hint.at.key = request[1];
     }
   }
-  if (held) locate_ahead({upcoming_.data(), size_});
+  return held ? locate_ahead({upcoming_.data(), size_}) : RowsAhead();
 }
 
 }  // namespace cellar

@@ -33,7 +33,7 @@ class Batch {
   Arguments::List arguments_of(const Request& request) const {
     return {arguments_.data() + request.first, request.count};
   }
-  void look_ahead(Session& session);
+  RowsAhead look_ahead(Session& session);
 
   std::array<Request, kMostUpcoming> requests_ = {};
   std::array<Upcoming, kMostUpcoming> upcoming_;

@@ -72,7 +72,7 @@ CELLAR_INLINE Status execute(Session& session, const Command& command, Arguments
     tracker->before(command, request);
   }
   uint64_t started = 0;
-  Status status = session.writer().apply([&] {
+  Status status = session.writer().apply([&]() __attribute__((always_inline)) {
     if (started != 0) [[unlikely]] {
       session.needs_routing = session.origin == Session::kOwnShard;
       if (session.needs_routing) return error("the command must be routed again");

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "base/inline.h"
 #include "server/core/worker.h"
 
 namespace cellar {
@@ -15,7 +16,7 @@ class TickHistogram {
   static constexpr size_t kBuckets = 320;  // up to 2^42 ticks, which is about twenty minutes
   using Counts = std::array<uint64_t, kBuckets>;
 
-  void add(uint64_t ticks) {
+  CELLAR_INLINE void add(uint64_t ticks) {
     const auto shift = static_cast<size_t>(std::bit_width(ticks | kSteps)) - 1 - kStepBits;
     counts_[std::min<size_t>(shift * kSteps + (ticks >> shift), kBuckets - 1)].add();
   }

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "database/writer.h"
 #include "engine/catalog/apply.h"
+#include "engine/core/effect_decoder.h"
 #include "engine/core/locate_ahead.h"
 #include "server/blocking/waiters.h"
 #include "server/core/node.h"
@@ -183,8 +184,11 @@ class CellarFollower {
     }
     // As with pipelined commands, a batch takes the global lock once and prefetches its rows together.
     const size_t count = std::min(rest.size(), kMostUpcoming);
-    prefetch_records(context_.engine(), rest.first(count));
-    for (size_t i = 0; i < count; ++i) CELLAR_TRY(apply_entry(kinds_[first + i], rest[i]));
+    const RowsAhead rows = prefetch_records(context_.engine(), rest.first(count));
+    for (size_t i = 0; i < count; ++i) {
+      rows.prefetch_for(i);
+      CELLAR_TRY(apply_entry(kinds_[first + i], rest[i]));
+    }
     return count;
   }
 
@@ -199,6 +203,8 @@ class CellarFollower {
       if (kinds_[end] != EntryKind::kRecord || bytes > Access::kSliceBytes * threads) break;
       const Result<bool> is_alone = must_apply_alone(node_.engine(), entries_[end]);
       if (!is_alone || *is_alone) break;
+      // A few bytes of this kind may be milliseconds of work.
+      if (const auto effect = first_effect(entries_[end]); effect && effect->kind == Effect::kDeriveString) break;
     }
     return end - first;
   }

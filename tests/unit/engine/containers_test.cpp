@@ -162,6 +162,35 @@ TEST_CASE("a skip list takes insertions and replacements in batches") {
   check_whole(list, items);
 }
 
+TEST_CASE("a skip list takes a batch of inserts and erasures as it would one by one, also of one key") {
+  const Keys kind = GENERATE(kRandom, kRising, kFalling);
+  Random random(2);
+  SkipList<Item> list;
+  Items items;
+  for (const int erasures : {20, 95, 20, 100}) {
+    for (int batch = 0; batch < 400; ++batch) {
+      std::vector<SkipListCore::Edit> edits;
+      std::vector<std::unique_ptr<Item>> removed;
+      Items probes;
+      std::string key;
+      for (size_t left = 1 + random.below(SkipListCore::kMostChanges); left > 0; --left) {
+        const bool erases = random.percent(erasures);
+        if (edits.empty() || random.percent(80)) key = make_key(kind, random, random.below(3000));
+        if (erases && items.lower_bound(key) != items.end() && random.percent(80)) key = items.lower_bound(key)->first;
+        removed.push_back(std::move(items[key]));
+        items.erase(key);
+        edits.push_back({!erases                ? add(items, key)
+                         : probes.contains(key) ? probes[key].get()
+                                                : add(probes, key),
+                         erases});
+      }
+      list.edit(edits);
+      for (size_t i = 0; i < edits.size(); ++i) REQUIRE(edits[i].removed == removed[i].get());
+    }
+    check_whole(list, items);
+  }
+}
+
 TEST_CASE("a skip list's nodes are three quarters full, in whatever order the keys come") {
   const Keys kind = GENERATE(kRandom, kRising, kFalling);
   Random random(1);
@@ -171,11 +200,10 @@ TEST_CASE("a skip list's nodes are three quarters full, in whatever order the ke
     const std::string key = make_key(kind, random, serial);
     if (!items.contains(key)) list.insert(add(items, key));
   }
-  const SkipListCore::Node* node = list.top();
-  while (list.descend(node, std::string_view(items.begin()->first))) {
-  }
+  SkipListCore::Position first;
+  SkipListCore::lower_bounds(std::array<const SkipListCore*, 1>{&list}, "", &first);
   size_t nodes = 0;
-  for (; node != nullptr; node = node->next) ++nodes;
+  for (const SkipListCore::Node* node = first.node; node != nullptr; node = node->next) ++nodes;
   CHECK(list.size() > nodes * SkipListCore::kWidth * 3 / 4);
 }
 
