@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 LAYERS = """
-    base protocol net/tls net
+    base protocol net/curl net/tls net
     engine/keys engine/containers engine/core engine/tables engine/redis engine/catalog
     persistence/files persistence/wal persistence/snapshot persistence/recovery persistence/history
     persistence/rdb
