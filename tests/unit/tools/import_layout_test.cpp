@@ -94,7 +94,7 @@ TEST_CASE("a total with an unknown label is known by its sums") {
   const std::string clean = "id|n|m / pear|4|1,5 / plum|7|2,25";
   for (const std::string& file :
        {header + records + "Összesen,11,\"3,75\"\n", header + records + "Toplam 2024,11,\n\nSource: our books\n",
-        header + records + "Yhteenveto,,\"3,8\"\n", header + "World,11,\"3,75\"\n" + records}) {
+        header + records + "Yhteenveto,,\"3,8\"\n", fmt::format("{}World,11,\"3,75\"\n{}", header, records)}) {
     CHECK_THAT(table_in(file), says("--keep totals or --drop totals"));
     CHECK(table_in(file, {.totals = Treatment::kDrop}) == clean);
     CHECK(table_in(file, {.totals = Treatment::kKeep}).size() > clean.size());
