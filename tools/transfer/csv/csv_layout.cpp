@@ -162,7 +162,9 @@ class LayoutFinder {
       const bool has_few_values = count >= 10 * values.size();
       const bool is_short = std::count(cells[column].begin(), cells[column].end(), ' ') < 3;
       const bool is_sure = (count > 0 && has_few_values) || is_usual_name(cells[column]);
-      const bool is_likely = (count > 0 && alike == 0) || (is_short && has_usual_name(cells[column]));
+      const auto is_longer = [](std::string_view value) { return value.size() > 1; };
+      const bool is_letter = cells[column].size() == 1 && std::any_of(values.begin(), values.end(), is_longer);
+      const bool is_likely = is_letter || (count > 0 && alike == 0) || (is_short && has_usual_name(cells[column]));
       signs += is_sure ? 2 : (is_likely ? 1 : 0);
     }
     return signs >= 2 && 2 * signs >= cells.size();
