@@ -1,5 +1,7 @@
 #include "engine/core/bucket_lock.h"
 
+#include "engine/core/column_index.h"
+
 namespace cellar {
 
 size_t BucketReadLock::take_existing(const Table& table, const std::bitset<limits::kBuckets>& wanted, Bucket** buckets,
