@@ -67,13 +67,13 @@ CELLAR_INLINE uint64_t order_of(const char* bytes, size_t size) {
   return static_cast<uint8_t>(*bytes);
 }
 
-// How many of the numbers are less than `limit`. It has no branch to mispredict.
-template <size_t Count>
+// How many of `Count` numbers, `Stride` apart, are less than `limit`. It has no branch to mispredict.
+template <size_t Count, size_t Stride = 1>
 CELLAR_INLINE int count_below(const uint64_t* numbers, uint64_t limit) {
   int below = 0;
 #pragma GCC unroll 32
   for (size_t i = 0; i < Count; ++i) {
-    below += numbers[i] < limit ? 1 : 0;
+    below += numbers[i * Stride] < limit ? 1 : 0;
     asm("" : "+r"(below));  // or GCC may turn the sum into branches
   }
   return below;

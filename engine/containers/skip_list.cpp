@@ -5,31 +5,14 @@
 
 #include "base/bytes.h"
 #include "base/memory.h"
+#include "engine/containers/skip_list_search.h"
 
 namespace cellar {
 namespace {
 
-using Node = SkipListCore::Node;
-constexpr int kWidth = SkipListCore::kWidth;
-constexpr int kFewest = 8;  // a node with fewer entries is rebalanced with its neighbour
-constexpr int kMaxLevels = 24;
-constexpr uint64_t kNoHead = ~uint64_t{0};
-
-struct UpperNode : Node {
-  Node* down[kWidth];
-  uint32_t weights[kWidth];  // the number of items under each entry
-};
-
-UpperNode& upper(Node& node) { return static_cast<UpperNode&>(node); }
-const UpperNode& upper(const Node& node) { return static_cast<const UpperNode&>(node); }
+using namespace skip_list_nodes;
 
 size_t node_bytes(int level) { return size_class(level == 0 ? sizeof(Node) : sizeof(UpperNode)); }
-
-// A separator is a length and then that many bytes.
-std::string_view separator_key(const void* separator) {
-  const char* bytes = static_cast<const char*>(separator);
-  return {bytes + sizeof(uint32_t), load<uint32_t>(bytes)};
-}
 
 size_t separator_bytes(const void* separator) { return size_class(sizeof(uint32_t) + separator_key(separator).size()); }
 
@@ -82,97 +65,12 @@ struct SkipListCore::Entry {
   }
 };
 
-// The separators on either side of a node: every key that reaches it lies between them. Null at the list's ends.
-struct SkipListCore::Fences {
-  const void* low = nullptr;
-  const void* high = nullptr;
-};
-
-struct SkipListCore::Ties {
-  int middle() const { return (low + high) / 2; }
-
-  int low;
-  int high;
-};
-
-struct SkipListCore::Search {
-  // Once no ties are left. On level 0, the first entry that is not less than the key; above it, the entry that the key
-  // lies under.
-  int index() const { return ties.low - (node->level > 0 ? 1 : 0); }
-
-  const Node* node;
-  std::string_view key;
-  Ties ties;
-};
-
-struct SkipListCore::Path {
-  struct {
-    Node* node;
-    int index;
-  } steps[kMaxLevels];
-  int bottom;
-
-  void add_weight(int change) {
-    for (int i = 0; i < bottom; ++i) upper(*steps[i].node).weights[steps[i].index] += static_cast<uint32_t>(change);
-  }
-
-  // The fences of the nodes at `depth` that hang from `width` adjacent entries, starting with the one on the path.
-  Fences fences(int depth, int width) const {
-    Fences found;
-    for (int i = depth - 1; i >= 0; --i, width = 1) {
-      const auto [node, index] = steps[i];
-      if (found.low == nullptr && index > 0) found.low = node->items[index];
-      if (found.high == nullptr && index + width < node->count) found.high = node->items[index + width];
-    }
-    return found;
-  }
-};
-
-std::string_view SkipListCore::key_at(int level, const void* item) const {
-  return level == 0 ? key_of_(item) : separator_key(item);
-}
-
-// The entries whose heads equal the key's, which only their keys can tell apart.
-inline SkipListCore::Ties SkipListCore::ties_with(const Node& node, std::string_view key) {
-  const uint64_t head = key_head(key, node.prefix);
-  // Counting every head asks for all of their cache lines at once.
-  const int low = std::max(count_below<kWidth>(node.heads, head), node.level > 0 ? 1 : 0);
-  if (low >= node.count || node.heads[low] != head) return {low, low};
-  return {low, head == kNoHead ? node.count : count_below<kWidth>(node.heads, head + 1)};
-}
-
-inline void SkipListCore::halve(const Node& node, std::string_view key, Ties& ties) const {
-  const int middle = ties.middle();
-  const std::string_view other = key_at(node.level, node.items[middle]).substr(node.prefix);
-  const bool is_before = compare_bytes(other, key.substr(node.prefix)) < (node.level > 0 ? 1 : 0);
-  ties = {is_before ? middle + 1 : ties.low, is_before ? ties.high : middle};
-}
-
 // Returns Search::index().
 int SkipListCore::search(const Node& node, std::string_view key) const {
   Search one{&node, key, ties_with(node, key)};
   for (int i = one.ties.low; i < one.ties.high; ++i) prefetch(node.items[i]);
   while (one.ties.low < one.ties.high) halve(node, key, one.ties);
   return one.index();
-}
-
-void SkipListCore::prefetch_burst(Position at, int count, size_t bytes) {
-  constexpr int kLead = 8;
-  const Node* next = at.node->next;
-  const void* items[kLead];
-  for (int i = 0; i < count; ++i) {
-    const int index = at.index + kLead + i;
-    const int in_next = index - at.node->count;
-    items[i] = in_next < 0 ? at.node->items[index]
-                           : (next != nullptr && in_next < next->count ? next->items[in_next] : nullptr);
-  }
-  for (size_t offset = 0; offset < bytes; offset += kCacheLine) {
-    for (int i = 0; i < count; ++i) prefetch(static_cast<const char*>(items[i]) + offset);
-  }
-  if (at.index == 0 && next != nullptr && next->next != nullptr) {
-    prefetch(next->next);
-    prefetch(next->next->items, sizeof next->items);
-  }
 }
 
 SkipListCore::Position SkipListCore::position_of(std::string_view key) const {
@@ -250,146 +148,6 @@ void* SkipListCore::replace_item(void* item) {
   Edit wanted{item, false};
   edit_at(path, wanted);
   return wanted.removed;
-}
-
-// Inserts the item if its key is the highest, which takes no search.
-bool SkipListCore::try_append(void* item) {
-  Path path;
-  Node* node = top_;
-  for (path.bottom = 0; node->level > 0; node = upper(*node).down[node->count - 1]) {
-    path.steps[path.bottom++] = {node, node->count - 1};
-  }
-  if (node->count > 0 && compare_bytes(key_of_(node->items[node->count - 1]), key_of_(item)) >= 0) return false;
-  path.steps[path.bottom] = {node, node->count};
-  insert_at(path, item);
-  return true;
-}
-
-// Each is in one node, of this list or of another like it. They go in step, so that their waits for memory overlap.
-void SkipListCore::search_together(std::span<Search> searches) const {
-  for (const Search& each : searches) touch(each.node, each.node->level > 0 ? sizeof(UpperNode) : sizeof(Node));
-  Search* tied[kMostChanges];
-  size_t count = 0;
-  const auto keep_if_tied = [&](Search& each) {
-    tied[count] = &each;
-    count += each.ties.low < each.ties.high ? 1 : 0;
-  };
-  for (Search& each : searches) {
-    each.ties = ties_with(*each.node, each.key);
-    keep_if_tied(each);
-  }
-  while (count > 0) {
-    const std::span round(tied, std::exchange(count, 0));
-    for (const Search* each : round) prefetch(each->node->items[each->ties.middle()]);
-    // The key may well end in the next cache line.
-    for (const Search* each : round) prefetch(static_cast<char*>(each->node->items[each->ties.middle()]) + 40);
-    for (Search* each : round) {
-      halve(*each->node, each->key, each->ties);
-      keep_if_tied(*each);
-    }
-  }
-}
-
-void SkipListCore::lower_bounds(std::span<const SkipListCore* const> lists, std::string_view key, Position* found) {
-  Search searches[kMostChanges];
-  size_t owners[kMostChanges];
-  size_t count = 0;
-  for (size_t i = 0; i < lists.size(); ++i) {
-    found[i] = {};
-    owners[count] = i;
-    if (lists[i]->top_ != nullptr) searches[count++] = {lists[i]->top_, key};
-  }
-  while (count > 0) {
-    lists[0]->search_together({searches, count});
-    for (size_t i = 0, round = std::exchange(count, 0); i < round; ++i) {
-      const Node& node = *searches[i].node;
-      const int index = searches[i].index();
-      if (node.level == 0) {
-        found[owners[i]] = index < node.count ? Position{&node, index} : Position{node.next, 0};
-      } else {
-        owners[count] = owners[i];
-        searches[count++].node = upper(node).down[index];
-      }
-    }
-  }
-}
-
-// Finds the path of each search's key, down to level 0, where it leaves the search ready to be made.
-void SkipListCore::find_leaves(std::span<Search> searches, Path* paths) {
-  const int bottom = top_->level;
-  for (size_t i = 0; i < searches.size(); ++i) {
-    paths[i].bottom = bottom;
-    searches[i].node = paths[i].steps[0].node = top_;
-  }
-  for (int depth = 0; depth < bottom; ++depth) {
-    search_together(searches);
-    for (size_t i = 0; i < searches.size(); ++i) {
-      auto& [node, index] = paths[i].steps[depth];
-      index = searches[i].index();
-      searches[i].node = paths[i].steps[depth + 1].node = upper(*node).down[index];
-    }
-  }
-}
-
-void SkipListCore::apply(std::span<const Change> changes) {
-  if (top_ == nullptr) top_ = new_node(0);
-  // A snapshot's rows come in order, as do many users'.
-  while (!changes.empty() && changes[0].old == nullptr && try_append(changes[0].item)) changes = changes.subspan(1);
-  Edit inserts[kMostChanges];
-  size_t inserted = 0;
-  Change moves[kMostChanges];
-  Search searches[kMostChanges];
-  size_t moved = 0;
-  for (const Change& change : changes) {
-    if (change.old == nullptr) {
-      inserts[inserted++] = {change.item, false};
-    } else {
-      searches[moved].key = key_of_(change.item);
-      moves[moved++] = change;
-    }
-  }
-  Path paths[kMostChanges];
-  find_leaves({searches, moved}, paths);
-  for (const Search& each : std::span(searches, moved)) touch(each.node->items, sizeof each.node->items);
-  for (size_t i = 0; i < moved; ++i) {
-    Node& node = *paths[i].steps[paths[i].bottom].node;
-    *std::find(node.items, node.items + node.count, moves[i].old) = moves[i].item;
-  }
-  edit({inserts, inserted});
-}
-
-void SkipListCore::edit(std::span<Edit> edits) {
-  if (edits.empty()) return;
-  if (top_ == nullptr) top_ = new_node(0);
-  const int bottom = top_->level;
-  Search searches[kMostChanges];
-  Path paths[kMostChanges];
-  for (size_t i = 0; i < edits.size(); ++i) searches[i].key = key_of_(edits[i].item);
-  find_leaves({searches, edits.size()}, paths);
-  search_together({searches, edits.size()});
-  for (size_t i = 0; i < edits.size(); ++i) {
-    const int index = paths[i].steps[bottom].index = searches[i].index();
-    if (edits[i].erases && index < searches[i].node->count) prefetch(searches[i].node->items[index]);
-  }
-
-  // A path holds until its node changes, or any node splits or merges. So edits that would meet or cause either go
-  // last, in their order, and search again.
-  size_t later[kMostChanges];
-  size_t postponed = 0;
-  for (size_t i = 0; i < edits.size(); ++i) {
-    const Node* node = paths[i].steps[bottom].node;
-    const auto shares_node = [&](const Path& other) { return other.steps[bottom].node == node; };
-    const bool reshapes = edits[i].erases ? node->count <= kFewest : node->count == kWidth;
-    if (reshapes || std::any_of(paths, paths + i, shares_node)) {
-      later[postponed++] = i;
-    } else {
-      edit_at(paths[i], edits[i]);
-    }
-  }
-  for (const size_t i : std::span(later, postponed)) {
-    find_path(searches[i].key, paths[i]);
-    edit_at(paths[i], edits[i]);
-  }
 }
 
 void* SkipListCore::erase_at(Path& path) {

@@ -91,7 +91,6 @@ class SkipListCore {
  protected:
   [[gnu::noinline]] Position position_of(std::string_view key) const;
   [[gnu::noinline]] Position position_at(size_t rank) const;
-  static void prefetch_burst(Position at, int count, size_t bytes);
   void insert_item(void* item);
   void* replace_item(void* item);
   void* erase_item(std::string_view key);
@@ -161,14 +160,54 @@ class SkipList : public SkipListCore {
       if (index < 0) return at_.node->previous;
       return index < at_.node->count ? at_.node->items[index] : at_.node->next;
     }
+    // The same, but it reads the neighbouring node for an item that is there. Null past that.
+    const void* item_ahead(int distance) const {
+      int index = at_.index + distance;
+      const Node* node = at_.node;
+      if (index >= node->count) {
+        index -= node->count;
+        node = node->next;
+      } else if (index < 0) {
+        node = node->previous;
+        if (node != nullptr) index += node->count;
+      }
+      return node != nullptr && index >= 0 && index < node->count ? node->items[index] : nullptr;
+    }
+    // The node that a walk will enter in exactly `steps`, if any.
+    const Node* node_to_come(bool backward, int steps) const {
+      if (backward) return at_.index + 1 == steps ? at_.node->previous : nullptr;
+      return at_.index + steps == at_.node->count ? at_.node->next : nullptr;
+    }
 
     // Call at each step of a long walk forward. It prefetches `bytes` of the items to come, several at a time.
-    void prefetch_ahead(size_t bytes) const {
-      const int burst = bytes <= 2 * kCacheLine ? 8 : 4;
-      if ((at_.index & (burst - 1)) == 0) prefetch_burst(at_, burst, bytes);
+    CELLAR_INLINE void prefetch_ahead(size_t bytes) const {
+      bytes <= 2 * kCacheLine ? prefetch_burst<8>(bytes) : prefetch_burst<4>(bytes);
     }
 
    private:
+    template <int Count>
+    CELLAR_INLINE void prefetch_burst(size_t bytes) const {
+      if (at_.index % Count != 0) return;
+      constexpr int kLead = 8;
+      const Node* node = at_.node;
+      const Node* next = node->next;
+      const void* across[Count];
+      const void* const* items = across;
+      if (const int first = at_.index + kLead; first + Count <= node->count) {
+        items = node->items + first;
+      } else {
+        for (int i = 0; i < Count; ++i) across[i] = item_ahead(kLead + i);
+      }
+      for (size_t offset = 0; offset < bytes; offset += kCacheLine) {
+#pragma GCC unroll 8
+        for (int i = 0; i < Count; ++i) prefetch(static_cast<const char*>(items[i]) + offset);
+      }
+      if (at_.index == 0 && next != nullptr && next->next != nullptr) {
+        prefetch(next->next);
+        prefetch(next->next->items, sizeof next->items);
+      }
+    }
+
     Position at_;
   };
 
