@@ -17,7 +17,7 @@ std::pair<std::string_view, bool> shared_prefix(const KeyRange& range) {
     if (from.size() > common && static_cast<uint8_t>(from[common]) + 1 == static_cast<uint8_t>(before.back())) {
       common = std::min(from.find_first_not_of('\xff', common + 1), from.size());
     }
-  } else if (before == end_of_keys()) {
+  } else if (is_end_of_keys(before)) {
     common = std::min(from.find_first_not_of('\xff'), from.size());
   }
   return {from.substr(0, common), false};

@@ -36,7 +36,7 @@ void RangeSet::normalize() {
   size_t last = 0;
   for (size_t i = 1; i < ranges_.size(); ++i) {
     if (ranges_[i].from < ranges_[last].before) {
-      ranges_[last].before = std::max(ranges_[last].before, ranges_[i].before);
+      if (ranges_[last].ends_before(ranges_[i])) ranges_[last].before = ranges_[i].before;
     } else {
       ranges_[++last] = ranges_[i];
     }
@@ -49,8 +49,9 @@ void RangeSet::intersect(std::span<const KeyRange> ranges) {
   const size_t old = ranges_.size();
   for (size_t i = 0; i < old && !ranges.empty();) {
     const KeyRange own = ranges_[i];
-    select({std::max(own.from, ranges[0].from), std::min(own.before, ranges[0].before)});
-    own.before < ranges[0].before ? void(++i) : void(ranges = ranges.subspan(1));
+    const bool ends_first = own.ends_before(ranges[0]);
+    select({std::max(own.from, ranges[0].from), ends_first ? own.before : ranges[0].before});
+    ends_first ? void(++i) : void(ranges = ranges.subspan(1));
   }
   ranges_.erase(ranges_.begin(), ranges_.begin() + static_cast<ptrdiff_t>(old));
 }
@@ -59,7 +60,7 @@ RangeSet RangeSet::copy(Arena& arena) const {
   RangeSet copied = *this;
   for (auto& [from, before] : copied.ranges_) {
     from = arena.copy(from);
-    if (before != end_of_keys()) before = arena.copy(before);
+    if (!is_end_of_keys(before)) before = arena.copy(before);
   }
   return copied;
 }

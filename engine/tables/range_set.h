@@ -10,9 +10,15 @@ namespace cellar {
 
 // A string that sorts after every row key and every column name.
 std::string_view end_of_keys();
+// Whether `end` is that very string, which is too long to compare by its bytes.
+inline bool is_end_of_keys(std::string_view end) { return end.data() == end_of_keys().data(); }
 
 // The byte strings from `from` up to but not including `before`.
 struct KeyRange {
+  bool ends_before(const KeyRange& other) const {
+    return !(is_end_of_keys(before) && is_end_of_keys(other.before)) && before < other.before;
+  }
+
   std::string_view from;
   std::string_view before = end_of_keys();
 };

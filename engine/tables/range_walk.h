@@ -48,7 +48,8 @@ void walk_ranges(std::span<const SkipList<T>* const> lists, const RangeSet& keys
       merge.seek(lists, reversed ? before : from, reversed);
     }
     if (merge && merge.key() == after) merge.next();
-    for (; is_short_of(reversed ? from : before); merge.next()) {
+    const bool has_end = reversed ? !from.empty() : !is_end_of_keys(before);
+    for (; has_end ? is_short_of(reversed ? from : before) : static_cast<bool>(merge); merge.next()) {
       if (!wanted) return pause();
       last = merge.get();
       wanted = visit(merge.source(), *last);

@@ -11,7 +11,7 @@ void put_ranges(Buffer& out, const RangeSet& set) {
   out.put_varint(set.ranges().size());
   for (const KeyRange& range : set.ranges()) {
     out.put_string(range.from);
-    out.put_string(range.before == end_of_keys() ? std::string_view() : range.before);
+    out.put_string(is_end_of_keys(range.before) ? std::string_view() : range.before);
   }
 }
 
