@@ -145,9 +145,14 @@ uint32_t Table::final_bucket(std::string_view key) const {
 }
 
 ColumnIndex* Table::index_on(std::string_view column) const {
-  const auto found =
-      std::partition_point(indexes_.begin(), indexes_.end(), [&](const auto& index) { return index->column < column; });
-  return found != indexes_.end() && (*found)->column == column ? found->get() : nullptr;
+  const auto is_before = [&](const auto& index) { return compare_bytes(index->column, column) < 0; };
+  const auto found = std::partition_point(indexes_.begin(), indexes_.end(), is_before);
+  return found != indexes_.end() && same_bytes((*found)->column, column) ? found->get() : nullptr;
+}
+
+const ColumnIndex* Table::working_index_on(std::string_view column) const {
+  const ColumnIndex* index = index_on(column);
+  return index != nullptr && index->state != ColumnIndex::kFailed ? index : nullptr;
 }
 
 bool Table::changes_limits(const Schema& schema) const {

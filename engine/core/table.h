@@ -99,6 +99,8 @@ class Table : public std::enable_shared_from_this<Table> {
   const std::vector<std::shared_ptr<ColumnIndex>>& indexes() const { return indexes_; }
   // Null when the column has none.
   [[gnu::noinline]] ColumnIndex* index_on(std::string_view column) const;
+  // The same, unless its build has failed, so that writes no longer keep it up.
+  const ColumnIndex* working_index_on(std::string_view column) const;
 
   // Whether any family has a TTL.
   bool ages() const { return ages_; }

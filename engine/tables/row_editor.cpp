@@ -11,6 +11,32 @@ std::string_view packed_body(const Row* row) {
   return row != nullptr ? std::string_view(row->body(), row->body_size) : std::string_view();
 }
 
+using Value = std::optional<std::string_view>;
+
+Value newest_value(const Column& column) { return column.empty() ? Value() : column.at(0).value(); }
+
+// Moves a row's entry in an index from one value to another. It copies the first, which may be gone by the end. A
+// thread has one at a time.
+class EntryChange {
+ public:
+  EntryChange(const ColumnIndex& index, const RowKey& at, Value before) : index_(index), at_(at) {
+    make_entry(before, entries_[0]);
+  }
+  void finish(Value after, Usage& usage) const {
+    make_entry(after, entries_[1]);
+    index_.replace(at_, entries_[0], entries_[1], usage);
+  }
+
+ private:
+  void make_entry(Value value, std::string& entry) const {
+    value ? make_index_entry(index_, *value, at_.key, entry) : entry.clear();
+  }
+
+  static inline thread_local std::string entries_[2];
+  const ColumnIndex& index_;
+  const RowKey& at_;
+};
+
 }  // namespace
 
 bool RowEditor::try_splice(const NewVersions& added) {
@@ -30,15 +56,12 @@ bool RowEditor::try_splice(const NewVersions& added) {
 
 // The row still has its old versions.
 void RowEditor::index_spliced(const NewVersions& added) {
-  thread_local std::string entries[2];
   Column column;
   for (size_t i = 0; i < added.names.size(); ++i) {
-    const ColumnIndex* index = table_.index_on(added.names[i]);
-    if (index == nullptr || index->state == ColumnIndex::kFailed) continue;
-    const bool is_there = row_ != nullptr && find_column(bucket_, *row_, added.names[i], column);
-    is_there ? make_index_entry(*index, column.at(0).value(), at_.key, entries[0]) : entries[0].clear();
-    make_index_entry(*index, added.values[i], at_.key, entries[1]);
-    index->replace(at_, entries[0], entries[1], bucket_.usage);
+    const ColumnIndex* index = table_.working_index_on(added.names[i]);
+    if (index == nullptr) continue;
+    if (row_ == nullptr || !find_column(bucket_, *row_, added.names[i], column)) column.reset({});
+    EntryChange(*index, at_, newest_value(column)).finish(added.values[i], bucket_.usage);
   }
 }
 
@@ -153,16 +176,11 @@ void RowEditor::change_watched(Column& column, FunctionRef<void()> change) {
 }
 
 void RowEditor::change_indexed(Column& column, FunctionRef<void()> change) {
-  const ColumnIndex* index = table_.index_on(column.name);
-  if (index == nullptr || index->state == ColumnIndex::kFailed) return change();
-  thread_local std::string entries[2];
-  const auto note_entry = [&](std::string& entry) {
-    column.empty() ? entry.clear() : make_index_entry(*index, column.at(0).value(), at_.key, entry);
-  };
-  note_entry(entries[0]);
+  const ColumnIndex* index = table_.working_index_on(column.name);
+  if (index == nullptr) return change();
+  const EntryChange entry(*index, at_, newest_value(column));
   change();
-  note_entry(entries[1]);
-  index->replace(at_, entries[0], entries[1], bucket_.usage);
+  entry.finish(newest_value(column), bucket_.usage);
 }
 
 void RowEditor::begin() {

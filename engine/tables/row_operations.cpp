@@ -105,6 +105,10 @@ bool are_in_order(std::span<const std::string_view> names) {
   }
 }
 
+[[gnu::noinline]] bool is_allowed(const RowWriter& writer, const Query& query) {
+  return writer.view().passes(query.predicates);
+}
+
 // Gives `put` a timestamp that makes it the newest in each of its columns, not counting those in `deleted`.
 Status stamp(const RowWriter& writer, const Bucket& bucket, const RangeSet* deleted, RowWriter::Put& put) {
   put.timestamp = writer.next_stamp();
@@ -135,9 +139,9 @@ Status stamp(const RowWriter& writer, const Bucket& bucket, const RangeSet* dele
 
 Status check_indexed(const Table& table, const RowWriter::Put& put) {
   for (size_t i = 0; !table.indexes().empty() && i < put.names.size(); ++i) {
-    const ColumnIndex* index = table.index_on(put.names[i]);
-    if (index != nullptr && index->state != ColumnIndex::kFailed)
+    if (const ColumnIndex* index = table.working_index_on(put.names[i])) {
       CELLAR_TRY(check_indexed_value(*index, put.values[i]));
+    }
   }
   return {};
 }
@@ -224,7 +228,7 @@ Result<std::optional<RowCount>> change_existing(Context& context, const RowAddre
   const BucketLock lock(context, table->bucket(at));
   table->hot_rows.note(table->bucket(at), at.key, HotRows::kWrite, context.now());
   RowWriter writer(context, *table, at);
-  return writer.view().passes(query.predicates) ? std::optional(change(writer)) : std::nullopt;
+  return is_allowed(writer, query) ? std::optional(change(writer)) : std::nullopt;
 }
 
 }  // namespace
@@ -306,7 +310,7 @@ CELLAR_FLATTEN Result<std::optional<Timestamp>> put_row(Context& context, const 
   if (!request.keep_deadlines) put.deadline = request.expiry.deadline(context.now());
   CELLAR_TRY(check_indexed(table, put));
   if (request.timestamp) CELLAR_TRY(check_not_aged_out(table, put, context.now()));
-  if (!query.predicates.empty() && !writer.view().passes(query.predicates)) return std::optional<Timestamp>();
+  if (!query.predicates.empty() && !is_allowed(writer, query)) return std::optional<Timestamp>();
   if (!request.timestamp) CELLAR_TRY(stamp(writer, table.bucket(at), deleted, put));
 
   CELLAR_TRY(target.create(context));
@@ -345,7 +349,7 @@ Result<std::optional<Timestamp>> mutate_row(Context& context, const RowAddress& 
   for (const CellChange& change : changes) {
     if (change.kind == CellChange::kPut) CELLAR_TRY(check_indexed(table, {{&change.name, 1}, {&change.operand, 1}}));
   }
-  if (!query.predicates.empty() && !writer.view().passes(query.predicates)) return std::optional<Timestamp>();
+  if (!query.predicates.empty() && !is_allowed(writer, query)) return std::optional<Timestamp>();
 
   const RangeSet* deleted = query.columns.is_all() ? nullptr : &query.columns;
   size_t joined = 0;
