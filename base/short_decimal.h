@@ -32,7 +32,9 @@ struct ShortDecimal {
   }
 
   bool is_integer() const { return divisor == 0; }
-  double value() const { return static_cast<double>(digits) / static_cast<double>(is_integer() ? 1 : divisor); }
+  double value() const {
+    return is_integer() ? static_cast<double>(digits) : static_cast<double>(digits) / static_cast<double>(divisor);
+  }
 
   int64_t digits = 0;
   int64_t divisor = 0;  // 0 if it has no point

@@ -134,6 +134,9 @@ class PackedReader {
     return packed_name;
   }
 
+  // The next column's id in the dictionary, or ColumnCodec::kSpelledOut.
+  uint8_t next_id() const { return static_cast<uint8_t>(*at_); }
+
   // A quicker way to a column's name and newest version. It returns false, after which the reader is of no more use,
   // for a column that has a deadline or a History.
   CELLAR_INLINE bool next_newest(std::string_view& name, Version& newest) {

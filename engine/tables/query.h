@@ -49,6 +49,8 @@ struct Predicate {
   bool is_inverted = false;                       // by NOT
   bool has_alternative = false;                   // OR and another test follow it
   const SlotSet* slots = nullptr;                 // of kInSlots
+  // The column's id, only in a copy that tests the rows of one bucket. It is quicker to find than the name.
+  std::optional<uint8_t> column_id = {};
 };
 
 // Which of the selected cells a read returns, and in what order.

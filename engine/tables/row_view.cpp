@@ -23,6 +23,14 @@ std::string end_of_piece(const Row& row, std::string_view from) {
   return std::string(end ? end->key() : "");
 }
 
+std::vector<Predicate> tests_for(const Bucket& bucket, std::span<const Predicate> tests) {
+  std::vector<Predicate> copies(tests.begin(), tests.end());
+  for (Predicate& test : copies) {
+    if (test.tests_column()) test.column_id = bucket.names.find(test.column);
+  }
+  return copies;
+}
+
 const RangeSet& all_columns() {
   static const auto& all = *new RangeSet;
   return all;
@@ -31,22 +39,28 @@ const RangeSet& all_columns() {
 // Returns `use(version, deadline)` for what newest() would find, or else `missing`. Tests run it for every row, and
 // copying the version into an optional would be a third of their time.
 template <typename Outcome, typename Use>
-Outcome RowView::with_newest(std::string_view name, Timestamp until, Outcome missing, Use use) const {
-  Outcome outcome = missing;
-  bool is_too_new = false;
-  const bool has_read = try_read_newest([&](std::string_view stored, const Version& version) {
-    if (!same_bytes(stored, name)) return true;
-    is_too_new = version.timestamp >= until;
-    if (!is_too_new) outcome = use(version, kNever);
-    return false;
-  });
-  if (has_read && !is_too_new) return outcome;
+Outcome RowView::with_newest(std::string_view name, std::optional<uint8_t> id, Timestamp until, Outcome missing,
+                             Use use) const {
+  Version newest = {};
+  bool is_there = false;
+  const auto find = [&](auto is_wanted) {
+    return try_read_packed([&](uint8_t stored_id, std::string_view stored, const Version& version) {
+      if (!is_wanted(stored_id, stored)) return true;
+      newest = version;
+      is_there = true;
+      return false;
+    });
+  };
+  const bool has_read = id ? find([&](uint8_t stored, std::string_view /*name*/) { return stored == *id; })
+                           : find([&](uint8_t /*id*/, std::string_view stored) { return same_bytes(stored, name); });
+  if (has_read && !is_there) return missing;
+  if (has_read && newest.timestamp < until) return use(newest, kNever);
   const std::optional<Newest> found = unpack_newest(name, until);
   return found ? use(found->version, found->deadline) : missing;
 }
 
 std::optional<RowView::Newest> RowView::newest(std::string_view name, Timestamp until) const {
-  return with_newest(name, until, std::optional<Newest>(), [](const Version& version, Deadline deadline) {
+  return with_newest(name, std::nullopt, until, std::optional<Newest>(), [](const Version& version, Deadline deadline) {
     return std::optional(Newest{version, deadline});
   });
 }
@@ -91,15 +105,17 @@ CELLAR_FLATTEN bool RowView::passes(std::span<const Predicate> predicates, Times
   return true;
 }
 
-bool RowView::holds(const Predicate& test, Timestamp until) const {
+bool RowView::holds_for_row(const Predicate& test) const {
   if (test.kind == Predicate::kInSlots) return row_ != nullptr && test.slots->has(table_->slot_of_row(key()));
-  if (test.kind == Predicate::kKeyMatch) {
-    tested_ += key().size() + test.text.size();
-    return test.accepts_value(key());
-  }
-  if (!test.tests_column()) return has_any(all_columns(), {}) == (test.kind == Predicate::kRowExists);
+  if (test.kind != Predicate::kKeyMatch) return has_any(all_columns(), {}) == (test.kind == Predicate::kRowExists);
+  tested_ += key().size() + test.text.size();
+  return test.accepts_value(key());
+}
+
+bool RowView::holds(const Predicate& test, Timestamp until) const {
+  if (!test.tests_column()) return holds_for_row(test);
   tested_ += Budget::kVisit + test.text.size();
-  return with_newest(test.column, until, test.kind == Predicate::kMissing,
+  return with_newest(test.column, test.column_id, until, test.kind == Predicate::kMissing,
                      [&](const Version& version, Deadline /*deadline*/) {
                        if (version.lone() != nullptr) tested_ += Budget::kUnknown;
                        return test.accepts(version);

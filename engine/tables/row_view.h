@@ -73,7 +73,7 @@ class RowView {
   // A column's newest live version before `until`.
   std::optional<Newest> newest(std::string_view name, Timestamp until = kNoneLive) const;
   // Whether the predicates hold, each looking at its column's newest version before `until`.
-  [[gnu::noinline]] bool passes(std::span<const Predicate> predicates, Timestamp until = kNoneLive) const;
+  bool passes(std::span<const Predicate> predicates, Timestamp until = kNoneLive) const;
   // Whether any cell is selected.
   [[gnu::noinline]] bool has_any(const RangeSet& columns, TimeWindow window) const;
   // The same for a query, but empty if finding out takes a LongRead.
@@ -95,14 +95,8 @@ class RowView {
   // false. Returns false, perhaps after some calls, if anything in the row may have expired or the row is not packed.
   template <typename Visit>
   CELLAR_INLINE bool try_read_newest(Visit visit) const {
-    if (row_ == nullptr || row_->kind != Row::kPacked || table_->ages() || !table_->is_swept(*row_)) return false;
-    std::string_view name;
-    Version version = {};
-    for (PackedReader reader(bucket_->names, *row_); !reader.done();) {
-      if (!reader.next_newest(name, version)) return false;
-      if (!visit(name, version)) break;
-    }
-    return true;
+    return try_read_packed([&](uint8_t /*id*/, std::string_view name, const Version& version)
+                               __attribute__((always_inline)) { return visit(name, version); });
   }
 
   // Calls `visit(place in names, column, live)` for each of those columns that is stored, where `live` is the window of
@@ -167,10 +161,26 @@ class RowView {
     return passed < most_passed;
   }
 
+  // As try_read_newest(), and `visit` also gets each column's id.
+  template <typename Visit>
+  CELLAR_INLINE bool try_read_packed(Visit visit) const {
+    if (row_ == nullptr || row_->kind != Row::kPacked || table_->ages() || !table_->is_swept(*row_)) return false;
+    std::string_view name;
+    Version version = {};
+    for (PackedReader reader(bucket_->names, *row_); !reader.done();) {
+      const uint8_t id = reader.next_id();
+      if (!reader.next_newest(name, version)) return false;
+      if (!visit(id, name, version)) break;
+    }
+    return true;
+  }
+
   template <typename Outcome, typename Use>
-  Outcome with_newest(std::string_view name, Timestamp until, Outcome missing, Use use) const;
+  Outcome with_newest(std::string_view name, std::optional<uint8_t> id, Timestamp until, Outcome missing,
+                      Use use) const;
   [[gnu::noinline]] std::optional<Newest> unpack_newest(std::string_view name, Timestamp until) const;
   bool holds(const Predicate& test, Timestamp until) const;
+  [[gnu::noinline]] bool holds_for_row(const Predicate& test) const;
   TimeWindow live_part(Retention& retention, const Column& column, TimeWindow window) const {
     const Timestamp floor = retention.floor(column);
     if (floor <= window.since) return window;
@@ -184,6 +194,9 @@ class RowView {
   const Row* row_ = nullptr;
   mutable size_t tested_ = 0;
 };
+
+// A copy of the tests that suits only this bucket's rows, and is quicker for them.
+std::vector<Predicate> tests_for(const Bucket& bucket, std::span<const Predicate> tests);
 
 // Every column.
 const RangeSet& all_columns();

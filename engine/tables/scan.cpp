@@ -28,10 +28,10 @@ class Page {
         index_(index),
         buckets_(buckets_for(table, query.rows)) {}
 
-  // Walks the list that `list_of` gives for each bucket's number; `row_of(bucket, item)` gives a row, or null to skip.
-  // Returns whether the page has ended.
-  template <typename T, typename ListOf, typename RowOf>
-  bool fill(const RangeSet& keys, bool reversed, ScanPosition& position, ListOf list_of, RowOf row_of) {
+  // Walks the buckets' rows, or their index entries; `row_of(bucket, item)` gives a row, or null to skip. Returns
+  // whether the page has ended.
+  template <typename T, typename RowOf>
+  bool fill(const RangeSet& keys, bool reversed, ScanPosition& position, RowOf row_of) {
     Bucket* buckets[limits::kBuckets];
     const SkipList<T>* lists[limits::kBuckets];
     const bool first_slice = !std::exchange(position.has_begun, true);
@@ -44,7 +44,7 @@ class Page {
     }
     BucketReadLock lock(context_);
     const size_t count = lock.take_existing(table_, wanted, buckets, BucketReadLock::kWalk, index_);
-    for (size_t i = 0; i < count; ++i) lists[i] = &list_of(buckets[i]->number);
+    for (size_t i = 0; i < count; ++i) find_list(*buckets[i], lists[i]);
     position.done = count == 0;
     if (position.done) return true;
 
@@ -58,6 +58,11 @@ class Page {
   }
 
  private:
+  static void find_list(const Bucket& bucket, const SkipList<Row>*& list) { list = &bucket.order; }
+  void find_list(const Bucket& bucket, const SkipList<IndexEntry>*& list) const {
+    list = &index_->part(bucket.number).entries;
+  }
+
   Taken offer(const Bucket& bucket, const Row* row, ScanPosition& position) {
     const RowView view(context_, table_, bucket, row);
     const bool passes =
@@ -96,14 +101,13 @@ Result<bool> scan_index(Context& context, Table* table, const Query& query, Scan
     position.range = 0;
     narrow_index_scan(*index, query, position.entries->ranges, position.entries->arena);
   }
-  const auto list_of = [&](uint32_t bucket) -> const auto& { return index->part(bucket).entries; };
   const auto row_of = [&](const Bucket& bucket, const IndexEntry& entry) -> const Row* {
     const std::string_view key = entry.row_key();
     const Row* row = query.rows.contains(key) ? bucket.find({key, hash_key(key)}) : nullptr;
     return RowView(context, *table, bucket, row).newest(order.by) ? row : nullptr;
   };
   return Page(context, *table, query, budget, sink, index)
-      .fill<IndexEntry>(position.entries->ranges, order.reversed, position, list_of, row_of);
+      .fill<IndexEntry>(position.entries->ranges, order.reversed, position, row_of);
 }
 
 }  // namespace
@@ -115,9 +119,8 @@ Result<bool> scan_page(Context& context, std::string_view name, const Query& que
   if (!order.by.empty()) return scan_index(context, table, query, order, position, budget, sink);
   position.done = table == nullptr;
   if (table == nullptr) return true;
-  const auto list_of = [&](uint32_t bucket) -> const auto& { return table->bucket(bucket).order; };
   const auto row_of = [](const Bucket& /*bucket*/, const Row& row) { return &row; };
-  return Page(context, *table, query, budget, sink).fill<Row>(query.rows, order.reversed, position, list_of, row_of);
+  return Page(context, *table, query, budget, sink).fill<Row>(query.rows, order.reversed, position, row_of);
 }
 
 Result<bool> RangeJob::run_slice(Context& context) {
@@ -196,10 +199,27 @@ void RangeJob::count_by_rank(BucketWalk::Group group, Budget& budget) {
   position_.done = position_.range == ranges.size();
 }
 
+CELLAR_FLATTEN void RangeJob::count_by_tests(Context& context, const Table& table, BucketWalk::Group group,
+                                             Budget& budget) {
+  uint64_t passed = 0;
+  const std::vector<Predicate> tests =
+      group.buckets.size() == 1 ? tests_for(*group.buckets[0], query_.predicates) : query_.predicates;
+  const Timestamp until = query_.window.until;
+  walk_ranges<Row>(group.lists, query_.rows, false, position_, budget, [&](size_t source, const Row& row) {
+    const RowView view(context, table, *group.buckets[source], &row);
+    passed += view.passes(tests, until) ? 1 : 0;
+    budget.spend(view.cost());
+    return !budget.is_spent();
+  });
+  rows_ += passed;
+}
+
 void RangeJob::work_on(Context& context, Table& table, BucketWalk::Group group, Budget& budget) {
   const bool selects_all = selects_every_row(context, table, group);
-  if (selects_all && kind_ == kCount && query_.predicates.empty() && position_.after.empty())
-    return count_by_rank(group, budget);
+  if (selects_all && kind_ == kCount) {
+    const bool needs_rows = !query_.predicates.empty() || !position_.after.empty();
+    return needs_rows ? count_by_tests(context, table, group, budget) : count_by_rank(group, budget);
+  }
   Arena keys;
   std::vector<RowKey> doomed;
   walk_ranges<Row>(group.lists, query_.rows, false, position_, budget, [&](size_t source, const Row& row) {

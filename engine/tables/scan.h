@@ -62,6 +62,7 @@ class RangeJob {
   void work_on(Context& context, Table& table, BucketWalk::Group group, Budget& budget);
   bool selects_every_row(const Context& context, const Table& table, BucketWalk::Group group) const;
   void count_by_rank(BucketWalk::Group group, Budget& budget);
+  void count_by_tests(Context& context, const Table& table, BucketWalk::Group group, Budget& budget);
   void erase_large_row(Context& context, Table& table);
   bool takes_whole_rows() const { return query_.columns.is_all() && query_.window == TimeWindow(); }
 

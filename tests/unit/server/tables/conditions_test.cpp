@@ -14,6 +14,22 @@ TEST_CASE("CDELRANGE changes the rows that the same CSCAN finds") {
   copies.expect("CSCAN t KEYSONLY TS 10", R"(["0", ["is"]])");
 }
 
+TEST_CASE("CCOUNT finds a tested column whether or not its bucket has an id for the name") {
+  const std::string long_name = "f:" + std::string(40, 'q');
+  Copies copies;
+  copies.run({fmt::format("CTABLE CREATE t BUCKETS {} FAMILY f", GENERATE(1, 4))});
+  // Each bucket meets the names in an order of its own, and a lone one runs out of ids.
+  for (int row = 0; row < 600; ++row) {
+    copies.run({fmt::format("CPUT t {} f:{} {} {} {}", row, row % 300, row, long_name, row % 3)});
+  }
+  for (const int column : {0, 1, 254, 255, 299}) {
+    copies.expect(fmt::format("CCOUNT t WHERE f:{} EXISTS", column), "2");
+    copies.expect(fmt::format("CCOUNT t WHERE f:{} NUM GE 300", column), "1");
+  }
+  copies.expect("CCOUNT t WHERE " + long_name + " EQ 1", "200");
+  copies.expect("CCOUNT t WHERE f:unused MISSING", "600");
+}
+
 // Numbers from the least to the greatest. Those in one group are equal.
 std::vector<std::vector<std::string>> ascending_numbers() {
   const std::vector<std::vector<std::string>> positive = {
