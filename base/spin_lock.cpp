@@ -20,9 +20,7 @@ void Backoff::pause() {
   } else if (++rounds_ > kSpins) {
     std::this_thread::yield();
   } else {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#endif
+    relax();
   }
 }
 

@@ -7,6 +7,13 @@
 
 namespace cellar {
 
+// Tells the processor that this thread is spinning.
+inline void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#endif
+}
+
 // Waits a little longer on each call: spins at first, then yields, then sleeps.
 class Backoff {
  public:

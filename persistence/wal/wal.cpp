@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "base/ticks.h"
 
 namespace cellar {
 namespace {
 
 constexpr int64_t kReserveStep = 4 * limits::kMiB;
 constexpr int64_t kEnoughRoom = kReserveStep / 4;
+constexpr int64_t kMostRoomForSync = 32 * limits::kMiB;
 // Each buffer claims this much of the reserved file space at a time, so that it seldom touches a shared counter.
 constexpr int64_t kLoan = 32 * limits::kKiB;
 // Reserved space that no buffer may claim. It is for frame headers, and for changes that turn out larger than was
@@ -149,7 +151,9 @@ void Wal::start(LogFile file) {
 }
 
 Status Wal::rotate(LogFile& file) {
-  CELLAR_TRY(sync());  // leaves little for the sync that holds writers up
+  // Each of these leaves less for the next, and so for the sync that holds writers up.
+  constexpr int kEarlySyncs = 3;
+  for (int i = 0; i < kEarlySyncs; ++i) CELLAR_TRY(sync());
   LogFile old;
   {
     const ScopedLock sync_lock(sync_mutex_);
@@ -203,17 +207,29 @@ Status Wal::flush() {
   }
   ScopedLock lock(write_mutex_, std::adopt_lock);
   if (written() >= wanted) return {};
+  if (group_ > 1) await_group();
   CELLAR_TRY(write_pending());
+  // Entries that came during the write are another thread's.
+  if (next() > written()) ++group_;
   lock.unlock();
   if (!state_.has(DurabilityState::kFullDisk)) reserve_ahead();
   return {};
 }
 
-void Wal::reserve_ahead() {
-  const auto is_short = [&] { return running_ && room_ < kEnoughRoom; };
+// Group commit. Threads that flush after every entry would take turns at the file, each making its entry during
+// another's write. Waiting a moment for the rest lets one write serve them all.
+void Wal::await_group() const {
+  constexpr double kLongestMicros = 2;  // about as long as a write takes
+  static const auto longest = static_cast<uint64_t>(kLongestMicros * ticks_per_microsecond());
+  const uint64_t start = read_ticks();
+  while (next() - written() < group_ && read_ticks() - start < longest) relax();
+}
+
+void Wal::reserve_ahead(int64_t extra) {
+  const auto is_short = [&] { return running_ && room_ < kEnoughRoom + extra; };
   if (!is_short()) return;
   const ScopedLock lock(write_mutex_);
-  if (is_short() && extend(kReserveStep)) state_.clear(DurabilityState::kFullDisk);
+  if (is_short() && extend(kReserveStep + extra)) state_.clear(DurabilityState::kFullDisk);
 }
 
 void Wal::retest() {
@@ -244,6 +260,11 @@ Status Wal::sync() {
   if (!running_) return state_.log_works();
   const Sequence covered = written();
   if (synced() >= covered) return flushed;
+  // Extending a file waits for its sync, and so would every writer. What is written meanwhile is a part of what has
+  // been since the last one.
+  const uint64_t bytes_before = std::exchange(bytes_at_sync_, bytes_written());
+  const auto unsynced = static_cast<int64_t>(bytes_at_sync_ - bytes_before);
+  if (flushed) reserve_ahead(std::min(unsynced / 4, kMostRoomForSync));
   if (Status outcome = file_.file->sync(); !outcome) {
     const ScopedLock write_lock(write_mutex_);
     return check(std::move(outcome));
@@ -257,8 +278,10 @@ Wal::Taken Wal::take_batches(Sequence from) {
   for (WalBuffer* buffer : buffers_) buffer->lock_.lock();
   const Sequence end = next();
   WalBuffer* only = nullptr;
+  group_ = 0;
   for (WalBuffer* buffer : buffers_) {
     if (!buffer->filling_.runs.empty()) {
+      ++group_;
       std::swap(buffer->filling_, buffer->taken_);
       const WalBuffer::Run& run = buffer->taken_.runs.front();
       if (run.first == from && run.end == end) only = buffer;

@@ -90,7 +90,8 @@ class Wal {
   // The same, and makes them survive a power cut.
   Status sync();
   // Extends the file ahead of need, so that reserve() seldom has to. If this cannot, reserve() says so when it matters.
-  void reserve_ahead();
+  // `extra` is what the caller expects to be written soon, beyond the usual.
+  void reserve_ahead(int64_t extra = 0);
   // Finds out whether a full disk has room again, and if so writes what was stalled.
   void retest();
   // Whether the file still has its name and what was written to it. Only for the thread that starts and stops the log.
@@ -108,6 +109,7 @@ class Wal {
   bool is_stalled() const { return state_.has(DurabilityState::kStalledLog); }
   Status lend(WalBuffer& buffer, size_t bytes);
   Status extend(uint64_t bytes) REQUIRES(write_mutex_);
+  void await_group() const REQUIRES(write_mutex_);
   Status write_pending() REQUIRES(write_mutex_);
   Status retry_stalled() REQUIRES(write_mutex_);
   void settle_without_file() REQUIRES(write_mutex_);
@@ -131,15 +133,18 @@ class Wal {
   alignas(kApart) std::atomic<Sequence> next_ = 1;
   alignas(kApart) std::atomic<Sequence> written_ = 1;
   std::atomic<Sequence> synced_ = 1;
-  std::atomic<uint64_t> bytes_written_ = 0;
+  alignas(kApart) std::atomic<uint64_t> bytes_written_ = 0;
   std::atomic<int64_t> room_ = 0;  // reserved bytes that are neither used nor lent
 
-  Mutex sync_mutex_;  // taken before write_mutex_
+  // Threads that wait poll these, and written_, which would slow the writer's use of anything beside them.
+  alignas(kApart) Mutex sync_mutex_;  // taken before write_mutex_
   Mutex write_mutex_;
   // Replacing these two needs both mutexes, so either is enough to use them. Moving file_.end needs write_mutex_.
-  LogFile file_;
+  alignas(kApart) LogFile file_;
   uint64_t seed_ = 0;
   std::vector<WalBuffer*> buffers_ GUARDED_BY(write_mutex_);
+  size_t group_ GUARDED_BY(write_mutex_) = 0;           // how many threads were appending at the last write
+  uint64_t bytes_at_sync_ GUARDED_BY(sync_mutex_) = 0;  // bytes_written() as the last sync began
   uint64_t reserved_ GUARDED_BY(write_mutex_) = 0;
   uint64_t last_frame_ GUARDED_BY(write_mutex_) = 0;     // where it starts in the file; 0 if none has been written
   uint64_t checked_frame_ GUARDED_BY(write_mutex_) = 0;  // last_frame_ at the last is_file_intact()

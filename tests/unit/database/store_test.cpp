@@ -323,6 +323,31 @@ TEST_CASE("nothing may expire or be evicted while a folder loads") {
   CHECK(engine.removes_expired);
 }
 
+TEST_CASE("a busy log is extended before it is synced, so that writers need not wait for the sync to extend it") {
+  FakeDisk disk;
+  std::atomic<bool> is_syncing = false;
+  std::atomic<int> extensions = 0;
+  std::function<void()> during_sync;
+  disk.before = [&](std::string_view name, const std::string& path) {
+    if (name == "extend" && is_syncing) ++extensions;
+    if (name == "sync" && path == kLog1 && during_sync) std::exchange(during_sync, nullptr)();
+    return true;
+  };
+  Instance instance(disk);
+  const auto write_mebibytes = [&](int count) {
+    for (int i = 0; i < 16 * count; ++i) must(instance.put("row", std::string(64 * limits::kKiB, 'x')));
+  };
+  write_mebibytes(16);
+  during_sync = [&] {
+    is_syncing = true;
+    write_mebibytes(6);
+    is_syncing = false;
+  };
+  must(instance.store.snapshots().save());
+  CHECK(!during_sync);
+  CHECK(extensions == 0);
+}
+
 TEST_CASE("real files are private, locked against a second store, and restored by copying the snapshot") {
   namespace fs = std::filesystem;
   const TempDir temp;
