@@ -40,6 +40,16 @@ class HeldBucket {
   void hold(Context& context, Bucket& bucket) {
     if (std::exchange(bucket_, &bucket) != &bucket) lock_.emplace(context, bucket);
   }
+  // For an effect that uses several. Only one can be kept for the next effect, so more stay locked only as long as the
+  // result.
+  BucketLock hold(Context& context, std::span<Bucket* const> in_order) {
+    if (in_order.size() == 1) {
+      hold(context, *in_order[0]);
+      return {context, in_order.first(0)};
+    }
+    let_go();
+    return {context, in_order};
+  }
   void let_go() {
     bucket_ = nullptr;
     lock_.reset();
@@ -61,8 +71,7 @@ Status apply_move(Context& context, HeldBucket& held, const NamedRow& from, Byte
     return {};
   }
   if (std::less<>()(buckets[1], buckets[0])) std::swap(buckets[0], buckets[1]);
-  one_bucket ? held.hold(context, *buckets[0]) : held.let_go();
-  const BucketLock lock(context, std::span(buckets, one_bucket ? 0 : 2));
+  const BucketLock lock = held.hold(context, std::span(buckets, one_bucket ? 1 : 2));
   Key source(context, *from.table, from.at, Key::kWrite);
   if (!source.exists() || source.object() == nullptr) in.fail();
   if (in.ok()) Key(context, *to.table, to.at, Key::kWrite).take_object_of(source);
@@ -87,9 +96,8 @@ void apply_derivation(Context& context, HeldBucket& held, const NamedRow& row, B
     if (in.ok()) buckets.insert(&database.bucket(at));
   }
   if (!in.ok()) return;
-  const std::vector<Bucket*> several(buckets.begin(), buckets.size() > 1 ? buckets.end() : buckets.begin());
-  several.empty() ? held.hold(context, **buckets.begin()) : held.let_go();
-  const BucketLock lock(context, several);
+  const std::vector<Bucket*> in_order(buckets.begin(), buckets.end());
+  const BucketLock lock = held.hold(context, in_order);
   for (const size_t place : stored) {
     const Key source(context, database, sources[place].at, Key::kPeek);
     if (!source.exists() || source.type() != Type::kString) return in.fail();

@@ -69,12 +69,12 @@ class Key {
 
   // Replaces whatever is there. `value` must not point into this key's own.
   void set_string(std::string_view value, Deadline deadline);
-  // The same, for a string that is computed from keys of this database, among which this one may be. Their buckets are
-  // locked. Returns false, having changed nothing, if they do not suit.
   struct Source {
     RowKey at;
     std::string_view text;  // empty if it is missing
   };
+  // As set_string(), for a string that is computed from keys of this database, among which this one may be. Their
+  // buckets are locked. Returns false, having changed nothing, if they do not suit.
   bool derive_string(Derivation derivation, std::span<const Source> sources, Deadline deadline);
   // Overwrites part of a string, which is created, or lengthened with zeros, as needed.
   void write_string(size_t offset, std::string_view bytes);
