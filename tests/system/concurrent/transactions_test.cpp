@@ -1,4 +1,5 @@
 // Transactions that lock only their own buckets, on several threads at once.
+#include <algorithm>
 #include <csignal>
 
 #include "tests/support/keyspace.h"
@@ -88,6 +89,41 @@ TEST_CASE("of two transactions that each watch what the other writes, only one r
     });
   }
   CHECK_THAT(clients.finish(), is_none());
+}
+
+// A transaction finds each command's row before it runs any. The server stops if the command then asks for another.
+TEST_CASE("every command on one row runs in a transaction, on a key or a URL") {
+  const Request forms = {"cput t {} d:n 1 d:url URL EX 100",
+                         "cget t {} d:n VERSIONS 2",
+                         "cval t {} d:n",
+                         "cincrby t {} d:n 1",
+                         "cincrbyfloat t {} d:n 1.5",
+                         "cappend t {} d:url URL",
+                         "cmutate t {} PUT d:url URL APPEND d:n 0",
+                         "cexpire t {} d:n PERSIST",
+                         "cttl t {} d:n",
+                         "cdel t {} FAMILY d IF d:n EXISTS"};
+  const TestServer server({"--threads", "2"});
+  Client client = server.connect();
+  const Value names = ask(client, "COMMAND LIST FILTERBY ACLCAT fast");
+  for (const Value& name : names.elements) {
+    if (!contains(client("COMMAND INFO " + name.text), "@table")) continue;
+    CAPTURE(name.text);
+    CHECK(std::ranges::any_of(forms, [&](const std::string& form) { return split(form)[0] == name.text; }));
+  }
+
+  // With every bucket made, no transaction needs to run alone.
+  must_run(client, "CTABLE CREATE t BUCKETS 16 FAMILY d");
+  pipeline(client, 500, [](size_t i) { return fmt::format("CPUT t {} d:n 0", i); });
+  for (int i = 0; i < 16; ++i) {
+    const std::string url = fmt::format("https://example.com/{}", i);
+    for (const std::string& form : forms) {
+      CAPTURE(form);
+      const std::string command = fmt::format(fmt::runtime(form), url);
+      CHECK(transact(client, {i % 2 == 0 ? command : command + " URL"}).elements.size() == 1);
+    }
+  }
+  CHECK(client("CCOUNT t") == "500");
 }
 
 }  // namespace
