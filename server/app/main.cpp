@@ -24,7 +24,7 @@ const char* malloc_conf =
     // Each further arena would hold memory in reserve, and threads have caches of their own.
     "narenas:1,"
     // These sizes would have slabs of one page, whose records take 3% as much again.
-    "slab_sizes:32-32:4|64-64:4|128-128:4|256-256:4,"
+    "slab_sizes:32-32:4|64-64:8|128-128:16|256-256:16,"
     // Freed memory goes back to the system even while the server is idle.
     "background_thread:true,max_background_threads:1,dirty_decay_ms:2000";
 }
