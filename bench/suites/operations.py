@@ -6,7 +6,7 @@ import subprocess
 import time
 
 from bench.report import CHEAPER, CPU, MORE, SHARE, Table
-from bench.run import TURNS, Run
+from bench.run import TURNS, Figures, Run
 from bench.servers import Server, require
 
 MEMORY = Table("Resident memory, in MiB", SHARE)
@@ -214,21 +214,18 @@ def plain(run: Run) -> None:
 
 
 def ycsb(run: Run) -> None:
-    # D and E come last because they add rows.
-    tests = ",".join(f"ycsb-{letter}" for letter in "abcfde")
+    def drive(server: Server, letters: str, operations: int, *flags: object) -> dict[str, Figures]:
+        tests = ",".join(f"ycsb-{letter}" for letter in letters)
+        return run.drive(server, tests, *PIPELINED, "-r", run.rows // 10, "-n", operations, "-d", 100, *flags)
+
     for program in filter(None, [*run.contenders, run.kvrocks]):
         with run.start_plain(program) as server:
-            figures = run.drive(
-                server,
-                tests,
-                *PIPELINED,
-                "-r",
-                run.rows // 10,
-                "-n",
-                run.rows // 5,
-                "-d",
-                100,
-            )
+            figures = drive(server, "cb", run.rows // 5)
+            # A short run would meet a whole snapshot or none, so Cellar's goes on for long enough to meet its share.
+            figures |= drive(server, "af", run.rows * 2 if program.is_cellar else run.rows // 5, "--reuse")
+            server.settle(0)
+            # D and E come last because they add rows.
+            figures |= drive(server, "de", run.rows // 5, "--reuse")
         for test, result in sorted(figures.items()):
             if program != run.kvrocks:  # it reports its CPU time in whole seconds
                 run.record(YCSB, test[-1].upper(), program.name, result.cpu_micros)
