@@ -88,6 +88,9 @@ Status Wal::extend(uint64_t bytes) {
   return {};
 }
 
+// Only to free space, so a failure does no harm: readers skip the zeros.
+void Wal::trim_file() { static_cast<void>(file_.file->truncate(std::max(reserved_, file_.end))); }
+
 Status Wal::check(Status outcome) {
   if (outcome) return outcome;
   const bool is_broken = outcome.code() != kNoSpace;
@@ -150,10 +153,26 @@ void Wal::start(LogFile file) {
   running_ = true;
 }
 
+// Gives back the room that was reserved for a sync and not used.
+void Wal::release_surplus() {
+  constexpr int64_t kUsualRoom = kEnoughRoom + kReserveStep;
+  const ScopedLock sync_lock(sync_mutex_);
+  const ScopedLock write_lock(write_mutex_);
+  for (int64_t room = room_; running_ && room > kUsualRoom;) {
+    if (!room_.compare_exchange_weak(room, kUsualRoom)) continue;  // buffers borrow without a lock
+    reserved_ -= static_cast<uint64_t>(room - kUsualRoom);
+    trim_file();
+    return;
+  }
+}
+
 Status Wal::rotate(LogFile& file) {
-  // Each of these leaves less for the next, and so for the sync that holds writers up.
+  // Each sync leaves less for the next, and so for the one that holds writers up.
   constexpr int kEarlySyncs = 3;
-  for (int i = 0; i < kEarlySyncs; ++i) CELLAR_TRY(sync());
+  for (int i = 0; i < kEarlySyncs; ++i) {
+    CELLAR_TRY(sync());
+    release_surplus();  // or the disk would need room for it in both files
+  }
   LogFile old;
   {
     const ScopedLock sync_lock(sync_mutex_);
@@ -229,7 +248,12 @@ void Wal::reserve_ahead(int64_t extra) {
   const auto is_short = [&] { return running_ && room_ < kEnoughRoom + extra; };
   if (!is_short()) return;
   const ScopedLock lock(write_mutex_);
-  if (is_short() && extend(kReserveStep + extra)) state_.clear(DurabilityState::kFullDisk);
+  if (!is_short()) return;
+  if (extend(kReserveStep + std::max<int64_t>(0, extra - room_))) {
+    state_.clear(DurabilityState::kFullDisk);
+  } else if (extra > 0) {
+    trim_file();  // a file system may keep what it found before it ran out
+  }
 }
 
 void Wal::retest() {
@@ -260,8 +284,8 @@ Status Wal::sync() {
   if (!running_) return state_.log_works();
   const Sequence covered = written();
   if (synced() >= covered) return flushed;
-  // Extending a file waits for its sync, and so would every writer. What is written meanwhile is a part of what has
-  // been since the last one.
+  // Extending a file waits for its sync, and so would every writer. So this reserves for the writes expected during
+  // the sync: a quarter of the bytes written since the last one.
   const uint64_t bytes_before = std::exchange(bytes_at_sync_, bytes_written());
   const auto unsynced = static_cast<int64_t>(bytes_at_sync_ - bytes_before);
   if (flushed) reserve_ahead(std::min(unsynced / 4, kMostRoomForSync));

@@ -109,6 +109,8 @@ class Wal {
   bool is_stalled() const { return state_.has(DurabilityState::kStalledLog); }
   Status lend(WalBuffer& buffer, size_t bytes);
   Status extend(uint64_t bytes) REQUIRES(write_mutex_);
+  void trim_file() REQUIRES(write_mutex_);
+  void release_surplus();
   void await_group() const REQUIRES(write_mutex_);
   Status write_pending() REQUIRES(write_mutex_);
   Status retry_stalled() REQUIRES(write_mutex_);
@@ -136,7 +138,7 @@ class Wal {
   alignas(kApart) std::atomic<uint64_t> bytes_written_ = 0;
   std::atomic<int64_t> room_ = 0;  // reserved bytes that are neither used nor lent
 
-  // Threads that wait poll these, and written_, which would slow the writer's use of anything beside them.
+  // Waiting threads poll write_mutex_ and written_, which would slow the writer's use of anything beside those.
   alignas(kApart) Mutex sync_mutex_;  // taken before write_mutex_
   Mutex write_mutex_;
   // Replacing these two needs both mutexes, so either is enough to use them. Moving file_.end needs write_mutex_.

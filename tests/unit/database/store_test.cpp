@@ -1,3 +1,4 @@
+#include <atomic>
 #include <filesystem>
 
 #include "engine/catalog/alterations.h"
@@ -16,6 +17,10 @@ const StoreSettings kNoFiles{.appendonly = false, .save = {}};
 
 bool is_draft_write(std::string_view name, const std::string& path) {
   return name == "write" && path == kSnapshot + ".tmp";
+}
+
+void write_mebibytes(Instance& instance, int count) {
+  for (int i = 0; i < 16 * count; ++i) must(instance.put("row", std::string(64 * limits::kKiB, 'x')));
 }
 
 }  // namespace
@@ -334,18 +339,25 @@ TEST_CASE("a busy log is extended before it is synced, so that writers need not 
     return true;
   };
   Instance instance(disk);
-  const auto write_mebibytes = [&](int count) {
-    for (int i = 0; i < 16 * count; ++i) must(instance.put("row", std::string(64 * limits::kKiB, 'x')));
-  };
-  write_mebibytes(16);
+  write_mebibytes(instance, 16);
   during_sync = [&] {
     is_syncing = true;
-    write_mebibytes(6);
+    write_mebibytes(instance, 6);
     is_syncing = false;
   };
   must(instance.store.snapshots().save());
   CHECK(!during_sync);
   CHECK(extensions == 0);
+}
+
+TEST_CASE("the room that a busy log reserves for a sync does not keep a snapshot from a nearly full disk") {
+  FakeDisk disk;
+  disk.set_capacity(GENERATE(43U, 46U, 52U) * limits::kMiB);
+  Instance instance(disk);
+  write_mebibytes(instance, 32);
+  must(instance.store.snapshots().save());
+  write_mebibytes(instance, 8);
+  CHECK((must(load_image(disk.after_kill())) == instance.contents()));
 }
 
 TEST_CASE("real files are private, locked against a second store, and restored by copying the snapshot") {
