@@ -220,7 +220,9 @@ def ycsb(run: Run) -> None:
 
     for program in filter(None, [*run.contenders, run.kvrocks]):
         with run.start_plain(program) as server:
-            figures = drive(server, "cb", run.rows // 5)
+            drive(server, "c", 1)  # writes the data
+            server.settle(0)
+            figures = drive(server, "cb", run.rows // 5, "--reuse")
             # A short run would meet a whole snapshot or none, so Cellar's goes on for long enough to meet its share.
             figures |= drive(server, "af", run.rows * 2 if program.is_cellar else run.rows // 5, "--reuse")
             server.settle(0)
