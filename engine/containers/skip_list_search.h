@@ -20,10 +20,11 @@ struct UpperNode : Node {
 inline UpperNode& upper(Node& node) { return static_cast<UpperNode&>(node); }
 inline const UpperNode& upper(const Node& node) { return static_cast<const UpperNode&>(node); }
 
-// It finds the group of heads, and then the place in it, without a branch. The first step asks for all of their cache
-// lines at once.
+// How many of the node's heads are less than `limit`. They are sorted and padded with kNoHead, so this finds a group of
+// them and then the place in it, without a branch. The first step asks for all of their cache lines at once.
 CELLAR_INLINE int heads_below(const Node& node, uint64_t limit) {
   constexpr int kGroup = 5;
+  static_assert(kWidth % kGroup == 0);
   const int first = kGroup * count_below<kWidth / kGroup - 1, kGroup>(node.heads + kGroup - 1, limit);
   return first + count_below<kGroup>(node.heads + first, limit);
 }
