@@ -66,4 +66,13 @@ inline void touch(const void* address, size_t size = 1) {
   }
 }
 
+// Whether a long walk is quicker with its prefetches spread among its work than with them in bursts.
+inline bool prefers_spread_prefetches() {
+#if defined(__x86_64__)
+  return __builtin_cpu_is("intel");
+#else
+  return false;
+#endif
+}
+
 }  // namespace cellar

@@ -181,7 +181,8 @@ class SkipList : public SkipListCore {
 
     // Call at each step of a long walk forward. It prefetches `bytes` of the items to come, several at a time.
     CELLAR_INLINE void prefetch_ahead(size_t bytes) const {
-      bytes <= 2 * kCacheLine ? prefetch_burst<8>(bytes) : prefetch_burst<4>(bytes);
+      if (bytes > 2 * kCacheLine) return prefetch_burst<4>(bytes);
+      prefers_spread_prefetches() ? prefetch_burst<2>(bytes) : prefetch_burst<8>(bytes);
     }
 
    private:
