@@ -85,7 +85,10 @@ def rows(run: Run) -> None:
 
 
 def features(run: Run) -> None:
-    """With the default settings, on rows that have all their versions. Most writes change the indexed value."""
+    """With the default settings, on rows that have all their versions. Most writes change the indexed value.
+
+    There are enough turns for each server to meet its share of snapshots, and its CPU between them counts.
+    """
     definitions = {
         "plain": ["PING"],
         "a family's TTL": ["CTABLE", "ALTER", "cellar-bench", "FAMILY", "d", "TTL", "86400"],
@@ -98,10 +101,12 @@ def features(run: Run) -> None:
             for name, server in servers.items():
                 run.drive(server, "put-versions", *PIPELINED, "-r", rows, "-n", 1)
                 server(*definitions[name])
-            seconds = dict.fromkeys(servers, 0.0)
-            for turn, name in itertools.product(range(TURNS), servers):
-                load = ("--reuse", "-r", rows, "-n", rows // 3 + 1, "--seed", turn, "-d", 11 + turn)
-                seconds[name] += run.drive(servers[name], "put", *PIPELINED, *load)["put"].cpu_micros
+                server.settle(min(1.2, run.rows / 1e4))
+            before = {name: server.cpu_seconds() for name, server in servers.items()}
+            for turn, server in itertools.product(range(4 * TURNS), servers.values()):
+                load = ("--reuse", "-r", rows, "-n", rows // 3 + 1, "--seed", turn, "-d", 6 + turn)
+                run.drive(server, "put", *PIPELINED, *load)
+            seconds = {name: server.cpu_seconds() - before[name] for name, server in servers.items()}
         for name in list(definitions)[1:]:
             run.record(FEATURES, name, program.name, seconds[name] / seconds["plain"])
 
