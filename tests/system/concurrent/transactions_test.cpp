@@ -107,7 +107,8 @@ TEST_CASE("every command on one row runs in a transaction, on a key or a URL") {
   Client client = server.connect();
   const Value names = ask(client, "COMMAND LIST FILTERBY ACLCAT fast");
   for (const Value& name : names.elements) {
-    if (!contains(client("COMMAND INFO " + name.text), "@table")) continue;
+    // CKEY only works out keys and buckets, and reads no row.
+    if (name.text.starts_with("ckey") || !contains(client("COMMAND INFO " + name.text), "@table")) continue;
     CAPTURE(name.text);
     CHECK(std::ranges::any_of(forms, [&](const std::string& form) { return split(form)[0] == name.text; }));
   }
